@@ -1,0 +1,74 @@
+"""Where every safeexec process starts: as a shell, as a shim's judge, or as a verb. On the start-up path."""
+
+import os
+import sys
+
+from safeexec.errors import SafeexecError
+from safeexec.process import exit_as
+from safeexec.state import paths
+from safeexec.wording import say
+
+_OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
+
+
+def main(argv: list[str]) -> None:
+    """`argv` is the launcher's name, the variables that starting Python may have changed, and the arguments."""
+    if len(argv) < 2:
+        sys.exit("safeexec-python is internal. Run safeexec or safeexec-bash.")
+    role, kept, *args = argv
+    _restore_environment(kept)
+    _fill_closed_streams()
+    try:
+        status = _dispatch(role, args)
+    except SafeexecError as error:
+        say(f"safeexec: {error}")
+        status = error.status
+    except KeyboardInterrupt:
+        status = -2
+    except BrokenPipeError:
+        status = -13
+    except Exception as error:
+        from safeexec.audit.faults import report_fault
+
+        status = report_fault(error)
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        status = status or -13
+    exit_as(status)
+
+
+def _restore_environment(kept: str) -> None:
+    os.environ.pop("LC_CTYPE", None)
+    os.environ.update(pair.split("=", 1) for pair in kept.split("\n") if "=" in pair)
+
+
+def _fill_closed_streams() -> None:
+    """Keep our own files off descriptors 0 to 2. These fillers close on exec, so a child finds them closed."""
+    while (fd := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(fd)
+
+
+def _dispatch(role: str, args: list[str]) -> int:
+    if role == "step":
+        from safeexec.proxy.step import run_step
+
+        return run_step(args)
+    if role != "safeexec" or _is_for_bash(args):
+        from safeexec.proxy.shell import run_shell
+
+        return run_shell(args)
+    from safeexec.cli._app import run_verb
+
+    return run_verb(args)
+
+
+def _is_for_bash(args: list[str]) -> bool:
+    if not args:
+        return not os.isatty(0) and "_SAFEEXEC_COMPLETE" not in os.environ
+    if args[0].startswith(("-", "+")):
+        return args[0] not in _OWN_OPTIONS
+    is_verb = args[0].isalpha() and os.path.exists(paths.package_file(f"cli/{args[0]}.py"))
+    return not is_verb and ("/" in args[0] or os.path.isfile(args[0]))

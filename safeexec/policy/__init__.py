@@ -1,0 +1,1 @@
+"""Effects, verdicts, and the files that set them."""

@@ -1,0 +1,11 @@
+"""The verdicts, mildest first. On the start-up path."""
+
+ALLOW, SNAPSHOT, BLOCK, FORBID = VERDICTS = ("allow", "snapshot", "block", "forbid")
+
+
+def strictest(verdicts: list[str]) -> str:
+    return max(verdicts, key=VERDICTS.index, default=ALLOW)
+
+
+def refuses(verdict: str) -> bool:
+    return verdict in (BLOCK, FORBID)

@@ -1,0 +1,1 @@
+"""Open a line, judge a step, close a line."""

@@ -1,0 +1,1 @@
+"""The ledger that makes a remote create happen once."""

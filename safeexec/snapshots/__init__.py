@@ -1,0 +1,1 @@
+"""Capture, restore and prune saved work."""

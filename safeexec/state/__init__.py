@@ -1,0 +1,1 @@
+"""The one path resolver, the database and its migrations, locks."""

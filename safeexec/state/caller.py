@@ -1,0 +1,86 @@
+"""Who is calling: the session, and the guarded line that this process runs in, if any. On the start-up path."""
+
+import os
+
+from safeexec.state import paths
+
+LINE_VARIABLE = "SAFEEXEC_LINE"
+_HARNESS_IDS = (("codex", "CODEX_THREAD_ID"), ("pi", "PI_SESSION_ID"), ("claude", "CLAUDE_CODE_SESSION_ID"))
+_SEPARATOR = "\x1f"
+
+
+class LineContext:
+    """What a line's steps know about it. It travels in the environment, so it works with no database.
+
+    `id` is "" for a line that could not be recorded. `pid` is the proxy's, or 0. `worktree` is "" outside a
+    repository. `home` and `tmpdir` are as the line found them. A `persistent` shell outlives a refusal.
+    """
+
+    def __init__(
+        self,
+        id: str,
+        pid: int,
+        started: float,
+        session: str,
+        state_home: str,
+        worktree: str,
+        home: str,
+        tmpdir: str,
+        persistent: bool,
+    ) -> None:
+        self.id, self.pid, self.started, self.session = id, pid, started, session
+        self.state_home, self.worktree, self.home, self.tmpdir = state_home, worktree, home, tmpdir
+        self.persistent = persistent
+
+    def encode(self) -> str:
+        return _SEPARATOR.join(str(value) for value in vars(self).values())
+
+
+def new_context(line_id: str, started: float, worktree: str, persistent: bool = False) -> LineContext:
+    home, tmpdir = paths.user_home(), os.environ.get("TMPDIR", "")
+    return LineContext(line_id, os.getpid(), started, session(), paths.state_home(), worktree, home, tmpdir, persistent)
+
+
+def decode_context(text: str) -> LineContext | None:
+    try:
+        line_id, pid, started, who, state, worktree, home, tmpdir, persistent, *_ = text.split(_SEPARATOR)
+        return LineContext(line_id, int(pid), float(started), who, state, worktree, home, tmpdir, persistent == "True")
+    except ValueError:
+        return None
+
+
+def current_line() -> LineContext | None:
+    """The line of this state home that this process runs in."""
+    context = decode_context(os.environ.get(LINE_VARIABLE, ""))
+    return context if context and context.state_home == paths.state_home() else None
+
+
+def harness() -> str | None:
+    return next((name for name, variable in _HARNESS_IDS if os.environ.get(variable)), None)
+
+
+def named_session() -> str | None:
+    """The session of an agent. None for a caller that nothing names, such as a person at a terminal."""
+    if line := current_line():
+        return line.session
+    variables = ("SAFEEXEC_SESSION", *(variable for _, variable in _HARNESS_IDS))
+    return next(filter(None, map(os.environ.get, variables)), None)
+
+
+def session() -> str:
+    return named_session() or _calling_process()
+
+
+def _calling_process() -> str:
+    """The parent's pid and start time. A wrapper that lives for one line stands for its own parent."""
+    pid = os.getppid()
+    try:
+        while True:
+            with open(f"/proc/{pid}/stat", "rb") as stat, open(f"/proc/{pid}/cmdline", "rb") as cmdline:
+                fields, argv = stat.read().rpartition(b")")[2].split(), cmdline.read().split(b"\0")
+            name = os.path.basename(argv[0])
+            if name != b"timeout" and (name, argv[1:2]) != (b"sh", [b"-c"]):
+                return f"pid-{pid}-{fields[19].decode()}"
+            pid = int(fields[1])
+    except (OSError, IndexError):
+        return f"pid-{pid}"

@@ -1,0 +1,98 @@
+"""Where each piece of state lives. Nothing else builds such a path. On the start-up path."""
+
+import os
+
+from safeexec.errors import StateError
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_pinned: dict[str, str] = {}
+
+
+def pin(state: str, config: str) -> None:
+    """Fix both homes. A shim does this, so that a variable set within the line cannot move them."""
+    _pinned.update(state=state, config=config)
+
+
+def user_home() -> str:
+    return os.path.expanduser("~")
+
+
+def _xdg(variable: str, default: str) -> str:
+    value = os.environ.get(variable, "")
+    return os.path.join(value if os.path.isabs(value) else os.path.join(user_home(), default), "safeexec")
+
+
+def state_home() -> str:
+    chosen = _pinned.get("state") or os.environ.get("SAFEEXEC_HOME") or _xdg("XDG_STATE_HOME", ".local/state")
+    return os.path.abspath(os.path.expanduser(chosen))
+
+
+def config_home() -> str:
+    return _pinned.get("config") or _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def database() -> str:
+    return f"{state_home()}/safeexec.db"
+
+
+def store() -> str:
+    return f"{state_home()}/snapshots"
+
+
+def locks() -> str:
+    return f"{state_home()}/locks"
+
+
+def cache() -> str:
+    """Whatever is here can be made again: compiled policy, private copies of indexes, scratch files."""
+    return f"{state_home()}/cache"
+
+
+def shims() -> str:
+    return f"{state_home()}/shims"
+
+
+def spare_shims() -> list[str]:
+    """Where shims go when the state home cannot be written."""
+    folders = (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm")
+    return [f"{folder}/safeexec-{os.getuid()}" for folder in folders]
+
+
+def fault_log() -> str:
+    return f"{state_home()}/faults.log"
+
+
+def package_file(name: str) -> str:
+    return f"{_PACKAGE}/{name}"
+
+
+def shipped_policies() -> str:
+    """Inside the package in a wheel, beside it in a checkout."""
+    inside = package_file("policies")
+    return inside if os.path.isdir(inside) else f"{os.path.dirname(_PACKAGE)}/policies"
+
+
+def make_folder(path: str) -> str:
+    """Create a private folder and its parents."""
+    if not os.path.isdir(path):
+        try:
+            if path.startswith(state_home() + "/"):
+                os.makedirs(state_home(), 0o700, exist_ok=True)
+            os.makedirs(path, 0o700, exist_ok=True)
+        except OSError as error:
+            raise StateError(f"cannot create {path}: {error.strerror}") from error
+    return path
+
+
+def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
+    """Readers see the old file or the whole new one, even if this process is killed."""
+    aside = f"{os.path.dirname(path)}/.safeexec-tmp-{os.urandom(6).hex()}"
+    try:
+        with open(aside, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+            os.fchmod(file.fileno(), mode)
+        os.replace(aside, path)
+    except BaseException:
+        if os.path.lexists(aside):
+            os.unlink(aside)
+        raise

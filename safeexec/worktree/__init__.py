@@ -1,0 +1,1 @@
+"""The one scan of uncommitted work."""

@@ -1,0 +1,39 @@
+import os
+import sys
+
+import pytest
+
+from tests.world import REPOSITORY, World
+
+
+@pytest.fixture(scope="session")
+def compiled_policy(tmp_path_factory):
+    """Each new state home would import pydantic to validate the shipped policy. Do that once."""
+    world = World(tmp_path_factory.mktemp("policy"))
+    done = world.run([sys.executable, "-c", "from safeexec.policy.compiled import load_policy; load_policy()"])
+    assert done.returncode == 0, done.stderr
+    return world.state / "cache"
+
+
+@pytest.fixture
+def empty_world(tmp_path, compiled_policy):
+    """A sealed home and no repository."""
+    return World(tmp_path, compiled_policy)
+
+
+@pytest.fixture
+def world(empty_world):
+    """A sealed home and a clean repository that is pushed to its remote."""
+    empty_world.sh(REPOSITORY)
+    return empty_world
+
+
+@pytest.fixture
+def sealed_process(empty_world, monkeypatch):
+    """For tests that call the library: this process's own environment becomes the world's."""
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    for name, value in empty_world.env.items():
+        monkeypatch.setenv(name, value)
+    return empty_world
