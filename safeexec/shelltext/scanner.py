@@ -1,0 +1,249 @@
+"""Split a line into simple commands, for the small part of bash that is easy to be sure of.
+
+On the start-up path. Anything else raises Unproven, and so does any redirection that could write a file.
+"""
+
+# These stand in a word for what only running would tell. Neither can be typed: a line that holds one is unproven.
+SOME_TEXT = "\0"  # inside one word, or each of a glob's matches
+ANY_WORDS = "\1"  # any number of words; always alone
+
+_DEEPEST = 16
+_WORD_ENDS = " \t\n;&|<>()"
+_NAME = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+_SPECIAL = frozenset(_WORD_ENDS + "'\"\\$`*?[{~")
+_REDIRECTIONS = ("<<<", "&>>", "<<", "<>", "<&", ">>", ">&", ">|", "&>", "<", ">")
+_OPENERS = frozenset(["if", "then", "elif", "else", "while", "until", "do", "{", "!"])
+_CLOSERS = frozenset(["fi", "done", "}"])
+# A variable that programs read is in upper case. These only change how output looks.
+_HARMLESS_VARIABLES = ("LC_ALL", "LC_COLLATE", "LANG", "TZ", "NO_COLOR", "COLUMNS", "IFS")
+_HARMLESS_SETTINGS = ("PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "GIT_OPTIONAL_LOCKS=0")
+
+
+class Unproven(Exception):
+    pass
+
+
+def is_exact(word: str) -> bool:
+    return SOME_TEXT not in word and word != ANY_WORDS
+
+
+def is_own_variable(name: str) -> bool:
+    """Whether setting this variable leaves programs, and the search for them, as they were."""
+    return name.isascii() and name.isidentifier() and (name.islower() or name in _HARMLESS_VARIABLES)
+
+
+def simple_commands(line: str) -> list[list[str]]:
+    """The argv of every command in the line, those in substitutions too."""
+    if SOME_TEXT in line or ANY_WORDS in line:
+        raise Unproven
+    # Elsewhere than after a blank, a continuation could join two characters into an operator.
+    if line.count("\\\n") != line.count(" \\\n"):
+        raise Unproven
+    scanner = _Scanner(line)
+    scanner.read_list(0)
+    return scanner.commands
+
+
+class _Scanner:
+    def __init__(self, line: str) -> None:
+        self.text = line + "\n"
+        self.at = 0
+        self.commands: list[list[str]] = []
+
+    def read_list(self, depth: int) -> None:
+        """Read commands to the end of the text or, inside parentheses, past the closing one."""
+        if depth > _DEEPEST:
+            raise Unproven
+        text = self.text
+        words: list[tuple[str, str]] = []
+        while self.at < len(text):
+            char = text[self.at]
+            if char in " \t":
+                self.at += 1
+            elif text.startswith("\\\n", self.at):
+                self.at += 2
+            elif char == "#" and not depth:
+                self.at = text.index("\n", self.at)
+            elif char in "<>" or text.startswith("&>", self.at):
+                words += self.read_redirection(depth)
+            elif char in "\n;&|)":
+                self.at += 1
+                self.add_command(words)
+                words = []
+                if char == ")":
+                    if not depth:
+                        raise Unproven
+                    return
+            elif char == "(":
+                if any(source not in _OPENERS for _, source in words):
+                    raise Unproven
+                self.read_nested(depth)
+            else:
+                words += self.read_argument(depth)
+        if depth or words:
+            raise Unproven
+
+    def read_nested(self, depth: int) -> None:
+        if self.text.startswith("((", self.at):
+            raise Unproven
+        self.at += 1
+        self.read_list(depth + 1)
+
+    def add_command(self, words: list[tuple[str, str]]) -> None:
+        """`words` holds each word's value and its source, since quoting makes a keyword an ordinary word."""
+        sources = [source for _, source in words]
+        start = 0
+        while start < len(words) and (sources[start] in _OPENERS or sources[start] in _CLOSERS):
+            start += 1
+        if sources[start : start + 1] == ["for"]:
+            if sources[start + 2 : start + 3] != ["in"] or not is_own_variable(sources[start + 1]):
+                raise Unproven
+            return
+        while start < len(words) and _is_harmless_assignment(sources[start]):
+            start += 1
+        if start < len(words):
+            self.commands.append([value for value, _ in words[start:]])
+
+    def read_argument(self, depth: int) -> list[tuple[str, str]]:
+        start = self.at
+        value = self.read_word(depth)
+        source = self.text[start : self.at]
+        if self.text[self.at] in "<>":
+            if source.isascii() and source.isdigit() and len(source) == 1:
+                return []
+            # A descriptor may also be written {NAME}, which assigns to NAME.
+            if source.startswith("{") or source.isdigit():
+                raise Unproven
+        return [(value, source)]
+
+    def read_redirection(self, depth: int) -> list[tuple[str, str]]:
+        """Returns a word only for `<(…)`, which is an argument."""
+        text = self.text
+        if text.startswith("<(", self.at):
+            if self.at and text[self.at - 1] not in " \t":
+                raise Unproven
+            self.at += 1
+            self.read_nested(depth)
+            if text[self.at] not in " \t\n;&|)":
+                raise Unproven
+            return [("/" + SOME_TEXT, "<()")]
+        operator = next(each for each in _REDIRECTIONS if text.startswith(each, self.at))
+        self.at += len(operator)
+        while text[self.at] in " \t":
+            self.at += 1
+        if operator == "<" and text.startswith("<(", self.at):
+            self.read_redirection(depth)
+            return []
+        target = self.read_word(depth)
+        if operator in ("<&", ">&"):
+            harmless = target in ("0", "1", "2", "-", "/dev/null")
+        else:
+            harmless = operator in ("<", "<<<") or (target == "/dev/null" and not operator.startswith("<"))
+        if not harmless:
+            raise Unproven
+        return []
+
+    def read_word(self, depth: int) -> str:
+        text, start = self.text, self.at
+        if text[start] in _WORD_ENDS or text[start] == "#":
+            raise Unproven
+        value = ""
+        brace = -1
+        while (char := text[self.at]) not in _WORD_ENDS:
+            if char not in _SPECIAL:
+                value += char
+                self.at += 1
+                continue
+            if char == "{" and brace < 0:
+                brace = len(value)
+            value += self.read_special(depth, at_start=self.at == start)
+        if text[self.at] == "(":
+            raise Unproven
+        if ANY_WORDS in value:
+            return ANY_WORDS
+        if brace >= 0 and ("," in value[brace:] or ".." in value[brace:]):
+            return value[:brace] + SOME_TEXT if brace else ANY_WORDS
+        return "[" if text[start : self.at] == "[" else value
+
+    def read_special(self, depth: int, at_start: bool) -> str:
+        text = self.text
+        char = text[self.at]
+        self.at += 1
+        if char == "'":
+            return self.read_until("'")
+        if char == '"':
+            return self.read_double_quoted(depth)
+        if char == "\\":
+            if text[self.at] == "\n":
+                raise Unproven
+            self.at += 1
+            return text[self.at - 1]
+        if char == "$":
+            return self.read_dollar(depth, quoted=False)
+        if char == "`":
+            raise Unproven
+        if char == "~":
+            if at_start:
+                return "/" + SOME_TEXT if text[self.at] in "/ \t\n;" else SOME_TEXT
+            return SOME_TEXT if text[self.at - 2] in "=:" else char
+        if char == "{":
+            return char
+        return ANY_WORDS if at_start and text[self.at - 1 : self.at + 1] != "[ " else SOME_TEXT
+
+    def read_until(self, closing: str) -> str:
+        start, end = self.at, self.text.find(closing, self.at)
+        if end < 0:
+            raise Unproven
+        self.at = end + 1
+        return self.text[start:end]
+
+    def read_double_quoted(self, depth: int) -> str:
+        text = self.text
+        value = ""
+        while self.at < len(text) - 1:
+            char = text[self.at]
+            self.at += 1
+            if char == '"':
+                return value
+            if char == "`":
+                break
+            if char == "$":
+                value += self.read_dollar(depth, quoted=True)
+            elif char == "\\" and text[self.at] in '$`"\\\n':
+                value += text[self.at].strip("\n")
+                self.at += 1
+            else:
+                value += char
+        raise Unproven
+
+    def read_dollar(self, depth: int, quoted: bool) -> str:
+        text = self.text
+        char = text[self.at]
+        if char == "(":
+            self.read_nested(depth)
+        elif char == "{":
+            self.at += 1
+            # Other forms can assign, or evaluate a variable's value as arithmetic, which runs commands.
+            name, _, default = self.read_until("}").partition(":-")
+            if not name or name.strip(_NAME) or default.strip(_NAME + "./-"):
+                raise Unproven
+        elif char in _NAME:
+            while text[self.at] in _NAME:
+                self.at += 1
+        elif char in "?$#!":
+            self.at += 1
+        elif char == "'" and not quoted:
+            self.at += 1
+            if self.read_until("'").endswith("\\"):
+                raise Unproven
+            return SOME_TEXT
+        elif char in "[@*-" or (char == '"' and not quoted):
+            raise Unproven
+        else:
+            return "$"
+        return SOME_TEXT if quoted else ANY_WORDS
+
+
+def _is_harmless_assignment(source: str) -> bool:
+    name, equals, _ = source.partition("=")
+    return bool(equals) and (is_own_variable(name) or source in _HARMLESS_SETTINGS)
