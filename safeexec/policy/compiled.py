@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import marshal
+import os
 
 from safeexec import __version__
 from safeexec.errors import StateError
+from safeexec.policy.sources import read_sources
+from safeexec.policy.triggers import Trigger, fits
 from safeexec.state import paths
 
 TYPE_CHECKING = False
@@ -14,34 +17,67 @@ if TYPE_CHECKING:
 
 
 class Policy:
-    """Each table of the policy file, with every key filled in."""
+    """Each table of the policy file, with every key filled in.
+
+    `errors` describes the broken files. Their last good versions stand in for them; if one has none, the policy is
+    not `usable`, and holds only the other layers. `waiting` counts the loosenings that nobody has trusted.
+    """
 
     def __init__(self, data: dict[str, Any]) -> None:
-        self.effects: dict[str, str] = data["effects"]
-        self.files: dict[str, list[str]] = data["files"]
-        self.limits: dict[str, float] = data["limits"]
-        self.remote: dict[str, float] = data["remote"]
+        tables = data["tables"]
+        self.effects: dict[str, str] = tables["effects"]
+        self.files: dict[str, list[str]] = tables["files"]
+        self.limits: dict[str, float] = tables["limits"]
+        self.remote: dict[str, float] = tables["remote"]
+        self.log: dict[str, Any] = tables["log"]
+        self.approvals: dict[str, float] = tables["approvals"]
+        self.notify: str = tables[""].get("notify", "")
+        self.errors: list[str] = data["errors"]
+        self.usable: bool = data["usable"]
+        self.waiting: int = data["waiting"]
+        self._programs: dict[str, tuple[bytes, bytes]] = data["programs"]
+        self._globs = [name for name in self._programs if "*" in name]
+
+    def _packed(self, program: str) -> list[tuple[bytes, bytes]]:
+        names = {program, *(glob for glob in self._globs if fits(program, glob))}
+        return [self._programs[name] for name in sorted(names) if name in self._programs]
+
+    def triggers(self, program: str) -> list[Trigger]:
+        """Empty for a program that no rule or create names."""
+        return [trigger for packed, _ in self._packed(program) for trigger in marshal.loads(packed)]
+
+    def selectors(self, program: str) -> list[dict[str, Any]]:
+        """The rules and creates that name a program."""
+        return [selector for _, packed in self._packed(program) for selector in marshal.loads(packed)]
 
 
 def load_policy(worktree: str = "", repository: str = "") -> Policy:
     """The policy for a worktree, whose repository is known by git's common directory. Both are "" outside one."""
-    with open(f"{paths.shipped_policies()}/default.toml", "rb") as file:
-        source = (__version__, file.read())
-    compiled = f"{paths.cache()}/policy"
+    sources = read_sources(worktree, repository)
+    found = [(layer, *source) for layer, source in enumerate(sources) if source[1] is not None]
+    made_from = (__version__, _shipped_stamp(), found)
+    compiled = paths.compiled_policy("\0".join(path for _, path, _ in found))
     try:
         with open(compiled, "rb") as file:
             compiled_from, data = marshal.loads(file.read())
-        if compiled_from == source:
+        if compiled_from == made_from:
             return Policy(data)
-    except (OSError, EOFError, ValueError, TypeError):
+    except (OSError, EOFError, ValueError, TypeError, KeyError):
         pass
 
-    from safeexec.policy.schema import validate
+    from safeexec.policy.assembly import assemble
+    from safeexec.policy.compiler import compile_policy
 
-    data = validate(source[1])
+    data = compile_policy(assemble(sources))
     try:
         paths.make_folder(paths.cache())
-        paths.write_atomically(compiled, marshal.dumps((source, data)))
+        paths.write_atomically(compiled, marshal.dumps((made_from, data)))
     except (OSError, StateError):
         pass  # Only slower: the next line validates again.
     return Policy(data)
+
+
+def _shipped_stamp() -> list[tuple[str, int, int]]:
+    """The shipped files can change while the version stays, in a checkout or an install from git."""
+    with os.scandir(paths.shipped_policies()) as entries:
+        return sorted((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in entries)

@@ -1,62 +1,243 @@
-"""What a policy file may hold."""
+"""What a policy file may hold. The JSON Schema and the reference in docs/ are generated from these models."""
 
-import tomllib
-from typing import Any, Literal
+import re
+from enum import Enum
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from safeexec.errors import PolicyError
+from safeexec.policy.patterns import parse_command, parse_term
 
-Verdict = Literal["allow", "snapshot", "block", "forbid"]
+
+class Stricter(Enum):
+    """Which way a setting tightens. Any change to a setting that has no such mark waits for trust."""
+
+    VERDICT = "a stricter verdict"
+    HIGHER = "a higher number"
+    LOWER = "a lower number"
+    ADDED = "a new entry"
+    NEGATED = "a new entry that starts with `!`"
+    UNNEGATED = "a new entry that does not start with `!`"
+
+
+def _folded(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _text(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    if "\0" in text:
+        raise ValueError("it holds a NUL character")
+    return text
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", text):
+        raise ValueError("use up to 80 letters, digits, `-`, `_` and `.`, as in `no-publish`")
+    return text
+
+
+def _regex(text: str) -> str:
+    try:
+        compiled = re.compile(text)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"it is not a regular expression: {error}") from None
+    if compiled.search(""):
+        raise ValueError("it also matches empty text, and so matches everywhere")
+    return text
+
+
+def _command(text: str) -> str:
+    parse_command(text)
+    return text
+
+
+def _term(text: str) -> str:
+    parse_term(text)
+    return text
+
+
+def _absolute(text: str) -> str:
+    if text != "~" and not text.startswith(("/", "~/")):
+        raise ValueError("a path must start with `/` or `~/`")
+    return text
+
+
+Verdict = Annotated[Literal["allow", "snapshot", "block", "forbid"], BeforeValidator(_folded)]
+Text = Annotated[str, AfterValidator(_text)]
+Name = Annotated[str, AfterValidator(_name)]
+Shipped = Annotated[str, BeforeValidator(_folded)]
+Regex = Annotated[str, AfterValidator(_regex)]
+Term = Annotated[Text, AfterValidator(_term)]
+Commands = Annotated[
+    list[Annotated[Text, AfterValidator(_command)]],
+    Field(min_length=1),
+    BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+]
+Positive = Annotated[float, Field(gt=0, le=1e12, allow_inf_nan=False)]
+Effect = Annotated[Verdict | None, Stricter.VERDICT]
+Amount = Annotated[Positive | None, Stricter.HIGHER]
+Count = Annotated[Annotated[int, Field(gt=0, le=10**12)] | None, Stricter.HIGHER]
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, use_attribute_docstrings=True)
 
 
 class Effects(Table):
-    revert: Verdict
-    revert_file: Verdict = Field(alias="revert-file")
-    clean: Verdict
-    delete_repo: Verdict = Field(alias="delete-repo")
-    delete_outside: Verdict = Field(alias="delete-outside")
-    delete: Verdict
-    abort: Verdict
-    drop_history: Verdict = Field(alias="drop-history")
-    rewrite_remote: Verdict = Field(alias="rewrite-remote")
-    overwrite_remote: Verdict = Field(alias="overwrite-remote")
+    """The verdict on each effect. A step that puts nothing at risk has no effect, and runs."""
+
+    model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
+
+    revert: Effect = None
+    """Throwing away changes across a tree or folder: `git checkout -- .`, `git reset --hard`."""
+    revert_file: Effect = None
+    """Throwing away changes in files named one by one."""
+    clean: Effect = None
+    """Having git delete or overwrite untracked files, or precious ignored ones."""
+    delete_repo: Effect = None
+    """Removing a `.git`, or a checkout, that holds work found nowhere else."""
+    delete_outside: Effect = None
+    """Recursively removing older files outside any repository, temporary directory or cache folder."""
+    delete: Effect = None
+    """Removing uncommitted files inside a repository: `rm`, `git rm -f`."""
+    abort: Effect = None
+    """Dropping conflict resolutions: `git merge --abort`."""
+    drop_history: Effect = None
+    """Leaving commits or stashes unreachable: `git reset`, `git branch -D`, `git stash drop`."""
+    rewrite_remote: Effect = None
+    """Force-pushing over, or deleting, remote commits that a local branch has held."""
+    overwrite_remote: Effect = None
+    """Force-pushing over, or deleting, any other remote commits, or the default branch's."""
 
 
 class Files(Table):
-    disposable: list[str]
+    """Patterns in .gitignore syntax, from the top of the worktree. Each layer adds to the lists."""
+
+    disposable: Annotated[list[Text], Stricter.NEGATED] = []
+    """Ignored files that a tool can make again. Every other ignored file is precious. `!vendor/` takes one back."""
+    protected: Annotated[list[Text], Stricter.UNNEGATED] = []
+    """Files that no step may delete or revert, even when they are committed."""
 
 
 class Limits(Table):
-    file_mb: PositiveFloat
-    ignored_file_mb: PositiveFloat
-    ignored_files: PositiveInt
-    snapshot_mb: PositiveFloat
-    snapshot_files: PositiveInt
-    store_mb: PositiveFloat
-    store_days: PositiveFloat
+    """How much is saved. What is over a limit is reported as unprotected."""
+
+    file_mb: Amount = None
+    """The largest file that a snapshot takes."""
+    ignored_file_mb: Amount = None
+    """The largest precious ignored file that a routine checkpoint takes."""
+    ignored_files: Count = None
+    """How many ignored files a routine checkpoint looks at."""
+    snapshot_mb: Amount = None
+    """The size of one snapshot."""
+    snapshot_files: Count = None
+    """The number of files in one snapshot."""
+    store_mb: Amount = None
+    """The size of the snapshot store, past which it is pruned."""
+    store_days: Amount = None
+    """How long snapshots are kept."""
 
 
 class Remote(Table):
-    settle_seconds: PositiveFloat
-    deadline_seconds: PositiveFloat
-    repeat_seconds: PositiveFloat
-    comment_repeat_seconds: PositiveFloat
+    """The timing of remote creates."""
+
+    settle_seconds: Amount = None
+    """How long after an unclear failure an object that cannot be found counts as not made."""
+    deadline_seconds: Amount = None
+    """How long one step keeps trying before it exits 75."""
+    repeat_seconds: Amount = None
+    """For how long an identical create counts as a repeat of one that succeeded."""
+    comment_repeat_seconds: Amount = None
+    """The same, for comments."""
+
+
+class Log(Table):
+    """The audit log."""
+
+    redact: Annotated[list[Regex], Stricter.ADDED] = []
+    """Regular expressions for secrets of your own, hidden before anything is written. Each layer adds to the list."""
+    keep_days: Amount = None
+    """How long lines are kept."""
+    keep_mb: Amount = None
+    """The size of the log, past which the oldest lines go."""
+
+
+class Approvals(Table):
+    """What `safeexec approve` grants."""
+
+    minutes: Annotated[Positive | None, Stricter.LOWER] = None
+    """How long an approval waits for its step."""
+
+
+class Selector(Table):
+    """The keys that say which steps something concerns."""
+
+    id: Name
+    """A name for messages and the log. It replaces an entry of that name from an earlier layer."""
+    command: Commands
+    """The program and its words, or a list of such commands. `a|b` is either word, and `*` is any text."""
+    with_any: list[Term] = Field([], alias="with")
+    """One of these words must also be among the arguments, anywhere."""
+    unless: list[Term] = []
+    """None of these words may be among the arguments."""
+    paths: list[Annotated[Text, AfterValidator(_absolute)]] = []
+    """An operand must lead to one of these paths. `~` is the home folder, and `*` stays within one name."""
+    statement: Regex | None = None
+    """A regular expression, in any letter case, that some statement of SQL or JavaScript in an argument must hold."""
+    match: list[Text] = []
+    """Lines that it must match. They are checked on loading, and never run."""
+    no_match: list[Text] = []
+    """Lines that it must not match."""
+
+
+class Rule(Selector):
+    """A verdict on a command, whatever is at risk."""
+
+    verdict: Verdict = "block"
+    """`allow`, `snapshot`, `block` or `forbid`. Of all that apply to a step, the strictest wins."""
+    reason: Text | None = None
+    """Why, for the agent that is refused."""
+    instead: Text | None = None
+    """A safer alternative, for the agent that is refused."""
+
+
+class Create(Selector):
+    """A command that makes something elsewhere, and must not make it twice. It waits for trust."""
+
+    check: Text
+    """A bash command that looks for the object, and prints `found`, `absent` or `unknown` as its first word."""
+    key: list[Term] = []
+    """Options whose values tell one object from another, such as `--title|-t`. By default, all the arguments do."""
+
+    @model_validator(mode="after")
+    def _keys_are_options(self) -> "Create":
+        if not all(word.startswith("-") for term in self.key for word in parse_term(term)):
+            raise ValueError('`key` takes options, as in `key = ["--title|-t"]`')
+        return self
 
 
 class PolicyFile(Table):
-    effects: Effects
-    files: Files
-    limits: Limits
-    remote: Remote
+    """A safeexec policy: the user's policy.toml, or a repository's .safeexec.toml."""
 
-
-def validate(source: bytes) -> dict[str, Any]:
-    try:
-        return PolicyFile.model_validate(tomllib.loads(source.decode())).model_dump(by_alias=True)
-    except (ValidationError, ValueError) as error:
-        raise PolicyError(f"the shipped policy is not valid: {error}") from error
+    profile: Shipped | None = None
+    """A shipped set of verdicts, applied before the rest of this file."""
+    packs: list[Shipped] = []
+    """Shipped sets of rules to turn on. Each layer adds to the list."""
+    notify: Text | None = None
+    """A bash command to run on each refusal. Only the user's own policy may set it."""
+    effects: Effects = Effects()
+    files: Files = Files()
+    limits: Limits = Limits()
+    remote: Remote = Remote()
+    log: Log = Log()
+    approvals: Approvals = Approvals()
+    overrides: dict[str, Verdict] = {}
+    """Another verdict for a whole pack, or for one of a pack's rules, by its name. `allow` turns it off."""
+    rules: list[Rule] = []
+    creates: list[Create] = []

@@ -9,3 +9,7 @@ def strictest(verdicts: list[str]) -> str:
 
 def refuses(verdict: str) -> bool:
     return verdict in (BLOCK, FORBID)
+
+
+def is_stricter(verdict: str, other: str) -> bool:
+    return VERDICTS.index(verdict) > VERDICTS.index(other)

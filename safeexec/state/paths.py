@@ -72,6 +72,37 @@ def shipped_policies() -> str:
     return inside if os.path.isdir(inside) else f"{os.path.dirname(_PACKAGE)}/policies"
 
 
+def user_policy() -> str:
+    return f"{config_home()}/policy.toml"
+
+
+def repository_policy(worktree: str) -> str:
+    return f"{worktree}/.safeexec.toml"
+
+
+def trusted_policies() -> str:
+    return f"{config_home()}/trusted"
+
+
+def trusted_policy(repository: str) -> str:
+    return f"{trusted_policies()}/{_name_for(os.path.realpath(repository))}.toml"
+
+
+def last_good_policy(path: str) -> str:
+    return f"{state_home()}/last-good-policies/{_name_for(path)}.toml"
+
+
+def compiled_policy(files: str) -> str:
+    """`files` names those that it is made from, besides the shipped ones."""
+    return f"{cache()}/policy-{_name_for(files)}" if files else f"{cache()}/policy"
+
+
+def _name_for(text: str) -> str:
+    from _blake2 import blake2b  # `hashlib` loads OpenSSL
+
+    return blake2b(os.fsencode(text), digest_size=12).hexdigest()
+
+
 def make_folder(path: str) -> str:
     """Create a private folder and its parents."""
     if not os.path.isdir(path):

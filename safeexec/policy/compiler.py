@@ -1,0 +1,60 @@
+"""An assembled policy as the plain data that `compiled.Policy` reads."""
+
+import marshal
+from collections import defaultdict
+from typing import Any
+
+from safeexec.policy.assembly import Assembly
+from safeexec.policy.layers import Layers
+from safeexec.policy.patterns import parse_term
+from safeexec.policy.selectors import compile_selector, triggers_of
+from safeexec.policy.triggers import Trigger
+from safeexec.policy.verdicts import ALLOW
+
+
+def compile_policy(assembly: Assembly) -> dict[str, Any]:
+    layers = assembly.in_force
+    return {
+        "tables": _tables(layers),
+        "programs": _by_program(layers),
+        "errors": assembly.errors,
+        "usable": assembly.usable,
+        "waiting": len(assembly.waiting),
+    }
+
+
+def _tables(layers: Layers) -> dict[str, dict[str, Any]]:
+    """Keys at the top of a file are in the table ""."""
+    values = {key: setting.value for key, setting in layers.values.items()}
+    tables: dict[str, dict[str, Any]] = {"": {}}
+    for key, value in (values | {key: list(entries) for key, entries in layers.lists.items()}).items():
+        table, _, name = key.rpartition(".")
+        tables.setdefault(table, {})[name] = value
+    return tables
+
+
+def _by_program(layers: Layers) -> dict[str, tuple[bytes, bytes]]:
+    """Each program's triggers and selectors stay packed until a line or a step names that program."""
+    triggers: dict[str, list[Trigger]] = defaultdict(list)
+    selectors: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for selector in _selectors(layers):
+        found = triggers_of(selector)
+        for program, trigger in found:
+            triggers[program].append(trigger)
+        for program in dict(found):
+            selectors[program].append(selector)
+    return {program: (marshal.dumps(triggers[program]), marshal.dumps(selectors[program])) for program in triggers}
+
+
+def _selectors(layers: Layers) -> list[dict[str, Any]]:
+    rules = [
+        compile_selector(rule)
+        | {"kind": "rule", "verdict": rule.verdict, "reason": rule.reason, "instead": rule.instead, "origin": origin}
+        for rule, origin, _ in layers.rules
+        if rule.verdict != ALLOW
+    ]
+    creates = [
+        compile_selector(create) | {"kind": "create", "check": create.check, "key": list(map(parse_term, create.key))}
+        for create, _ in layers.creates
+    ]
+    return rules + creates

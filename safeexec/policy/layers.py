@@ -1,0 +1,123 @@
+"""Lays policy files over each other, and tells what tightens from what loosens. Pure functions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from safeexec.policy.schema import Create, PolicyFile, Rule, Stricter, Table
+from safeexec.policy.shipped import pack_names, shipped
+from safeexec.policy.verdicts import ALLOW, is_stricter
+
+
+class Setting(NamedTuple):
+    value: Any
+    origin: str
+
+
+class PlacedRule(NamedTuple):
+    rule: Rule
+    origin: str
+    pack: str = ""
+
+
+class PlacedCreate(NamedTuple):
+    create: Create
+    origin: str
+
+
+@dataclass(frozen=True)
+class Layers:
+    """What some files add up to. Keys are dotted, as in `effects.delete`. A list maps each entry to its origin."""
+
+    values: dict[str, Setting] = field(default_factory=dict)
+    lists: dict[str, dict[str, str]] = field(default_factory=dict)
+    rules: list[PlacedRule] = field(default_factory=list)
+    creates: list[PlacedCreate] = field(default_factory=list)
+
+
+def _settings(file: PolicyFile) -> Iterator[tuple[str, Any, Stricter | None]]:
+    for table_name, table in file:
+        if isinstance(table, Table):
+            for name, about in type(table).model_fields.items():
+                way = next((mark for mark in about.metadata if isinstance(mark, Stricter)), None)
+                yield f"{table_name}.{about.alias or name}", getattr(table, name), way
+    yield "notify", file.notify, None
+
+
+WAYS = {key: way for key, _, way in _settings(PolicyFile())}
+
+
+def lay(under: Layers, file: PolicyFile, origin: str) -> Layers:
+    """All of a file takes effect, whether it tightens or loosens."""
+    if file.profile:
+        under = lay(under, shipped(file.profile), f"profile {file.profile}, from {origin}")
+    values, lists = dict(under.values), dict(under.lists)
+    for key, value, _ in _settings(file):
+        if isinstance(value, list):
+            # A pattern that is given again moves to the end, where it overrules a negation.
+            kept = {entry: source for entry, source in lists.get(key, {}).items() if entry not in value}
+            lists[key] = kept | dict.fromkeys(value, origin)
+        elif value is not None:
+            values[key] = Setting(value, origin)
+    creates = {placed.create.id: placed for placed in under.creates}
+    creates |= {create.id: PlacedCreate(create, origin) for create in file.creates}
+    return Layers(values, lists, _lay_rules(under.rules, file, origin), list(creates.values()))
+
+
+def _lay_rules(under: list[PlacedRule], file: PolicyFile, origin: str) -> list[PlacedRule]:
+    rules = {placed.rule.id: placed for placed in under}
+    for pack in pack_names() if file.overrides else sorted(file.packs):
+        for rule in shipped(pack).rules:
+            earlier = rules[rule.id].rule.verdict if rule.id in rules else ALLOW
+            verdict = file.overrides.get(rule.id) or file.overrides.get(pack)
+            if verdict or (pack in file.packs and is_stricter(rule.verdict, earlier)):
+                chosen = rule.model_copy(update={"verdict": verdict or rule.verdict})
+                rules[rule.id] = PlacedRule(chosen, f"pack {pack}, from {origin}", pack)
+    rules |= {rule.id: PlacedRule(rule, origin) for rule in file.rules}
+    return list(rules.values())
+
+
+def tighten(under: Layers, file: PolicyFile, origin: str) -> Layers:
+    """Only what tightens takes effect."""
+    wanted = lay(under, file, origin)
+    values = under.values | {
+        key: setting
+        for key, setting in wanted.values.items()
+        if key in under.values and value_tightens(key, under.values[key].value, setting.value)
+    }
+    lists = {
+        key: entries | {new: origin for new in wanted.lists[key] if new not in entries and entry_tightens(key, new)}
+        for key, entries in under.lists.items()
+    }
+    return replace(under, values=values, lists=lists, rules=_strictest_rules([*under.rules, *wanted.rules]))
+
+
+def _strictest_rules(rules: list[PlacedRule]) -> list[PlacedRule]:
+    """Two versions of a rule that match different steps both stay."""
+    kept: dict[str, PlacedRule] = {}
+    for placed in rules:
+        key = reach(placed.rule)
+        if key not in kept or is_stricter(placed.rule.verdict, kept[key].rule.verdict):
+            kept[key] = placed
+    return list(kept.values())
+
+
+def reach(rule: Rule) -> str:
+    """Equal for two versions of a rule that match the same steps."""
+    return repr((rule.id, rule.command, rule.with_any, rule.unless, rule.paths, rule.statement))
+
+
+def value_tightens(key: str, old: Any, new: Any) -> bool:
+    match WAYS[key]:
+        case Stricter.VERDICT:
+            return is_stricter(new, old)
+        case Stricter.HIGHER:
+            return bool(new > old)
+        case Stricter.LOWER:
+            return bool(new < old)
+    return False
+
+
+def entry_tightens(key: str, entry: str) -> bool:
+    """Whether adding an entry to a list tightens. If so, removing it loosens."""
+    return WAYS[key] in (Stricter.ADDED, Stricter.NEGATED if entry.startswith("!") else Stricter.UNNEGATED)

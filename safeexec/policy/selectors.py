@@ -1,0 +1,54 @@
+"""Rules and creates as plain data, each with the cheap test that a step must pass before they are worth loading."""
+
+import re
+from typing import Any
+
+from safeexec.policy.arguments import SHORTEST_ABBREVIATION
+from safeexec.policy.dialects import dialect_of
+from safeexec.policy.patterns import Term, is_option, parse_command, parse_term
+from safeexec.policy.schema import Selector
+from safeexec.policy.triggers import Trigger
+
+
+def compile_selector(selector: Selector) -> dict[str, Any]:
+    """What `matching.matches` reads."""
+    return {
+        "id": selector.id,
+        "commands": [parse_command(command) for command in selector.command],
+        "with": [word for term in selector.with_any for word in parse_term(term)],
+        "unless": [word for term in selector.unless for word in parse_term(term)],
+        "paths": selector.paths,
+        "statement": selector.statement,
+    }
+
+
+def triggers_of(compiled: dict[str, Any]) -> list[tuple[str, Trigger]]:
+    """For each program named, what its arguments must at least look like."""
+    return [
+        (_stars(name), _trigger(name, [*terms, compiled["with"]] if compiled["with"] else terms))
+        for names, *terms in compiled["commands"]
+        for name in names
+    ]
+
+
+def _trigger(program: str, terms: list[Term]) -> Trigger:
+    dialect = dialect_of(program)
+    if dialect.folds_case:
+        return []
+    return [sorted({_glob(word, dialect.abbreviates) for word in term}) for term in terms]
+
+
+def _glob(spelling: str, abbreviates: bool) -> str:
+    if not is_option(spelling):
+        return _stars(f"*{spelling} *")
+    name = spelling.partition("=")[0]
+    if name.startswith("--"):
+        whole = _stars(name)
+        return _stars(f"* {whole[:SHORTEST_ABBREVIATION] if abbreviates else whole}*")
+    # A letter may stand anywhere in a cluster.
+    return f"* -*{name[1]}*" if name[1:].isalpha() else _stars(f"* {name}*")
+
+
+def _stars(glob: str) -> str:
+    """A glob that takes in at least as much, with `*` as its only wildcard and nothing that a shell would quote."""
+    return re.sub(r"(?:\[.+?\]|[^\w ./=:,@%+-])+", "*", glob, flags=re.ASCII)
