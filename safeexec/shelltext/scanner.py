@@ -28,8 +28,9 @@ def is_exact(word: str) -> bool:
 
 
 def is_own_variable(name: str) -> bool:
-    """Whether setting this variable leaves programs, and the search for them, as they were."""
-    return name.isascii() and name.isidentifier() and (name.islower() or name in _HARMLESS_VARIABLES)
+    """Whether setting this variable leaves programs, the search for them, and a harness's wrapper as they were."""
+    is_lower = name.isascii() and name.isidentifier() and name.islower() and not name.startswith("_")
+    return is_lower or name in _HARMLESS_VARIABLES
 
 
 def simple_commands(line: str) -> list[list[str]]:
@@ -224,8 +225,7 @@ class _Scanner:
         elif char == "{":
             self.at += 1
             # Other forms can assign, or evaluate a variable's value as arithmetic, which runs commands.
-            name, _, default = self.read_until("}").partition(":-")
-            if not name or name.strip(_NAME) or default.strip(_NAME + "./-"):
+            if not _is_plain_parameter(self.read_until("}")):
                 raise Unproven
         elif char in _NAME:
             while text[self.at] in _NAME:
@@ -242,6 +242,13 @@ class _Scanner:
         else:
             return "$"
         return SOME_TEXT if quoted else ANY_WORDS
+
+
+def _is_plain_parameter(inside: str) -> bool:
+    """A name, perhaps with a simple default or alternative."""
+    rest = inside.lstrip(_NAME)
+    has_default = rest.removeprefix(":").startswith(("-", "+")) and not rest.strip(_NAME + "./-+:$")
+    return rest != inside and (not rest or has_default)
 
 
 def _is_harmless_assignment(source: str) -> bool:

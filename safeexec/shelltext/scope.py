@@ -1,0 +1,98 @@
+"""What a shell knows at one point in a line, and how to write down what cannot be known."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from safeexec.shelltext.grammar import Unparsable
+from safeexec.shelltext.syntax import Statement
+
+_FIRST_STAND_IN = 0x100000
+_STAND_IN = re.compile("[\U00100000-\U0010fffd]")
+_MOST_WORK = 20_000_000
+
+
+class Unknowns:
+    """Text that only running would tell is one private-use character, so it survives quoting, variables and `eval`."""
+
+    def __init__(self) -> None:
+        self._stand_ins: dict[str, str] = {}
+        self._sources: dict[int, str] = {}
+
+    def stand_in(self, source: str) -> str:
+        if source not in self._stand_ins:
+            code = _FIRST_STAND_IN + len(self._sources) % 0xFFFE
+            self._stand_ins[source], self._sources[code] = chr(code), self.as_source(source)
+        return self._stand_ins[source]
+
+    def as_source(self, text: str) -> str:
+        return text if text.isascii() else text.translate(self._sources)
+
+
+def is_known(text: str) -> bool:
+    return not _STAND_IN.search(text)
+
+
+class Budget:
+    """Loops, functions and variables can each multiply a short line. Work is counted in characters handled."""
+
+    def __init__(self) -> None:
+        self._left = _MOST_WORK
+
+    def spend(self, amount: int) -> None:
+        self._left -= amount
+        if self._left < 0:
+            raise Unparsable("the line expands to more than safeexec will follow")
+
+
+@dataclass
+class Scope:
+    cwd: str
+    variables: dict[str, list[str]]
+    """A plain variable is a list of one; `@` holds the positional parameters."""
+    inherited: frozenset[str]
+    exported: frozenset[str] = frozenset()
+    """The names that the line itself has put in the environment."""
+    functions: dict[str, Statement] = field(default_factory=dict)
+    pushed: tuple[str, ...] = ()
+    cwd_known: bool = True
+    cwd_after_failure: str | None = None
+    """Where the shell still is, once the `&&` list that holds a failing `cd` is over."""
+    stops_on_error: bool = False
+    at_exit: str | None = None
+
+    def copy(self) -> "Scope":
+        return replace(self, variables=dict(self.variables), functions=dict(self.functions))
+
+    def value(self, name: str) -> str | None:
+        return "".join(self.variables[name][:1]) if name in self.variables else None
+
+    def assign(self, name: str, values: list[str], export: bool = False) -> None:
+        self.variables[name] = values
+        if export or name in self.inherited:
+            self.exported |= {name}
+
+    def line_env(self) -> dict[str, str]:
+        return {name: value for name in sorted(self.exported) if (value := self.value(name)) is not None}
+
+    def new_shell(self) -> "Scope":
+        """What a shell started from this one begins with."""
+        passed = self.inherited | self.exported
+        variables = {name: values for name, values in self.variables.items() if name in passed}
+        return Scope(self.cwd, variables, self.inherited, self.exported, dict(self.functions), cwd_known=self.cwd_known)
+
+    def become_one_of(self, outcomes: list["Scope"], unknowns: Unknowns) -> None:
+        """Keep what the outcomes agree on."""
+        first = outcomes[0]
+        self.cwd_known = all(each.cwd_known and each.cwd == first.cwd for each in outcomes)
+        if self.cwd_known:
+            self.cwd, self.pushed = first.cwd, first.pushed
+        for each in outcomes:
+            self.functions |= each.functions
+            self.exported |= each.exported
+            self.at_exit = each.at_exit or self.at_exit
+        self.variables = {
+            name: first.variables[name]
+            if all(each.variables.get(name) == first.variables.get(name) for each in outcomes)
+            else [unknowns.stand_in(f"${name}")]
+            for name in {name for each in outcomes for name in each.variables}
+        }
