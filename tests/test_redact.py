@@ -73,6 +73,10 @@ SECRETS = [
     "python -c \"os.environ['API_TOKEN'] = '«hunter2»'\"",
     "psql -c \"ALTER USER me WITH PASSWORD '«hunter2»'\"",
     "echo machine example.invalid login me password «hunter2» > .netrc",
+    'docker run -e "DBPASS=«hunter 2»" image',
+    'TOKEN="«${A}hunter2»" make',
+    "curl -H Authorization:\\ Bearer\\ «hunter2» example.invalid",
+    "cat <<EOF\n  password: «correct horse» # old\nEOF",
     "TOKEN=«caf\udce9» cat \udcff",
 ]
 
@@ -104,6 +108,9 @@ HARMLESS = [
     "tool --token-file t.txt --password-stdin x --no-password db",
     "PASSWORD_FILE=/run/secret GOOGLE_APPLICATION_CREDENTIALS=./key.json USE_AUTH=true make",
     'git commit -m "auth: handle an expired token"',
+    'git commit -m "token: refresh" -m "explain the --token option"',
+    "python -c 'f(token=token, password=args.password)'",
+    'GIT_ASKPASS=helper docker build --secret id=npm,src=.npmrc . && echo "PASS: build"',
     "grep 'password=' a 'b'",
     "grep -n 'BEGIN PRIVATE KEY' file",
     "cat <<EOF\ntoken = next(tokens)\ndef f(token: str): ...\nif token == 1: pass\ntoken: ${{ secrets.X }}\nEOF",
@@ -173,6 +180,7 @@ def test_redacting_twice_changes_nothing(text):
 
 REPEATED = ["a", "'", '\\"', "token=", 'token="', 'token=\\"', "token: a(", "://a:", "://a:@", "eyJ", "\\neyJaaaaaaaaa"]
 REPEATED += ["-----BEGIN PRIVATE KEY-----", "curl -u ", "${token:-", "token=$a", "Cookie: ", "bearer ", "sk-", "a."]
+REPEATED += ["'password: a b(", "password: a ", "token=${a", "\"'", "$'", "token=<a "]
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from safeexec.audit.secret_signs import (
     is_secret_name,
     named_option,
 )
-from safeexec.audit.secret_values import QUOTED, Span, literal_span
+from safeexec.audit.secret_values import QUOTED, Span, is_message, literal_span
 
 _Word = re.Match[str]
 
@@ -35,7 +35,7 @@ def _candidates(text: str, start: int, end: int, depth: int) -> Iterator[Span]:
         previous = words
     # A quoted string may be a command for ssh or `sh -c`.
     for quoted in _QUOTED.finditer(text, start, end) if depth else ():
-        if " " in quoted[0]:
+        if " " in quoted[0] and not is_message(text, quoted.start()):
             yield from _candidates(text, quoted.start() + 1, quoted.end() - 1, depth - 1)
 
 
@@ -56,7 +56,7 @@ def _by_name(words: list[_Word]) -> Iterator[Span]:
     for name, value in pairwise(words):
         is_option = name[0].startswith("-") and not value[0].startswith(("-", "<<<"))
         is_named = (is_option or before in SETTERS) and "=" not in name[0] and not name[0].endswith(("'", '"'))
-        if is_named and not value[0].startswith("=") and is_secret_name(name[0].rpartition(":")[2]):
+        if is_named and not value[0].startswith(("=", "id=")) and is_secret_name(name[0].rpartition(":")[2]):
             yield value.span()
         before = name[0]
 

@@ -5,10 +5,11 @@ Every expression takes linear time: it starts only at the edge of a word, and ne
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from safeexec.audit.secret_options import option_secrets
 from safeexec.audit.secret_signs import TOKEN_SHAPES, is_secret_name
-from safeexec.audit.secret_values import QUOTED, WORD, Span, literal_span
+from safeexec.audit.secret_values import QUOTED, WORD, Span, is_message, literal_span
 from safeexec.errors import PolicyError
 
 # In the text of a `printf`, a word also starts after the two characters \n.
@@ -36,14 +37,20 @@ _SHAPES = [
 ]
 
 _NAMED = re.compile(rf"""{_EDGE}([\w.-]++)(\\?["']\]?)?([ \t]*+(?::=|=>|=(?!=)|:(?!:))[ \t]*+)""")
-_SCHEME = r"(?i:(?:bearer|basic|token|digest|negotiate|apikey|bot)[ \t]++)?"
+_LOOK_BEHIND = 40
+_COMPUTED = re.compile(r""""?(?:\$\(|`|\$\{(?!\w++\}))|(?<!=)\{""")
+_EXPRESSION = re.compile(r"[A-Za-z_][\w.]{0,80}+[,)(\[]")
+_ENTRY_END = re.compile(r"""[ \t]*+(?:$|[\r\n,}#'"]|\\n)""")
+
+_SCHEME = r"(?:\\ )?(?i:(?:bearer|basic|token|digest|negotiate|apikey|bot)\\?[ \t]++)?"
 _HEADER = rf"""{_SCHEME}((?:[^'"\n\\]|(?<==)\\?"[^\s"\\]*+\\?")*+)"""
 _BARE_HEADER = rf"""{_SCHEME}((?:[^\s'"\\;]|; (?=[\w-]++=))*+)"""
 # Inside quotes the shell's operators are ordinary characters, unless another pair follows.
 _IN_QUOTES = r"""(?:[^\s'"\\&;]|[&;](?![\s&]|[\w.-]++=))++"""
+_DEFAULT = r"[-=]([^\s{}]*+)"
+# These two are prose or code unless they end the entry.
 _LONE_WORD = r"""[^\s'"\\,;(){}\[][^\s'"\\,(){}\[]*+"""
-_AFTER_LONE_WORD = r"""[ \t]*+(?:$|[\r\n,}#'"]|\\n)"""
-_DEFAULT = r"[^\s{}]*+"
+_PHRASE = rf"{_LONE_WORD}(?: [^\s'\"\\,(){{}}\[=|#:]++(?!:))*+"
 
 
 def find_secrets(text: str, patterns: list[str]) -> list[Span]:
@@ -69,38 +76,44 @@ def _by_policy(text: str, patterns: list[str]) -> Iterator[Span]:
 
 def _named(text: str) -> Iterator[Span]:
     """The values of assignments, headers, and JSON or YAML pairs."""
+    is_secret = cache(is_secret_name)
     position = 0
     while pair := _NAMED.search(text, position):
         position = pair.end()
-        if not is_secret_name(pair[1]):
-            continue
-        shape, must_end = _value_shape(text, pair)
+        shape = _value_shape(text, pair) if is_secret(pair[1]) else None
         if shape and (value := re.compile(shape).match(text, position)):
             position = value.end()
-            if not must_end or re.compile(_AFTER_LONE_WORD).match(text, position):
+            if shape not in (_LONE_WORD, _PHRASE) or _ENTRY_END.match(text, position):
                 yield from literal_span(text, *value.span(value.lastindex or 0))
 
 
-def _value_shape(text: str, pair: re.Match[str]) -> tuple[str | None, bool]:
-    """How the value after this name is written; and whether it is prose or code unless it ends the entry."""
+def _value_shape(text: str, pair: re.Match[str]) -> str | None:
+    """How the value after this name is written. None where there is no value, or only code."""
     name, closing_quote, separator = pair.groups()
-    before = text[max(pair.start() - 2, 0) : pair.start()]
-    after = text[pair.end() : pair.end() + 3]
-    in_quotes = before.endswith(("'", '"')) and not closing_quote
-    if before == "${":
-        return (f"[-=]({_DEFAULT})" if separator == ":" else None), False
-    if after.lstrip('"').startswith(("$(", "`", "${")) or (after.startswith("{") and separator != "="):
-        return None, False
-    if separator == "= " and name.isupper():
-        return None, False
-    if after.startswith(("'", '"', '\\"', "$'")):
-        if in_quotes and after[0] == before[-1]:
-            return None, False
-        return (WORD if separator == "=" else QUOTED), False
-    if separator == "=":
-        return (_IN_QUOTES if in_quotes else WORD), False
-    if ":" in separator and name.lower().endswith(("authorization", "cookie")):
-        return (_HEADER if in_quotes else _BARE_HEADER), False
-    if separator == ":" and not in_quotes and not closing_quote and "-" not in name:
-        return None, False
-    return _LONE_WORD, not name.lower().startswith("x-")
+    before = text[max(pair.start() - _LOOK_BEHIND, 0) : pair.start()]
+    quote = before[-1] if before.endswith(("'", '"')) and not closing_quote else ""
+    if before.endswith("${"):
+        return _DEFAULT if separator == ":" else None
+    if _COMPUTED.match(text, pair.end()) or (separator == "= " and name.isupper()):
+        return None
+    if text.startswith(("'", '"', '\\"', "$'"), pair.end()):
+        return None if text[pair.end()] == quote else WORD if separator == "=" else QUOTED
+    if separator != "=":
+        return _entry_shape(pair, before, bool(quote))
+    if quote:
+        return f"[^{quote}\\n]*+" if before[:-1].endswith(("-e ", "--env ")) else _IN_QUOTES
+    is_argument = before.rstrip().endswith(("(", ",")) and _EXPRESSION.match(text, pair.end())
+    return None if is_argument else WORD
+
+
+def _entry_shape(pair: re.Match[str], before: str, in_quotes: bool) -> str | None:
+    """For `name: value` and `name = value`, with no quotes around the value."""
+    name, closing_quote, separator = pair[1].lower(), pair[2], pair[3]
+    if pair[1] == "PASS" or (in_quotes and is_message(pair.string, pair.start() - 1)):
+        return None
+    if ":" in separator and (name.endswith(("authorization", "cookie")) or name.startswith("x-")):
+        return _HEADER if in_quotes else _BARE_HEADER
+    if separator == ":" and not (in_quotes or closing_quote or "-" in name):
+        return None
+    starts_line = in_quotes or before.rstrip(" \t").endswith(("\n", "\\n"))
+    return _PHRASE if starts_line and ":" in separator and name.endswith(("password", "passphrase")) else _LONE_WORD

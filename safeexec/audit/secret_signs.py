@@ -85,9 +85,9 @@ _TO_WORDS = str.maketrans(dict.fromkeys(_PUNCTUATION, " ") | {"=": " = ", ":": "
 def is_secret_name(name: str) -> bool:
     """Whether a variable, option, header or key of this name would hold a secret."""
     lowered = name.lower().lstrip("-")
-    if lowered in _SECRET_NAMES:
+    if lowered in _SECRET_NAMES or name == "KEY":
         return True
-    if name in ("PWD", "pwd", "pat", "PASS") or not any(hint in lowered for hint in _HINTS):
+    if name in ("PWD", "pwd", "pat") or not any(hint in lowered for hint in _HINTS):
         return False
     parts = _parts(name)
     if parts[0] in ("no", "ask", "use", "with", "show", "skip", "max"):
@@ -95,6 +95,8 @@ def is_secret_name(name: str) -> bool:
     shouted = name.isupper()
     for before, part in reversed(list(zip(["", *parts], parts, strict=False))):
         if part.endswith(_SECRET_ENDINGS) or part in _SECRET_WORDS:
+            return True
+        if shouted and part.endswith("pass") and not part.endswith(("bypass", "compass", "askpass")):
             return True
         if part == "key" and (before in _KEY_KINDS or (shouted and before and before not in _PLAIN_KEY_KINDS)):
             return True

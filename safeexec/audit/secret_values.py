@@ -15,6 +15,11 @@ WORD = rf"""{QUOTED}(?=,)|(?:{QUOTED}|{_BARE}|['"](?=\S))(?:(?=['"][^\s;&|<>),}}
 _REFERENCE = re.compile(r"""(?:["']|\$(?:[A-Za-z_]\w*+|\d(?!\w)|\{[^{}]*+\})|%s|<[\w -]++>|\*{3,}+)++""")
 
 
+def is_message(text: str, quote: int) -> bool:
+    """Whether the string that opens at this offset is a commit's or an issue's prose."""
+    return text.endswith((" -m ", " -am ", " -qm ", " --message ", " --title ", " --body "), 0, quote)
+
+
 def literal_span(text: str, start: int, end: int) -> Iterator[Span]:
     """The value's span inside its quotes. Nothing, where it is a variable's name or a placeholder."""
     value = text[start:end]

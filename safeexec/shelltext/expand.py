@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from safeexec.shelltext import patterns
-from safeexec.shelltext.grammar import DEEPEST, TooDeep, Unparsable, is_one_substitution
+from safeexec.shelltext.grammar import DEEPEST, BadSyntax, TooDeep, is_one_substitution
 from safeexec.shelltext.patterns import escape, unescape
 from safeexec.shelltext.scope import Budget, Scope, Unknowns, is_known
 
@@ -23,7 +23,7 @@ _ANSI_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", stri
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*|[\d@*#?$!-])", re.ASCII)
 _PARAMETER = re.compile(r"(\w+|[@*])(?:\[([@*]|\d{1,9})\])?(?:(:?[-=+?]|##?|%%?)(.*))?", re.DOTALL | re.ASCII)
-_BRACKETS = re.compile(r"""\\.|'[^']*+'|"[^"$]*+"|[(){}]""", re.DOTALL)
+_BRACKETS = re.compile(r"""\\.|'[^']*+'|[(){}]""", re.DOTALL)
 _CLOSING = re.compile(r"\)")
 _FIELD = re.compile(r"(?:[^\\ \t\n]|\\.)++", re.DOTALL)
 _TILDE = re.compile(r"~([\w+-]*)(?=/|$)")
@@ -163,11 +163,10 @@ class Expander:
         return values[position : position + 1] or ([""] if all(map(is_known, values)) else None)
 
     def _or_unknown(self, values: list[str] | None, source: str) -> list[str]:
-        if values is None or (
-            len(values) == 1 and len(values[0]) == 1 and not is_known(values[0]) and source[1:2] > "@"
-        ):
-            return [self.unknowns.stand_in(source)]
-        return values
+        """A wholly unknown variable keeps the spelling that it has here; a parameter, that of its argument."""
+        is_opaque = values is not None and len("".join(values)) == 1 and not is_known("".join(values))
+        is_parameter = not any(map(str.isalpha, source))
+        return [self.unknowns.stand_in(source)] if values is None or (is_opaque and not is_parameter) else values
 
     def _parameter(self, source: str) -> list[str]:
         """`${…}`."""
@@ -231,7 +230,7 @@ def _closing_bracket(source: str, start: int) -> int | None:
 def _past_brackets(source: str, start: int) -> int:
     if end := _closing_bracket(source, start):
         return end
-    raise Unparsable(f"the line has a syntax error: {source[start - 1 : start + 1]!r} is never closed")
+    raise BadSyntax(f"{source[start - 1 : start + 1]!r} is never closed")
 
 
 def _trim(value: str, operator: str, pattern: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -10,7 +11,12 @@ from tree_sitter import Language, Node, Parser
 from safeexec.errors import SafeexecError
 
 DEEPEST = 40
-_MOST_MENDS = 300
+# The grammar's memory grows with the square of a pipeline's length, and its reading with that of some broken text.
+MOST_PIPES = 1_000
+_MOST_READS = 100_000
+_MOST_NODES = 60_000
+# Each mend means parsing again, so a longer text is allowed fewer.
+_MOST_REREAD = 2_000_000
 
 _LANGUAGE = Language(tree_sitter_bash.language())
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
@@ -19,22 +25,30 @@ _STRAY_KEYWORDS = ("then", "elif", "else", "fi", "do", "done", "esac", "}")
 _QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|\\."""
 _HERE_DOCUMENT = re.compile(rf"""<<(-?)[ \t]*((?:{_QUOTED}|[^\s;&|<>()'"\\])++)""", re.DOTALL)
 _REST_OF_LINE = re.compile(rf"(?:[ \t]#[^\n]*+|{_QUOTED}|[^\n])*+\n?", re.DOTALL)
+_ONLY_REDIRECTIONS = re.compile(r"(?:[ \t]++[\d&]?[<>]++&?[ \t]*+[^\s;&|()]++)++[ \t]*+(?:[;&|)\n]|\Z)")
+_FOR_WITHOUT_WORDS = re.compile(r"for +\w+(?= +do\s)")
 _TIMED_COMPOUND = re.compile(r"(?:time(?: +-p)?|coproc) +(?=[({!]|(?:for|while|until|if|case)\s|\w+=)")
 
 # What the grammar misreads, and text of the same length that it is shown instead.
 _DISGUISES = [
-    (re.compile(r"[^\t\n -~]"), "%"),
-    (re.compile(r"(?<=\n)\\(?=\w)"), "%"),
-    (re.compile(r"\\[ \t]"), "%%"),
+    (re.compile(r"[^\t\n -~]"), "."),
+    (re.compile(r"(?<=\n)\\(?=\w)"), "."),
+    (re.compile(r"\\[ \t]|(?<!\\)\$\$"), ".."),
     (re.compile(r"<<<"), "<  "),
     (re.compile(r"<>"), ">>"),
-    (re.compile(r"(?<= )=[=~](?= )(?![^\n]{0,300}\])"), "%%"),
-    (re.compile(r"\$(?=[\s|;&)/]|\Z)"), "%"),
+    (re.compile(r"(?<![^\s;&|(!`])\[(?= )"), "."),
+    (re.compile(r"(?<= )=[=~](?= )(?![^\n]{0,300}(?:\]\]|\)\)))"), ".."),
+    (re.compile(r"\$(?![\w{(\[@*#?!'\"-])"), "."),
 ]
 
 
 class Unparsable(SafeexecError):
     pass
+
+
+class BadSyntax(Unparsable):
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"the line has a syntax error, or syntax that safeexec cannot read: {fault}")
 
 
 class TooDeep(Unparsable):
@@ -54,16 +68,20 @@ class Source:
 def read_source(original: str) -> Source:
     text = original
     here_documents: dict[str, tuple[str, str]] = {}
-    for _ in range(_MOST_MENDS):
+    reread = 0
+    while reread < _MOST_REREAD:
         root = _tree(text)
         mended = _mend(text, root, here_documents)
         if mended is not None:
             text = mended
+            reread += len(text) + 1_000
+        elif text.count("|") > MOST_PIPES:
+            raise Unparsable(f"the line has more than {MOST_PIPES:,} `|` characters outside here-documents")
         elif fault := _fault(text, root):
-            raise Unparsable(f"the line has a syntax error, or syntax that safeexec cannot read: {fault}")
+            raise BadSyntax(fault)
         else:
             return Source(text, root, here_documents)
-    raise Unparsable(f"the line has more than {_MOST_MENDS} here-documents and other hard parts")
+    raise Unparsable("the line has too many here-documents and other hard parts for its length")
 
 
 def is_one_substitution(text: str) -> bool:
@@ -76,7 +94,17 @@ def is_one_substitution(text: str) -> bool:
 def _tree(text: str) -> Node:
     for misread, disguise in _DISGUISES:
         text = misread.sub(disguise, text)
-    return Parser(_LANGUAGE).parse(text.encode("ascii") + b"\n").root_node
+    *piped, rest = text.split("|", MOST_PIPES)
+    data = "|".join([*piped, rest.replace("|", ".")]).encode("ascii") + b"\n"
+    reads = count()
+
+    def read(offset: int, _: object) -> bytes:
+        return data[offset : offset + 256] if next(reads) < _MOST_READS else b""
+
+    root = Parser(_LANGUAGE).parse(read).root_node
+    if next(reads) > _MOST_READS or root.descendant_count > _MOST_NODES:
+        raise Unparsable("the line has more parts than safeexec will read")
+    return root
 
 
 def _outer_nodes(root: Node) -> Iterator[Node]:
@@ -97,7 +125,9 @@ def _mend(text: str, root: Node, here_documents: dict[str, tuple[str, str]]) -> 
             return _lift_here_document(text, found, here_documents)
         if node.type == "command" and (timed := _TIMED_COMPOUND.match(text, start)):
             return text[:start] + text[timed.end() :]
-        if node.type in _SIMPLE and (end := _end_of_lone_assignments(text, node) or _swallowed_line_end(text, node)):
+        if node.type == "for" and (bare := _FOR_WITHOUT_WORDS.match(text, start)):
+            return f"{text[: bare.end()]};{text[bare.end() :]}"
+        if end := _end_of_lone_assignments(text, node) or _swallowed_line_end(text, node):
             return f"{text[:end]};{text[end:]}"
     return None
 
@@ -126,22 +156,19 @@ def _lift_here_document(text: str, found: re.Match[str], here_documents: dict[st
 
 def _end_of_lone_assignments(text: str, node: Node) -> int | None:
     """`x=1 >file` is whole, but the grammar wants a program, and will take the next line's."""
-    name = node.child_by_field_name("name")
-    if name is None or name.prev_sibling is None or node.children[0].type != "variable_assignment":
-        return None
-    if name.end_byte > name.start_byte and "\n" not in text[name.prev_sibling.end_byte : name.start_byte].replace(
-        "\\\n", ""
-    ):
-        return None
-    return node.children[0].end_byte
+    children = node.children if node.type in ("command", "ERROR") else []
+    ends = (child.end_byte for child in children if child.type == "variable_assignment")
+    return next((end for end in ends if _ONLY_REDIRECTIONS.match(text, end)), None)
 
 
 def _swallowed_line_end(text: str, node: Node) -> int | None:
     """After a long pipeline or a lone redirection, the grammar may read the next line as more arguments."""
+    if node.type not in _SIMPLE:
+        return None
     parts = [child for child in node.children if child.type != "comment" and child.end_byte > child.start_byte]
     for before, after in zip(parts, parts[1:], strict=False):  # noqa: RUF007
         gap = text[before.end_byte : after.start_byte + 1]
-        if "\n" in gap.replace("\\\n", "") and not _has_here_document(before):
+        if "\n" in gap.replace("\\\n", "") and not before.has_error and not _has_here_document(before):
             return before.end_byte
     return None
 

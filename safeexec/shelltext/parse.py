@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from safeexec.shelltext import scripts, syntax
 from safeexec.shelltext.expand import Expander
-from safeexec.shelltext.grammar import DEEPEST, TooDeep, Unparsable
+from safeexec.shelltext.grammar import DEEPEST, BadSyntax, TooDeep, Unparsable
 from safeexec.shelltext.readers import only_reads
 from safeexec.shelltext.runners import Launch, launches
 from safeexec.shelltext.scope import Budget, Scope, Unknowns, is_known
@@ -73,12 +73,17 @@ class _Walk:
     def __init__(self) -> None:
         self.steps: list[ParsedStep] = []
         self.unknowns = Unknowns()
-        self.budget = Budget()
+        # A script that is too much to follow must not use up what the rest of the line needs.
+        self.line_budget, self.scripts_budget = Budget(), Budget()
         self.written: dict[str, str | None] = {}
         self.files_unchanged = True
         self.depth = 0
         self.open_scripts: list[str] = []
         self.open_functions: list[str] = []
+
+    @property
+    def budget(self) -> Budget:
+        return self.scripts_budget if self.open_scripts else self.line_budget
 
     @contextmanager
     def nested(self) -> Iterator[None]:
@@ -91,7 +96,7 @@ class _Walk:
             self.depth -= 1
 
     def expander(self, scope: Scope) -> Expander:
-        return Expander(scope, self.unknowns, self.budget, lambda text: self.shell(text, _subshell(scope), None))
+        return Expander(scope, self.unknowns, self.budget, lambda text: self.shell(text, scope.subshell(), None))
 
     def shell(self, text: str, scope: Scope, stdin: str | None) -> None:
         self.script(text, scope, stdin)
@@ -122,7 +127,7 @@ class _Walk:
                         self.otherwise(link, scope, stdin)
             case syntax.Pipeline(stages):
                 for stage in stages:
-                    stdin = self.run(stage, _subshell(scope), stdin)
+                    stdin = self.run(stage, scope.subshell(), stdin)
             case syntax.Choice(branches):
                 outcomes = [scope.copy() for _ in branches]
                 for branch, outcome in zip(branches, outcomes, strict=True):
@@ -141,11 +146,13 @@ class _Walk:
         streams = self.redirect(group.redirections, outer, stdin)
         if streams.overwrites:
             self.step([":"], outer, replace(streams, stdout_file=None))
-        scope = _subshell(outer) if group.subshell else outer
+        scope = outer.subshell() if group.subshell else outer
+        pending, scope.cwd_after_failure = scope.cwd_after_failure, None
         for statement in group.body:
             self.run(statement, scope, streams.stdin)
             if scope.cwd_after_failure:
                 scope.cwd, scope.cwd_after_failure = scope.cwd_after_failure, None
+        scope.cwd_after_failure = pending
         if group.subshell:
             self.leave(scope)
 
@@ -204,7 +211,7 @@ class _Walk:
             for assignment in command.assignments:
                 self.assign(assignment, scope, export=False)
             return self.step([":"], scope, streams) if streams.overwrites else None
-        with _restoring(scope, [re.split(r"[\[+=]", each)[0] for each in command.assignments]):
+        with scope.restoring([re.split(r"[\[+=]", each)[0] for each in command.assignments]):
             values = [self.assign(assignment, scope, export=True) for assignment in command.assignments]
             return self.start(argv, scope, streams, doubtful=not all(map(is_known, values)))
 
@@ -266,7 +273,7 @@ class _Walk:
         finally:
             self.open_functions.pop()
         declared = [word for step in self.steps[count:] if step.argv[0] == "local" for word in step.argv[1:]]
-        _put_back(scope, before, ["@", *(word.partition("=")[0] for word in declared)])
+        scope.put_back(before, ["@", *(word.partition("=")[0] for word in declared)])
 
     def launch(self, launch: Launch, outer: Scope, stdin: str | None, in_this_shell: bool) -> None:
         scope = outer if in_this_shell else replace(outer.copy(), functions={})
@@ -302,49 +309,59 @@ class _Walk:
         self.files_unchanged &= only_reads(argv)
         output = _plain_output(argv, streams.stdin)
         for target in streams.overwrites:
-            self.written[_path(scope, target)] = output if target == streams.stdout_file else None
+            self.written[scope.path(target)] = output if target == streams.stdout_file else None
         return None if streams.stdout_file else output
 
     def follow(self, argv: list[str], scope: Scope, streams: _Streams) -> None:
         """Go into the shell text that the latest step runs."""
         if argv[0] == "eval":
-            self.script(" ".join(argv[1:]), scope, streams.stdin)
+            self.script_text(" ".join(argv[1:]), scope, streams.stdin)
         elif argv[0] in ("source", ".") and argv[1:]:
-            with _restoring(scope, ["@"] if argv[2:] else []):
+            with scope.restoring(["@"] if argv[2:] else []):
                 scope.variables |= {"@": argv[2:]} if argv[2:] else {}
                 self.script_file(argv[1], scope, streams.stdin)
         elif call := scripts.shell_call(argv):
-            inner = _new_shell(scope, call.args)
+            inner = scope.new_shell(call.args)
             inner.stops_on_error = call.stops_on_error
             if call.text is not None:
-                self.script(call.text, inner, streams.stdin)
+                self.script_text(call.text, inner, streams.stdin)
             elif file := call.file or streams.stdin_file:
                 self.script_file(file, inner, streams.stdin)
             elif streams.stdin is not None:
-                self.script(streams.stdin, inner, None)
+                self.script_text(streams.stdin, inner, None)
             else:
                 self.doubt(len(self.steps) - 1)
             self.leave(inner)
         elif "/" in argv[0] and (text := self.file_text(argv[0], scope)) and scripts.is_shell_script(text):
-            inner = _new_shell(scope, argv)
+            inner = scope.new_shell(argv)
             self.script_file(argv[0], inner, streams.stdin)
             self.leave(inner)
+
+    def script_text(self, text: str, scope: Scope, stdin: str | None) -> None:
+        """What looks like a syntax error may be whole once its unknown parts are filled in."""
+        runner = len(self.steps) - 1
+        try:
+            self.script(text, scope, stdin)
+        except BadSyntax:
+            if is_known(text):
+                raise
+            self.doubt(runner)
 
     def file_text(self, name: str, scope: Scope) -> str | None:
         if not is_known(name) or not (scope.cwd_known or os.path.isabs(name)):
             return None
-        path = _path(scope, name)
+        path = scope.path(name)
         return self.written[path] if path in self.written else scripts.read_start(path)
 
     def script_file(self, name: str, scope: Scope, stdin: str | None) -> None:
         """A script that cannot be followed is no fault of the line's: the step that runs it becomes unknown."""
         runner = len(self.steps) - 1
         text = stdin if name == "/dev/stdin" else self.file_text(name, scope)
-        too_deep = len(self.open_scripts) >= DEEPEST_SCRIPTS or _path(scope, name) in self.open_scripts
+        too_deep = len(self.open_scripts) >= DEEPEST_SCRIPTS or scope.path(name) in self.open_scripts
         if text is None or too_deep or "\0" in text or len(os.fsencode(text)) > scripts.LARGEST_SCRIPT:
             self.doubt(runner)
             return
-        self.open_scripts.append(_path(scope, name))
+        self.open_scripts.append(scope.path(name))
         try:
             self.script(text, scope, stdin)
         except Unparsable:
@@ -355,38 +372,6 @@ class _Walk:
 
     def doubt(self, index: int) -> None:
         self.steps[index] = replace(self.steps[index], unknown=True)
-
-
-def _path(scope: Scope, name: str) -> str:
-    return os.path.normpath(os.path.join(scope.cwd, name))
-
-
-def _subshell(scope: Scope) -> Scope:
-    return replace(scope.copy(), at_exit=None, cwd_after_failure=None)
-
-
-def _new_shell(scope: Scope, args: list[str]) -> Scope:
-    inner = scope.new_shell()
-    inner.variables |= {"0": args[:1], "BASH_SOURCE": args[:1], "@": args[1:]}
-    return inner
-
-
-@contextmanager
-def _restoring(scope: Scope, names: list[str]) -> Iterator[None]:
-    """These variables are as they were, afterwards."""
-    before = {name: scope.variables[name] for name in names if name in scope.variables}
-    unexported = set(names) - scope.exported
-    yield
-    _put_back(scope, before, names)
-    scope.exported -= unexported
-
-
-def _put_back(scope: Scope, before: dict[str, list[str]], names: list[str]) -> None:
-    for name in names:
-        if name in before:
-            scope.variables[name] = before[name]
-        else:
-            scope.variables.pop(name, None)
 
 
 def _plain_output(argv: list[str], stdin: str | None) -> str | None:

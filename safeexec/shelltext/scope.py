@@ -1,6 +1,9 @@
 """What a shell knows at one point in a line, and how to write down what cannot be known."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from safeexec.shelltext.grammar import Unparsable
@@ -74,11 +77,34 @@ class Scope:
     def line_env(self) -> dict[str, str]:
         return {name: value for name in sorted(self.exported) if (value := self.value(name)) is not None}
 
-    def new_shell(self) -> "Scope":
-        """What a shell started from this one begins with."""
+    def path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.cwd, name))
+
+    def subshell(self) -> "Scope":
+        return replace(self.copy(), at_exit=None, cwd_after_failure=None)
+
+    def new_shell(self, args: list[str]) -> "Scope":
+        """What a shell started from this one begins with. `args` starts with its `$0`."""
         passed = self.inherited | self.exported
         variables = {name: values for name, values in self.variables.items() if name in passed}
+        variables |= {"0": args[:1], "BASH_SOURCE": args[:1], "@": args[1:]}
         return Scope(self.cwd, variables, self.inherited, self.exported, dict(self.functions), cwd_known=self.cwd_known)
+
+    @contextmanager
+    def restoring(self, names: list[str]) -> Iterator[None]:
+        """These variables are as they were, afterwards."""
+        before = {name: self.variables[name] for name in names if name in self.variables}
+        unexported = set(names) - self.exported
+        yield
+        self.put_back(before, names)
+        self.exported -= unexported
+
+    def put_back(self, before: dict[str, list[str]], names: list[str]) -> None:
+        for name in names:
+            if name in before:
+                self.variables[name] = before[name]
+            else:
+                self.variables.pop(name, None)
 
     def become_one_of(self, outcomes: list["Scope"], unknowns: Unknowns) -> None:
         """Keep what the outcomes agree on."""

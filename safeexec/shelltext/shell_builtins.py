@@ -49,7 +49,7 @@ def forget(scope: Scope, names: list[str], unknowns: Unknowns) -> None:
 def enter(scope: Scope, directory: str) -> None:
     """Where the directory is unknown, `cwd` stays the last one that was known."""
     if is_known(directory) and (scope.cwd_known or os.path.isabs(directory)):
-        scope.cwd, scope.cwd_known = os.path.normpath(os.path.join(scope.cwd, directory)), True
+        scope.cwd, scope.cwd_known = scope.path(directory), True
     else:
         scope.cwd_known = False
 

@@ -187,7 +187,8 @@ class _Reader:
         others = [self.group(clause.children, depth) for clause in clauses]
         if not clauses or clauses[-1].type != "else_clause":
             others.append(_NOTHING)
-        return Group([self.group(own[:then], depth), Choice([self.group(own[then:], depth), *others])])
+        statements = [*self.group(own[:then], depth).body, Choice([self.group(own[then:], depth), *others])]
+        return Chain([("&&", statement) for statement in statements])
 
     def case(self, node: Node, depth: int) -> Statement:
         subject = [Expression(self.text(value)) for value in node.children_by_field_name("value")]

@@ -2,6 +2,8 @@ import os
 import shlex
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from safeexec.errors import SafeexecError
 from safeexec.shelltext.parse import LONGEST_LINE, ParsedStep, parse_steps
@@ -52,6 +54,9 @@ def removals(steps):
         ("cat > new.sh <<'EOF'\nrm $1\nEOF\nbash new.sh a", "a"),
         ("a | b | c\nrm a | e && f\n\\rm b\nx=1 >f\nrm c <> f", "a b c"),
         ("rm 2>/dev/null a; true && rm >f b", "a b"),
+        ('café; ls\r\n[ a \\< b -a $$ ] && rm a; set b; for x do rm ${x#"${x%b}"}; done', "a b"),
+        ("x= y=a\nfor z in $y\ndo rm $z; done; x=$(rm b) 2>/dev/null && rm c", "a b c"),
+        pytest.param("cat <<EOF\n" + "| a | b |\n" * 2000 + "EOF\nls | rm a", "a", id="a long table"),
         ("rm caf\udce9; rm é", "caf\udce9 é"),
         ("rm {1..99999999}", "{1..99999999}?"),
     ],
@@ -92,6 +97,8 @@ def test_words_expand_as_in_bash(steps, empty_world, tmp_path, words):
         ("mkdir new; cd new; rm x", "new"),
         ("cd missing; rm x", "."),
         ("cd missing && rm x", "missing"),
+        ("cd missing && { ls; rm x; }", "missing"),
+        ("if cd missing; then ls; rm x; fi", "missing"),
         ("cd missing || exit; rm x", "missing"),
         ("set -e; cd missing; rm x", "missing"),
         ("cd missing || cd sub; rm x", "sub"),
@@ -154,6 +161,8 @@ def test_nothing_is_run(steps, tmp_path):
         ("sudo " * 5000 + "a", "levels deep"),
         ("for a in {1..100}; do for b in {1..100}; do c; done; done", "steps"),
         ("a=aaaa;" + "a=$a$a;" * 60, "expands to more"),
+        ("a|" * 10_000, "outside here-documents"),
+        ("a=(" * 10_000, "more parts"),
         ("a\0b", "NUL"),
     ],
     ids=lambda value: repr(value[:30]),
@@ -161,3 +170,16 @@ def test_nothing_is_run(steps, tmp_path):
 def test_bad_input_names_its_cause(steps, line, cause):
     with pytest.raises(SafeexecError, match=cause):
         steps(line)
+
+
+PIECES = [*"'\"\\#(){};&|<>!$`\n *~[]=", "$(", "${", "$'", "<<E\n", "\nE\n", "x=", "$x", "a ", "cd ", "eval ", "sh -c "]
+PIECES += ["if a; then ", "; fi", "for x in a; do ", "; done", "case a in a) ", ";; esac", "f() ", "env ", "\udcff"]
+
+
+@settings(max_examples=500, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
+def test_any_text_gives_steps_or_a_readable_error(line):
+    try:
+        assert all(step.argv for step in parse_steps(line, "/nowhere", {}))
+    except SafeexecError as error:
+        assert "syntax error" in str(error)
