@@ -3,9 +3,10 @@
 from safeexec.shelltext.readers import only_reads
 from safeexec.shelltext.scanner import Unproven, is_exact, simple_commands
 
-_CLAUDE_EVAL = "&& eval "
 _CLAUDE_END = " && pwd -P >| "
-_MOST_EVALS = 16
+_MOST_TRIES = 16
+_SANDBOX_SIGN = "_srt_sock="
+_SANDBOX_LAYERS = 2
 _SETS_UP = ("shopt", "setopt", "unalias", "unset", "export")
 # Too intricate for the scanner, so it is known by heart. It only tidies LD_LIBRARY_PATH.
 _CLAUDE_LIBRARY_PATH = (
@@ -30,19 +31,21 @@ class Wrapped:
     """A harness's text, taken apart.
 
     `command` is what to judge. It is what the agent typed, unless the wrapper holds code that might write, such as a
-    user's own set-up: then that comes first. `typed` is only ever the agent's part. An assignment can be inserted at
+    user's own set-up: then it holds that too. `typed` is only ever the agent's part. An assignment can be inserted at
     the offset `insert_at`, where the wrapper has already reset PATH.
     """
 
-    def __init__(self, harness: str, typed: str, insert_at: int | None = None, other_code: str = "") -> None:
+    def __init__(self, harness: str, typed: str, insert_at: int | None = None, command: str | None = None) -> None:
         self.harness = harness
         self.typed = typed
-        self.command = f"{other_code} {typed}" if other_code else typed
+        self.command = typed if command is None else command
         self.insert_at = insert_at
 
 
 def unwrap_line(text: str) -> Wrapped | None:
-    return _unwrap_gemini(text) if text.startswith(_GEMINI_START) else _unwrap_claude(text)
+    if text.startswith(_GEMINI_START):
+        return _unwrap_gemini(text)
+    return _unwrap_claude(text) or _unwrap_sandbox(text)
 
 
 def _unwrap_gemini(text: str) -> Wrapped | None:
@@ -57,16 +60,35 @@ def _unwrap_claude(text: str) -> Wrapped | None:
     if not end or not _is_cwd_file(_literal(file) or ""):
         return None
     body = body.removesuffix(" < /dev/null")
-    start = 0
-    # The command may itself hold `&& eval `, so the wrapper's own is the first that one quoted word follows.
-    for _ in range(_MOST_EVALS):
-        found = body.find(_CLAUDE_EVAL, start)
-        if found < 0:
+    found = _last_argument(body, "&& eval ")
+    if not found:
+        return None
+    start, typed = found
+    set_up = body[: start + len("&&")]
+    return Wrapped("claude", typed, start + len("&& "), None if _only_sets_up(set_up) else f"{set_up} {typed}")
+
+
+def _unwrap_sandbox(text: str) -> Wrapped | None:
+    """Claude Code's sandbox starts the shell twice more around its wrapper. Those layers run programs of their own."""
+    inner = text
+    for _ in range(_SANDBOX_LAYERS):
+        if _SANDBOX_SIGN not in inner or not (found := _last_argument(inner, " -c ")):
             break
-        start = found + len(_CLAUDE_EVAL)
-        if (typed := _literal(body[start:])) is not None:
-            set_up = body[: found + len("&&")]
-            return Wrapped("claude", typed, start - len("eval "), "" if _only_sets_up(set_up) else set_up)
+        inner = found[1]
+        if wrapped := _unwrap_claude(inner):
+            return Wrapped("claude", wrapped.typed, command=text)
+    return None
+
+
+def _last_argument(text: str, before: str) -> tuple[int, str] | None:
+    """Where `before` is followed by one last word, and that word, which may itself hold `before`."""
+    start = -1
+    for _ in range(_MOST_TRIES):
+        start = text.find(before, start + 1)
+        if start < 0:
+            break
+        if (word := _literal(text[start + len(before) :])) is not None:
+            return start, word
     return None
 
 
@@ -84,9 +106,12 @@ def _literal(word: str) -> str | None:
 
 
 def _only_sets_up(text: str) -> bool:
-    tidying = "'eval' '" + _CLAUDE_LIBRARY_PATH.replace("'", "'\"'\"'") + "'"
+    text = text.replace("'eval' '" + _CLAUDE_LIBRARY_PATH.replace("'", "'\"'\"'") + "'", ":")
+    # The sandbox adds these two, which the scanner cannot read either.
+    text = text.removeprefix("exec 3<&- || exit 126; ")
+    text = text.replace("${GIT_CONFIG_PARAMETERS:+${GIT_CONFIG_PARAMETERS} }", "")
     try:
-        commands = simple_commands(text.replace(tidying, ":") + " last")
+        commands = simple_commands(text + " last")
     except Unproven:
         return False
     return commands[-1:] == [["last"]] and all(map(_is_set_up, commands[:-1]))

@@ -60,9 +60,10 @@ FRAMES = [
 
 def random_line(random):
     program = random.choice(list(PROGRAMS))
-    args = random.choices(PROGRAMS[program].split(" ") * 2 + WORDS, k=random.randint(0, 5))
+    args = random.choices(PROGRAMS[program].split(" ") * 3 + WORDS, k=random.choice([1, 1, 2, 2, 3, 5]))
+    args += random.choice([[], ["src/app.py"], ["out", "src/app.py"]])
     line = random.choice(FRAMES) % " ".join([program, *args])
-    for noise in random.choices(NOISE, k=random.choice([0, 0, 1, 2, 3])):
+    for noise in random.choices(NOISE, k=random.choice([0, 0, 0, 1, 2, 3])):
         at = random.randint(0, len(line))
         line = line[:at] + noise + line[at:]
     return line

@@ -41,6 +41,14 @@ def test_an_inserted_assignment_reaches_the_command(empty_world):
     assert empty_world.run(["bash", "-c", f"{text[:at]}ADDED=yes {text[at:]}"]).stdout == "yes\n"
 
 
+def test_the_layers_of_claude_codes_sandbox():
+    texts = json.loads((Path(__file__).parent / "captured" / "claude-code-2.1.358-sandbox.json").read_text())
+    layers = [unwrap_line(text) for text in texts]
+    assert [layer.typed for layer in layers] == ["git status"] * 3
+    assert [layer.command for layer in layers] == [texts[0], texts[1], "git status"]
+    assert [layer.insert_at for layer in layers] == [None, None, texts[2].rindex("eval ")]
+
+
 def test_gemini_clis_wrapper():
     wrapped = unwrap_line(GEMINI.format("ls\ncat 'a b'"))
     assert (wrapped.harness, wrapped.command, wrapped.insert_at) == ("gemini", "ls\ncat 'a b'", None)
