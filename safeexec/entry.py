@@ -41,7 +41,7 @@ def main(argv: list[str]) -> None:
 
 def _restore_environment(kept: str) -> None:
     os.environ.pop("LC_CTYPE", None)
-    os.environ.update(pair.split("=", 1) for pair in kept.split("\n") if "=" in pair)
+    os.environ.update(pair.partition("=")[::2] for pair in kept.split("\n") if "=" in pair)
 
 
 def _fill_closed_streams() -> None:

@@ -23,9 +23,9 @@ def use_program(path: str) -> None:
     _found[:] = [path]
 
 
-def inherited_env() -> dict[str, str]:
-    """The caller's environment, with git's messages in English and its tracing off."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("GIT_TRACE")} | _QUIET
+def inherited_env(env: dict[str, str]) -> dict[str, str]:
+    """A step's own environment, with git's messages in English and its tracing off."""
+    return {name: value for name, value in env.items() if not name.startswith("GIT_TRACE")} | _QUIET
 
 
 def clean_env() -> dict[str, str]:
@@ -68,14 +68,14 @@ class Git:
         rows = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).text.split("\n")
         return ["" if " " in row else row for row in rows]
 
-    def blobs(self, oids: list[str]) -> dict[str, bytes]:
-        """The contents of those objects that exist."""
-        if not oids:
+    def blobs(self, oids: list[str], most: int | None = None) -> dict[str, bytes]:
+        """The contents of those objects that exist, in order, until about `most` bytes have been read."""
+        if not (wanted := list(dict.fromkeys(filter(None, oids)))):
             return {}
-        out = self.run("cat-file", "--batch", stdin=join_lines(list(dict.fromkeys(oids)))).out
+        result = self.start("cat-file", "--batch", stdin=join_lines(wanted)).finish(most=most)
+        out = (result if result.cut else checked(result, "cat-file")).out
         found, at = {}, 0
-        while at < len(out):
-            end = out.index(b"\n", at)
+        while (end := out.find(b"\n", at)) > 0:
             oid, *rest = out[at:end].decode().split()
             at = end + 1
             if len(rest) == 2:

@@ -4,6 +4,10 @@ import _signal  # type: ignore[import-not-found]  # `signal` imports enum
 import os
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
 SHIM_MARKER = ".safeexec-shims"
 # Python ignores these, and a child would inherit that.
 RESET_SIGNALS = (_signal.SIGPIPE, _signal.SIGXFSZ)
@@ -24,17 +28,16 @@ def find_programs(name: str, path: str | None = None) -> list[str]:
     ]
 
 
-def replace_with(program: str, argv: list[str], env: dict[str, str] | None = None) -> None:
+def replace_with(program: str, argv: list[str]) -> "NoReturn":
     """Become the program, as a shell's `exec` would."""
     for number in RESET_SIGNALS:
         _signal.signal(number, _signal.SIG_DFL)
-    env = dict(os.environ) if env is None else env
     try:
-        os.execve(program, argv, env)
+        os.execv(program, argv)
     except OSError as error:
         if error.errno != 8:  # ENOEXEC: a script with no #! line
             raise
-        os.execve("/bin/sh", ["sh", program, *argv[1:]], env)
+        os.execv("/bin/sh", ["sh", program, *argv[1:]])
 
 
 def run_attached(program: str, argv: list[str], env: dict[str, str]) -> int:

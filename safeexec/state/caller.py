@@ -84,3 +84,11 @@ def _calling_process() -> str:
             pid = int(fields[1])
     except (OSError, IndexError):
         return f"pid-{pid}"
+
+
+def working_folder() -> str:
+    """Empty if it has been deleted."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""

@@ -21,6 +21,7 @@ CREATE TABLE lines (
     verdict TEXT NOT NULL DEFAULT 'allow',
     status INTEGER,
     killed INTEGER NOT NULL DEFAULT 0,
+    warning TEXT,
     pid INTEGER,
     context TEXT
 );
@@ -35,8 +36,9 @@ CREATE TABLE steps (
     effect TEXT,
     rule TEXT,
     verdict TEXT NOT NULL,
-    at_risk TEXT NOT NULL,
+    at_risk TEXT,
     message TEXT,
+    status INTEGER,
     ends_line INTEGER NOT NULL DEFAULT 0,
     told INTEGER NOT NULL DEFAULT 0
 );

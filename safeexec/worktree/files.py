@@ -1,0 +1,103 @@
+"""What the file system says of a file. On the start-up path."""
+
+import os
+import stat
+import sys
+
+# File times come from a clock that lags the wall clock by up to one tick.
+TICK = 0.011
+_COARSE_TICK = 2.0
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def parents(path: str) -> list[str]:
+    """The folders above a relative path, nearest first."""
+    found = []
+    while path := path.rpartition("/")[0]:
+        found.append(path)
+    return found
+
+
+def real_location(path: str, cwd: str = "") -> str:
+    """The absolute path with links resolved, except for its last part, which may itself be a link."""
+    folder, name = os.path.split(os.path.join(cwd, path))
+    if name in ("", ".", ".."):
+        return os.path.realpath(os.path.join(folder, name))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def look(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (OSError, ValueError):
+        return None
+
+
+def is_folder(path: str) -> bool:
+    """A real folder, not a link to one."""
+    info = look(path)
+    return info is not None and stat.S_ISDIR(info.st_mode)
+
+
+def holds_content(info: os.stat_result | None) -> bool:
+    return info is not None and (stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode))
+
+
+def read_content(path: str, most: float) -> bytes | None:
+    """A file's bytes or a link's target. None for anything else, and for a file larger than `most`."""
+    info = look(path)
+    if info is None or not holds_content(info) or info.st_size > most:
+        return None
+    try:
+        if stat.S_ISLNK(info.st_mode):
+            return os.readlink(os.fsencode(path))
+        # The file may have become a FIFO since we looked.
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def read_text(path: str) -> str:
+    """One of git's own small files, or "" if it is missing."""
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read()).rstrip("\r\n")
+    except OSError:
+        return ""
+
+
+def changed_since(info: os.stat_result | None, moment: float) -> bool:
+    """True too where the file system's clock is too coarse to say."""
+    if info is None:
+        return True
+    return info.st_ctime >= moment - (TICK if info.st_ctime_ns % 1_000_000_000 else _COARSE_TICK)
+
+
+def born(path: str) -> float:
+    """When the file was created. Where the file system does not say, when it was last written."""
+    info = look(path)
+    if info is None:
+        return 0.0
+    return float(getattr(info, "st_birthtime", 0) or _statx_birth(path) or info.st_mtime)
+
+
+_libc: list[object] = []
+
+
+def _statx_birth(path: str) -> float:
+    import ctypes
+    import struct
+
+    if not _libc:
+        _libc.append(ctypes.CDLL(None))
+    statx = getattr(_libc[0], "statx", None)
+    at_cwd, no_follow, want_birth, birth_offset = -100, 0x100, 0x800, 80
+    reply = ctypes.create_string_buffer(256)
+    if sys.platform != "linux" or not statx or statx(at_cwd, os.fsencode(path), no_follow, want_birth, reply):
+        return 0.0
+    seconds, nanoseconds = struct.unpack_from("qI", reply, birth_offset)
+    return float(seconds + nanoseconds / 1e9) if struct.unpack_from("I", reply)[0] & want_birth else 0.0

@@ -1,0 +1,94 @@
+"""What keeps commits alive: branches, tags, stashes and a detached HEAD. On the start-up path."""
+
+import os
+
+from safeexec.git import checked, join_lines
+from safeexec.process import Captured
+from safeexec.worktree.files import changed_since, look, read_text
+from safeexec.worktree.repository import Repository
+
+# A stash has no lasting name, so it goes by this prefix and its commit id.
+STASH = "stash:"
+# A branch or tag on a remote, which a push dropped: this prefix and its full name there.
+ON_REMOTE = "remote:"
+REMOTES = "refs/remotes/"
+
+
+def start_reading_refs(repository: Repository, *more: str) -> Captured:
+    places = ("refs/heads", "refs/tags", "refs/stash", *more)
+    return repository.git.start("for-each-ref", "--format=%(refname) %(objectname)", *places)
+
+
+def finish_reading_refs(repository: Repository, running: Captured) -> dict[str, str]:
+    rows = checked(running.finish(), "for-each-ref").text.split("\n")
+    refs = {name: oid for name, _, oid in (row.partition(" ") for row in rows if row)}
+    if refs.pop("refs/stash", None):
+        refs.update((STASH + oid, oid) for oid in stashes(repository))
+    if head := detached_head(repository):
+        refs["HEAD"] = head
+    return refs
+
+
+def read_refs(repository: Repository, *more: str) -> dict[str, str]:
+    return finish_reading_refs(repository, start_reading_refs(repository, *more))
+
+
+def stashes(repository: Repository) -> list[str]:
+    """Newest first."""
+    if log := read_text(f"{repository.common_dir}/logs/refs/stash"):
+        return [row.split(" ", 2)[1] for row in reversed(log.split("\n")) if " " in row]
+    return repository.git.value("rev-list", "-g", "refs/stash", "--").split()
+
+
+def head_ref(repository: Repository) -> str:
+    """The branch that is checked out, in full, or "HEAD" when detached."""
+    head = read_text(f"{repository.git_dir}/HEAD")
+    if head.endswith("/.invalid"):  # reftable
+        return repository.git.value("symbolic-ref", "-q", "HEAD") or "HEAD"
+    return head.removeprefix("ref: ") if head.startswith("ref: ") else "HEAD"
+
+
+def detached_head(repository: Repository) -> str:
+    return repository.git.resolve("HEAD") if head_ref(repository) == "HEAD" else ""
+
+
+def holders(repository: Repository) -> dict[str, str]:
+    """The refs, with those that we never restore but that do hold commits: remote branches, other worktrees' HEADs."""
+    found = read_refs(repository, REMOTES.rstrip("/"))
+    for other in repository.worktrees():
+        if other.top != repository.top and (head := detached_head(other)):
+            found[f"HEAD:{other.top}"] = head
+    return found
+
+
+def range_input(tips: list[str], kept: list[str]) -> bytes:
+    """For `--stdin`: what `tips` reach and `kept` do not."""
+    return join_lines([*tips, *(f"^{oid}" for oid in set(kept))])
+
+
+def unreached(repository: Repository, tips: list[str], kept: list[str]) -> list[str]:
+    """The commits that only `tips` reach, newest first."""
+    if not tips:
+        return []
+    return repository.git.run("rev-list", "--ignore-missing", "--stdin", stdin=range_input(tips, kept)).text.split()
+
+
+def refs_changed_since(repository: Repository, moment: float) -> bool:
+    """git moves a ref by renaming a lock file, which shows in the folder's own time."""
+    common = repository.common_dir
+    if any(changed_since(look(path), moment) for path in (f"{repository.git_dir}/HEAD", f"{common}/refs")):
+        return True
+    paths = [f"{common}/{name}" for name in ("packed-refs", "logs/refs/stash", "reftable")]
+    paths += [folder for kind in ("heads", "tags") for folder, _, _ in os.walk(f"{common}/refs/{kind}")]
+    return any(changed_since(info, moment) for info in map(look, paths) if info)
+
+
+def short_name(ref: str) -> str:
+    if ref.startswith(STASH):
+        return f"stash {ref.removeprefix(STASH)[:8]}"
+    if ref.startswith(ON_REMOTE):
+        return f"remote {short_name(ref.removeprefix(ON_REMOTE))}"
+    for prefix, kind in (("refs/heads/", "branch"), ("refs/tags/", "tag"), (REMOTES, "remote branch")):
+        if ref.startswith(prefix):
+            return f"{kind} {ref.removeprefix(prefix)}"
+    return "detached HEAD" if ref == "HEAD" else ref

@@ -1,0 +1,70 @@
+"""Find the repository that a path is in, without starting git. On the start-up path."""
+
+import os
+
+from safeexec.git import Git
+from safeexec.worktree.files import read_text
+
+
+class Repository:
+    """One worktree of a repository. All paths are real and absolute. A bare repository has no `top`."""
+
+    def __init__(self, top: str, git_dir: str, discovered: bool = False) -> None:
+        self.top, self.git_dir = top, git_dir
+        common = read_text(f"{git_dir}/commondir")
+        self.common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
+        # Naming the git directory skips git's safe.directory check, so do that only where git itself chose it.
+        if discovered:
+            self.git = Git(["-C", top])
+        elif top:
+            self.git = Git(["-C", top, f"--git-dir={git_dir}", f"--work-tree={top}"])
+        else:
+            self.git = Git(["-C", git_dir, f"--git-dir={git_dir}"])
+
+    def path(self, name: str) -> str:
+        return f"{self.top.rstrip('/')}/{name}"
+
+    def name(self, path: str) -> str:
+        """The inverse of `path`: "" for the top itself."""
+        return path[len(self.top) :].lstrip("/")
+
+    def has(self, *git_files: str) -> bool:
+        return any(os.path.exists(f"{self.git_dir}/{name}") for name in git_files)
+
+    def object_format(self) -> str:
+        settings = read_text(f"{self.common_dir}/config").lower().replace(" ", "")
+        return "sha256" if "objectformat=sha256" in settings else "sha1"
+
+    def worktrees(self) -> "list[Repository]":
+        """Every worktree of this repository that still exists."""
+        linked = f"{self.common_dir}/worktrees"
+        links = [f"{linked}/{name}" for name in (os.listdir(linked) if os.path.isdir(linked) else ())]
+        tops = [os.path.dirname(os.path.join(link, read_text(f"{link}/gitdir"))) for link in links]
+        found = [repository_at(os.path.realpath(top)) for top in [os.path.dirname(self.common_dir), *tops]]
+        others = [one for one in found if one and one.common_dir == self.common_dir and one.top != self.top]
+        return [self, *others] if self.top else others
+
+
+def is_git_dir(path: str) -> bool:
+    has_objects = os.path.isdir(f"{path}/objects") and os.path.isdir(f"{path}/refs")
+    return os.path.isfile(f"{path}/HEAD") and (has_objects or os.path.isfile(f"{path}/commondir"))
+
+
+def repository_at(top: str) -> Repository | None:
+    git_dir = os.path.join(top, ".git")
+    if os.path.isfile(git_dir):
+        git_dir = os.path.join(top, read_text(git_dir).removeprefix("gitdir: "))
+    return Repository(top, os.path.realpath(git_dir), discovered=True) if is_git_dir(git_dir) else None
+
+
+def find_repository(folder: str) -> Repository | None:
+    """The innermost worktree that holds a real, absolute path."""
+    ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(":")
+    while folder:
+        if found := repository_at(folder):
+            return found
+        parent = os.path.dirname(folder)
+        if parent == folder or parent in ceilings:
+            break
+        folder = parent
+    return None

@@ -1,0 +1,135 @@
+"""The one scan of a worktree's uncommitted work. On the start-up path."""
+
+import os
+
+from safeexec.errors import GitError
+from safeexec.git import checked, split_nul
+from safeexec.worktree.disposable import Disposable
+from safeexec.worktree.repository import Repository
+
+TRACKED, CONFLICTED, UNTRACKED, IGNORED = "tracked", "conflicted", "untracked", "ignored"
+GITLINK = "160000"
+SCAN_SECONDS = 20
+_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
+
+
+class Change:
+    """A path that may differ from HEAD. `head` and `index` are blob ids, or "" where it has none.
+
+    `staged`: the index differs from HEAD. `edited`: the file may differ from the index. `sides` are a conflict's blobs.
+    """
+
+    head = index = index_mode = ""
+    staged = skip_worktree = hidden = False
+    edited = True
+    sides: tuple[str, ...] = ()
+
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+
+    @property
+    def in_index(self) -> bool:
+        """True too for a `git add -N` entry, which has no blob."""
+        return self.origin == TRACKED and (bool(self.index) or self.edited)
+
+
+class Scan:
+    """`changes` holds ignored files only where git names them, until `walk_ignored` adds those in ignored folders."""
+
+    def __init__(self, repository: Repository, disposable: list[str]) -> None:
+        self.repository = repository
+        self.disposable = Disposable(repository.top, disposable)
+        self.head = ""
+        self.changes: dict[str, Change] = {}
+        self.nested: list[str] = []
+        self.ignored_folders: list[str] = []
+        status = repository.git.start(*_STATUS, "--ignored=matching", "--ignore-submodules=none")
+        flags = repository.git.start("ls-files", "-v", "-z").finish(SCAN_SECONDS)
+        result = status.finish(SCAN_SECONDS)
+        if result.cut:
+            raise GitError(f"git status took more than {SCAN_SECONDS} seconds")
+        for record in split_nul(checked(result, "status").out):
+            self._read(record)
+        self._add_hidden(b"\0" + checked(flags, "ls-files").out)
+
+    def _read(self, record: str) -> None:
+        if record.startswith("# branch.oid "):
+            self.head = "" if record.endswith(")") else record.split()[2]
+        elif record[0] in "1u":
+            self._read_tracked(record)
+        elif record[0] in "?!":
+            self._read_other(record[2:].rstrip("/"), record.endswith("/"), ignored=record[0] == "!")
+
+    def _read_tracked(self, record: str) -> None:
+        if record[0] == "u":
+            _, _, submodule, *_, base, ours, theirs, name = record.split(" ", 10)
+            change = Change(CONFLICTED)
+            change.head, change.sides = _oid(ours), (_oid(base), _oid(ours), _oid(theirs))
+        else:
+            _, state, submodule, _, index_mode, _, head, index, name = record.split(" ", 8)
+            change = Change(TRACKED)
+            change.head, change.index, change.index_mode = _oid(head), _oid(index), index_mode
+            change.staged = bool(change.index) and change.index != change.head
+            change.edited = state[1] != "."
+        if submodule[0] == "S":
+            self.nested.append(name)
+        else:
+            self.changes[name] = change
+
+    def _read_other(self, name: str, is_folder: bool, ignored: bool) -> None:
+        if (self.disposable.if_ignored if ignored else self.disposable.in_cache)(name, is_folder):
+            return
+        if is_folder:
+            (self.ignored_folders if ignored else self.nested).append(name)
+            return
+        change = Change(IGNORED if ignored else UNTRACKED)
+        if name in self.changes:  # after `git rm --cached`
+            change.head = self.changes[name].head
+        self.changes[name] = change
+
+    def _add_hidden(self, flags: bytes) -> None:
+        """git status does not look at files marked assume-unchanged or skip-worktree."""
+        # In a sparse checkout git itself clears the mark from every file that is present.
+        tags = [b"h", b"s"] if self.repository.has("info/sparse-checkout") else [b"h", b"s", b"S"]
+        if not any(b"\0" + tag + b" " in flags for tag in tags):
+            return
+        for record in split_nul(self.repository.git.run("ls-files", "-v", "-s", "-z").out):
+            tag, mode, oid, _ = record.split(" ", 3)
+            name = record.partition("\t")[2]
+            if tag.encode() in tags and mode != GITLINK and os.path.lexists(self.repository.path(name)):
+                if name not in self.changes:
+                    self.changes[name] = Change(TRACKED)
+                    self.changes[name].head = self.changes[name].index = oid
+                change = self.changes[name]
+                change.edited, change.hidden, change.skip_worktree = True, True, tag != "h"
+
+    def walk_ignored(self, folders: list[str], most: float) -> list[str]:
+        """Add the precious files in ignored folders, shallowest first. Returns the folders that `most` cut short."""
+        queue = [(folder, folder) for folder in folders]
+        cut: dict[str, None] = {}
+        for done, (folder, start) in enumerate(queue):
+            # One huge folder must not use up what the others need.
+            share = most if done == len(queue) - 1 else most / 2
+            try:
+                with os.scandir(self.repository.path(folder)) as listing:
+                    entries = [entry for _, entry in zip(range(int(share) + 1), listing, strict=False)]
+            except OSError:
+                continue
+            if any(entry.name == ".git" for entry in entries):
+                continue
+            if len(entries) > share:
+                cut[start] = None
+            for entry in entries[: int(share)]:
+                most -= 1
+                name, is_folder = f"{folder}/{entry.name}", entry.is_dir(follow_symlinks=False)
+                if self.disposable.if_ignored(name, is_folder):
+                    continue
+                if is_folder:
+                    queue.append((name, start))
+                else:
+                    self.changes.setdefault(name, Change(IGNORED))
+        return list(cut)
+
+
+def _oid(text: str) -> str:
+    return text if text.strip("0") else ""

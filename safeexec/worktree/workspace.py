@@ -1,0 +1,41 @@
+"""Which repositories a line guards. On the start-up path."""
+
+import os
+
+from safeexec.state.caller import LineContext
+from safeexec.worktree.files import TICK, born, is_within
+from safeexec.worktree.repository import Repository, repository_at
+
+
+class Workspace:
+    """The repository that the line started in, with its linked worktrees and whatever is nested in them."""
+
+    def __init__(self, line: LineContext) -> None:
+        self._line = line
+        self.repository = repository_at(line.worktree) if line.worktree else None
+        self.home = os.path.realpath(line.home)
+
+    def tops(self) -> list[str]:
+        return [worktree.top for worktree in self.repository.worktrees()] if self.repository else []
+
+    def temporary_folders(self) -> list[str]:
+        return [os.path.realpath(folder) for folder in (self._line.tmpdir, "/tmp", "/var/tmp") if folder.strip("/")]
+
+    def is_temporary(self, path: str) -> bool:
+        """A home that lies within a temporary folder is still a home."""
+        return any(
+            is_within(path, folder) and not (is_within(path, self.home) and is_within(self.home, folder))
+            for folder in self.temporary_folders()
+        )
+
+    def guards(self, repository: Repository) -> bool:
+        """Test suites reset their own scratch repositories all day."""
+        if self.repository and repository.common_dir == self.repository.common_dir:
+            return True
+        place = repository.top or repository.git_dir
+        if self.is_temporary(place) and not any(is_within(place, top) for top in self.tops()):
+            return False
+        return not self.made_by_line(f"{repository.common_dir}/objects/info")
+
+    def made_by_line(self, path: str) -> bool:
+        return born(path) >= self._line.started - TICK
