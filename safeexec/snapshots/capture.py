@@ -1,0 +1,134 @@
+"""Save files and staged versions, within the limits. On the start-up path."""
+
+import os
+import time
+
+from safeexec import wording
+from safeexec.git import join_lines
+from safeexec.snapshots import databases
+from safeexec.snapshots.manifest import SQLITE, Entry, Manifest, stamp_of
+from safeexec.snapshots.store import Store
+from safeexec.worktree.files import changed_since, holds_content, look, read_content
+from safeexec.worktree.repository import Repository
+from safeexec.worktree.scan import IGNORED, Change
+
+MB = 1_000_000
+# On a stamp: the file changed within the clock tick in which it was read, so the stamp proves nothing.
+_UNSURE = ":?"
+
+
+def current_stamp(path: str, entry: Entry) -> str:
+    if entry.is_sqlite:
+        return databases.unit_stamp(path)
+    info = look(path)
+    return stamp_of(info) if info else ""
+
+
+def _base(change: Change) -> str:
+    return ",".join(filter(None, change.sides)) or change.head
+
+
+class Capture:
+    """Builds a manifest. What it cannot save goes into `manifest.skipped`, with the reason.
+
+    `known` are entries from an earlier snapshot, which spare reading the files that have not changed.
+    """
+
+    def __init__(
+        self,
+        repository: Repository,
+        limits: dict[str, float],
+        known: dict[str, Entry] | None = None,
+        object_format: str = "",
+    ) -> None:
+        self.repository, self._limits, self._known = repository, limits, known or {}
+        self.started = time.time()
+        self.manifest = Manifest(Store(object_format or repository.object_format()))
+        self.manifest.git_dir, self.manifest.common_dir = repository.git_dir, repository.common_dir
+        self._bytes = 0
+
+    def add_files(self, changes: dict[str, Change], ignored_limit: str = "file_mb") -> None:
+        """Tracked files come first and ignored ones last, each smallest first, so that a limit costs the least."""
+        found = []
+        for name, change in self._with_whole_databases(changes).items():
+            info = look(self.repository.path(name))
+            if info and holds_content(info):
+                found.append((change.origin == IGNORED, not change.head, info.st_size, name, change, info))
+            else:
+                self.manifest.deleted.append(name)
+        for ignored, _, _, name, change, info in sorted(found, key=lambda one: one[:4]):
+            self._add_file(name, change, info, ignored_limit if ignored else "file_mb")
+
+    def _with_whole_databases(self, changes: dict[str, Change]) -> dict[str, Change]:
+        whole = dict(changes)
+        for name, change in changes.items():
+            if (main := databases.database_of(name)) and databases.is_database(self.repository.path(main)):
+                del whole[name]
+                whole.setdefault(main, change)
+        return whole
+
+    def _add_file(self, name: str, change: Change, info: os.stat_result, size_limit: str) -> None:
+        entry = Entry(f"{info.st_mode:o}", "", _base(change), change.origin, stamp_of(info))
+        entry.note = self._over_limit(info.st_size, size_limit) or self._save(name, entry, info)
+        if not entry.oid:
+            self.manifest.skipped[name] = entry
+            return
+        self._bytes += info.st_size
+        self.manifest.files[name] = entry
+
+    def _over_limit(self, size: int, size_limit: str) -> str:
+        if size > self._limits[size_limit] * MB:
+            return f"{wording.size(size)}, over limits.{size_limit} = {self._limits[size_limit]:g}"
+        if self._bytes + size > self._limits["snapshot_mb"] * MB:
+            return f"past limits.snapshot_mb = {self._limits['snapshot_mb']:g}"
+        if len(self.manifest.files) >= self._limits["snapshot_files"]:
+            return f"past limits.snapshot_files = {self._limits['snapshot_files']:g}"
+        return ""
+
+    def _save(self, name: str, entry: Entry, info: os.stat_result) -> str:
+        """Fill in the entry's `oid`, and return its note."""
+        path, store, known = self.repository.path(name), self.manifest.store, self._known.get(name)
+        unchanged = known and known.stamp == (databases.unit_stamp(path) if known.is_sqlite else entry.stamp)
+        if known and unchanged and store.has(known.oid):
+            entry.oid, entry.stamp = known.oid, known.stamp
+            return known.note
+        note, most = "", self._limits["file_mb"] * MB
+        data = read_content(path, most)
+        if data is None:
+            return "could not be read"
+        if data.startswith(databases.MAGIC):
+            note, entry.stamp = f"{SQLITE} {self.started:.0f}", databases.unit_stamp(path)
+            data = databases.read_database(path, self._limits["snapshot_mb"] * MB)
+            if data is None:
+                return "a database that kept changing while it was read"
+        if changed_since(info, self.started):
+            entry.stamp += _UNSURE
+        entry.oid = store.put(data)
+        return note
+
+    def add_staged(self, changes: dict[str, Change]) -> None:
+        """The repository has these blobs, but its gc may take them."""
+        staged = {name: change for name, change in changes.items() if change.staged}
+        store = self.manifest.store
+        wanted = [change.index for change in staged.values() if not store.has(change.index)]
+        for data in self.repository.git.blobs(self._that_fit(wanted)).values():
+            store.put(data)
+        for name, change in staged.items():
+            entry = Entry(change.index_mode, change.index, change.head, change.origin)
+            if store.has(change.index):
+                self.manifest.staged[name] = entry
+            else:
+                entry.oid, entry.note = "", "its staged version is over the limits"
+                self.manifest.skipped.setdefault(name, entry)
+
+    def _that_fit(self, oids: list[str]) -> list[str]:
+        if not oids:
+            return []
+        fitting = []
+        asked = join_lines(oids[: int(self._limits["snapshot_files"])])
+        for row in self.repository.git.run("cat-file", "--batch-check", stdin=asked).text.split("\n"):
+            oid, *_, size = row.split()
+            if size.isdigit() and not self._over_limit(int(size), "file_mb"):
+                self._bytes += int(size)
+                fitting.append(oid)
+        return fitting

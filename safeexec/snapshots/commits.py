@@ -1,0 +1,62 @@
+"""Save commits as packs, and bring them back into a repository."""
+
+import os
+import shutil
+import tempfile
+
+from safeexec.errors import SafeexecError
+from safeexec.git import Git, checked
+from safeexec.snapshots.manifest import Manifest
+from safeexec.state import paths
+from safeexec.worktree.refs import range_input
+from safeexec.worktree.repository import Repository
+
+_STASH_SECONDS = 20
+_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "safeexec"), ("EMAIL", "safeexec@localhost"))
+}
+
+
+class TooLarge(SafeexecError):
+    pass
+
+
+def save_commits(git: Git, manifest: Manifest, tips: list[str], kept: list[str], most_mb: float) -> None:
+    """Pack what only `tips` reach."""
+    running = git.start("pack-objects", "-q", "--revs", "--stdout", "--window=2", stdin=range_input(tips, kept))
+    result = running.finish(most=int(most_mb * 1_000_000))
+    if result.cut or len(result.out) > most_mb * 1_000_000:
+        raise TooLarge(f"the commits are over limits.snapshot_mb = {most_mb:g}")
+    manifest.packs.append(manifest.store.put_pack(checked(result, "pack-objects").out))
+
+
+def save_stash(repository: Repository, manifest: Manifest, most_mb: float) -> None:
+    """Add a `git stash create` commit, made aside so that .git is untouched.
+
+    git makes none with no commit yet, in a conflict, or with a `git add -N` entry. The saved files cover those.
+    """
+    if not repository.top or not repository.has("index"):
+        return
+    with tempfile.TemporaryDirectory(dir=paths.make_folder(paths.cache())) as folder:
+        # The copy keeps its mtime, without which git could miss an edit of the same size.
+        shutil.copy2(f"{repository.git_dir}/index", f"{folder}/index")
+        os.makedirs(f"{folder}/objects/info")
+        with open(f"{folder}/objects/info/alternates", "wb") as alternates:
+            alternates.write(os.fsencode(f"{repository.common_dir}/objects\n"))
+        aside = Git([*repository.git.options, "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"])
+        aside = aside.with_env(GIT_INDEX_FILE=f"{folder}/index", GIT_OBJECT_DIRECTORY=f"{folder}/objects", **_IDENTITY)
+        made = aside.attempt("stash", "create", "saved by safeexec", timeout=_STASH_SECONDS)
+        if made.status or not made.text:
+            return
+        try:
+            save_commits(aside, manifest, [made.text], [f"{made.text}^"], most_mb)
+        except TooLarge:
+            return
+        manifest.stash = made.text
+
+
+def unpack(repository: Repository, manifest: Manifest) -> None:
+    for name in manifest.packs:
+        repository.git.run("unpack-objects", "-q", stdin=manifest.store.get_pack(name))

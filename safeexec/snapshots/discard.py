@@ -1,0 +1,120 @@
+"""`safeexec discard`: save, then drop, the changes in files named one by one."""
+
+import os
+
+from safeexec import wording
+from safeexec.audit.lines import DISCARD
+from safeexec.errors import REFUSED, SafeexecError, UsageError
+from safeexec.policy.compiled import load_policy
+from safeexec.snapshots import catalog, databases, losses
+from safeexec.snapshots.capture import Capture
+from safeexec.snapshots.commits import save_stash
+from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.lost_files import file_version, index_versions
+from safeexec.snapshots.operation import operation
+from safeexec.snapshots.store import pruning_lock
+from safeexec.state.database import connect
+from safeexec.worktree.files import is_folder, real_location
+from safeexec.worktree.repository import Repository, find_repository
+from safeexec.worktree.scan import IGNORED, Change, Scan
+
+
+class CannotSave(SafeexecError):
+    status = REFUSED
+
+
+def discard(words: list[str]) -> tuple[str, list[str]]:
+    """Put each file back as HEAD has it, or remove it if HEAD has none. Returns the line's id and the files changed."""
+    repositories: dict[str, Repository] = {}
+    named: dict[str, list[str]] = {}
+    for word in words:
+        repository, name = _locate(word)
+        repositories[repository.top] = repository
+        named.setdefault(repository.top, []).append(name)
+    work = {top: changes for top, names in named.items() if (changes := _changes(repositories[top], names))}
+    if not work:
+        return "", []
+    with operation(DISCARD, wording.command(["safeexec", "discard", *words]), next(iter(work))) as line:
+        snapshots = {top: _save(line, repositories[top], changes) for top, changes in work.items()}
+        for top, changes in work.items():
+            try:
+                _drop(repositories[top], changes)
+            finally:
+                _record(line, repositories[top], snapshots[top])
+    return line, [repositories[top].path(name) for top, changes in work.items() for name in changes]
+
+
+def _locate(word: str) -> tuple[Repository, str]:
+    path = real_location(word)
+    if is_folder(path):
+        raise UsageError(
+            f"{wording.quote(word)} is a folder. discard takes files, named one by one. Nothing was changed"
+        )
+    repository = find_repository(os.path.dirname(path))
+    if not repository or ".git" in repository.name(path).split("/"):
+        raise UsageError(f"{wording.quote(word)} is not in a git worktree. Nothing was changed")
+    return repository, repository.name(path)
+
+
+def _changes(repository: Repository, names: list[str]) -> dict[str, Change]:
+    scan = Scan(repository, [])
+    found = {}
+    for name in names:
+        if name in scan.changes:
+            found[name] = scan.changes[name]
+        elif not repository.git.resolve(f":0:{name}"):
+            if not os.path.lexists(repository.path(name)):
+                raise UsageError(f"there is no file {wording.quote(repository.path(name))}. Nothing was changed")
+            found[name] = Change(IGNORED)
+    return found
+
+
+def _save(line: str, repository: Repository, changes: dict[str, Change]) -> catalog.Snapshot:
+    limits = load_policy(repository.top, repository.common_dir).limits
+    with pruning_lock():
+        capture = Capture(repository, limits)
+        capture.add_files(changes)
+        capture.add_staged(changes)
+        for name, entry in capture.manifest.skipped.items():
+            raise CannotSave(f"{wording.quote(name)} cannot be saved ({entry.note}), so nothing was discarded")
+        capture.manifest.head = repository.git.resolve("HEAD")
+        save_stash(repository, capture.manifest, limits["snapshot_mb"])
+        return catalog.publish(line, catalog.STEP, capture.started, repository.top, capture.manifest)
+
+
+def _drop(repository: Repository, changes: dict[str, Change]) -> None:
+    def run(names: list[str], *args: str) -> None:
+        if names:
+            listed = os.fsencode("".join(f":(literal){name}\0" for name in names))
+            repository.git.run(*args, "-q", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
+
+    committed = [name for name, change in changes.items() if change.head]
+    new = [name for name in changes if name not in committed]
+    run(committed, "checkout", "--ignore-skip-worktree-bits", "HEAD")
+    run([name for name in new if changes[name].index_mode or changes[name].sides], "rm", "--cached", "-f")
+    for path in map(repository.path, new):
+        sides = databases.SIDE_FILES if databases.is_database(path) else ()
+        for doomed in filter(os.path.lexists, [path, *(path + side for side in sides)]):
+            os.unlink(doomed)
+
+
+def _record(line: str, repository: Repository, snapshot: catalog.Snapshot) -> None:
+    manifest, index = snapshot.manifest, index_versions(repository)
+    files = {name: entry.version for name, entry in manifest.files.items()} | dict.fromkeys(manifest.deleted, "")
+    found = [
+        Loss(
+            snapshot,
+            losses.FILE,
+            name,
+            before,
+            file_version(snapshot.path(name), manifest.store.object_format),
+            losses.DISCARDED,
+        )
+        for name, before in files.items()
+    ]
+    found += [
+        Loss(snapshot, losses.STAGED, name, entry.version, index.get(name, ""), losses.DISCARDED)
+        for name, entry in manifest.staged.items()
+    ]
+    with connect():
+        losses.record(line, found)

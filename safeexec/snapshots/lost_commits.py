@@ -1,0 +1,120 @@
+"""Work out whether the commits that a line left unreachable took any work with them."""
+
+from __future__ import annotations
+
+import time
+from itertools import pairwise
+
+from safeexec import wording
+from safeexec.git import join_lines
+from safeexec.policy.compiled import Policy
+from safeexec.snapshots import catalog, losses
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.manifest import Manifest
+from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
+from safeexec.snapshots.store import Store, pruning_lock
+from safeexec.worktree import content, history
+from safeexec.worktree.naming import Naming
+from safeexec.worktree.refs import ON_REMOTE, REMOTES, STASH, holders, unreached
+from safeexec.worktree.repository import Repository
+from safeexec.worktree.scan import GITLINK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.state.database import Row
+
+
+def ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
+    """`snapshots` are a line's in one worktree, oldest first."""
+    first, repository = snapshots[0], repository_now(snapshots[0])
+    saved = {(name, oid): one for one in snapshots for name, oid in one.manifest.dropped.items()}
+    if not repository:
+        return [Loss(one, losses.REF, name, oid, "", losses.LOST) for (name, oid), one in saved.items()]
+    refs = holders(repository)
+    kept = list(refs.values())
+    at_open = first.manifest.refs().items() if first.kind == catalog.CHECKPOINT else ()
+    moved = [(name, oid) for name, oid in dict.fromkeys([*saved, *at_open]) if refs.get(name) != oid]
+    found = []
+    for name, oid in moved if unreached(repository, [oid for _, oid in moved], kept) else ():
+        if not (commits := unreached(repository, [oid], kept)):
+            continue
+        snapshot = saved.get((name, oid))
+        fate = _fate(repository, name, commits, refs, first, Naming(line["command"], line["cwd"]), policy)
+        if (
+            fate == losses.LOST
+            and (not snapshot or name.startswith(ON_REMOTE))
+            and _rewritten(repository, commits, refs)
+        ):
+            fate = losses.REPLACED
+        if snapshot or fate != losses.KEPT:
+            snapshot = snapshot or _save_late(line, repository, first, name, oid, kept, policy)
+            detail = "" if name.startswith(STASH) else wording.count(len(commits), "commit")
+            found.append(Loss(snapshot, losses.REF, name, oid, refs.get(name, ""), fate, detail))
+            kept.append(oid)  # A second name for the same commits is no second loss.
+    return found
+
+
+def _fate(
+    repository: Repository,
+    ref: str,
+    commits: list[str],
+    refs: dict[str, str],
+    first: Snapshot,
+    naming: Naming,
+    policy: Policy,
+) -> str:
+    """A squash, a rebase, a soft reset or a popped stash leaves the commits' lines in place."""
+    is_stash = ref.startswith(STASH)
+    merges = "--diff-merges=first-parent" if is_stash else "--diff-merges=off"
+    rows = history.logged(repository.git, commits, [], "--no-walk=unsorted", merges)
+    rows = [row for row in rows if row.new_mode != GITLINK]
+    bases = {row.name: row.old for row in rows}
+    latest = {row.name: row.new for row in reversed(rows)}
+    blobs = repository.git.blobs([*latest.values(), *bases.values(), *(row.new for row in rows)], MOST_BYTES)
+    remains = Remains(first, list(bases), naming, policy)
+    fate = losses.KEPT
+    for row in rows:
+        data, base = blobs.get(row.new), blobs.get(bases[row.name], b"")
+        if row.new and data is None:
+            return losses.LOST
+        if not data or remains.has_whole(row.name, row.new, data):
+            continue
+        work = content.new_lines(data, base)
+        if missing := remains.not_found(row.name, work):
+            fate = losses.REPLACED
+            written = remains.lines_at(row.name) - content.lines_of(data) - content.lines_of(base)
+            if (is_stash or row.new == latest[row.name]) and content.is_most(
+                content.not_reworded(missing, written), work
+            ):
+                return losses.LOST
+    return fate
+
+
+def _rewritten(repository: Repository, commits: list[str], refs: dict[str, str]) -> bool:
+    """Whether each commit was amended, or lives on with the same author's date and subject, as after a rebase."""
+    local = [oid for name, oid in refs.items() if not name.startswith(REMOTES)]
+
+    def described(tips: list[str], option: str) -> list[str]:
+        asked = ("log", "--stdin", "--no-show-signature", "--format=%at %s", option)
+        return repository.git.run(*asked, stdin=join_lines(tips)).text.split("\n") if tips else []
+
+    reflog = repository.git.value("log", "-g", "-200", "--no-show-signature", "--format=%H %gs", "HEAD", "--").split(
+        "\n"
+    )
+    amended = {old.split()[0] for new, old in pairwise(reflog) if " commit (amend)" in new}
+    return set(described([oid for oid in commits if oid not in amended], "--no-walk")) <= set(described(local, "-500"))
+
+
+def _save_late(
+    line: Row, repository: Repository, first: Snapshot, name: str, oid: str, kept: list[str], policy: Policy
+) -> Snapshot:
+    """No guarded step dropped these, but git keeps unreachable commits until its next gc."""
+    from safeexec.snapshots.commits import save_commits
+
+    manifest = Manifest(Store(repository.object_format()))
+    manifest.git_dir, manifest.common_dir = first.manifest.git_dir, first.manifest.common_dir
+    manifest.dropped[name] = oid
+    with pruning_lock():
+        save_commits(repository.git, manifest, [oid], kept, policy.limits["snapshot_mb"])
+        return catalog.publish(line["id"], catalog.LATE, time.time(), first.worktree, manifest)

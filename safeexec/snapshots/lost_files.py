@@ -1,0 +1,225 @@
+"""Work out what became of the files and staged versions that a line's snapshots hold."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from safeexec.audit.lines import overlapping
+from safeexec.errors import GitError
+from safeexec.git import split_nul
+from safeexec.policy.compiled import Policy
+from safeexec.snapshots import catalog, databases, losses
+from safeexec.snapshots.authorship import Authorship
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.manifest import Entry
+from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
+from safeexec.worktree import content
+from safeexec.worktree.copies import named_copies
+from safeexec.worktree.files import born, holds_content, is_folder, look, read_content
+from safeexec.worktree.naming import Naming
+from safeexec.worktree.repository import Repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.state.database import Row
+
+_EDITORS = frozenset(("sed", "gsed", "perl", "awk", "ed", "sd", "patch", "apply"))
+_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
+
+
+class Version:
+    """A saved version of a path, beside what is at that path now."""
+
+    def __init__(self, snapshot: Snapshot, kind: str, name: str, entry: Entry) -> None:
+        self.snapshot, self.kind, self.name, self.entry = snapshot, kind, name, entry
+        self.path = snapshot.path(name)
+        self.by_step = snapshot.kind == catalog.STEP
+        self.base = b""
+        self.work: set[bytes] = set()
+        self.missing: set[bytes] = set()
+        self.written: set[bytes] = set()
+
+    def saved(self) -> bytes:
+        return self.snapshot.manifest.store.get(self.entry.oid)
+
+    def now(self) -> bytes | None:
+        if self.entry.is_sqlite and databases.is_database(self.path):
+            return databases.read_database(self.path, MOST_BYTES)
+        return read_content(self.path, MOST_BYTES)
+
+    def is_intact(self) -> bool:
+        """Whether the file still has every saved line. A step's own victim has to be there exactly."""
+        saved, now = self.saved(), self.now()
+        if now is None:
+            return not saved
+        if now.startswith(saved):
+            return True
+        if self.entry.is_sqlite or (self.by_step and self.kind == losses.FILE):
+            return False
+        return content.lines_of(saved) <= content.lines_of(now)
+
+    def compare(self, base: bytes) -> None:
+        saved, lines_now = self.saved(), content.lines_of(self.now() or b"")
+        self.base = base
+        self.work = {line for line in content.new_lines(saved, base) if not line.startswith(_MARKERS)}
+        self.written = lines_now - content.lines_of(saved) - content.lines_of(base)
+        self.missing = self.work - lines_now
+
+
+def file_version(path: str, object_format: str) -> str:
+    """`MODE OID` of what is at a path now, or "" if no file is."""
+    info, data = look(path), read_content(path, MOST_BYTES)
+    if not info or not holds_content(info):
+        return ""
+    if data and data.startswith(databases.MAGIC):
+        data = databases.read_database(path, MOST_BYTES)
+    return f"{info.st_mode:o} {'?' if data is None else content.blob_id(data, object_format)}"
+
+
+def index_versions(repository: Repository | None) -> dict[str, str]:
+    listing = repository.git.attempt("ls-files", "-s", "-z").out if repository and repository.top else b""
+    return {name: info.rpartition(" ")[0] for info, _, name in (row.partition("\t") for row in split_nul(listing))}
+
+
+class FileFates:
+    """`versions` are from one worktree, oldest snapshot first, and may have changed."""
+
+    def __init__(self, line: Row, first: Snapshot, versions: list[Version], policy: Policy, killed: bool) -> None:
+        self._line, self._first, self._policy, self._killed = line, first, policy, killed
+        self._naming = Naming(line["command"], line["cwd"])
+        self._repository = repository_now(first)
+        self._versions = [one for one in versions if not self._written_in_place(one) and not one.is_intact()]
+        self._index: dict[str, str] = {}
+        if any(one.kind == losses.STAGED for one in self._versions):
+            self._index = index_versions(self._repository)
+            self._versions = [one for one in self._versions if not self._still_staged(one)]
+        self._remains: Remains | None = None
+        self._authorship: Authorship | None = None
+        self._others: list[tuple[Row, Naming]] | None = None
+
+    def _written_in_place(self, version: Version) -> bool:
+        """A program used its database."""
+        if not version.entry.is_sqlite or version.by_step or self._naming.names(version.path):
+            return False
+        info = look(version.path)
+        same_file = info is not None and info.st_ino == version.entry.inode and born(version.path) < self._first.at
+        return same_file and databases.is_database(version.path)
+
+    def _still_staged(self, version: Version) -> bool:
+        return version.kind == losses.STAGED and self._index.get(version.name, "").endswith(version.entry.oid)
+
+    def losses(self) -> list[Loss]:
+        bases = self._bases()
+        chosen: dict[tuple[str, str], tuple[Version, str]] = {}
+        for version in self._versions:
+            version.compare(b"\n".join(bases.get(oid, b"") for oid in version.entry.base.split(",")))
+            fate = self._fate(version)
+            earlier, earlier_fate = chosen.get((version.kind, version.name), (None, ""))
+            # A step's version is the fuller one, unless the line had already destroyed what the checkpoint holds.
+            if fate and not (earlier and earlier_fate == losses.LOST and not earlier.missing <= version.work):
+                chosen[version.kind, version.name] = version, fate
+        return [self._loss(version, fate) for version, fate in chosen.values()]
+
+    def _bases(self) -> dict[str, bytes]:
+        oids = [oid for version in self._versions for oid in version.entry.base.split(",")]
+        try:
+            return self._repository.git.blobs(oids, MOST_BYTES) if self._repository else {}
+        except GitError:
+            return {}
+
+    def _fate(self, version: Version) -> str:
+        """The cheap questions come first: most lines that get here have only edited a file."""
+        if version.snapshot.kind == catalog.CHECKPOINT and version.written and self._is_edit(version):
+            return losses.REPLACED if version.missing else ""
+        return self._fate_by_search(version)
+
+    def _is_edit(self, version: Version) -> bool:
+        return not content.is_most(content.not_reworded(version.missing, version.written), version.work)
+
+    def _fate_by_search(self, version: Version) -> str:
+        remains = self._search()
+        version.missing = remains.not_found(version.name, version.missing)
+        if (version.work and not version.missing) or remains.has_whole(
+            version.name, version.entry.oid, version.saved()
+        ):
+            return losses.KEPT if version.by_step else ""
+        if version.snapshot.kind == catalog.PROBE:
+            return losses.KEPT if self._naming.names(version.path) else losses.OTHER_WRITER
+        wiped = version.by_step and not version.written and bool(version.missing)
+        if not wiped and self._is_edit(version):
+            return losses.REPLACED
+        return self._excuse(version) or losses.LOST
+
+    def _search(self) -> Remains:
+        if not self._remains:
+            names = list({version.name for version in self._versions})
+            self._remains = Remains(self._first, names, self._naming, self._policy)
+        return self._remains
+
+    def _excuse(self, version: Version) -> str:
+        """The fate of work that is gone but needs no remark, or ""."""
+        self._authorship = self._authorship or Authorship(self._line, self._first.worktree)
+        if version.kind == losses.FILE and self._authorship.is_scratch(version.name, version.entry):
+            return losses.OWN
+        if version.by_step:
+            return ""
+        if self._edited_by_name(version) and (
+            len(version.written) >= len(version.missing) or self._authorship.began(version.name, version.entry)
+        ):
+            return losses.REPLACED
+        return losses.OTHER_WRITER if self._someone_else_may_have(version) else ""
+
+    def _edited_by_name(self, version: Version) -> bool:
+        """A stream editor changed the file and left most of it in place."""
+        if _EDITORS.isdisjoint(self._naming.words) or not self._naming.names(version.path):
+            return False
+        before, after = content.lines_of(version.saved()), content.lines_of(version.now() or b"")
+        return 2 * len(before & after) >= len(before) or len(before) == len(after)
+
+    def _someone_else_may_have(self, version: Version) -> bool:
+        named = self._naming.names(version.path)
+        if self._killed:
+            return not named
+        if self._others is None:
+            self._others = [(row, Naming(row["command"], row["cwd"])) for row in overlapping(self._line, time.time())]
+        info = look(version.path) or look(os.path.dirname(version.path))
+        for other, naming in self._others:
+            if info and not other["started"] <= info.st_ctime <= (other["ended"] or time.time()):
+                continue
+            # A server that has run all along is no reason to keep quiet about everything.
+            brief = other["ended"] or other["started"] > self._line["started"]
+            if naming.names(version.path) or (brief and not named):
+                return True
+        return False
+
+    def _loss(self, version: Version, fate: str) -> Loss:
+        if version.kind == losses.STAGED:
+            after = self._index.get(version.name, "")
+        else:
+            after = file_version(version.path, content.format_of(version.entry.oid))
+        detail = content.describe_change(version.saved(), version.base)
+        return Loss(version.snapshot, version.kind, version.name, version.entry.version, after, fate, detail)
+
+
+def unsaved_losses(line: Row, checkpoint: Snapshot, names: list[str]) -> list[Loss]:
+    """Of the files that were too large to save and have changed, those that are gone or much smaller."""
+    places = Naming(line["command"], line["cwd"]).places()
+    authorship = Authorship(line, checkpoint.worktree)
+    found = []
+    for name in names:
+        entry, path = checkpoint.manifest.skipped[name], checkpoint.path(name)
+        info = look(path)
+        if info and (is_folder(path) or 2 * info.st_size > int(entry.stamp.partition(":")[0] or 0)):
+            continue
+        if not _was_moved(entry, name, places) and not authorship.is_scratch(name, entry):
+            found.append(Loss(checkpoint, losses.FILE, name, "", "", losses.UNSAVED, entry.note))
+    return found
+
+
+def _was_moved(entry: Entry, name: str, places: list[str]) -> bool:
+    """`mv` keeps the size and the time of writing, even across file systems."""
+    size_and_time = entry.stamp.split(":")[:2]
+    copies = filter(None, map(look, named_copies(places, name)))
+    return any([str(info.st_size), str(info.st_mtime_ns)] == size_and_time for info in copies)

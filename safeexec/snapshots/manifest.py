@@ -1,0 +1,101 @@
+"""What one snapshot holds. It is stored as a blob, whose format docs/state.md gives. On the start-up path."""
+
+import os
+
+from safeexec.errors import StateError
+from safeexec.snapshots.store import Store, store_for
+
+_HEADER = "safeexec-snapshot\t1"
+_SETTINGS = ("git_dir", "common_dir", "head", "refs_blob", "stash")
+SQLITE = "sqlite"
+
+
+class Entry:
+    """One version of a file. A file that was not saved has no `oid`.
+
+    `base` is HEAD's blob for the path, or the sides of its conflict with commas between.
+    `stamp` is size, mtime, ctime and inode. `note` says why it was not saved, or when a SQLite database was.
+    """
+
+    def __init__(self, mode: str, oid: str, base: str, origin: str, stamp: str = "", note: str = "") -> None:
+        self.mode, self.oid, self.base, self.origin, self.stamp, self.note = mode, oid, base, origin, stamp, note
+
+    @property
+    def version(self) -> str:
+        return f"{self.mode} {self.oid}"
+
+    @property
+    def written(self) -> float:
+        return int(self.stamp.split(":")[1]) / 1e9 if self.stamp else 0.0
+
+    @property
+    def inode(self) -> int:
+        return int(self.stamp.split(":")[3]) if self.stamp else 0
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.note.startswith(SQLITE)
+
+
+def stamp_of(info: os.stat_result) -> str:
+    return f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
+
+
+class Manifest:
+    """`dropped` maps the refs at risk to their commits, which `packs` hold. `stash` is from `git stash create`."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.git_dir = self.common_dir = self.head = self.refs_blob = self.stash = ""
+        self.files: dict[str, Entry] = {}
+        self.staged: dict[str, Entry] = {}
+        self.skipped: dict[str, Entry] = {}
+        self.deleted: list[str] = []
+        self.dropped: dict[str, str] = {}
+        self.packs: list[str] = []
+
+    def _tables(self) -> dict[str, dict[str, Entry]]:
+        return {"file": self.files, "staged": self.staged, "skipped": self.skipped}
+
+    def set_refs(self, refs: dict[str, str]) -> None:
+        """They have a blob of their own, since they change less often than the files."""
+        self.refs_blob = self.store.put(os.fsencode("".join(f"{oid} {name}\n" for name, oid in refs.items())))
+
+    def refs(self) -> dict[str, str]:
+        rows = os.fsdecode(self.store.get(self.refs_blob)).split("\n")[:-1] if self.refs_blob else []
+        return {name: oid for oid, _, name in (row.partition(" ") for row in rows)}
+
+    def blobs(self) -> set[str]:
+        return {entry.oid for table in (self.files, self.staged) for entry in table.values()} | {self.refs_blob}
+
+    def save(self) -> str:
+        records = [_HEADER, *(f"{name}\t{getattr(self, name)}" for name in _SETTINGS)]
+        for kind, table in self._tables().items():
+            records += ["\t".join((kind, *vars(table[name]).values(), name)) for name in sorted(table)]
+        records += [f"deleted\t{name}" for name in self.deleted]
+        records += [f"dropped\t{oid}\t{name}" for name, oid in self.dropped.items()]
+        records += [f"pack\t{name}" for name in self.packs]
+        return self.store.put(os.fsencode("\0".join(records)))
+
+
+def load_manifest(oid: str) -> Manifest:
+    manifest = Manifest(store_for(oid))
+    header, *records = os.fsdecode(manifest.store.get(oid)).split("\0")
+    if header != _HEADER:
+        raise StateError(f"snapshot {oid[:12]} was saved by a newer safeexec. Upgrade safeexec to read it")
+    tables = manifest._tables()
+    for record in records:
+        kind, _, rest = record.partition("\t")
+        if kind in tables:
+            *fields, name = rest.split("\t", 6)
+            tables[kind][name] = Entry(*fields)
+        elif kind == "deleted":
+            manifest.deleted.append(rest)
+        elif kind == "dropped":
+            commit, _, name = rest.partition("\t")
+            manifest.dropped[name] = commit
+        elif kind == "pack":
+            manifest.packs.append(rest)
+        elif kind in _SETTINGS:
+            setattr(manifest, kind, rest)
+    return manifest

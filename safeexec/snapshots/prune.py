@@ -1,0 +1,97 @@
+"""Keep the store within its limits on age and size."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from safeexec.errors import StateError
+from safeexec.snapshots import catalog, losses
+from safeexec.snapshots.capture import MB
+from safeexec.snapshots.manifest import load_manifest
+from safeexec.snapshots.store import pruning_lock
+from safeexec.state import paths
+from safeexec.state.database import connect
+from safeexec.state.locks import Lock
+
+_DAY = 86400
+# Pruning to just under the limit would have every next line prune again.
+_TARGET = 0.8
+
+# Most wanted first: running lines, then losses that nobody has restored, then the rest; the newest first in each.
+_RANKED = """
+SELECT snapshots.n, manifest, at, lines.id IS NOT NULL AND lines.ended IS NULL AS open,
+    EXISTS (
+        SELECT 1 FROM losses WHERE losses.line = snapshots.line AND snapshot = snapshots.n
+        AND fate IN (?, ?, ?, ?) AND restored_by IS NULL
+    ) AS unrestored
+FROM snapshots LEFT JOIN lines ON lines.id = snapshots.line WHERE snapshots.n > ?
+ORDER BY open DESC, unrestored DESC, snapshots.n DESC
+"""
+
+
+@dataclass
+class Pruned:
+    snapshots: int
+    unrestored: int
+    bytes_freed: int
+    bytes_kept: int
+
+
+def prune(limits: dict[str, float], dry_run: bool = False) -> Pruned:
+    with Lock("prune"):
+        sizes = {key: path.stat().st_size for key, path in _stored() if not key.startswith(".")}
+        budget = limits["store_mb"] * MB
+        budget *= _TARGET if sum(sizes.values()) > budget else 1
+        oldest = time.time() - limits["store_days"] * _DAY
+        ranked = connect().rows(_RANKED, *losses.GONE, 0)
+        keep: set[str] = set()
+        doomed, used = [], 0
+        for row in ranked:
+            extra = _needs(row["manifest"], keep) if row["at"] >= oldest else set()
+            cost = sum(sizes.get(key, 0) for key in extra)
+            if row["at"] < oldest or (used + cost > budget and not row["open"]):
+                doomed.append(row)
+            else:
+                keep |= extra
+                used += cost
+        if not dry_run:
+            _sweep([row["n"] for row in doomed], keep, max((row["n"] for row in ranked), default=0))
+        return Pruned(len(doomed), sum(row["unrestored"] for row in doomed), max(0, sum(sizes.values()) - used), used)
+
+
+def _stored() -> Iterator[tuple[str, Path]]:
+    """Each file in the store, under the name that manifests know it by. Half-written files start with a dot."""
+    store = Path(paths.store())
+    for path in store.glob("*.git/objects/??/*"):
+        yield (path.name if path.name.startswith(".") else path.parent.name + path.name), path
+    for path in store.glob("*.git/saved-packs/*"):
+        yield path.name, path
+
+
+def _needs(manifest_id: str, kept: set[str]) -> set[str]:
+    if manifest_id in kept:
+        return set()
+    try:
+        manifest = load_manifest(manifest_id)
+    except StateError:
+        return {manifest_id}
+    return {manifest_id, *manifest.blobs(), *(f"{name}.pack" for name in manifest.packs)} - kept
+
+
+def _sweep(doomed: list[int], keep: set[str], last_seen: int) -> None:
+    """Rows go before objects, so a kill leaves litter and never a broken snapshot. Lines wait only for this part."""
+    with pruning_lock(shared=False):
+        with connect() as database:
+            for n in doomed:
+                database.run("DELETE FROM snapshots WHERE n = ?", n)
+        for row in connect().rows(_RANKED, *losses.GONE, last_seen):
+            keep |= _needs(row["manifest"], keep)
+        left = 0
+        for key, path in list(_stored()):
+            if key in keep:
+                left += path.stat().st_size
+            else:
+                path.unlink(missing_ok=True)
+        catalog.set_counter(catalog.STORE_BYTES, left)
+        catalog.set_counter(catalog.PRUNED_AT, time.time())

@@ -1,0 +1,90 @@
+"""Where content can still be found once a line has run. On the start-up path, for lines that replaced some."""
+
+import os
+
+from safeexec.errors import GitError
+from safeexec.policy.compiled import Policy
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.worktree import history
+from safeexec.worktree.content import lines_of
+from safeexec.worktree.copies import Copies, named_copies
+from safeexec.worktree.files import changed_since, look, read_content
+from safeexec.worktree.naming import Naming
+from safeexec.worktree.refs import REMOTES, holders
+from safeexec.worktree.repository import Repository, is_git_dir
+from safeexec.worktree.scan import Scan
+
+MOST_BYTES = 64_000_000
+_MOST_NEW_BLOBS = 500
+
+
+def repository_now(snapshot: Snapshot) -> Repository | None:
+    """The snapshot's repository. It has no `top` if only the worktree is gone, and is None if all of it is."""
+    manifest = snapshot.manifest
+    if is_git_dir(manifest.git_dir) and os.path.isdir(snapshot.worktree) and snapshot.worktree != manifest.git_dir:
+        return Repository(snapshot.worktree, manifest.git_dir)
+    return Repository("", manifest.common_dir) if is_git_dir(manifest.common_dir) else None
+
+
+class Remains:
+    """Built for the `names` in question. Lines are sought only where the line could have put them."""
+
+    def __init__(self, first: Snapshot, names: list[str], naming: Naming, policy: Policy) -> None:
+        self._first, self._places = first, naming.places()
+        self._files: list[str] = []
+        self._twins: list[Repository] = []
+        self._blobs: set[str] = set()
+        self._versions: dict[str, set[str]] = {name: set() for name in names}
+        self._contents: dict[str, bytes] = {}
+        self._written: set[bytes] = set()
+        self._budget = MOST_BYTES
+        self._seen: set[str] = set()
+        try:
+            if repository := repository_now(first):
+                self._search(repository, names, policy)
+        except GitError:
+            pass  # The line broke the repository, so nothing in it counts as found.
+        self._copies = Copies(self._files)
+        self._read_if_written(self._files)
+
+    def _search(self, repository: Repository, names: list[str], policy: Policy) -> None:
+        self._twins = [other for other in repository.worktrees() if other.top != repository.top]
+        refs = holders(repository)
+        self._versions = history.versions_at(repository.git, ["HEAD", *history.trees_of(refs)], names)
+        new: list[str] = []
+        if repository.top:
+            scan = Scan(repository, policy.files["disposable"])
+            scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
+            self._files = [repository.path(name) for name in scan.changes]
+            new = [change.index for change in scan.changes.values() if change.staged]
+        local = [oid for name, oid in refs.items() if not name.startswith(REMOTES)]
+        old_tips = list(self._first.manifest.refs().values())
+        new += [row.new for row in history.logged(repository.git, local, old_tips, "--diff-merges=first-parent")]
+        at_tips = [oid for oids in self._versions.values() for oid in oids]
+        self._blobs = {*new, *at_tips} | history.in_history(repository.git, list(refs.values()), names)
+        self._contents = repository.git.blobs([*at_tips, *new[:_MOST_NEW_BLOBS]], MOST_BYTES)
+        for oid in new[:_MOST_NEW_BLOBS]:
+            self._written |= lines_of(self._contents.get(oid, b""))
+
+    def _read_if_written(self, paths: list[str]) -> None:
+        for path in paths:
+            if path not in self._seen and (info := look(path)) and changed_since(info, self._first.at):
+                self._seen.add(path)
+                data = read_content(path, self._budget) or b""
+                self._budget -= len(data)
+                self._written |= lines_of(data)
+
+    def _elsewhere(self, name: str) -> list[str]:
+        return [*(twin.path(name) for twin in self._twins), *named_copies(self._places, name)]
+
+    def has_whole(self, name: str, oid: str, data: bytes) -> bool:
+        return oid in self._blobs or self._copies.hold(data, self._elsewhere(name))
+
+    def lines_at(self, name: str) -> set[bytes]:
+        """The lines of this path in its file and at each branch and stash."""
+        versions = [self._contents.get(oid, b"") for oid in self._versions[name]]
+        return set().union(*map(lines_of, [read_content(self._first.path(name), MOST_BYTES) or b"", *versions]))
+
+    def not_found(self, name: str, lines: set[bytes]) -> set[bytes]:
+        self._read_if_written(self._elsewhere(name))
+        return lines - self._written - self.lines_at(name)

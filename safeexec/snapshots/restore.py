@@ -1,0 +1,240 @@
+"""Put saved work back. What is there now is saved first, and kept where it has changed since the line closed."""
+
+import os
+import stat
+import time
+from dataclasses import dataclass
+
+from safeexec import wording
+from safeexec.audit.lines import UNDO
+from safeexec.errors import GitError, SafeexecError
+from safeexec.policy.compiled import load_policy
+from safeexec.snapshots import catalog, databases, losses
+from safeexec.snapshots.capture import Capture
+from safeexec.snapshots.commits import save_commits
+from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.lost_files import file_version, index_versions
+from safeexec.snapshots.operation import operation
+from safeexec.snapshots.remains import repository_now
+from safeexec.snapshots.restore_refs import restore_ref
+from safeexec.snapshots.store import pruning_lock
+from safeexec.snapshots.undo import ANYTHING, COMMITTED
+from safeexec.state.database import connect
+from safeexec.state.paths import write_atomically
+from safeexec.worktree.content import blob_id
+from safeexec.worktree.files import holds_content, is_folder, look, parents
+from safeexec.worktree.refs import STASH, holders
+from safeexec.worktree.repository import Repository
+from safeexec.worktree.scan import TRACKED, Change
+
+INDEX = "the index"
+
+
+@dataclass
+class Restored:
+    """`to` is the path or ref that got the work back, or "" if nothing had to change. `note` says why it is another."""
+
+    loss: Loss
+    to: str
+    note: str = ""
+    failed: bool = False
+
+
+def restore(wanted: list[Loss], command: str, dry_run: bool) -> tuple[str, list[Restored]]:
+    """Returns the id of the line that undoes this undo ("" if nothing changed), and what became of each loss."""
+    by_worktree: dict[str, list[Loss]] = {}
+    for loss in wanted:
+        by_worktree.setdefault(loss.snapshot.worktree, []).append(loss)
+    with pruning_lock():
+        restorers = [_Restorer(group) for group in by_worktree.values()]
+        planned = [one for restorer in restorers for one in restorer.planned]
+        if dry_run or not any(one.to for one in planned):
+            return "", planned
+        with operation(UNDO, command, next(iter(by_worktree))) as line:
+            # A repository comes before those nested in it, whose git directories may lie inside its own.
+            for restorer in sorted(restorers, key=lambda one: one.top):
+                restorer.apply(line)
+        return line, planned
+
+
+class _Restorer:
+    """Restores the losses of one worktree. Where each goes is decided before anything is touched."""
+
+    def __init__(self, wanted: list[Loss]) -> None:
+        self._source = wanted[0].snapshot
+        self.top, self._format = self._source.worktree, self._source.manifest.store.object_format
+        self._repository = repository_now(self._source)
+        self._index = index_versions(self._repository) if any(one.kind == losses.STAGED for one in wanted) else {}
+        self._file_blobs = {(one.name, _oid(one.before)) for one in wanted if one.kind == losses.FILE}
+        planners = {losses.REF: self._plan_ref, losses.FILE: self._plan_file, losses.STAGED: self._plan_staged}
+        self.planned = [plan(loss) for kind, plan in planners.items() for loss in wanted if loss.kind == kind]
+
+    def _plan_ref(self, loss: Loss) -> Restored:
+        return Restored(loss, *restore_ref(loss, dry_run=True))
+
+    def _plan_file(self, loss: Loss) -> Restored:
+        now = file_version(loss.path, self._format)
+        if now == loss.before:
+            return Restored(loss, "")
+        if obstacle := self._obstacle(loss, now):
+            return self._aside(loss, obstacle)
+        return Restored(loss, loss.path)
+
+    def _obstacle(self, loss: Loss, now: str) -> str:
+        if self._blocked(loss.name):
+            return "a link or a file has taken the place of its folder"
+        if look(loss.path) and not holds_content(look(loss.path)) and not _is_empty_folder(loss.path):
+            return "something that is not a file has taken its place"
+        if now and (loss.after not in (now, ANYTHING) or now.endswith("?")):
+            return "it is too large to save first" if now.endswith("?") else "it has changed since"
+        entry = loss.snapshot.manifest.files.get(loss.name)
+        if (databases.is_database(loss.path) or (entry and entry.is_sqlite)) and databases.is_open(loss.path):
+            return "a program has the database open"
+        return ""
+
+    def _blocked(self, name: str) -> bool:
+        folders = [*map(self._source.path, parents(name)), self.top]
+        return any(look(folder) and not is_folder(folder) for folder in folders)
+
+    def _plan_staged(self, loss: Loss) -> Restored:
+        now = self._index.get(loss.name, "")
+        if now == loss.before:
+            return Restored(loss, "")
+        if self._repository and self._repository.top and not self._repository.has("index.lock") and now == loss.after:
+            return Restored(loss, INDEX)
+        if (loss.name, _oid(loss.before)) in self._file_blobs:
+            return Restored(loss, "")
+        return self._aside(loss, "the index has changed since, or cannot be written")
+
+    def _aside(self, loss: Loss, why: str) -> Restored:
+        if not loss.before or (look(self.top) and not is_folder(self.top)):
+            return Restored(loss, "", why, failed=True)
+        name = loss.name.replace("/", "_") if self._blocked(loss.name) else loss.name
+        suffix = f".safeexec-{loss.snapshot.line}" + ("-staged" if loss.kind == losses.STAGED else "")
+        folder, base = os.path.split(self._source.path(name))
+        path = f"{folder}/{os.fsdecode(os.fsencode(base)[:200])}{suffix}"
+        while look(path) and _oid(file_version(path, self._format)) != _oid(loss.before):
+            path += "+"
+        return Restored(loss, path, why)
+
+    def apply(self, line: str) -> None:
+        due = [one for one in self.planned if one.to]
+        snapshot, refs = self._save_first(line, due)
+        for one in due:
+            try:
+                self._put_back(one, snapshot)
+            except (SafeexecError, OSError) as error:
+                one.to, one.note, one.failed = "", getattr(error, "strerror", None) or str(error), True
+        with connect():
+            losses.record(line, self._replaced(snapshot, refs, [one for one in due if one.to]))
+            losses.mark_restored([one.loss for one in self.planned if not one.failed], line)
+
+    def _save_first(self, line: str, due: list[Restored]) -> tuple[catalog.Snapshot, dict[str, str]]:
+        repository = Repository(self.top, self._source.manifest.git_dir)
+        policy = load_policy(self.top, repository.common_dir)
+        capture = Capture(repository, policy.limits, object_format=self._format)
+        names = [repository.name(one.to) for one in due if one.loss.kind != losses.REF and one.to != INDEX]
+        capture.add_files({name: self._change(name) for name in names})
+        capture.add_staged({one.loss.name: self._change(one.loss.name) for one in due if one.to == INDEX})
+        refs = holders(self._repository) if self._repository and any(one.loss.kind == losses.REF for one in due) else {}
+        if moved := {one.to: refs[one.to] for one in due if one.to in refs}:
+            kept = [oid for name, oid in refs.items() if name not in moved]
+            kept += self._git_repository().git.resolve_many([one.loss.before for one in due if one.to in moved])
+            capture.manifest.dropped = moved
+            save_commits(
+                repository.git,
+                capture.manifest,
+                list(moved.values()),
+                list(filter(None, kept)),
+                policy.limits["snapshot_mb"],
+            )
+        return catalog.publish(line, catalog.STEP, time.time(), self.top, capture.manifest), refs
+
+    def _change(self, name: str) -> Change:
+        change = Change(TRACKED)
+        change.index_mode, _, change.index = self._index.get(name, "").partition(" ")
+        change.staged = bool(change.index)
+        return change
+
+    def _put_back(self, one: Restored, snapshot: catalog.Snapshot) -> None:
+        loss = one.loss
+        if loss.kind == losses.REF:
+            one.to, one.note = restore_ref(loss, dry_run=False)
+        elif one.to == INDEX:
+            self._stage(loss)
+        elif skipped := snapshot.manifest.skipped.get(loss.name):
+            raise SafeexecError(f"what is there now cannot be saved first ({skipped.note})")
+        else:
+            _write_file(one.to, int(loss.before.split()[0], 8) if loss.before else 0, self._content(loss))
+
+    def _content(self, loss: Loss) -> bytes | None:
+        oid = _oid(loss.before)
+        if not oid.startswith(COMMITTED):
+            return loss.snapshot.manifest.store.get(oid) if oid else None
+        return self._git_repository().git.run("cat-file", "--filters", f"{oid.removeprefix(COMMITTED)}:{loss.name}").out
+
+    def _git_repository(self) -> Repository:
+        if not self._repository:
+            raise GitError("the repository is gone")
+        return self._repository
+
+    def _stage(self, loss: Loss) -> None:
+        git = self._git_repository().git
+        if (data := self._content(loss)) is not None:
+            git.run("hash-object", "-w", "--stdin", "--no-filters", stdin=data)
+        entry = loss.before or f"0 {'0' * len(blob_id(b'', self._format))}"
+        git.run(
+            "update-index", "--add", "--replace", "-z", "--index-info", stdin=os.fsencode(f"{entry}\t{loss.name}\0")
+        )
+
+    def _replaced(self, snapshot: catalog.Snapshot, refs: dict[str, str], done: list[Restored]) -> list[Loss]:
+        """The record from which this undo can be undone."""
+        found = []
+        names = list(snapshot.manifest.files)
+        repository = repository_now(self._source)
+        committed = (
+            dict(zip(names, repository.git.resolve_many([f"HEAD:{name}" for name in names]), strict=True))
+            if repository
+            else {}
+        )
+        for one in done:
+            if one.to == INDEX:
+                before = self._index.get(one.loss.name, "")
+                found.append(Loss(snapshot, losses.STAGED, one.loss.name, before, one.loss.before, losses.KEPT))
+            elif one.loss.kind != losses.REF:
+                name = one.to[len(self.top) :].lstrip("/")
+                entry = snapshot.manifest.files.get(name)
+                fate = losses.REPLACED if entry and entry.oid != committed.get(name) else losses.KEPT
+                after = file_version(one.to, self._format)
+                found.append(Loss(snapshot, losses.FILE, name, entry.version if entry else "", after, fate))
+            elif not one.to.startswith(STASH):
+                found.append(Loss(snapshot, losses.REF, one.to, refs.get(one.to, ""), one.loss.before, losses.KEPT))
+        return found
+
+
+def _oid(version: str) -> str:
+    return version.partition(" ")[2]
+
+
+def _is_empty_folder(path: str) -> bool:
+    return is_folder(path) and not os.listdir(path)
+
+
+def _write_file(path: str, mode: int, data: bytes | None) -> None:
+    """Replace the directory entry itself, so that nothing is ever written through a link."""
+    if os.path.realpath(folder := os.path.dirname(path)) != folder:
+        raise SafeexecError(f"{wording.quote(folder)} now lies behind a link")
+    if databases.is_database(path) or (data or b"").startswith(databases.MAGIC):
+        # SQLite would replay another version's journal into the restored file.
+        for side in filter(os.path.lexists, [path + side for side in databases.SIDE_FILES]):
+            os.unlink(side)
+    if _is_empty_folder(path):
+        os.rmdir(path)
+    if (data is None or stat.S_ISLNK(mode)) and os.path.lexists(path):
+        os.unlink(path)
+    if data is not None:
+        os.makedirs(folder, exist_ok=True)
+        if stat.S_ISLNK(mode):
+            os.symlink(data, os.fsencode(path))
+        else:
+            write_atomically(path, data, stat.S_IMODE(mode))

@@ -1,0 +1,81 @@
+"""Put branches, tags and stashes back. It never pushes, and never moves a ref that someone has moved since."""
+
+import os
+
+from safeexec.errors import GitError, SafeexecError
+from safeexec.git import Git
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.commits import unpack
+from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.remains import repository_now
+from safeexec.worktree.refs import ON_REMOTE, STASH, head_ref, read_refs, short_name, stashes
+from safeexec.worktree.repository import Repository
+
+_MESSAGE = "safeexec undo"
+
+
+def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
+    """Returns the ref that now holds the commits ("" if nothing had to change), and a note if it is another one."""
+    repository = repository_now(loss.snapshot)
+    refs = read_refs(repository) if repository else {}
+    name = loss.name.removeprefix(ON_REMOTE)
+    if refs.get(name, "") == loss.before:
+        return "", ""
+    note = ""
+    if name == "HEAD":
+        name = _spare_name("refs/heads/detached", loss, refs)
+    elif name in refs and (loss.name.startswith(ON_REMOTE) or refs[name] != loss.after):
+        note = "" if loss.name.startswith(ON_REMOTE) else f"{short_name(name)} has changed since, and was left alone"
+        if not loss.before:
+            return "", note
+        name = _spare_name(name, loss, refs)
+    if dry_run:
+        return name, note
+    repository = repository or _new_repository(loss.snapshot)
+    unpack(repository, loss.snapshot.manifest)
+    if loss.before and repository.git.attempt("rev-list", "--quiet", "--objects", loss.before, "--not", "--all").status:
+        raise SafeexecError(
+            f"{short_name(loss.name)} builds on commits that this repository no longer has. Fetch them, then undo again"
+        )
+    if name.startswith(STASH):
+        store_stash(repository, loss.before)
+    elif not _move(repository, name, refs.get(name, ""), loss.before):
+        note = f"{short_name(name)} could not be moved, and was left alone"
+        name = _spare_name(name, loss, refs) if loss.before else ""
+        if name:
+            repository.git.run("update-ref", "-m", _MESSAGE, name, loss.before, refs.get(name, ""))
+    return name, note
+
+
+def _spare_name(name: str, loss: Loss, refs: dict[str, str]) -> str:
+    spare = f"{'/'.join(name.split('/')[:2])}/{'-'.join(name.split('/')[2:])}-safeexec-{loss.snapshot.line}"
+    while refs.get(spare, loss.before) != loss.before:
+        spare += "+"
+    return spare
+
+
+def _move(repository: Repository, name: str, current: str, wanted: str) -> bool:
+    user = next((worktree for worktree in repository.worktrees() if head_ref(worktree) == name), None)
+    if user and not wanted:
+        return False
+    if user:
+        # --keep gives up rather than touch an uncommitted change.
+        return not user.git.attempt("reset", "-q", "--keep", wanted).status
+    change = [name, wanted, current] if wanted else ["-d", name, current]
+    return not repository.git.attempt("update-ref", "-m", _MESSAGE, *change).status
+
+
+def store_stash(repository: Repository, commit: str) -> None:
+    if commit not in stashes(repository):
+        subject = repository.git.value("log", "-1", "--no-show-signature", "--format=%s", commit)
+        repository.git.run("update-ref", "--create-reflog", "-m", subject or _MESSAGE, "refs/stash", commit)
+
+
+def _new_repository(snapshot: Snapshot) -> Repository:
+    git_dir = snapshot.manifest.common_dir
+    os.makedirs(git_dir, exist_ok=True)
+    layout = [os.path.dirname(git_dir)] if git_dir.endswith("/.git") else ["--bare", git_dir]
+    Git([]).run("init", "-q", f"--object-format={snapshot.manifest.store.object_format}", *layout)
+    if repository := repository_now(snapshot):
+        return Repository("", repository.common_dir)
+    raise GitError(f"could not make a repository at {git_dir}")

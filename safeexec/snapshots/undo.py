@@ -1,0 +1,130 @@
+"""Choose what `safeexec undo` puts back, and from which line."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from safeexec import wording
+from safeexec.audit.lines import find_line
+from safeexec.errors import SafeexecError
+from safeexec.git import split_nul
+from safeexec.snapshots import catalog, losses
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.remains import repository_now
+from safeexec.state.database import connect
+from safeexec.worktree.files import holds_content, is_within, look, parents
+
+if TYPE_CHECKING:
+    from safeexec.state.database import Row
+
+# As an `after`: put the file back whatever is there now.
+ANYTHING = "*"
+# As the id in a `before`: take the file from this commit, which the snapshot did not need to copy.
+COMMITTED = "commit:"
+
+
+def line_by_id(line_id: str) -> Row:
+    if line := find_line(line_id):
+        return line
+    raise SafeexecError(f"there is no line {wording.quote(line_id)}. `safeexec snapshots list` shows the ids")
+
+
+def latest_line(here: str, session: str | None, paths: list[str]) -> Row:
+    """The latest line in or about this folder that lost or replaced something which has not been put back."""
+    rows = connect().rows(
+        "SELECT losses.line, losses.worktree, name FROM losses JOIN lines ON lines.id = losses.line"
+        " JOIN snapshots ON snapshots.n = losses.snapshot"
+        " WHERE fate NOT IN (?1, ?2) AND restored_by IS NULL AND session = coalesce(?3, session)"
+        " AND ?4 IN (losses.worktree, lines.worktree, lines.cwd) ORDER BY lines.n DESC LIMIT 20000",
+        *(losses.KEPT, losses.UNSAVED, session, here),
+    )
+    for row in rows:
+        if not paths or any(is_within(f"{row['worktree']}/{row['name']}", path) for path in paths):
+            return line_by_id(row["line"])
+    whose = "of this session " if session else ""
+    raise SafeexecError(
+        f"nothing to undo: no line {whose}has lost or replaced work in {wording.quote(paths[0] if paths else here)}. "
+        "`safeexec snapshots list` shows what is saved"
+    )
+
+
+def what_was_lost(line: Row, so_far: list[Loss] | None = None) -> list[Loss]:
+    """What the line lost; if nothing, what it replaced. A line that is still running has only `so_far`."""
+    recorded = losses.of_line(line["id"]) if so_far is None else so_far
+    restorable = [loss for loss in recorded if loss.fate != losses.UNSAVED]
+    if found := [loss for loss in restorable if loss.fate in losses.GONE] or restorable:
+        return found
+    if recorded:
+        raise SafeexecError(
+            f"line {line['id']} lost only what was too large to save: {wording.quote(recorded[0].name)}"
+        )
+    snapshots_of(line)
+    raise SafeexecError(
+        f"line {line['id']} lost nothing. To put files back as they were before it: safeexec undo {line['id']} PATH"
+    )
+
+
+def as_they_were(line: Row, paths: list[str]) -> list[Loss]:
+    """Each file as it was when the line opened. A folder stands for the uncommitted files that it held."""
+    snapshots = snapshots_of(line)
+    found: dict[str, Loss] = {}
+    recorded = {loss.path: loss for loss in losses.of_line(line["id"]) if loss.kind == losses.FILE}
+    for path in paths:
+        holding = [
+            snapshot
+            for snapshot in snapshots
+            if is_within(path, snapshot.worktree) or is_within(snapshot.worktree, path)
+        ]
+        wanted = _saved_under(holding, path) or _unchanged_then(holding, path, line["id"])
+        found.update((loss.path, loss) for loss in wanted)
+    for path in found.keys() & recorded.keys():
+        found[path].n = recorded[path].n
+    return list(found.values())
+
+
+def snapshots_of(line: Row) -> list[Snapshot]:
+    if found := catalog.of_line(line["id"]):
+        return found
+    why = "it was read-only" if line["read_only"] else "it has been pruned, or none could be taken"
+    raise SafeexecError(f"line {line['id']} has no snapshot: {why}")
+
+
+def _saved_under(snapshots: list[Snapshot], path: str) -> list[Loss]:
+    """Newest snapshot first, so that the oldest wins when they are merged."""
+    return [
+        Loss(snapshot, losses.FILE, name, entry.version, ANYTHING, losses.REPLACED)
+        for snapshot in reversed(snapshots)
+        for name, entry in snapshot.manifest.files.items()
+        if is_within(snapshot.path(name), path)
+    ]
+
+
+def _unchanged_then(snapshots: list[Snapshot], path: str, line_id: str) -> list[Loss]:
+    """A file that no snapshot holds was as HEAD had it, or was not there."""
+    shown = wording.quote(path)
+    checkpoints = [one for one in snapshots if one.kind == catalog.CHECKPOINT and is_within(path, one.worktree)]
+    checkpoint = max(checkpoints, key=lambda one: len(one.worktree), default=None)
+    repository = repository_now(checkpoint) if checkpoint else None
+    if not checkpoint or not repository or not repository.top or os.path.isdir(path):
+        raise SafeexecError(f"line {line_id} saved nothing of {shown}")
+    name, manifest = repository.name(path), checkpoint.manifest
+    for skipped in manifest.skipped.keys() & {name, *parents(name)}:
+        raise SafeexecError(f"{shown} was not saved: {manifest.skipped[skipped].note}")
+    listed = split_nul(repository.git.attempt("ls-tree", "-z", manifest.head, "--", f":(literal){name}").out)
+    if listed and name not in manifest.deleted and listed[0].split()[1] == "blob":
+        return [
+            Loss(
+                checkpoint,
+                losses.FILE,
+                name,
+                f"{listed[0].split()[0]} {COMMITTED}{manifest.head}",
+                ANYTHING,
+                losses.REPLACED,
+            )
+        ]
+    ignored = not repository.git.attempt("check-ignore", "-q", "--", f"./{name}").status
+    if ignored or not holds_content(look(path)):
+        raise SafeexecError(f"line {line_id} saved nothing of {shown}")
+    return [Loss(checkpoint, losses.FILE, name, "", ANYTHING, losses.REPLACED)]
