@@ -1,0 +1,117 @@
+"""From what a step would write to what it would lose."""
+
+from safeexec.audit.lines import find_line
+from safeexec.effects.holding import Holding
+from safeexec.effects.probes import probes_among
+from safeexec.effects.step import ABORT, CLEAN, DELETE, DELETE_REPO, DROP_HISTORY, Plan, Risk, Step
+from safeexec.errors import StateError
+from safeexec.snapshots import databases
+from safeexec.worktree.files import holds_content, is_folder, look, parents
+from safeexec.worktree.naming import Naming
+from safeexec.worktree.refs import REMOTES, holders, unreached
+from safeexec.worktree.repository import Repository
+from safeexec.worktree.scan import IGNORED, UNTRACKED, Change
+
+
+def risks_of(step: Step, plans: list[Plan]) -> list[Risk]:
+    doomed = [plan.repository.path(name).rstrip("/") for plan in plans for name in plan.files]
+    risks = [risk for plan in plans if plan.files or plan.index for risk in _file_risks(step, plan, doomed)]
+    moves: dict[str, list[Plan]] = {}
+    for plan in plans:
+        if plan.refs:
+            moves.setdefault(plan.repository.git_dir, []).append(plan)
+    return risks + [risk for group in moves.values() for risk in _ref_risks(step, group, doomed)]
+
+
+def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:
+    repository, changes = plan.repository, step.scan(plan.repository).changes
+    unlisted = _look_into_ignored_folders(step, plan)
+    victims = _in_the_way(plan, changes)
+    if not victims and not unlisted and not any(name in changes and changes[name].staged for name in plan.index):
+        return []
+    holding = Holding(step, plan, victims, doomed, _named_places(step))
+    files, staged = holding.files_at_risk(), holding.staged_at_risk()
+    probes = probes_among(step, repository, [*files, *staged], holding.holds_blob)
+    risks = {plan.effect: Risk(plan.effect, repository, unlisted=unlisted, asks=plan.asks)} if unlisted else {}
+    for names, side in ((files, "files"), (staged, "staged")):
+        for name in names:
+            effect = "" if name in probes else _effect_on(plan, changes[name])
+            getattr(risks.setdefault(effect, Risk(effect, repository, asks=plan.asks)), side).append(name)
+    return list(risks.values())
+
+
+def _effect_on(plan: Plan, change: Change) -> str:
+    in_passing = change.origin in (UNTRACKED, IGNORED) and plan.effect not in (DELETE, DELETE_REPO, ABORT)
+    return CLEAN if in_passing else plan.effect
+
+
+def _look_into_ignored_folders(step: Step, plan: Plan) -> list[str]:
+    """Add the ignored files that the plan touches to the scan. Returns the folders with too many to list."""
+    scan = step.scan(plan.repository)
+    ignored = set(scan.ignored_folders)
+    folders = [folder for folder in ignored if not plan.files.keys().isdisjoint([folder, *parents(folder), ""])]
+    for name in plan.files:
+        if ignored.isdisjoint(parents(name)):
+            continue
+        is_a_folder = is_folder(plan.repository.path(name))
+        if scan.disposable.if_ignored(name, is_a_folder):
+            continue
+        if is_a_folder:
+            folders.append(name)
+        for spot in (name, *parents(name)):
+            if holds_content(look(plan.repository.path(spot))):
+                scan.changes.setdefault(spot, Change(IGNORED))
+    return scan.walk_ignored(folders, 2 * step.policy.limits["snapshot_files"])
+
+
+def _in_the_way(plan: Plan, changes: dict[str, Change]) -> list[str]:
+    """Uncommitted files at a written path, under it, or where it needs a folder."""
+    needed_folders = {folder for name, oid in plan.files.items() if oid for folder in parents(name)}
+    hit = [
+        name
+        for name in changes
+        if name in needed_folders or not plan.files.keys().isdisjoint([name, *parents(name), ""])
+    ]
+    return [
+        name for name in hit if holds_content(look(plan.repository.path(name))) and not _is_lock(plan.repository, name)
+    ]
+
+
+def _is_lock(repository: Repository, name: str) -> bool:
+    return name.endswith("-shm") and databases.is_database(repository.path(databases.database_of(name)))
+
+
+def _named_places(step: Step) -> list[str]:
+    """Where the line may have put a backup."""
+    try:
+        line = find_line(step.line.id)
+    except StateError:
+        return []
+    return Naming(line["command"], line["cwd"]).places() if line else []
+
+
+def _ref_risks(step: Step, plans: list[Plan], doomed: list[str]) -> list[Risk]:
+    repository, destroys = plans[0].repository, any(plan.destroys for plan in plans)
+    moves = {name: move for plan in plans for name, move in plan.refs.items()}
+    after = holders(repository) | {name: new for name, (_, new) in moves.items()}
+    kept = [oid for name, oid in after.items() if oid and (not destroys or name.startswith((REMOTES, "refs/tags/")))]
+    if destroys:
+        kept += _held_by_workspace(step, repository, [old for old, _ in moves.values()], doomed)
+    if not unreached(repository, [old for old, _ in moves.values()], kept):
+        return []
+    dropped = {name: old for name, (old, _) in moves.items() if unreached(repository, [old], kept)}
+    return [Risk(DELETE_REPO if destroys else DROP_HISTORY, repository, refs=dropped, kept=kept, destroys=destroys)]
+
+
+def _held_by_workspace(step: Step, repository: Repository, tips: list[str], doomed: list[str]) -> list[str]:
+    """A clone or a bare copy of the workspace holds nothing of its own where the workspace has the same commits."""
+    home = step.workspace.repository
+    if not home or home.common_dir == repository.common_dir or not set(doomed).isdisjoint(parents(home.common_dir)):
+        return []
+    known = [
+        tip
+        for tip, found in zip(tips, home.git.resolve_many([f"{tip}^{{commit}}" for tip in tips]), strict=True)
+        if found
+    ]
+    refs = list(holders(home).values())
+    return [tip for tip in known if not unreached(home, [tip], refs)]
