@@ -1,13 +1,11 @@
 import json
-from typing import Annotated
 
-import typer
-
+from safeexec.cli._options import Json
 from safeexec.state import paths
 from safeexec.wording import printable
 
 
-def command(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
+def command(as_json: Json = False) -> None:
     """Show where safeexec keeps its state."""
     places = {
         "state": paths.state_home(),

@@ -1,0 +1,97 @@
+"""Choose the worktrees that a line gets a checkpoint of, and take them. On the start-up path."""
+
+import os
+import time
+
+from safeexec import wording
+from safeexec.errors import GitError
+from safeexec.policy.compiled import Policy
+from safeexec.policy.verdicts import refuses
+from safeexec.snapshots import catalog
+from safeexec.snapshots.aftermath import watch
+from safeexec.snapshots.checkpoint import Checkpoint
+from safeexec.snapshots.databases import SIDE_FILES
+from safeexec.state.caller import LineContext
+from safeexec.state.database import connect
+from safeexec.worktree.naming import Naming
+from safeexec.worktree.repository import Repository, find_repository, repository_at
+from safeexec.worktree.scan import SCAN_SECONDS
+from safeexec.worktree.workspace import Workspace
+
+MOST_WORKTREES = 16
+_MOST_UNSAVED_NAMES = 100
+_REST_SECONDS = 600
+
+
+def take_checkpoints(
+    line: LineContext, current: Repository | None, text: str, cwd: str, policy: Policy
+) -> tuple[dict[str, str], list[str]]:
+    """Of the current worktree, the repositories nested in it, and those that the line names a path in.
+
+    Returns the variables that tell the rm shim what is saved, and notices of what is not.
+    """
+    naming = Naming(text, cwd)
+    queue = ([current] if current else []) + _named(line, current, naming)
+    variables, warnings, notices = {}, [], []
+    for repository in queue:
+        if queue.index(repository) == MOST_WORKTREES:
+            warnings.append(f"only {MOST_WORKTREES} of the repositories here have a checkpoint")
+            break
+        try:
+            checkpoint = _take(line, repository, policy, naming)
+        except GitError as error:
+            warnings.append(f"{wording.printable(repository.top)} has no checkpoint: {error}")
+            continue
+        nested = filter(None, (repository_at(repository.path(name)) for name in checkpoint.nested))
+        # Another agent may be at work in a linked worktree.
+        queue += [one for one in nested if one.git_dir == one.common_dir and all(one.top != seen.top for seen in queue)]
+        if checkpoint.newly_skipped:
+            from safeexec.proxy.remarks import unprotected_notice
+
+            notices.append(unprotected_notice(checkpoint.snapshot, checkpoint.newly_skipped, cwd))
+        if repository is current and not line.persistent and not refuses(policy.effects["delete"]):
+            variables = _for_rm_shim(line, checkpoint)
+    return variables, notices + _if_new(line, "; ".join(warnings))
+
+
+def _take(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> Checkpoint:
+    """A worktree that git cannot scan in time, such as a home folder, must not hold up every line."""
+    slow, started = f"slow {repository.top}", time.time()
+    too_slow = GitError(f"git status takes more than {SCAN_SECONDS} seconds there")
+    if started - catalog.counter(slow) < _REST_SECONDS:
+        raise too_slow
+    try:
+        checkpoint = Checkpoint(line.id, repository, policy, naming)
+    except GitError:
+        if time.time() - started < SCAN_SECONDS:
+            raise
+        catalog.set_counter(slow, time.time())
+        raise too_slow from None
+    watch(repository.top)
+    return checkpoint
+
+
+def _named(line: LineContext, current: Repository | None, naming: Naming) -> list[Repository]:
+    folders = {os.path.realpath(place if os.path.isdir(place) else os.path.dirname(place)) for place in naming.places()}
+    found = {one.top: one for one in map(find_repository, sorted(folders)) if one}
+    others = [one for top, one in found.items() if not current or top != current.top]
+    workspace = Workspace(line) if others else None
+    return [one for one in others if workspace and one.top != workspace.home and workspace.guards(one)]
+
+
+def _for_rm_shim(line: LineContext, checkpoint: Checkpoint) -> dict[str, str]:
+    if len(checkpoint.unsaved) > _MOST_UNSAVED_NAMES:
+        return {}
+    variables = {"SAFEEXEC_SAVED": f"{line.pid}:{checkpoint.repository.top}"}
+    if names := [os.path.basename(name) + side for name in checkpoint.unsaved for side in ("", *SIDE_FILES)]:
+        variables["SAFEEXEC_UNSAVED"] = f"/{'/'.join(names)}/"
+    return variables
+
+
+def _if_new(line: LineContext, warning: str) -> list[str]:
+    """Every line's row keeps the warning, but a session hears it once."""
+    if not warning:
+        return []
+    heard = connect().value("SELECT 1 FROM lines WHERE session = ? AND warning = ? LIMIT 1", line.session, warning)
+    connect().run("UPDATE lines SET warning = ? WHERE id = ?", warning, line.id)
+    return [] if heard else [f"safeexec: {warning}"]

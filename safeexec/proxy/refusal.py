@@ -1,0 +1,168 @@
+"""The text of a refusal: what did not run, what would be lost, and the ways out. A model has to act on it."""
+
+import os
+import time
+
+from safeexec import wording
+from safeexec.effects.step import CLEAN, DELETE, DELETE_REPO, OVERWRITE_REMOTE, REWRITE_REMOTE, Risk, Step
+from safeexec.errors import StateError
+from safeexec.policy.verdicts import FORBID
+from safeexec.proxy.judge import Judgement
+from safeexec.proxy.remarks import MOST_ROWS, shown, table
+from safeexec.proxy.saving import CannotSave
+from safeexec.snapshots import catalog
+from safeexec.snapshots.remains import MOST_BYTES
+from safeexec.worktree import content
+from safeexec.worktree.files import TICK, look, read_content
+from safeexec.worktree.refs import STASH, short_name, unreached
+from safeexec.worktree.repository import Repository
+from safeexec.worktree.scan import IGNORED, UNTRACKED
+
+Way = tuple[str, list[str]]
+
+
+def headline(step: Step, reason: str, in_background: bool) -> str:
+    command = wording.shorten(wording.command([step.program, *step.args]), 200)
+    rest = "its job" if in_background else "the line"
+    return f"safeexec: refused `{command}` ({reason}). The rest of {rest} did not run."
+
+
+def refusal(step: Step, judgement: Judgement, cwd: str, in_background: bool, unsaved: CannotSave | None) -> str:
+    """`cwd` is where the line started, and so where the next one will: paths are given from there."""
+    rows = [headline(step, judgement.effect or "", in_background)]
+    rows += [row for risk in judgement.deciding[:3] for row in what_is_at_risk(step, risk, cwd)]
+    if unsaved:
+        rows.append(f"It could not be saved first: {unsaved}")
+        ways = [_move_aside(unsaved.path, cwd)] if unsaved.path else []
+    else:
+        ways = _ways_out(step, judgement.deciding[0], cwd) if judgement.deciding else []
+    if judgement.verdict == FORBID:
+        rows.append("This is forbidden, and cannot be approved.")
+    width = max((len(purpose) for purpose, _ in ways), default=0) + 1
+    return "\n".join(rows + [f"{purpose + ':':{width}}  {wording.command(argv)}" for purpose, argv in ways])
+
+
+def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
+    if risk.forbidden:
+        return [f"It would remove {wording.printable(risk.place)}, which is a home, root or system folder."]
+    if not risk.repository:
+        number = f"{'over ' * bool(risk.unlisted)}{wording.count(len(risk.files), 'file')}"
+        opening = f"It would remove {number} in {wording.printable(risk.place)}, which no repository holds:"
+        return [opening, *table([(name, "") for name in risk.files])]
+    names = list(dict.fromkeys([*risk.files, *risk.staged, *risk.unlisted]))
+    rows = _file_rows(step, risk, risk.repository, names[:MOST_ROWS], cwd)
+    rows += [_ref_row(risk.repository, name, oid, risk.kept) for name, oid in list(risk.refs.items())[:MOST_ROWS]]
+    return [_opening(risk, risk.repository, len(names), cwd), *table(rows, len(names) + len(risk.refs))]
+
+
+def _opening(risk: Risk, repository: Repository, files: int, cwd: str) -> str:
+    if risk.effect == DELETE_REPO:
+        place = wording.printable(shown(repository.top or repository.git_dir, cwd))
+        return f"The repository at {place} holds work that is found nowhere else:"
+    if risk.effect in (OVERWRITE_REMOTE, REWRITE_REMOTE):
+        whose = ", from its default branch or made elsewhere" if risk.effect == OVERWRITE_REMOTE else ""
+        return f"It would drop commits on {wording.printable(risk.place)}{whose}:"
+    if risk.refs:
+        return "It would leave commits that no branch, tag or stash holds:"
+    if risk.effect in (CLEAN, DELETE):
+        return f"It would delete or overwrite {wording.count(files, 'file')} that git has no copy of:"
+    return f"It would discard uncommitted changes in {wording.count(files, 'file')}:"
+
+
+def _file_rows(step: Step, risk: Risk, repository: Repository, names: list[str], cwd: str) -> list[tuple[str, str]]:
+    changes = step.scan(repository).changes if names else {}
+    known = [changes[name] for name in names if name in changes]
+    blobs = repository.git.blobs([oid for change in known for oid in (change.head, change.index)], MOST_BYTES)
+    rows = []
+    for name in names:
+        change, path = changes.get(name), repository.path(name)
+        if not change:
+            detail = "an ignored folder with very many files"
+        elif change.origin in (UNTRACKED, IGNORED):
+            detail = f"{change.origin}, {wording.size(info.st_size if (info := look(path)) else 0)}"
+        elif name not in risk.files:
+            detail = content.describe_change(blobs.get(change.index, b""), blobs.get(change.head, b"")) + ", staged"
+        else:
+            base = change.head if name in risk.staged or change.sides or not change.edited else change.index
+            data = read_content(path, MOST_BYTES)
+            detail = "large" if data is None else content.describe_change(data, blobs.get(base, b""))
+        rows.append((shown(path, cwd), detail))
+    return rows
+
+
+def _ref_row(repository: Repository, name: str, oid: str, kept: list[str]) -> tuple[str, str]:
+    latest = wording.printable(
+        repository.git.value("log", "-1", "--no-show-signature", "--format=%h %an: %s", oid, "--")
+    )
+    if not latest:
+        return short_name(name), "commits that have not been fetched"
+    number = (
+        "" if name.startswith(STASH) else f"{wording.count(len(unreached(repository, [oid], kept)), 'commit')}, latest "
+    )
+    return short_name(name), number + wording.shorten(latest, 70)
+
+
+def _ways_out(step: Step, risk: Risk, cwd: str) -> list[Way]:
+    repository = risk.repository
+    if risk.forbidden or risk.advice:
+        return risk.advice
+    if not repository:
+        return [_move_aside(risk.place, cwd)]
+    if risk.effect == DELETE_REPO:
+        only_git = not repository.top or any(".git" in word.split("/") for word in step.args)
+        return [_move_aside(repository.common_dir if only_git else repository.top, cwd, outside=repository.top)]
+    git = (
+        ["git"]
+        if repository.top == step.line.worktree
+        else ["git", "-C", shown(repository.top or repository.git_dir, cwd)]
+    )
+    if risk.refs:
+        oid = next(iter(risk.refs.values()))
+        return [("To keep them on a branch, after which this runs", [*git, "branch", f"kept-{oid[:7]}", oid[:12]])]
+    names = list(dict.fromkeys(risk.files + risk.staged))
+    if not names:
+        return [_move_aside(repository.path(risk.unlisted[0]), cwd, outside=repository.top)]
+    ways = _take_back(repository, risk.files, cwd)
+    dropped = "a file" if risk.effect in (CLEAN, DELETE) else "a file's changes"
+    ways.append(
+        (f"To drop {dropped} on purpose (saved first)", ["safeexec", "discard", shown(repository.path(names[-1]), cwd)])
+    )
+    origins = {step.scan(repository).changes[name].origin for name in names}
+    if len(names) > 1 and IGNORED not in origins and _can_stash(step, repository):
+        ways.append(("To set all changes aside and keep them", [*git, "stash", *["-u"] * (UNTRACKED in origins)]))
+    return ways
+
+
+def _can_stash(step: Step, repository: Repository) -> bool:
+    scan = step.scan(repository)
+    awkward = (
+        change.sides or change.hidden or (change.in_index and not change.index) for change in scan.changes.values()
+    )
+    return bool(scan.head) and not any(awkward)
+
+
+def _move_aside(path: str, cwd: str, outside: str = "") -> Way:
+    """To a place beside it, or beside the checkout `outside` if it lies within that."""
+    spare = f"{outside}-{os.path.basename(path).lstrip('.')}" if path.startswith(f"{outside}/") and outside else path
+    spare += ".kept"
+    while os.path.lexists(spare):
+        spare += "+"
+    return "To get it out of the way and keep it", ["mv", shown(path, cwd), shown(spare, cwd)]
+
+
+def _take_back(repository: Repository, names: list[str], cwd: str) -> list[Way]:
+    """Often the agent wants only its own last edit gone, and the file holds earlier work too."""
+    edited = [(info.st_mtime, name) for name in names if (info := look(repository.path(name)))]
+    if not edited:
+        return []
+    moment, name = max(edited)
+    try:
+        before = catalog.checkpoints_before(repository.top, moment + TICK, 1)
+        entry = before[0].manifest.files.get(name) if before else None
+    except StateError:
+        return []
+    data = read_content(repository.path(name), MOST_BYTES)
+    if not entry or data is None or entry.oid == content.blob_id(data, content.format_of(entry.oid)):
+        return []
+    purpose = f"To take back only the latest edit ({wording.ago(time.time() - moment)})"
+    return [(purpose, ["safeexec", "undo", before[0].line, shown(repository.path(name), cwd)])]

@@ -1,0 +1,93 @@
+"""Snapshot what a step puts at risk. No snapshot, no destructive step."""
+
+from safeexec import wording
+from safeexec.effects.step import Risk, Step
+from safeexec.errors import SafeexecError, StateError
+from safeexec.snapshots import catalog
+from safeexec.snapshots.capture import Capture
+from safeexec.snapshots.checkpoint import Checkpoint
+from safeexec.snapshots.commits import save_commits, save_stash
+from safeexec.snapshots.store import pruning_lock
+from safeexec.worktree.naming import Naming
+from safeexec.worktree.refs import ON_REMOTE
+from safeexec.worktree.repository import Repository
+from safeexec.worktree.scan import IGNORED, Change
+
+
+class CannotSave(SafeexecError):
+    """`path` is the file or folder that is in the way, if it is one."""
+
+    def __init__(self, reason: str, path: str = "") -> None:
+        super().__init__(reason)
+        self.path = path
+
+
+def save(step: Step, line_id: str, risks: list[Risk], required: bool) -> None:
+    """Probes are saved too, where that is possible: the line may not have been the only writer."""
+    groups: dict[tuple[str, bool], list[Risk]] = {}
+    for risk in risks:
+        place = risk.repository.git_dir if risk.repository else risk.place
+        groups.setdefault((place, bool(risk.effect)), []).append(risk)
+    for (_, has_effect), group in groups.items():
+        try:
+            if not line_id:
+                raise StateError("the state home cannot be written")
+            _save_group(step, line_id, group, catalog.STEP if has_effect else catalog.PROBE)
+        except (SafeexecError, OSError) as error:
+            if required and has_effect:
+                raise error if isinstance(error, CannotSave) else CannotSave(str(error)) from None
+
+
+def _save_group(step: Step, line_id: str, risks: list[Risk], kind: str) -> None:
+    limits = step.policy.limits
+    repository = risks[0].repository or Repository(risks[0].place, "")
+    names = [name for risk in risks for name in risk.files]
+    staged = [name for risk in risks for name in risk.staged]
+    if risks[0].repository:
+        changes = step.scan(repository).changes if names or staged else {}
+    else:
+        changes = dict.fromkeys(names, Change(IGNORED))
+    checkpoint = catalog.checkpoint_of(line_id, repository.top)
+    if not checkpoint and changes and risks[0].repository:
+        checkpoint = Checkpoint(line_id, repository, step.policy, Naming("", step.cwd)).snapshot
+    with pruning_lock():
+        capture = Capture(repository, limits, checkpoint.manifest.files if checkpoint else None)
+        capture.add_files({name: changes[name] for name in names})
+        capture.add_staged({name: changes[name] for name in [*staged, *names]})
+        _require_all(step, repository, capture, [folder for risk in risks for folder in risk.unlisted])
+        for risk in risks:
+            _add_commits(risk, repository, capture, limits["snapshot_mb"])
+        if kind == catalog.STEP and any(changes[name].index for name in [*names, *staged]):
+            save_stash(repository, capture.manifest, limits["snapshot_mb"])
+        catalog.publish(line_id, kind, capture.started, repository.top or repository.git_dir, capture.manifest)
+
+
+def _require_all(step: Step, repository: Repository, capture: Capture, unlisted: list[str]) -> None:
+    """What the session's own lines created, such as a build's output, may go unsaved."""
+    too_many = f"more files than limits.snapshot_files = {step.policy.limits['snapshot_files']:g}"
+    skipped = {name: entry.note for name, entry in capture.manifest.skipped.items()} | dict.fromkeys(unlisted, too_many)
+    for name, why in skipped.items():
+        entry = capture.manifest.skipped.get(name)
+        if (entry and entry.base) or not step.made_by_session(repository.path(name)):
+            raise CannotSave(f"{wording.printable(name)}: {why}" if name else why, repository.path(name).rstrip("/"))
+
+
+def _add_commits(risk: Risk, repository: Repository, capture: Capture, most_mb: float) -> None:
+    if not risk.refs:
+        return
+    for name, oid in risk.refs.items():
+        if name.startswith(ON_REMOTE) and not repository.git.resolve(f"{oid}^{{object}}"):
+            repository.git.run(
+                "fetch",
+                "-q",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--refmap=",
+                risk.place,
+                name.removeprefix(ON_REMOTE),
+            )
+    # Where the repository itself goes, nothing can be counted on to stay.
+    save_commits(
+        repository.git, capture.manifest, list(risk.refs.values()), [] if risk.destroys else risk.kept, most_mb
+    )
+    capture.manifest.dropped |= risk.refs

@@ -1,0 +1,24 @@
+# bash reads this after any login profile, which may have replaced PATH. It leaves no trace in `set -x` or `$_`.
+__safeexec_start() {
+    unset -f __safeexec_start
+    local shims=@SHIMS@ names=@NAMES@ flags=$- text=${BASH_EXECUTION_STRING-} rest folder name
+    set +a
+    if [[ :${PATH-}: != *":$shims:"* ]] || { [[ $PATH != "$shims":* ]] && shopt -q login_shell; }; then
+        PATH=$shims:${PATH-}
+    fi
+    # A function can catch a call by absolute path. sh cannot read such a name, so define only those in the text.
+    if [[ -z $text && -f $0 ]]; then IFS= read -rd '' -n 65536 text <"$0" || :; fi
+    for name in $names; do
+        [[ $text == */"$name"* ]] || continue
+        rest=$PATH:/bin:/usr/bin:/usr/local/bin:/opt/homebrew/bin:
+        while [[ -n $rest ]]; do
+            folder=${rest%%:*} rest=${rest#*:}
+            if [[ $folder == /* && $folder != *[!A-Za-z0-9_./+@-]* && $text == *"$folder/$name"* && -x $folder/$name &&
+                ! -e $folder/.safeexec-shims ]]; then
+                eval "function $folder/$name { SAFEEXEC_PROGRAM=$folder/$name "@QUOTED_SHIMS@"/$name \"\$@\"; }"
+            fi
+        done
+    done
+    if [[ $flags == *a* ]]; then set -a; fi
+}
+{ __safeexec_start "${_-}"; } 2>/dev/null

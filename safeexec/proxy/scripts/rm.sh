@@ -1,0 +1,21 @@
+# Succeeds if every operand is a plain file that the line's checkpoint holds, or that is in no repository.
+# SAFEEXEC_SAVED is the proxy's pid and the worktree. SAFEEXEC_UNSAVED has the names that the checkpoint lacks.
+_se_harmless() {
+    _se_saved=${SAFEEXEC_SAVED-}
+    kill -0 "${_se_saved%%:*}" 2>/dev/null || _se_saved=
+    for _se_path; do
+        [ -e "$_se_path" ] || [ -L "$_se_path" ] || continue
+        case /$_se_path/ in */../* | */.git/*) return 1 ;; esac
+        case $_se_path in /*) ;; *) _se_path=$PWD/${_se_path#./} ;; esac
+        if [ -d "$_se_path" ]; then return 1; fi
+        while [ -n "$_se_path" ]; do
+            case ${SAFEEXEC_UNSAVED-} in */"${_se_path##*/}"/*) return 1 ;; esac
+            _se_path=${_se_path%/*}
+            if [ -L "$_se_path" ] || [ "${_se_path##*/}" = .git ]; then return 1; fi
+            if [ -e "$_se_path/.git" ]; then
+                [ "$_se_path" = "${_se_saved#*:}" ] || return 1
+                break
+            fi
+        done
+    done
+}

@@ -1,0 +1,123 @@
+"""Write the shims, and the environment that leads a line to them. On the start-up path."""
+
+import os
+import sys
+
+from safeexec import __version__
+from safeexec.errors import StateError
+from safeexec.process import SHIM_MARKER, find_programs, is_shim_folder
+from safeexec.state import paths
+from safeexec.wording import quote
+from safeexec.worktree.content import digest
+
+GUARDED = ("git", "gh", "rm")
+_OWN_BASH_ENV, _CHAINED_BASH_ENV = ".safeexec-start", ".safeexec-start-after-users"
+_USERS_BASH_ENV = "SAFEEXEC_BASH_ENV"
+_LINE_VARIABLES = ("SAFEEXEC_LINE", "SAFEEXEC_SAVED", "SAFEEXEC_UNSAVED", "SAFEEXEC_VIA")
+
+# dash drops exported functions and names such as INPUT_MY-KEY, which git's hooks may need. bash -p keeps them,
+# but would hand its own options on. rm is called too often to pay for bash, and finds its name through PATH.
+_IN_BASH = ("#!/bin/bash -p\nexport -n SHELLOPTS BASHOPTS", 'exec -a "$_se_argv0" "$_se_real" "$@"')
+_IN_SH = ("#!/bin/sh", 'PATH=${_se_real%/*}:$PATH exec "$_se_argv0" "$@"')
+_READ_USERS_BASH_ENV = f"""{{ eval "__safeexec_file=\\"${{{_USERS_BASH_ENV}-}}\\""; }} 2>/dev/null
+if [[ -r $__safeexec_file ]]; then . "$__safeexec_file"; fi
+unset __safeexec_file
+"""
+
+
+def launcher_folder() -> str:
+    """Where the installer put `safeexec` and `safeexec-python`."""
+    if os.path.basename(sys.argv[0]) == "safeexec-python":
+        return os.path.dirname(sys.argv[0])
+    import sysconfig
+
+    folders = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", f"{os.name}_user")]
+    return next((folder for folder in folders if os.path.exists(f"{folder}/safeexec-python")), folders[0])
+
+
+def shim_folder() -> str:
+    """A folder is named for all that went into it and is never changed, so an upgrade cannot disturb a running line."""
+    # A program that is not installed must still look that way.
+    names = [name for name in GUARDED if find_programs(name)]
+    sources = [entry.stat().st_mtime_ns for entry in os.scandir(paths.package_file("proxy/scripts"))]
+    settings = (sys.executable, launcher_folder(), paths.state_home(), paths.config_home())
+    key = digest(os.fsencode(repr((__version__, sorted(sources), os.stat(__file__).st_mtime_ns, settings, names))))[:12]
+    failure = "no folder can go on PATH"
+    for parent in (paths.shims(), *paths.spare_shims()):
+        try:
+            if ":" not in parent and _is_ours(paths.make_folder(parent)):
+                if not is_shim_folder(f"{parent}/{key}"):
+                    _write_folder(f"{parent}/{key}", names)
+                return f"{parent}/{key}"
+        except (OSError, StateError) as error:
+            failure = str(error)
+    raise StateError(f"cannot write the shims anywhere: {failure}")
+
+
+def _is_ours(folder: str) -> bool:
+    info = os.lstat(folder)
+    return info.st_uid == os.geteuid() and not info.st_mode & 0o022
+
+
+def _write_folder(folder: str, names: list[str]) -> None:
+    """Racing lines write the same bytes. The marker comes last, and says that the folder is whole."""
+    paths.make_folder(folder)
+    for name in names:
+        paths.write_atomically(f"{folder}/{name}", os.fsencode(_shim(folder, name)), 0o700)
+    # Refusals suggest `safeexec …`, which has to work even where the agent's PATH lacks it.
+    launcher = f'#!/bin/bash -p\nexec {_sh_quote(launcher_folder() + "/safeexec")} "$@"\n'
+    paths.write_atomically(f"{folder}/safeexec", os.fsencode(launcher), 0o700)
+    start = _script("bash_env").replace("@NAMES@", quote(" ".join(names)))
+    start = start.replace("@QUOTED_SHIMS@", quote(quote(folder))).replace("@SHIMS@", quote(folder))
+    paths.write_atomically(f"{folder}/{_OWN_BASH_ENV}", os.fsencode(start))
+    paths.write_atomically(f"{folder}/{_CHAINED_BASH_ENV}", os.fsencode(_READ_USERS_BASH_ENV + start))
+    paths.write_atomically(f"{folder}/{SHIM_MARKER}", b"")
+
+
+def _shim(folder: str, name: str) -> str:
+    first_line, run_real = _IN_SH if name == "rm" else _IN_BASH
+    settings = {
+        "name": name,
+        "shims": folder,
+        "python": sys.executable,
+        "boot": f"{launcher_folder()}/safeexec-python",
+        "state": paths.state_home(),
+        "config": paths.config_home(),
+    }
+    header = "".join(f"_se_{key}={_sh_quote(value)}\n" for key, value in settings.items())
+    return (
+        f'{first_line}\n{header}\n{_script("find")}\n{_script(name)}\n_se_harmless "$@" || _se_judge "$@"\n{run_real}\n'
+    )
+
+
+def _script(name: str) -> str:
+    with open(paths.package_file(f"proxy/scripts/{name}.sh"), encoding="utf-8") as file:
+        return file.read()
+
+
+def _sh_quote(text: str) -> str:
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def without_shims(env: dict[str, str]) -> dict[str, str]:
+    """The environment as it was before any enclosing line."""
+    env = {name: value for name, value in env.items() if name not in _LINE_VARIABLES}
+    if "PATH" in env:
+        env["PATH"] = ":".join(folder for folder in env["PATH"].split(":") if not is_shim_folder(folder))
+    users = env.pop(_USERS_BASH_ENV, "")
+    if os.path.basename(env.get("BASH_ENV", "")) in (_OWN_BASH_ENV, _CHAINED_BASH_ENV):
+        env.pop("BASH_ENV")
+        env.update({"BASH_ENV": users} if users else {})
+    return env
+
+
+def with_shims(env: dict[str, str], folder: str) -> dict[str, str]:
+    env = without_shims(env)
+    # With no PATH at all, bash would have supplied its own.
+    env["PATH"] = f"{folder}:{env.get('PATH', '/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin')}"
+    if env.get("BASH_ENV"):
+        env[_USERS_BASH_ENV] = env["BASH_ENV"]
+    # bash expands the value of BASH_ENV.
+    escaped = "".join("\\" * (char in "\\$`") + char for char in folder)
+    env["BASH_ENV"] = f"{escaped}/{_CHAINED_BASH_ENV if _USERS_BASH_ENV in env else _OWN_BASH_ENV}"
+    return env

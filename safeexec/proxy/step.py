@@ -1,0 +1,110 @@
+"""What a shim asks: judge one step, then refuse it, or save first and run it."""
+
+import os
+import time
+from dataclasses import dataclass
+
+from safeexec import git, wording
+from safeexec.audit import lines
+from safeexec.effects.step import Step
+from safeexec.errors import REFUSED, StateError
+from safeexec.policy.compiled import load_policy
+from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
+from safeexec.process import replace_with, run_attached
+from safeexec.proxy import ancestry
+from safeexec.proxy.git_children import with_shims_in_children
+from safeexec.proxy.judge import Judgement, judge
+from safeexec.state import caller, paths
+from safeexec.state.caller import LineContext
+from safeexec.worktree.repository import repository_at
+
+
+@dataclass
+class Shimmed:
+    """A call that a shim passed on. `argv0` is the name or path that the program was called by."""
+
+    shims: str
+    program: str
+    argv0: str
+    args: list[str]
+
+
+def run_step(words: list[str]) -> int:
+    state_home, config_home, shims, program, argv0, *args = words
+    paths.pin(state_home, config_home)
+    call = Shimmed(shims, program, argv0, args)
+    # Build tools record the path of git. Outside any line, a shim is just the program.
+    if not (line := ancestry.enclosing_line()):
+        replace_with(program, [argv0, *args])
+    try:
+        return _guard(call, _step(call, line))
+    except Exception as error:
+        from safeexec.proxy.stopping import stop_unjudged
+
+        return stop_unjudged([argv0, *args], line, error)
+
+
+def _step(call: Shimmed, line: LineContext) -> Step:
+    name = os.path.basename(call.argv0)
+    if name == "git":
+        git.use_program(call.program)
+    workspace = repository_at(line.worktree) if line.worktree else None
+    policy = load_policy(line.worktree, workspace.common_dir) if workspace else load_policy()
+    lines.redact_also(policy.log.get("redact", []))
+    return Step(name, call.args, caller.working_folder(), dict(os.environ), line, policy, _read_input)
+
+
+def _read_input(source: str) -> bytes | None:
+    from safeexec.proxy.inputs import read_input
+
+    return read_input(source)
+
+
+def _guard(call: Shimmed, step: Step) -> int:
+    judgement = judge(step, lambda: ancestry.run_by_a_tool(step.line))
+    if not judgement.risks:
+        return _run(call, step, judgement)
+    from safeexec.proxy.saving import CannotSave, save
+    from safeexec.proxy.stopping import record, refuse
+
+    if refuses(judgement.verdict):
+        return refuse(step, judgement)
+    own_line = _line_of_its_own(step)
+    try:
+        save(step, own_line or step.line.id, judgement.risks, required=judgement.verdict == SNAPSHOT)
+    except CannotSave as error:
+        judgement.verdict = BLOCK
+        if own_line:
+            lines.end_line(own_line, REFUSED)
+        return refuse(step, judgement, error)
+    if judgement.effect:
+        record(step, judgement, own_line or step.line.id)
+    if not own_line:
+        return _run(call, step, judgement)
+    from safeexec.proxy.line import close_line
+
+    status = run_attached(call.program, [call.argv0, *call.args], dict(os.environ))
+    status, remarks = close_line(own_line, status, step.policy)
+    for remark in remarks:
+        wording.say(remark)
+    return status
+
+
+def _line_of_its_own(step: Step) -> str:
+    """A step in a persistent shell, or one that has outlived its line, has nobody else to close it."""
+    try:
+        row = lines.find_line(step.line.id) if step.line.id else None
+        if not row or (lines.is_running(row) and not step.line.persistent):
+            return ""
+        context = caller.new_context(step.line.id, time.time(), step.line.worktree)
+        context.session = step.line.session
+        command = wording.command([step.program, *step.args])
+        lines.start_line(context, command, step.cwd, row["repository"] or "", lines.LATE_STEP)
+    except StateError:
+        return ""
+    return context.id
+
+
+def _run(call: Shimmed, step: Step, judgement: Judgement) -> int:
+    args = with_shims_in_children(judgement.git, call.shims) if judgement.git else call.args
+    replace_with(call.program, [call.argv0, *args])

@@ -1,0 +1,96 @@
+"""Refuse a step: record why, see that the caller hears it, and end the rest of the line."""
+
+import json
+import os
+
+from safeexec import wording
+from safeexec.audit import lines
+from safeexec.audit.faults import describe_fault
+from safeexec.effects.step import Step
+from safeexec.errors import FAULT, REFUSED, SafeexecError, StateError
+from safeexec.policy.verdicts import BLOCK
+from safeexec.proxy.ending import Ending
+from safeexec.proxy.judge import Judgement
+from safeexec.proxy.refusal import refusal
+from safeexec.proxy.saving import CannotSave
+from safeexec.proxy.shell import STOP_SIGNALS
+from safeexec.state import caller
+from safeexec.state.caller import LineContext
+
+_MOST_LISTED = 200
+
+
+def at_risk(judgement: Judgement) -> list[dict[str, str]]:
+    """For the log and for `check --json`."""
+    found = []
+    for risk in (risk for risk in judgement.risks if risk.effect):
+        top = risk.repository.top if risk.repository else risk.place
+        paths = {"file": risk.files, "staged": risk.staged, "folder": risk.unlisted or [""] * risk.forbidden}
+        named = [(kind, f"{top}/{name}" if name else top) for kind, names in paths.items() for name in names]
+        found += [{"effect": risk.effect, "kind": kind, "name": name} for kind, name in named]
+        found += [{"effect": risk.effect, "kind": "ref", "name": name} for name in risk.refs]
+    return found
+
+
+def _columns(judgement: Judgement) -> dict[str, str | int | None]:
+    return {"effect": judgement.effect, "at_risk": json.dumps(at_risk(judgement)[:_MOST_LISTED])}
+
+
+def record(step: Step, judgement: Judgement, line_id: str) -> None:
+    """For a step that runs. If the log cannot take the row, the snapshot is still there."""
+    try:
+        lines.record_step(
+            line_id, wording.command([step.program, *step.args]), step.cwd, judgement.verdict, **_columns(judgement)
+        )
+    except StateError:
+        pass
+
+
+def refuse(step: Step, judgement: Judgement, unsaved: CannotSave | None = None) -> int:
+    ending = Ending(step.line)
+    message = refusal(step, judgement, _next_cwd(step), ending.in_background, unsaved)
+    return stop([step.program, *step.args], step.line, ending, message, REFUSED, judgement.verdict, _columns(judgement))
+
+
+def stop_unjudged(argv: list[str], line: LineContext, error: Exception) -> int:
+    """A step that could not be judged may be a risky one."""
+    known = isinstance(error, SafeexecError)
+    command = wording.shorten(wording.command(argv), 200)
+    cause = str(error) if known else describe_fault(error)
+    message = f"safeexec: refused `{command}`, and the rest of the line, since it could not be checked: {cause}"
+    return stop(argv, line, Ending(line), message, REFUSED if known else FAULT, BLOCK, {})
+
+
+def stop(
+    argv: list[str],
+    line: LineContext,
+    ending: Ending,
+    message: str,
+    status: int,
+    verdict: str,
+    columns: dict[str, str | int | None],
+) -> int:
+    """The proxy prints the message, last, where no `2>/dev/null` within the line can swallow it."""
+    told = not ending.whole_line and (line.persistent or ending.shares_stderr_with_proxy())
+    columns = columns | {"message": message, "status": status, "ends_line": ending.whole_line, "told": told}
+    try:
+        recorded = bool(
+            line.id and lines.record_step(line.id, wording.command(argv), caller.working_folder(), verdict, **columns)
+        )
+    except StateError:
+        recorded = False
+    if not recorded or not ending.whole_line:
+        wording.say(message)
+    if not recorded and ending.whole_line and ending.proxy:
+        os.kill(ending.proxy.pid, STOP_SIGNALS[status])
+    ending.end()
+    return status
+
+
+def _next_cwd(step: Step) -> str:
+    """Where the caller's next line will start."""
+    try:
+        row = None if step.line.persistent else lines.find_line(step.line.id)
+    except StateError:
+        row = None
+    return str(row["cwd"]) if row else step.cwd
