@@ -1,0 +1,77 @@
+import json
+import time
+from typing import Annotated
+
+import typer
+
+from safeexec.errors import UNKNOWN
+from safeexec.policy.compiled import load_policy
+from safeexec.remote import checking, history, remarks
+from safeexec.remote.create import CannotTell
+from safeexec.remote.ledger import Intent, LocalLedger
+from safeexec.state import caller
+from safeexec.wording import ago, printable, say
+
+app = typer.Typer(help="The ledger of issues, pull requests, comments, reviews and releases.", no_args_is_help=True)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per intent.")]
+_JSON_FIELDS = ("id", "state", "kind", "place", "summary", "url", "duplicates", "attempts", "started", "resolved")
+
+
+@app.command("list")
+def list_intents(
+    unresolved: Annotated[bool, typer.Option("--unresolved", help="Only those whose outcome is unknown.")] = False,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10**9, help="The most to show.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """Show the latest intents, newest last."""
+    intents = history.unresolved_intents()[:limit] if unresolved else history.latest_intents(limit)
+    for intent in reversed(intents):
+        _show(intent, as_json)
+    if not intents and not as_json:
+        say("No unresolved intents." if unresolved else "No intents yet.")
+
+
+@app.command()
+def check(
+    intent_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None, as_json: AsJson = False
+) -> None:
+    """Read the remote to learn what became of an intent, and send nothing.
+
+    With no ID, check those that are unresolved or were sent twice. Exits 75 if any stays unknown.
+    """
+    policy, ledger = load_policy(), _ledger()
+    intents = [history.intent_by_id(intent_id)] if intent_id else checking.worth_checking(policy)
+    status = 0
+    for intent in intents:
+        try:
+            intent = checking.check(intent, ledger, policy)
+        except CannotTell as why:
+            say(printable(f"safeexec: cannot check {intent.id}: {why}."))
+            status = UNKNOWN
+        _show(intent, as_json)
+        remarks.duplicates(intent)
+    if not intents and not as_json:
+        say("Nothing needs checking.")
+    raise typer.Exit(status)
+
+
+@app.command()
+def forget(intent_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Let the same create be sent again as a new one. Nothing remote changes."""
+    intent = checking.forget(history.intent_by_id(intent_id), _ledger(), load_policy())
+    print(printable(f"Forgot {intent.summary}. The same command will now make a new one."))
+
+
+def _ledger() -> LocalLedger:
+    line = caller.current_line()
+    return LocalLedger(line.id if line else "", caller.session())
+
+
+def _show(intent: Intent, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({name: getattr(intent, name) for name in _JSON_FIELDS}))
+        return
+    urls = " ".join([intent.url, *intent.duplicates])
+    row = f"{intent.id}  {ago(time.time() - intent.started):10}  {intent.state:10}  {intent.summary}  {urls}"
+    print(printable(row.rstrip()))

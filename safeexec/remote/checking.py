@@ -1,0 +1,72 @@
+"""Check or forget an intent outside any create. Neither writes to the remote."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from safeexec.errors import SafeexecError
+from safeexec.policy.compiled import Policy
+from safeexec.remote import history
+from safeexec.remote.create import CannotTell, Deadline, Finder, Inquiry
+from safeexec.remote.github.kinds import finder_for
+from safeexec.remote.ledger import Event, Intent, Ledger, State
+from safeexec.remote.once import note_duplicates, settles_at
+
+
+def worth_checking(policy: Policy) -> list[Intent]:
+    """Those that are unresolved, and those that a late write could still duplicate."""
+    resent = history.resent_intents(time.time() - policy.remote["repeat_seconds"])
+    return sorted([*history.unresolved_intents(), *resent], key=lambda intent: intent.started)
+
+
+def check(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
+    """The intent, brought up to date with the remote. Raises CannotTell."""
+    deadline = Deadline(policy.remote["deadline_seconds"])
+    with _held(intent, ledger, deadline) as intent:
+        if intent.state == State.FORGOTTEN:
+            return intent
+        settled = settles_at(intent, policy)
+        ledger.record(intent)
+        began = time.time()
+        found = _finder(intent).find(intent, Inquiry(ledger, deadline))
+        if found and intent.state in (State.UNRESOLVED, State.ABSENT, State.FAILED):
+            intent.resolve(State.FOUND, found[0].url)
+            ledger.record(intent, Event.FOUND)
+        elif found and not intent.url:
+            intent.url = found[0].url
+            ledger.record(intent)
+        elif not found and intent.state == State.UNRESOLVED:
+            if began < settled:
+                raise CannotTell("it has not appeared, but a late write still could")
+            intent.resolve(State.ABSENT)
+            ledger.record(intent, Event.FAILED, "a check found nothing")
+        note_duplicates(intent, found, ledger)
+        return intent
+
+
+def forget(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
+    """Let the same create be sent afresh. The row stays, so that its object is never taken for a later one's."""
+    try:
+        with _held(intent, ledger, Deadline(policy.remote["deadline_seconds"])) as intent:
+            intent.state = State.FORGOTTEN
+            ledger.record(intent, Event.FORGOTTEN)
+            return intent
+    except CannotTell as why:
+        raise SafeexecError(f"did not forget {intent.id}: {why}") from None
+
+
+def _finder(intent: Intent) -> Finder:
+    if finder := finder_for(intent):
+        return finder
+    raise CannotTell(f"only running the command again can check a create of kind {intent.kind}")
+
+
+@contextmanager
+def _held(intent: Intent, ledger: Ledger, deadline: Deadline) -> Iterator[Intent]:
+    """Yields the intent as it is once nobody else can change it."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(ledger.hold(intent.key, deadline.left))
+        except TimeoutError:
+            raise CannotTell("another call is still sending it") from None
+        yield next(each for each in ledger.with_key(intent.key) if each.id == intent.id)

@@ -1,0 +1,136 @@
+"""What a kind of create must supply to be made once. `once.py` does the rest."""
+
+import hashlib
+import json
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from safeexec.remote.ledger import Facts, Intent, Ledger
+from safeexec.remote.sending import Reply, Running
+
+
+class CannotTell(Exception):
+    """A check has no answer. The message says why, as a clause."""
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._at = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return max(self._at - time.monotonic(), 0)
+
+    def leave_at_least(self, seconds: float) -> None:
+        self._at = max(self._at, time.monotonic() + seconds)
+
+
+def paced(deadline: Deadline, wake_at: float = 0) -> Iterator[None]:
+    """Yields at once, then with back-off until the deadline. No pause runs past `wake_at`."""
+    yield  # before the import, which a create that succeeds never pays for
+    from tenacity import RetryCallState, Retrying, retry_always, wait_exponential
+
+    back_off = wait_exponential(multiplier=0.5, max=4)
+
+    def pause(state: RetryCallState) -> float:
+        until_waking = wake_at - time.time()
+        return min(back_off(state), max(until_waking, 0)) if wake_at else back_off(state)
+
+    def out_of_time(state: RetryCallState) -> bool:
+        return state.upcoming_sleep >= deadline.left
+
+    for attempt in Retrying(retry=retry_always, wait=pause, stop=out_of_time, retry_error_callback=lambda _: None):
+        if attempt.retry_state.attempt_number > 1:
+            yield
+        attempt.retry_state.set_result(None)
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """The terms of one check. An impatient one does not try a failed read again."""
+
+    ledger: Ledger
+    deadline: Deadline
+    patient: bool = True
+
+
+@dataclass(frozen=True)
+class Found:
+    """A remote object. `url` is how people and the ledger know it, and `data` is its kind's own."""
+
+    url: str
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+class Finder(ABC):
+    """Reads the remote. It works from the ledger's facts alone, and raises CannotTell rather than guess."""
+
+    @abstractmethod
+    def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
+        """The objects that this intent's sends made, oldest first."""
+
+    def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
+        """The object of an intent that succeeded, if it should still answer a repeat."""
+        return next(iter(self.find(intent, inquiry)), None)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """One call's object.
+
+    Calls with one `key` are retries of each other, and those with one `content` too are repeats; both are digests.
+    `facts` is what the finder needs. It is stored as it is, so it holds digests of the caller's text, never the text.
+    """
+
+    kind: str
+    place: str
+    summary: str
+    key: str
+    content: str
+    facts: Facts
+    repeat_seconds: float
+
+
+class Create(ABC):
+    wanted: Wanted
+    finder: Finder
+    #: The send is a single write, so a clear rejection proves that nothing was made.
+    one_write = False
+    #: The send may rightly take any time, as an upload does, and is never stopped.
+    open_ended = True
+
+    @abstractmethod
+    def start(self) -> Running:
+        """Start a send. It may be called again, and must then send the same."""
+
+    @abstractmethod
+    def is_unclear(self, failure: Reply) -> bool:
+        """Whether the object may still appear after this failure."""
+
+    def agrees(self, rejection: Reply, why: CannotTell) -> bool:
+        """Whether a check failed for the very reason that the send was rejected, such as a bad token."""
+        return False
+
+    def url_in(self, success: Reply) -> str:
+        """The object's URL, if the output shows it."""
+        return ""
+
+    def is_about(self, intent: Intent, inquiry: Inquiry) -> bool:
+        """Whether an intent with our key is for our object, where the key alone cannot settle that."""
+        return True
+
+    def finish(self, found: Found, failure: Reply | None, inquiry: Inquiry) -> tuple[Found, list[str]]:
+        """Do what an interrupted send left undone. Returns the object, and what it still lacks."""
+        return found, []
+
+    def output(self, found: Found, inquiry: Inquiry) -> Reply:
+        """What a clean send would have printed. `found.data` is empty when only the URL is known."""
+        return Reply(0, found.url.encode() + b"\n" if found.url else b"")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]

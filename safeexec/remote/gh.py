@@ -1,0 +1,44 @@
+"""Where the gh shim hands over. Each branch imports only what it needs."""
+
+import os
+
+from safeexec.errors import StateError
+from safeexec.policy.compiled import Policy
+from safeexec.remote.github.call import Call, read_call
+
+
+def run_gh(program: str, args: list[str], policy: Policy, line: str, session: str) -> int | None:
+    """The exit status, or minus a signal to die by. None, with no input consumed, if gh should simply run."""
+    call = read_call(program, args)
+    if call is None or not call.writes:
+        return None
+
+    from safeexec.remote.github.kinds import plan_create
+    from safeexec.remote.ledger import LocalLedger
+    from safeexec.remote.once import create_once
+
+    create = plan_create(call, policy)
+    if create is None:
+        return _run_unchecked(call)
+    try:
+        return create_once(create, LocalLedger(line, session), policy)
+    except StateError as error:
+        raise StateError(f"did not send {create.wanted.summary}, as it could not be recorded first: {error}") from error
+
+
+def _run_unchecked(call: Call) -> int | None:
+    """A write that we could not find afterwards is sent once, and an unclear failure is called what it is."""
+    from safeexec.remote import remarks
+    from safeexec.remote.github.failures import sounds_unclear
+    from safeexec.remote.github.inputs import replayed
+    from safeexec.remote.watching import run_watched
+
+    if call.verb != "api" and call.at_terminal and not call.inputs:
+        return None
+    args, stdin = replayed(call)
+    if stdin:
+        os.dup2(stdin.fileno(), 0)
+    status, errors = run_watched(call.program, ["gh", *args])
+    if status < 0 or (status and sounds_unclear(errors)):
+        remarks.may_have_happened()
+    return status

@@ -1,0 +1,117 @@
+"""`gh api`: the request that a call would make, and its output for an object that is already made."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from safeexec.remote.create import CannotTell, Found, Inquiry, paced
+from safeexec.remote.github import config
+from safeexec.remote.github.base import GitHubFinder, held_env
+from safeexec.remote.github.call import Call
+from safeexec.remote.github.failures import sounds_unclear
+from safeexec.remote.github.inputs import NotACreate, read_input
+from safeexec.remote.github.objects import Json
+from safeexec.remote.github.repository import Repository, named
+from safeexec.remote.options import Value
+from safeexec.remote.sending import Reply, Running
+
+_ENDPOINT = re.compile(
+    r"repos/([^/]+)/([^/]+)/(issues|pulls|releases|issues/\d+/comments|pulls/\d+/reviews)/?", re.ASCII
+)
+_PLACEHOLDER = re.compile(r":(owner|repo|branch)\b|\{(owner|repo|branch)\}")
+_LITERALS = {"true": True, "false": False, "null": None}
+_SHAPING_OUTPUT = ("jq", "template", "header", "preview", "silent", "include", "verbose", "allow-escape-sequences")
+
+
+def read_endpoint(call: Call) -> tuple[Repository, list[str]]:
+    """The repository that a POST goes to, and the parts of the path below it."""
+    host = config.normal_host(call.options.text("hostname") or config.default_host())
+    path = call.operands[0].partition("?")[0]
+    if "://" in path:
+        host = config.normal_host(urlsplit(path).netloc).removeprefix("api.")
+        path = path.removeprefix(config.api_root(host))
+    match = _ENDPOINT.fullmatch(path.removeprefix("/")) if call.method == "POST" else None
+    if not match:
+        raise NotACreate
+    owner, _, name = _filled(call, f"{match[1]}/{match[2]}").partition("/")
+    if repository := named(host, owner, name):
+        return repository, match[3].split("/")
+    raise NotACreate
+
+
+def read_payload(call: Call) -> Json:
+    if call.options.text("input"):
+        try:
+            payload = json.loads(read_input(call, call.options.all("input")[-1]))
+        except (ValueError, RecursionError):
+            raise NotACreate from None
+        if not isinstance(payload, dict):
+            raise NotACreate
+        return payload
+    fields: Json = {}
+    for value in [*call.options.all("raw-field"), *call.options.all("field")]:
+        key, _, text = value.text.partition("=")
+        given = _typed(call, value, text) if value.name == "field" else text
+        if "[" in key:  # an array, or a part of a nested value
+            fields[key.removesuffix("[]")] = [*as_list(fields.get(key.removesuffix("[]"))), given]
+        else:
+            fields[key] = given
+    return fields
+
+
+def as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _typed(call: Call, value: Value, text: str) -> object:
+    if text.startswith("@"):
+        return read_input(call, value, skip=len(value.text) - len(text) + 1)
+    if re.fullmatch(r"[+-]?\d{1,18}", text, re.ASCII):
+        return int(text)
+    return _LITERALS[text] if text in _LITERALS else _filled(call, text)
+
+
+def _filled(call: Call, text: str) -> str:
+    """Versions of gh fill placeholders from different remotes, so ask this one.
+
+    It names the filled URL when it rejects a scheme that it does not know, which it does before any connection.
+    """
+    if not _PLACEHOLDER.search(text):
+        return text
+    names = sorted({old or new for old, new in _PLACEHOLDER.findall(text)})
+    asked = "none://none?" + ":::".join(f"{{{name}}}" for name in names)
+    errors = Running([call.program, "api", asked]).finish(10).err
+    answer = re.search(r'"none://none\?(\S+)": unsupported protocol', os.fsdecode(errors))
+    if not answer:
+        raise NotACreate
+    values = dict(zip(names, answer[1].split(":::"), strict=True))
+    return _PLACEHOLDER.sub(lambda match: values[match[1] or match[2]], text)
+
+
+def url_in_reply(call: Call, success: Reply) -> str:
+    """A filter can print any of the URLs in a reply, so only the plainest is believed."""
+    if call.options.text("jq").strip() == ".html_url" and len(success.out.split()) == 1:
+        return success.out.decode(errors="replace").strip()
+    if not call.options.has("jq", "template"):
+        with suppress(ValueError, KeyError, TypeError):
+            return str(json.loads(success.out)["html_url"])
+    return ""
+
+
+def print_again(call: Call, finder: GitHubFinder, found: Found, inquiry: Inquiry) -> Reply:
+    """gh reads the object and formats it, so `--jq` and `--template` are gh's own."""
+    shaping = [f"--{value.name}={value.text}" for value in call.options.all(*_SHAPING_OUTPUT)]
+    path = finder.path_of(found.url, found.data)
+    argv = [call.program, "api", f"--hostname={finder.repository.host}", path, *shaping]
+    for _ in paced(inquiry.deadline):
+        reply = Running(argv, env=held_env()).finish(max(inquiry.deadline.left, 1))
+        if not reply.status or not sounds_unclear(reply.err.decode(errors="replace")):
+            break
+    else:
+        raise CannotTell(f"reading it back failed ({reply.complaint})")
+    if call.options.on("include") and finder.kind != "review":
+        return replace(reply, out=reply.out.replace(b" 200 OK", b" 201 Created", 1))
+    return reply

@@ -1,0 +1,162 @@
+"""What every kind of GitHub create shares: whose object is ours, and sending through the real gh."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, ClassVar
+
+from safeexec.audit.redact import redact
+from safeexec.policy.compiled import Policy
+from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest
+from safeexec.remote.github.call import Call
+from safeexec.remote.github.failures import sounds_shut_out, sounds_unclear
+from safeexec.remote.github.inputs import replayed
+from safeexec.remote.github.objects import Json, Refused, author, fingerprint, moment, same_login
+from safeexec.remote.github.repository import Repository
+from safeexec.remote.ledger import Facts, Intent
+from safeexec.remote.sending import Reply, Running
+from safeexec.wording import printable, shorten
+
+if TYPE_CHECKING:
+    from safeexec.remote.github.client import Client
+
+# GitHub's servers need not agree on the time to the second.
+_CLOCK_SLACK = 1
+_URL = re.compile(rb"https?://[^/\s]+/[^/\s]+/[^/\s]+/(?:issues|pull|releases/tag)/\S+")
+
+
+class GitHubFinder(Finder):
+    kind: ClassVar[str]
+
+    def __init__(self, program: str, repository: Repository) -> None:
+        self.program, self.repository = program, repository
+        self._client: Client | None = None
+
+    @abstractmethod
+    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterable[Json]:
+        """The objects of this intent, apart from those whose URLs are in `claimed`."""
+
+    @abstractmethod
+    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
+        """An object that we made, unless it is gone."""
+
+    @abstractmethod
+    def path_of(self, url: str, data: Json) -> str:
+        """Where the API serves an object."""
+
+    def _answers_repeat(self, hub: Client, item: Json, intent: Intent, inquiry: Inquiry) -> bool:
+        return True
+
+    @contextmanager
+    def reading(self, inquiry: Inquiry) -> Iterator[Client]:
+        from safeexec.remote.github.client import Client
+
+        self._client = self._client or Client(self.program, self.repository.host, inquiry)
+        self._client.inquiry = inquiry
+        try:
+            yield self._client
+        except (KeyError, TypeError, ValueError) as error:
+            raise CannotTell(f"GitHub's reply was not understood ({error!r})") from error
+
+    def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
+        with self.reading(inquiry) as hub:
+            items = {item["id"]: item for item in self._search(hub, intent, inquiry.ledger.claimed(intent))}
+            return [Found(item["html_url"], item) for _, item in sorted(items.items())]
+
+    def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
+        with self.reading(inquiry) as hub:
+            if intent.url:
+                item = self._read_again(hub, intent.url, intent)
+            else:
+                item = next((found.data for found in self.find(intent, inquiry)), None)
+            if not item or not by_us(hub, item) or not self._answers_repeat(hub, item, intent, inquiry):
+                return None
+            return Found(item["html_url"], item)
+
+
+def key_for(kind: str, repository: Repository, name: str) -> str:
+    return digest(kind, repository.place, name)
+
+
+def earliest(hub: Client, intent: Intent) -> float:
+    """No object of this intent bears an earlier time, by the server's clock."""
+    return math.floor(hub.server_time(intent.started) - _CLOCK_SLACK)
+
+
+def by_us(hub: Client, item: Json) -> bool:
+    """True too if the token may not know its own name."""
+    return same_login(hub.login) in ("", author(item))
+
+
+def has_our_body(hub: Client, item: Json, facts: Facts) -> bool:
+    """A body of None is one that gh composes. One that differs may be ours if it was edited, as bots do at once."""
+    if facts["body"] in (None, fingerprint(item.get("body"))):
+        return True
+    return bool(hub.login) and moment(item.get("updated_at")) > moment(item.get("created_at"))
+
+
+class GhCreate(Create):
+    """One call of gh. `content` is everything that the caller asked for, the same in each of gh's spellings."""
+
+    finder: GitHubFinder
+    one_write = True
+    open_ended = False
+
+    def __init__(self, call: Call, finder: GitHubFinder, policy: Policy) -> None:
+        self.call, self.finder, self.policy = call, finder, policy
+        self.repository = finder.repository
+
+    def _want(self, what: str, name: str, content: Json, facts: Facts, window: str = "repeat_seconds") -> None:
+        kind, place = self.finder.kind, self.repository.place
+        summary = printable(f"{what} in {self.repository}")
+        given = {field: value for field, value in content.items() if value}
+        key, seconds = key_for(kind, self.repository, name), self.policy.remote[window]
+        self.wanted = Wanted(kind, place, summary, key, digest(given), facts, seconds)
+
+    def start(self) -> Running:
+        args, stdin = replayed(self.call)
+        return Running([self.call.program, *args], stdin, held_env())
+
+    def is_unclear(self, failure: Reply) -> bool:
+        return sounds_unclear(failure.err.decode(errors="replace"))
+
+    def agrees(self, rejection: Reply, why: CannotTell) -> bool:
+        is_shut_out = isinstance(why, Refused) and why.status in (401, 404)
+        return is_shut_out and sounds_shut_out(rejection.err.decode(errors="replace"))
+
+    def url_in(self, success: Reply) -> str:
+        if self.call.verb == "api":
+            from safeexec.remote.github.api import url_in_reply
+
+            return url_in_reply(self.call, success)
+        return next((line.decode() for line in reversed(success.out.splitlines()) if _URL.fullmatch(line)), "")
+
+    def output(self, found: Found, inquiry: Inquiry) -> Reply:
+        if self.call.verb == "api":
+            from safeexec.remote.github.api import print_again
+
+            return print_again(self.call, self.finder, found, inquiry)
+        return super().output(found, inquiry)
+
+
+def held_env() -> dict[str, str]:
+    """gh still formats for the terminal, if the caller has one. It cannot prompt, as its stdin is none."""
+    env = dict(os.environ)
+    if os.isatty(1):
+        env.setdefault("GH_FORCE_TTY", str(os.get_terminal_size(1).columns or 80))
+    return env
+
+
+def quoted(text: str) -> str:
+    """The start of a caller's text, for a summary. A secret is redacted before it can be cut in two."""
+    return '"' + shorten(" ".join(redact(text).split()), 60) + '"'
+
+
+def number_in(url: str) -> int:
+    """Of the issue or pull request that a URL is, or is within."""
+    return int(url.partition("#")[0].rpartition("/")[2])

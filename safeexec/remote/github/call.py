@@ -1,0 +1,100 @@
+"""Read gh's command line. Every `gh api` call comes through here, so it imports little."""
+
+from __future__ import annotations
+
+import os
+
+from safeexec.remote.options import Options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.remote.github.inputs import Input
+
+_BODY = "repo,R= body,b= body-file,F= "
+_COMMENT = _BODY + "attach= editor,e web,w"
+_ITEM = _COMMENT + " title,t= assignee,a= label,l= milestone,m= project,p= recover= template,T="
+_SPECS = {
+    "issue create": _ITEM + " blocked-by= blocking= parent= type=",
+    "pr create": _ITEM + " base,B= head,H= reviewer,r= draft,d fill,f",
+    "issue comment": _COMMENT,
+    "pr comment": _COMMENT,
+    "pr review": _BODY + "approve,a comment,c request-changes,r",
+    "release create": "repo,R= discussion-category= notes,n= notes-file,F= notes-start-tag= target= title,t= "
+    "draft,d prerelease,p",
+    "api": "cache= field,F= header,H= hostname= input= jq,q= method,X= preview,p= raw-field,f= template,t= include,i",
+}
+_NOT_A_CREATE = ("help", "h", "web", "editor", "dry-run", "edit-last", "delete-last")
+_MOST_ALIAS_STEPS = 5
+
+
+class Call:
+    """A gh command of a kind that can create. `args` has its aliases expanded."""
+
+    def __init__(self, program: str, verb: str, args: list[str]) -> None:
+        self.program, self.verb, self.args = program, verb, args
+        self.options = Options(_SPECS[verb], args)
+        self.operands = self.options.words[len(verb.split()) :]
+        #: Whatever has been read of the files and streams that gh would read.
+        self.inputs: list[Input] = []
+
+    @property
+    def method(self) -> str:
+        """Of `gh api`."""
+        implied = "POST" if self.options.has("field", "raw-field", "input") else "GET"
+        return self.options.text("method").upper() or implied
+
+    @property
+    def writes(self) -> bool:
+        if self.options.cut_short or self.options.on(*_NOT_A_CREATE):
+            return False
+        if self.verb != "api":
+            return True
+        if len(self.operands) != 1 or self.method in ("GET", "HEAD", "OPTIONS"):
+            return False
+        return self.operands[0].rpartition("/")[2] != "graphql" or self._may_mutate()
+
+    def _may_mutate(self) -> bool:
+        """A query that comes from a stream cannot be seen without consuming it."""
+        fields = [value.text for value in self.options.all("field", "raw-field")]
+        query = next((text.removeprefix("query=") for text in fields if text.startswith("query=")), "")
+        if path := self.options.text("input") or (query[1:] if query.startswith("@") else ""):
+            if path == "-" or path.startswith("/dev/") or not os.path.isfile(path) or not os.access(path, os.R_OK):
+                return True
+            with open(path, errors="replace") as file:
+                query = file.read(1 << 20)
+        return "mutation" in query
+
+    @property
+    def at_terminal(self) -> bool:
+        """Whether gh would feel free to prompt."""
+        has_screen = os.isatty(1) or bool(os.environ.get("GH_FORCE_TTY"))
+        return os.isatty(0) and has_screen and "GH_PROMPT_DISABLED" not in os.environ
+
+
+def read_call(program: str, args: list[str]) -> Call | None:
+    for _ in range(_MOST_ALIAS_STEPS):
+        first, second, *_rest = *_command_words(args), "", ""
+        verb = "api" if first == "api" else f"{first} {'create' if second == 'new' else second}"
+        if verb in _SPECS:
+            return Call(program, verb, args)
+
+        from safeexec.remote.github.config import expand_alias
+
+        expanded = expand_alias(args)
+        if expanded is None:
+            break
+        args = expanded
+    return None
+
+
+def _command_words(args: list[str]) -> list[str]:
+    """gh finds its command before it knows the options, taking each that stands alone to have a value."""
+    words, rest = [], iter(args)
+    for word in rest:
+        if word == "--":
+            break
+        if not word.startswith("-"):
+            words.append(word)
+        elif "=" not in word and (word.startswith("--") or len(word) == 2) and word not in ("--help", "--version"):
+            next(rest, None)
+    return words

@@ -1,0 +1,73 @@
+"""Comments on issues and pull requests, known by their thread and body."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from safeexec.policy.compiled import Policy
+from safeexec.remote.create import CannotTell, Inquiry
+from safeexec.remote.github.base import by_us, earliest, number_in, quoted
+from safeexec.remote.github.call import Call
+from safeexec.remote.github.inputs import NotACreate, read_body
+from safeexec.remote.github.objects import Json, fingerprint, moment, tidy
+from safeexec.remote.github.repository import Repository
+from safeexec.remote.github.threads import COMMENT, Thread, ThreadCreate, ThreadFinder, describe, read_thread
+from safeexec.remote.ledger import Intent
+
+if TYPE_CHECKING:
+    from safeexec.remote.github.client import Client
+
+
+class CommentFinder(ThreadFinder):
+    kind = COMMENT
+
+    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterator[Json]:
+        bodies = {facts["body"] for facts in intent.facts}
+
+        def is_ours(comment: Json) -> bool:
+            has_body = None in bodies or fingerprint(comment["body"]) in bodies
+            return has_body and comment["html_url"] not in claimed and by_us(hub, comment)
+
+        for number in self.numbers_of(hub, intent):
+            thread = hub.get(f"{self.repository.path}/issues/{number}")
+            since = earliest(hub, intent)
+            listed = self.listed_comments(hub, number, since)
+            unlisted = self.unlisted_comments(hub, thread, since, listed)
+            yield from list(filter(is_ours, listed)) or filter(is_ours, unlisted)
+
+    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
+        return hub.get_if_there(self.comment_path(url))
+
+    def _answers_repeat(self, hub: Client, item: Json, intent: Intent, inquiry: Inquiry) -> bool:
+        number, made = number_in(item["html_url"]), moment(item["created_at"])
+        thread = hub.get(f"{self.repository.path}/issues/{number}")
+        if any(reply["id"] > item["id"] for reply in self.replies_since(hub, thread, made, inquiry)):
+            return False
+        if "pull_request" not in thread:
+            return True
+        if moment(thread["updated_at"]) > made:
+            with suppress(CannotTell):
+                if any(moment(review.get("submitted_at")) > made for review in self.reviews(hub, number)):
+                    return False
+        return not self.head_moved_after(hub, number, made)
+
+    def path_of(self, url: str, data: Json) -> str:
+        return self.comment_path(url)
+
+
+class CommentCreate(ThreadCreate):
+    def __init__(
+        self, call: Call, repository: Repository, policy: Policy, payload: Json | None = None, number: int = 0
+    ) -> None:
+        super().__init__(call, CommentFinder(call.program, repository), policy)
+        thread: Thread = number or read_thread(call, repository)
+        attached = [value.text for value in call.options.all("attach")]
+        if payload is None and not call.options.has("body", "body-file", "attach"):
+            raise NotACreate
+        body = tidy(read_body(call) if payload is None else payload.get("body"))
+        self.open_ended, self.one_write = bool(attached), not attached
+        facts = {"thread": thread, "body": None if attached else fingerprint(body)}
+        what, content = f"comment {quoted(body)} on {describe(thread)}", {"body": body, "attach": attached}
+        self._want(what, fingerprint(body), content, facts, "comment_repeat_seconds")

@@ -1,0 +1,67 @@
+"""Issues, known by their title."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from safeexec.policy.compiled import Policy
+from safeexec.remote.create import CannotTell, Found, Inquiry
+from safeexec.remote.github.base import GitHubFinder, by_us, has_our_body, number_in, quoted
+from safeexec.remote.github.call import Call
+from safeexec.remote.github.details import DetailedCreate, Details, read_details
+from safeexec.remote.github.inputs import NotACreate, read_body
+from safeexec.remote.github.numbered import Recent
+from safeexec.remote.github.objects import Json, fingerprint, tidy
+from safeexec.remote.github.repository import Repository
+from safeexec.remote.ledger import Intent
+
+if TYPE_CHECKING:
+    from safeexec.remote.github.client import Client
+
+
+class IssueFinder(GitHubFinder):
+    kind = "issue"
+
+    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterable[Json]:
+        def is_ours(item: Json) -> bool:
+            if "pull_request" in item or item["html_url"] in claimed:
+                return False
+            sends = [facts for facts in intent.facts if facts["title"] == fingerprint(item["title"])]
+            return any(has_our_body(hub, item, facts) for facts in sends) and by_us(hub, item)
+
+        recent = Recent(hub, self.repository, intent)
+        return list(filter(is_ours, recent.listed)) or filter(is_ours, recent.unlisted())
+
+    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
+        return hub.get_if_there(self.path_of(url, {}))
+
+    def path_of(self, url: str, data: Json) -> str:
+        return f"{self.repository.path}/issues/{number_in(url)}"
+
+    def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
+        if not intent.url:
+            return super().recall(intent, inquiry)
+        try:
+            return super().recall(intent, replace(inquiry, patient=False))
+        except CannotTell:
+            return Found(intent.url)  # only an administrator can have deleted it
+
+
+class IssueCreate(DetailedCreate):
+    def __init__(self, call: Call, repository: Repository, policy: Policy, payload: Json | None = None) -> None:
+        super().__init__(call, IssueFinder(call.program, repository), policy)
+        details: Details = {}
+        if payload is None:
+            if not call.options.text("title") or not call.options.has("body", "body-file"):
+                raise NotACreate
+            details = read_details(call)
+            attached = [value.text for value in call.options.all("attach")]
+            payload = {"title": call.options.text("title"), "body": read_body(call), "attach": attached, **details}
+        self._set_details(details)
+        title, body = tidy(payload.get("title")), tidy(payload.get("body"))
+        if not title:
+            raise NotACreate
+        facts = {"title": fingerprint(title), "body": None if payload.get("attach") else fingerprint(body)}
+        self._want(f"issue {quoted(title)}", fingerprint(title), payload | {"title": title, "body": body}, facts)

@@ -1,0 +1,66 @@
+"""Which kind of create a call of gh is, and which finder an intent needs."""
+
+from safeexec.policy.compiled import Policy
+from safeexec.process import find_programs
+from safeexec.remote.create import CannotTell, Create, Finder
+from safeexec.remote.github import api
+from safeexec.remote.github.call import Call
+from safeexec.remote.github.comments import CommentCreate, CommentFinder
+from safeexec.remote.github.inputs import NotACreate
+from safeexec.remote.github.issues import IssueCreate, IssueFinder
+from safeexec.remote.github.pulls import PullCreate, PullFinder
+from safeexec.remote.github.releases import ReleaseCreate, ReleaseFinder
+from safeexec.remote.github.repository import Repository, choose_repository
+from safeexec.remote.github.reviews import ReviewCreate, ReviewFinder
+from safeexec.remote.github.threads import repository_in_url
+from safeexec.remote.ledger import Intent
+
+_FINDERS = {finder.kind: finder for finder in (IssueFinder, PullFinder, CommentFinder, ReviewFinder, ReleaseFinder)}
+
+
+def plan_create(call: Call, policy: Policy) -> Create | None:
+    """None if we could not find the object afterwards. Whatever was read of gh's input is then in `call.inputs`."""
+    try:
+        return _from_api(call, policy) if call.verb == "api" else _from_verb(call, policy)
+    except NotACreate:
+        return None
+
+
+def _from_verb(call: Call, policy: Policy) -> Create:
+    repository = repository_in_url(call) or choose_repository(call)
+    if not repository:
+        raise NotACreate
+    match call.verb:
+        case "issue create":
+            return IssueCreate(call, repository, policy)
+        case "pr create":
+            return PullCreate(call, repository, policy)
+        case "release create":
+            return ReleaseCreate(call, repository, policy)
+        case "pr review":
+            return ReviewCreate(call, repository, policy)
+    return CommentCreate(call, repository, policy)
+
+
+def _from_api(call: Call, policy: Policy) -> Create:
+    repository, path = api.read_endpoint(call)
+    payload = api.read_payload(call)
+    match path:
+        case ["issues"]:
+            return IssueCreate(call, repository, policy, payload)
+        case ["pulls"]:
+            return PullCreate(call, repository, policy, payload)
+        case ["releases"]:
+            return ReleaseCreate(call, repository, policy, payload)
+        case ["pulls", number, "reviews"]:
+            return ReviewCreate(call, repository, policy, payload, int(number))
+    return CommentCreate(call, repository, policy, payload, int(path[1]))
+
+
+def finder_for(intent: Intent) -> Finder | None:
+    """None for an intent that is not GitHub's."""
+    if intent.kind not in _FINDERS:
+        return None
+    for program in find_programs("gh"):
+        return _FINDERS[intent.kind](program, Repository(*intent.place.split("/")))
+    raise CannotTell("gh is not on PATH")

@@ -1,0 +1,57 @@
+"""Issues and pull requests share one run of numbers, which lets us read those that a lagging list omits."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from safeexec.remote.github.base import earliest
+from safeexec.remote.github.objects import Json, Refused, moment
+from safeexec.remote.github.repository import Repository
+from safeexec.remote.ledger import Intent
+
+if TYPE_CHECKING:
+    from safeexec.remote.github.client import Client
+
+# Discussions take numbers too, and read as 404.
+_MOST_MISSES = 3
+_MOST_GAPS = 20
+
+
+class Recent:
+    """What has been opened since an intent's first send. `listing` is `issues` or `pulls`."""
+
+    def __init__(self, hub: Client, repository: Repository, intent: Intent, listing: str = "issues") -> None:
+        self.hub, self.repository, self.intent = hub, repository, intent
+        self.listed: list[Json] = []
+        self._last_older = 0
+        for item in hub.pages(f"{repository.path}/{listing}", state="all", sort="created", direction="desc"):
+            if not self._is_recent(item):
+                self._last_older = item["number"]
+                break
+            self.listed.append(item)
+
+    def _is_recent(self, item: Json) -> bool:
+        return moment(item["created_at"]) >= earliest(self.hub, self.intent)
+
+    def unlisted(self) -> Iterator[Json]:
+        """The numbers that the list skips, and those above it."""
+        seen = {item["number"] for item in self.listed}
+        highest = max([self._last_older, *seen])
+        gaps = [number for number in range(highest, self._last_older, -1) if number not in seen][:_MOST_GAPS]
+        misses = 0
+        for number in itertools.chain(gaps, itertools.count(highest + 1)):
+            try:
+                item = self.hub.get(f"{self.repository.path}/issues/{number}")
+            except Refused as refusal:
+                if refusal.status not in (404, 410):
+                    raise
+                # 410 is a deleted issue, but also any number at all where issues are turned off.
+                misses += number > highest
+                if misses == _MOST_MISSES:
+                    return
+            else:
+                misses = 0
+                if self._is_recent(item):
+                    yield item

@@ -1,0 +1,42 @@
+"""GitHub's objects as JSON, and how to tell that a text in one is a text that we sent."""
+
+import re
+import unicodedata
+from datetime import datetime
+from typing import Any
+
+from safeexec.remote.create import CannotTell, digest
+
+Json = dict[str, Any]
+
+
+class Refused(CannotTell):
+    """GitHub answered a request with a 4xx status that waiting will not change."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def moment(timestamp: str | None) -> float:
+    return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0
+
+
+def author(item: Json) -> str:
+    return same_login((item.get("user") or item.get("author") or {}).get("login", ""))
+
+
+def same_login(login: str) -> str:
+    """GraphQL leaves off a bot's suffix in places where REST has it."""
+    return login.lower().removesuffix("[bot]")
+
+
+def tidy(text: object) -> str:
+    """A text without the differences that an editor or a shell makes."""
+    return str(text or "").removeprefix("\ufeff").replace("\r\n", "\n").strip()
+
+
+def fingerprint(text: object) -> str:
+    """A digest that survives whatever a server might do to space, case, control characters and invalid bytes."""
+    decoded = re.sub("[\ud800-\udfff]", "", str(text or ""))
+    return digest(re.sub("[\\s\x00-\x1f\ufeff\ufffd]", "", unicodedata.normalize("NFKC", decoded).casefold()))

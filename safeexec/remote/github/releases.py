@@ -1,0 +1,190 @@
+"""Releases, known by their tag. With files, gh makes a draft, uploads each, and then publishes."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import mimetypes
+import os
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from safeexec.policy.compiled import Policy
+from safeexec.remote.create import CannotTell, Found, Inquiry
+from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, earliest
+from safeexec.remote.github.call import Call
+from safeexec.remote.github.inputs import NotACreate, read_body
+from safeexec.remote.github.objects import Json, fingerprint, moment, tidy
+from safeexec.remote.github.repository import Repository
+from safeexec.remote.ledger import Facts, Intent
+from safeexec.remote.sending import Reply
+
+if TYPE_CHECKING:
+    from safeexec.remote.github.client import Client
+
+_SET_ON_PUBLISHING = ("make_latest", "discussion_category_name")
+_COMPOSING_NOTES = ("generate_release_notes", "notes-from-tag", "notes-start-tag")
+
+
+@dataclass(frozen=True)
+class Asset:
+    path: str
+    label: str
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+    def is_in(self, release: Json) -> bool:
+        """GitHub rewrites the punctuation in a name."""
+        uploaded = (asset["name"] for asset in release["assets"] if asset["state"] == "uploaded")
+        return _letters(self.name) in map(_letters, uploaded)
+
+
+def _letters(name: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", name) if char.isascii() and char.isalnum())
+
+
+class ReleaseFinder(GitHubFinder):
+    kind = "release"
+
+    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterable[Json]:
+        return [
+            release
+            for release in self._with_tag(hub, intent)
+            if _made_at(release) >= earliest(hub, intent)
+            # A published release's URL is its tag's, so an earlier claim on it may be to one since deleted.
+            and not (release["draft"] and release["html_url"] in claimed)
+            and any(_fits(release, facts) for facts in intent.facts)
+            and by_us(hub, release)
+        ]
+
+    def _with_tag(self, hub: Client, intent: Intent) -> list[Json]:
+        """Only the list shows drafts, and it shows them before the rest."""
+        tag = intent.facts[0]["tag"]
+        drafts = []
+        for position, release in enumerate(hub.pages(f"{self.repository.path}/releases"), 1):
+            if release["draft"] and release["tag_name"] == tag:
+                drafts.append(release)
+            if position % 100 == 0 and not release["draft"] and _made_at(release) < earliest(hub, intent):
+                break
+        published = hub.get_if_there(f"{self.repository.path}/releases/tags/{quote(tag, errors='replace')}")
+        return [*drafts, published] if published else drafts
+
+    def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
+        return sorted(super().find(intent, inquiry), key=lambda found: bool(found.data["draft"]))
+
+    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
+        return next((release for release in self._with_tag(hub, intent) if release["html_url"] == url), None)
+
+    def path_of(self, url: str, data: Json) -> str:
+        if data:
+            return f"{self.repository.path}/releases/{data['id']}"
+        return f"{self.repository.path}/releases/tags/{url.partition('/releases/tag/')[2]}"
+
+
+def _made_at(release: Json) -> float:
+    """`created_at` is the tagged commit's date, once there is one."""
+    return moment(release.get("published_at") or release.get("updated_at") or release["created_at"])
+
+
+def _fits(release: Json, facts: Facts) -> bool:
+    is_at_a_stage = release["draft"] == facts["draft"] or (release["draft"] and facts["staged"])
+    return is_at_a_stage and facts["body"] in (None, fingerprint(release["body"]))
+
+
+class ReleaseCreate(GhCreate):
+    def __init__(self, call: Call, repository: Repository, policy: Policy, payload: Json | None = None) -> None:
+        super().__init__(call, ReleaseFinder(call.program, repository), policy)
+        self.assets = _read_assets(call.operands[1:])
+        self.open_ended, self.one_write = bool(self.assets), not self.assets
+        files = {asset.name: [asset.label, _file_digest(asset.path)] for asset in self.assets}
+        self.payload = _payload(call) if payload is None else payload
+        tag, body = str(self.payload.get("tag_name") or ""), tidy(self.payload.get("body"))
+        if not tag:
+            raise NotACreate
+        composed = any(self.payload.get(name) for name in _COMPOSING_NOTES)
+        facts = {
+            "tag": tag,
+            "draft": self.payload.get("draft") in (True, "true"),
+            "staged": bool(self.assets),
+            "body": None if composed else fingerprint(body),
+        }
+        self._want(f"release {tag}", tag, self.payload | {"body": body, "files": files}, facts)
+
+    def is_unclear(self, failure: Reply) -> bool:
+        """gh sends an upload again after a 502, trips over its own first copy, and deletes the draft."""
+        has_namesakes = len({_letters(asset.name) for asset in self.assets}) < len(self.assets)
+        return super().is_unclear(failure) or (b"ReleaseAsset.name already exists" in failure.err and not has_namesakes)
+
+    def finish(self, found: Found, failure: Reply | None, inquiry: Inquiry) -> tuple[Found, list[str]]:
+        release = found.data
+        with self.finder.reading(inquiry) as hub:
+            lacking = [asset for asset in self.assets if not asset.is_in(release) and not _upload(hub, release, asset)]
+            missing = [f"the file {asset.name}" for asset in lacking]
+            if release["draft"] and not self.wanted.facts["draft"]:
+                release = release if missing else self._publish(hub, release)
+                missing += ["publication (it is still a draft)"] if release["draft"] else []
+        return Found(release["html_url"], release), missing
+
+    def _publish(self, hub: Client, release: Json) -> Json:
+        """Returns the release as it then is."""
+        path = self.finder.path_of("", release)
+        later = {name: self.payload[name] for name in _SET_ON_PUBLISHING if self.payload.get(name)}
+        with suppress(CannotTell):
+            return hub.write("PATCH", path, json={"draft": False, **later})
+        return hub.get(path)
+
+
+def _upload(hub: Client, release: Json, asset: Asset) -> bool:
+    query = {"name": asset.name} | ({"label": asset.label} if asset.label else {})
+    content_type, encoding = mimetypes.guess_type(asset.name)
+    try:
+        with open(asset.path, "rb") as file:
+            headers = {"Content-Type": (not encoding and content_type) or "application/octet-stream"}
+            hub.write("POST", release["upload_url"].partition("{")[0], params=query, headers=headers, content=file)
+    except (CannotTell, OSError):
+        return False
+    return True
+
+
+def _payload(call: Call) -> Json:
+    """Under the names that the API uses."""
+    options = call.options
+    has_notes = options.has("notes", "notes-file") or options.on("generate-notes", "notes-from-tag")
+    if not call.operands or (call.at_terminal and not has_notes):
+        raise NotACreate
+    return {
+        "tag_name": call.operands[0],
+        "name": options.text("title"),
+        "body": read_body(call, "notes"),
+        "draft": options.on("draft"),
+        "prerelease": options.on("prerelease"),
+        "target_commitish": options.text("target"),
+        "discussion_category_name": options.text("discussion-category"),
+        "make_latest": str(options.on("latest")).lower() if options.has("latest") else "",
+        "generate_release_notes": options.on("generate-notes"),
+        "notes-from-tag": options.on("notes-from-tag"),
+        "notes-start-tag": options.text("notes-start-tag"),
+    }
+
+
+def _read_assets(operands: list[str]) -> list[Asset]:
+    """Each is `PATH` or `PATH#LABEL`, and a path may be a pattern."""
+    assets = []
+    for operand in operands:
+        pattern, _, label = operand.partition("#")
+        paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, include_hidden=True))
+        if not paths or not all(os.path.isfile(path) and os.access(path, os.R_OK) for path in paths):
+            raise NotACreate
+        assets += [Asset(path, label) for path in paths]
+    return assets
+
+
+def _file_digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,77 @@
+"""Reviews, known by their pull request and verdict. gh prints nothing to stdout for one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from safeexec.policy.compiled import Policy
+from safeexec.remote.create import Found, Inquiry
+from safeexec.remote.github.base import by_us, earliest, number_in
+from safeexec.remote.github.call import Call
+from safeexec.remote.github.inputs import NotACreate, read_body
+from safeexec.remote.github.objects import Json, author, fingerprint, moment, tidy
+from safeexec.remote.github.repository import Repository
+from safeexec.remote.github.threads import Thread, ThreadCreate, ThreadFinder, describe, read_thread
+from safeexec.remote.ledger import Intent
+from safeexec.remote.sending import Reply
+
+if TYPE_CHECKING:
+    from safeexec.remote.github.client import Client
+
+_EVENTS = {"approve": "APPROVE", "request-changes": "REQUEST_CHANGES", "comment": "COMMENT"}
+_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
+_NAMES = {"APPROVE": "approval of", "REQUEST_CHANGES": "request for changes to", "COMMENT": "review of"}
+
+
+class ReviewFinder(ThreadFinder):
+    kind = "review"
+
+    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterator[Json]:
+        sent = {(state, facts["body"]) for facts in intent.facts for state in (facts["state"], "DISMISSED")}
+        for number in self.numbers_of(hub, intent):
+            for review in self.reviews(hub, number):
+                is_recent = moment(review.get("submitted_at")) >= earliest(hub, intent)
+                is_like_ours = (review["state"], fingerprint(review["body"])) in sent
+                if is_recent and is_like_ours and review["html_url"] not in claimed and by_us(hub, review):
+                    yield review
+
+    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
+        return hub.get_if_there(self.path_of(url, {}))
+
+    def _answers_repeat(self, hub: Client, item: Json, intent: Intent, inquiry: Inquiry) -> bool:
+        number = number_in(item["html_url"])
+        pull = hub.get(f"{self.repository.path}/pulls/{number}")
+        if item["state"] == "DISMISSED" or item["commit_id"] != pull["head"]["sha"]:
+            return False
+        for later in (review for review in self.reviews(hub, number) if review["id"] > item["id"]):
+            if author(later) != author(item) or later["state"] not in ("COMMENTED", "PENDING"):
+                return False
+        return not any(self.replies_since(hub, pull, moment(item["submitted_at"]), inquiry))
+
+    def path_of(self, url: str, data: Json) -> str:
+        return f"{self.repository.path}/pulls/{number_in(url)}/reviews/{int(url.rpartition('-')[2])}"
+
+
+class ReviewCreate(ThreadCreate):
+    def __init__(
+        self, call: Call, repository: Repository, policy: Policy, payload: Json | None = None, number: int = 0
+    ) -> None:
+        super().__init__(call, ReviewFinder(call.program, repository), policy)
+        thread: Thread = number or read_thread(call, repository)
+        if payload is None:
+            events = [event for option, event in _EVENTS.items() if call.options.on(option)]
+            if len(events) != 1:
+                raise NotACreate
+            payload = {"event": events[0], "body": read_body(call)}
+        event, body = str(payload.get("event")), tidy(payload.get("body"))
+        if event not in _STATES:  # a pending review, of which GitHub allows only one
+            raise NotACreate
+        facts = {"thread": thread, "state": _STATES[event], "body": fingerprint(body)}
+        # A verdict in other words is the same verdict. A remark in other words is another remark.
+        name = facts["body"] if event == "COMMENT" else event
+        what = f"{_NAMES[event]} {describe(thread)}"
+        self._want(what, str(name), payload | {"body": body}, facts, "comment_repeat_seconds")
+
+    def output(self, found: Found, inquiry: Inquiry) -> Reply:
+        return super().output(found, inquiry) if self.call.verb == "api" else Reply(0)

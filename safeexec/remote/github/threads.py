@@ -1,0 +1,139 @@
+"""The issue or pull request that a comment or review goes to, and what has happened there since."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from safeexec.remote.create import Inquiry
+from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, key_for, number_in
+from safeexec.remote.github.call import Call
+from safeexec.remote.github.inputs import NotACreate
+from safeexec.remote.github.objects import Json, Refused, fingerprint, moment
+from safeexec.remote.github.repository import Repository, current_branch, named, owner_of
+from safeexec.remote.ledger import Intent
+
+if TYPE_CHECKING:
+    from safeexec.remote.github.client import Client
+
+# A number, or the `owner:branch` labels that a pull request may have: resolving those would cost a request.
+Thread = int | list[str]
+COMMENT = "comment"
+_URL = re.compile(r"https?://([^/]+)/([^/]+)/([^/]+)/(?:issues|pull)/(\d{1,18})(?!\d)", re.ASCII)
+_COMMENTS = "comments(last: 100) { nodes { url createdAt } }"
+_LATEST_COMMENTS = f"""query($owner: String!, $name: String!, $number: Int!) {{
+    repository(owner: $owner, name: $name) {{
+        issueOrPullRequest(number: $number) {{ ... on Issue {{ {_COMMENTS} }} ... on PullRequest {{ {_COMMENTS} }} }}
+    }}
+}}"""
+
+
+def repository_in_url(call: Call) -> Repository | None:
+    match = _URL.match(call.operands[0]) if call.operands and call.verb.endswith(("comment", "review")) else None
+    return named(match[1], match[2], match[3]) if match else None
+
+
+def read_thread(call: Call, repository: Repository) -> Thread:
+    selector = call.operands[0] if call.operands else ""
+    if match := _URL.match(selector):
+        return int(match[4])
+    if match := re.fullmatch(r"#?(\d{1,18})", selector, re.ASCII):
+        return int(match[1])
+    if call.verb == "issue comment" or "://" in selector:
+        raise NotACreate
+    if selector:
+        return [selector if ":" in selector else f"{repository.owner}:{selector}"]
+    branch = current_branch()
+    if not branch:
+        raise NotACreate
+    if match := re.fullmatch(r"refs/pull/(\d{1,18})/head", branch.merge, re.ASCII):
+        return int(match[1])
+    owners = [owner_of(remote) for remote in (branch.push_remote, branch.remote) if remote]
+    names = (branch.name, branch.tracked_name)
+    labels = (f"{owner}:{name}" for owner in (*owners, repository.owner) for name in names if owner and name)
+    return list(dict.fromkeys(labels))
+
+
+def describe(thread: Thread) -> str:
+    return f"#{thread}" if isinstance(thread, int) else f"the pull request from {thread[0].partition(':')[2]}"
+
+
+class ThreadFinder(GitHubFinder):
+    def numbers(self, hub: Client, thread: Thread) -> set[int]:
+        """Each pull request that gh may have picked: a branch's open ones, or else its latest."""
+        if isinstance(thread, int):
+            return {thread}
+        numbers = set()
+        for label in thread:
+            pulls = list(hub.pages(f"{self.repository.path}/pulls", state="all", head=label))
+            numbers |= {pull["number"] for pull in [pull for pull in pulls if pull["state"] == "open"] or pulls[:1]}
+        return numbers
+
+    def numbers_of(self, hub: Client, intent: Intent) -> set[int]:
+        numbers = {number_in(intent.url)} if intent.url else self.numbers(hub, intent.facts[0]["thread"])
+        if not numbers:
+            raise Refused("GitHub lists no pull request for that branch", 404)
+        return numbers
+
+    def listed_comments(self, hub: Client, number: int, since: float) -> list[Json]:
+        stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since - 1))
+        comments = hub.pages(f"{self.repository.path}/issues/{number}/comments", since=stamp)
+        return [comment for comment in comments if moment(comment["created_at"]) >= since]
+
+    def unlisted_comments(self, hub: Client, thread: Json, since: float, listed: list[Json]) -> Iterator[Json]:
+        """A list may lag behind the thread itself."""
+        if thread["comments"] <= len(listed) or moment(thread["updated_at"]) < since:
+            return
+        known = {comment["html_url"] for comment in listed}
+        reply = hub.query(
+            _LATEST_COMMENTS, owner=self.repository.owner, name=self.repository.name, number=thread["number"]
+        )
+        for node in reply["repository"]["issueOrPullRequest"]["comments"]["nodes"]:
+            is_new = node["url"] not in known and moment(node["createdAt"]) >= since
+            if is_new and (comment := hub.get_if_there(self.comment_path(node["url"]))):
+                yield comment
+
+    def replies_since(self, hub: Client, thread: Json, since: float, inquiry: Inquiry) -> Iterator[Json]:
+        """Comments that we sent ourselves are none: a line that posts two may be run again whole."""
+        listed = self.listed_comments(hub, thread["number"], since)
+        for comment in itertools.chain(listed, self.unlisted_comments(hub, thread, since, listed)):
+            key = key_for(COMMENT, self.repository, fingerprint(comment["body"]))
+            if not (inquiry.ledger.with_key(key) and by_us(hub, comment)):
+                yield comment
+
+    def comment_path(self, url: str) -> str:
+        return f"{self.repository.path}/issues/comments/{int(url.rpartition('-')[2])}"
+
+    def reviews(self, hub: Client, number: int) -> list[Json]:
+        return list(hub.pages(f"{self.repository.path}/pulls/{number}/reviews"))
+
+    def head_moved_after(self, hub: Client, number: int, when: float) -> bool:
+        """Nothing records the head that a comment saw. Where pushes cannot be read, any change counts as one."""
+        pull = hub.get(f"{self.repository.path}/pulls/{number}")
+        if moment(pull["updated_at"]) <= when:
+            return False
+        if source := pull["head"].get("repo"):
+            with suppress(Refused):
+                pushes = hub.pages(f"repos/{source['full_name']}/activity", ref=f"refs/heads/{pull['head']['ref']}")
+                return moment(next(pushes, {}).get("timestamp")) > when
+        return True
+
+
+class ThreadCreate(GhCreate):
+    """The key leaves out the thread, which has several spellings that only GitHub can tell to be one."""
+
+    finder: ThreadFinder
+
+    def is_about(self, intent: Intent, inquiry: Inquiry) -> bool:
+        ours, theirs = self.wanted.facts["thread"], intent.facts[0]["thread"]
+        if isinstance(ours, list) and isinstance(theirs, list) and not set(ours) & set(theirs):
+            return False
+        theirs = number_in(intent.url) if intent.url else theirs
+        if ours == theirs or (isinstance(ours, int) and isinstance(theirs, int)):
+            return bool(ours == theirs)
+        with self.finder.reading(inquiry) as hub:
+            return bool(self.finder.numbers(hub, ours) & self.finder.numbers(hub, theirs))

@@ -1,0 +1,68 @@
+"""The ledger as people read it."""
+
+from dataclasses import dataclass
+
+from safeexec.errors import UsageError
+from safeexec.remote.ledger import Event, Intent, State, select_intents
+from safeexec.state.database import connect
+from safeexec.wording import printable
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What one line did about one intent."""
+
+    line: str
+    session: str
+    intent: Intent
+    events: list[Event]
+
+    @property
+    def attempts(self) -> int:
+        return self.events.count(Event.SENT)
+
+    @property
+    def made(self) -> bool:
+        """Whether this line is the one that came to have the object."""
+        return bool({Event.MADE, Event.RECOVERED, Event.INCOMPLETE} & set(self.events))
+
+    @property
+    def duplicates_prevented(self) -> int:
+        return self.events.count(Event.RECOVERED) + self.events.count(Event.REPEATED)
+
+    @property
+    def unresolved(self) -> bool:
+        return self.intent.state == State.UNRESOLVED
+
+
+def activity(line: str | None = None, session: str | None = None, since: float = 0) -> list[Activity]:
+    """Oldest first."""
+    condition = "at >= ?1 AND (?2 IS NULL OR line = ?2) AND (?3 IS NULL OR session = ?3)"
+    rows = connect().rows(f"SELECT * FROM intent_events WHERE {condition} ORDER BY n", since, line, session)
+    concerned = select_intents(f"id IN (SELECT intent FROM intent_events WHERE {condition})", since, line, session)
+    intents = {intent.id: intent for intent in concerned}
+    found: dict[tuple[str, str, str], Activity] = {}
+    for row in rows:
+        fresh = Activity(row["line"], row["session"], intents[row["intent"]], [])
+        found.setdefault((row["line"], row["session"], row["intent"]), fresh).events.append(Event(row["event"]))
+    return list(found.values())
+
+
+def latest_intents(limit: int) -> list[Intent]:
+    return select_intents("1", limit=limit)
+
+
+def unresolved_intents() -> list[Intent]:
+    return select_intents("state = ?", State.UNRESOLVED.value)
+
+
+def resent_intents(since: float) -> list[Intent]:
+    """Resolved after more than one send, so that an earlier send may yet land."""
+    condition = "json_array_length(facts) > 1 AND state NOT IN (?, ?) AND sent >= ?"
+    return select_intents(condition, State.UNRESOLVED.value, State.FORGOTTEN.value, since)
+
+
+def intent_by_id(intent_id: str) -> Intent:
+    for intent in select_intents("id = ?", intent_id):
+        return intent
+    raise UsageError(f"the ledger has no intent {printable(intent_id)}. See: safeexec remote list")

@@ -1,0 +1,240 @@
+"""Make an object once: record the intent, send, and after any failure look before sending again."""
+
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from safeexec.errors import UNKNOWN, StateError
+from safeexec.policy.compiled import Policy
+from safeexec.remote import remarks
+from safeexec.remote.create import CannotTell, Create, Deadline, Found, Inquiry, paced
+from safeexec.remote.ledger import Event, Intent, Ledger, State
+from safeexec.remote.sending import Reply, write_all
+
+# A send that nobody saw end is taken to have lasted no longer than this.
+_LONGEST_SEND = 120
+# As shares of the deadline: how long a send runs before we look behind its back, and the least time for a check.
+_OVERDUE, _LEAST_CHECK = 0.6, 0.2
+_OPEN = (State.UNRESOLVED, State.ABSENT)
+
+
+def create_once(create: Create, ledger: Ledger, policy: Policy) -> int:
+    """Prints what the caller should see, and returns the exit status. A StateError means that nothing was sent."""
+    call = _Call(create, ledger, policy)
+    with ExitStack() as held:
+        try:
+            held.enter_context(ledger.hold(create.wanted.key, call.deadline.left))
+        except TimeoutError:
+            remarks.busy(create.wanted.summary)
+            return UNKNOWN
+        return call.run()
+
+
+def settles_at(intent: Intent, policy: Policy) -> float:
+    """When an absent object may be taken for one that was never made. Call it with the intent's key held."""
+    if intent.ended is None:
+        intent.ended = min(time.time(), intent.sent + _LONGEST_SEND)
+    return min(intent.ended, time.time()) + policy.remote["settle_seconds"]
+
+
+def note_duplicates(intent: Intent, found: list[Found], ledger: Ledger) -> None:
+    for url in (each.url for each in found if each.url not in (intent.url, *intent.duplicates)):
+        intent.duplicates.append(url)
+        ledger.record(intent, Event.DUPLICATE, url)
+
+
+class _Call:
+    """One run of one command, which may take up an earlier run's intent."""
+
+    def __init__(self, create: Create, ledger: Ledger, policy: Policy) -> None:
+        self.create, self.wanted, self.ledger, self.policy = create, create.wanted, ledger, policy
+        self.deadline = Deadline(policy.remote["deadline_seconds"])
+        self.inquiry = Inquiry(ledger, self.deadline)
+        self.glance = replace(self.inquiry, patient=False)
+        self.began = time.time()
+        self.intent = self._new_intent()
+        self.failure: Reply | None = None
+        self.has_sent = False
+
+    def _new_intent(self) -> Intent:
+        wanted, now = self.wanted, time.time()
+        return Intent(wanted.key, wanted.kind, wanted.place, wanted.summary, started=now, sent=now)
+
+    def run(self) -> int:
+        try:
+            status = self._take_up_earlier()
+            return self._send_until_known() if status is None else status
+        except CannotTell as why:
+            return self._give_up(str(why))
+        except StateError as error:
+            if not self.has_sent:
+                raise
+            return self._give_up(str(error))
+
+    def _take_up_earlier(self) -> int | None:
+        """Answer a retry or a repeat without sending, if we can. Leaves in `intent` the one to send under."""
+        for earlier in filter(self._could_answer, self.ledger.with_key(self.wanted.key)):
+            self.intent = earlier
+            if not self.create.is_about(earlier, self.inquiry):
+                continue
+            if earlier.state in _OPEN:
+                found = self._look_until_settled()
+                return self._deliver(found) if found else None
+            if earlier.state == State.FOUND:
+                if found := self.create.finder.find(earlier, self.inquiry):
+                    return self._deliver(found)
+            elif first := self._recall():
+                return self._repeat(first)
+            break
+        self.intent = self._new_intent()
+        return None
+
+    def _could_answer(self, earlier: Intent) -> bool:
+        age = time.time() - (earlier.resolved or 0)
+        if earlier.state == State.MADE:
+            return self.wanted.content in earlier.contents and age <= self.wanted.repeat_seconds
+        if earlier.state == State.FOUND:
+            return age <= self.policy.remote["repeat_seconds"]
+        return earlier.state in _OPEN
+
+    def _recall(self) -> Found | None:
+        intent = self.intent
+        if intent.url and (intent.resolved or 0) >= self.began:
+            return Found(intent.url)  # made while we waited for the key
+        first = self.create.finder.recall(intent, self.inquiry)
+        if first and intent.attempts > 1:
+            intent.url = first.url
+            with suppress(CannotTell):
+                note_duplicates(intent, self.create.finder.find(intent, self.glance), self.ledger)
+        return first
+
+    def _repeat(self, first: Found) -> int:
+        output = self.create.output(first, self.inquiry)
+        self.intent.url = first.url
+        self.ledger.record(self.intent, Event.REPEATED)
+        output.show()
+        remarks.repeated(self.intent)
+        return output.status
+
+    def _send_until_known(self) -> int:
+        for _ in paced(self.deadline):
+            if (status := self._send_and_check()) is not None:
+                return status
+        raise CannotTell("every send failed, and the time is up")
+
+    def _send_and_check(self) -> int | None:
+        """None if the send failed and has had time to show that it made nothing."""
+        outcome = self._send()
+        if not isinstance(outcome, Reply):
+            return self._deliver(outcome)
+        if outcome.status == 0:
+            return self._succeed(outcome)
+        self.failure = outcome
+        self.ledger.record(self.intent)
+        if outcome.status < 0:
+            outcome.show()
+            self._record(Event.UNKNOWN, f"ended by signal {-outcome.status}")
+            remarks.interrupted(self.intent)
+            return outcome.status
+        self.deadline.leave_at_least(self.deadline.seconds * _LEAST_CHECK)
+        if self.create.is_unclear(outcome):
+            found = self._look_until_settled()
+            return self._deliver(found) if found else None
+        found = self._look_after_rejection()
+        return self._deliver(found) if found else self._fail(outcome)
+
+    def _send(self) -> Reply | list[Found]:
+        """The program's reply or, if it hangs after making the object, the object."""
+        intent = self.intent
+        intent.contents.append(self.wanted.content)
+        intent.facts.append(self.wanted.facts)
+        intent.state, intent.sent, intent.ended = State.UNRESOLVED, time.time(), None
+        self.ledger.record(intent, Event.SENT)
+        is_resend, self.has_sent = self.has_sent, True
+        running = self.create.start()
+        try:
+            if self.create.open_ended:
+                return running.finish()
+            if is_resend:
+                return running.finish(max(self.deadline.left, self.deadline.seconds * _LEAST_CHECK))
+            if reply := running.wait(self.deadline.seconds * _OVERDUE):
+                return reply
+            self.deadline.leave_at_least(self.deadline.seconds * _LEAST_CHECK)
+            with suppress(CannotTell):
+                if found := self.create.finder.find(intent, self.glance):
+                    return running.wait(0.1) or found
+            # It may only be slow, and bash would wait.
+            return running.finish()
+        finally:
+            running.stop()
+            intent.ended = time.time()
+
+    def _look_until_settled(self) -> list[Found]:
+        """Empty only if a look that began after the settling time saw nothing."""
+        settled = settles_at(self.intent, self.policy)
+        self.ledger.record(self.intent)
+        for _ in paced(self.deadline, wake_at=settled):
+            began = time.time()
+            found = self.create.finder.find(self.intent, self.inquiry)
+            if found or began >= settled:
+                return found
+        raise CannotTell("it has not appeared, but a late write still could")
+
+    def _look_after_rejection(self) -> list[Found]:
+        """A rejection may be of a later write than the one that made the object."""
+        conclusive = self.create.one_write and self.intent.attempts == 1
+        try:
+            return self.create.finder.find(self.intent, self.glance if conclusive else self.inquiry)
+        except CannotTell as why:
+            if conclusive or (self.failure and self.create.agrees(self.failure, why)):
+                return []
+            raise
+
+    def _succeed(self, reply: Reply) -> int:
+        # Output first: if we are killed in between, the next attempt is still a retry.
+        reply.show()
+        self.intent.resolve(State.MADE, self.create.url_in(reply))
+        self._record(Event.MADE)
+        if self.intent.attempts > 1:
+            remarks.resent(self.intent, self.failure)
+        return 0
+
+    def _fail(self, reply: Reply) -> int:
+        self.intent.resolve(State.FAILED)
+        self._record(Event.FAILED, reply.complaint)
+        reply.show()
+        return reply.status
+
+    def _deliver(self, found: list[Found]) -> int:
+        intent = self.intent
+        intent.resolve(State.FOUND, found[0].url)
+        self.ledger.record(intent)
+        note_duplicates(intent, found, self.ledger)
+        self.deadline.leave_at_least(self.deadline.seconds * _LEAST_CHECK)
+        whole, missing = self.create.finish(found[0], self.failure, self.inquiry)
+        self.deadline.leave_at_least(self.deadline.seconds * _LEAST_CHECK)
+        intent.url = whole.url
+        output = self.create.output(whole, self.inquiry)
+        output.show()
+        if missing or output.status:
+            self._record(Event.INCOMPLETE, ", ".join(missing) or output.complaint)
+            remarks.incomplete(intent, missing, self.failure)
+            return 1
+        intent.resolve(State.MADE)
+        if self.wanted.content not in intent.contents:
+            intent.contents.append(self.wanted.content)
+        self._record(Event.RECOVERED, self.failure.complaint if self.failure else "")
+        remarks.recovered(intent, self.failure)
+        return 0
+
+    def _give_up(self, why: str) -> int:
+        if self.failure:
+            write_all(2, self.failure.err)
+        self._record(Event.UNKNOWN, why)
+        remarks.unknown(self.intent, why)
+        return UNKNOWN
+
+    def _record(self, event: Event, detail: str = "") -> None:
+        """For when the outcome stands whether or not it is recorded: the ledger then keeps a more cautious state."""
+        with suppress(StateError):
+            self.ledger.record(self.intent, event, detail)
