@@ -19,7 +19,7 @@ CREATES = {
     "draft": (RELEASE + " --draft", "releases"),
     "api-issue": ("gh api repos/o/r/issues -f title=T -f body=B" + URL, "issues"),
     "api-pull": ("gh api /repos/o/r/pulls -f title=T -f head=topic -f base=main" + URL, "pulls"),
-    "api-comment": ("gh api -X POST repos/o/r/issues/1/comments -F body=12" + URL, "comments"),
+    "api-comment": ("gh api -X POST repos/o/r/issues/1/comments -F body=Hm" + URL, "comments"),
     "api-review": ("gh api repos/o/r/pulls/2/reviews -f event=COMMENT -f body=Hm" + URL, "reviews"),
     "api-release": ("gh api repos/o/r/releases -f tag_name=v2 -F draft=true" + URL, "releases"),
 }

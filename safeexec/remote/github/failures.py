@@ -8,10 +8,10 @@ _UNCLEAR = re.compile(
     r"""
     (HTTP|status\ code:)\ (5\d\d|408|499)
     | \b(Get|Head|Post|Put|Patch|Delete)\ "?https?://      # how Go reports any failure in transit
-    | \bEOF\b | unexpected\ end\ of\ JSON | invalid\ character\ .*\ looking\ for
+    | (:|unexpected)\ EOF\b | unexpected\ end\ of\ JSON | invalid\ character\ .*\ looking\ for
     | (read|write)\ tcp | connection\ reset | broken\ pipe | stream\ error | http2: | tls:
     | deadline\ exceeded | context\ canceled | timed\ out\ waiting
-    | (GraphQL|Message|gh):.*(?i:something\ went\ wrong|internal\ (server\ )?error|timed?\ ?out|service\ unavailable)
+    | (GraphQL|Message|gh):\ (?i:something\ went\ wrong|.*internal\ (server\ )?error|time\w*\ ?out|.*\ timed\ out)
     """,
     re.VERBOSE,
 )
