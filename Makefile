@@ -23,3 +23,11 @@ $(READY): pyproject.toml $(wildcard bin/*)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]'
 	touch $@
+
+.PHONY: soak-remote cassettes
+
+soak-remote: $(READY)
+	$(BIN)/python -m benchmarks.remote_soak
+
+cassettes: $(READY)
+	$(BIN)/python -m tests.remote.cassettes $(REPO) $(BRANCH)

@@ -80,7 +80,7 @@ class Soak:
 
     def _run(self, job):
         """What the line printed, if it succeeded."""
-        patience = job.luck.uniform(0, LATEST_KILL_SECONDS) if job.luck.random() < KILLS else None
+        patience = job.luck.random() ** 2 * LATEST_KILL_SECONDS if job.luck.random() < KILLS else None
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         argv = [self.shell, "-c", job.line]
         with subprocess.Popen(argv, cwd=self.world.root, env=self.world.env, start_new_session=True, **streams) as line:

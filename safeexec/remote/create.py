@@ -102,6 +102,8 @@ class Create(ABC):
     one_write = False
     #: The send may rightly take any time, as an upload does, and is never stopped.
     open_ended = True
+    #: `output` needs more of the object than its URL.
+    prints_object = False
 
     @abstractmethod
     def start(self) -> Running:
@@ -110,6 +112,10 @@ class Create(ABC):
     @abstractmethod
     def is_unclear(self, failure: Reply) -> bool:
         """Whether the object may still appear after this failure."""
+
+    def was_preempted(self, rejection: Reply) -> bool:
+        """Whether the send was turned away because such an object was there before it."""
+        return False
 
     def agrees(self, rejection: Reply, why: CannotTell) -> bool:
         """Whether a check failed for the very reason that the send was rejected, such as a bad token."""
@@ -128,7 +134,7 @@ class Create(ABC):
         return found, []
 
     def output(self, found: Found, inquiry: Inquiry) -> Reply:
-        """What a clean send would have printed. `found.data` is empty when only the URL is known."""
+        """What a clean send would have printed."""
         return Reply(0, found.url.encode() + b"\n" if found.url else b"")
 
 

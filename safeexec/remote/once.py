@@ -9,12 +9,14 @@ from safeexec.policy.compiled import Policy
 from safeexec.remote import remarks
 from safeexec.remote.create import CannotTell, Create, Deadline, Found, Inquiry, paced
 from safeexec.remote.ledger import Event, Intent, Ledger, State
-from safeexec.remote.sending import Reply, write_all
+from safeexec.remote.sending import Reply, Running, write_all
 
 # A send that nobody saw end is taken to have lasted no longer than this.
 _LONGEST_SEND = 120
-# As shares of the deadline: how long a send runs before we look behind its back, and the least time for a check.
-_OVERDUE, _LEAST_CHECK = 0.6, 0.2
+# The share of the deadline that is enough for one send, or for one check.
+_RESERVE = 0.2
+# After this long, the same key is no longer taken for a retry.
+_LONGEST_OPEN = 7 * 86400
 _OPEN = (State.UNRESOLVED, State.ABSENT)
 
 
@@ -49,6 +51,7 @@ class _Call:
     def __init__(self, create: Create, ledger: Ledger, policy: Policy) -> None:
         self.create, self.wanted, self.ledger, self.policy = create, create.wanted, ledger, policy
         self.deadline = Deadline(policy.remote["deadline_seconds"])
+        self.reserve = self.deadline.seconds * _RESERVE
         self.inquiry = Inquiry(ledger, self.deadline)
         self.glance = replace(self.inquiry, patient=False)
         self.began = time.time()
@@ -95,11 +98,11 @@ class _Call:
             return self.wanted.content in earlier.contents and age <= self.wanted.repeat_seconds
         if earlier.state == State.FOUND:
             return age <= self.policy.remote["repeat_seconds"]
-        return earlier.state in _OPEN
+        return earlier.state in _OPEN and time.time() - earlier.sent <= _LONGEST_OPEN
 
     def _recall(self) -> Found | None:
         intent = self.intent
-        if intent.url and (intent.resolved or 0) >= self.began:
+        if intent.url and (intent.resolved or 0) >= self.began and not self.create.prints_object:
             return Found(intent.url)  # made while we waited for the key
         first = self.create.finder.recall(intent, self.inquiry)
         if first and intent.attempts > 1:
@@ -118,9 +121,11 @@ class _Call:
 
     def _send_until_known(self) -> int:
         for _ in paced(self.deadline):
+            if self.has_sent and self.deadline.left < self.reserve:
+                break
             if (status := self._send_and_check()) is not None:
                 return status
-        raise CannotTell("every send failed, and the time is up")
+        raise CannotTell("it has not appeared, and no time is left to send it again")
 
     def _send_and_check(self) -> int | None:
         """None if the send failed and has had time to show that it made nothing."""
@@ -136,11 +141,10 @@ class _Call:
             self._record(Event.UNKNOWN, f"ended by signal {-outcome.status}")
             remarks.interrupted(self.intent)
             return outcome.status
-        self.deadline.leave_at_least(self.deadline.seconds * _LEAST_CHECK)
         if self.create.is_unclear(outcome):
             found = self._look_until_settled()
             return self._deliver(found) if found else None
-        found = self._look_after_rejection()
+        found = self._look_after(outcome)
         return self._deliver(found) if found else self._fail(outcome)
 
     def _send(self) -> Reply | list[Found]:
@@ -153,21 +157,23 @@ class _Call:
         is_resend, self.has_sent = self.has_sent, True
         running = self.create.start()
         try:
-            if self.create.open_ended:
-                return running.finish()
-            if is_resend:
-                return running.finish(max(self.deadline.left, self.deadline.seconds * _LEAST_CHECK))
-            if reply := running.wait(self.deadline.seconds * _OVERDUE):
-                return reply
-            self.deadline.leave_at_least(self.deadline.seconds * _LEAST_CHECK)
-            with suppress(CannotTell):
-                if found := self.create.finder.find(intent, self.glance):
-                    return running.wait(0.1) or found
-            # It may only be slow, and bash would wait.
-            return running.finish()
+            if is_resend and not self.create.open_ended:
+                return running.finish(self.deadline.left)
+            outcome = running.finish() if self.create.open_ended else self._watch(running)
+            self.deadline.leave_at_least(self.reserve)
+            return outcome
         finally:
             running.stop()
             intent.ended = time.time()
+
+    def _watch(self, running: Running) -> Reply | list[Found]:
+        """A first send may only be slow, and bash would wait. So it is stopped only once its object is there."""
+        while not (reply := running.wait(max(self.deadline.left - 2 * self.reserve, self.reserve))):
+            self.deadline.leave_at_least(self.reserve)
+            with suppress(CannotTell):
+                if found := self.create.finder.find(self.intent, self.glance):
+                    return running.wait(0.1) or found
+        return reply
 
     def _look_until_settled(self) -> list[Found]:
         """Empty only if a look that began after the settling time saw nothing."""
@@ -180,13 +186,16 @@ class _Call:
                 return found
         raise CannotTell("it has not appeared, but a late write still could")
 
-    def _look_after_rejection(self) -> list[Found]:
+    def _look_after(self, rejection: Reply) -> list[Found]:
         """A rejection may be of a later write than the one that made the object."""
-        conclusive = self.create.one_write and self.intent.attempts == 1
+        is_only_send = self.intent.attempts == 1
+        if is_only_send and self.create.was_preempted(rejection):
+            return []
+        conclusive = is_only_send and self.create.one_write
         try:
             return self.create.finder.find(self.intent, self.glance if conclusive else self.inquiry)
         except CannotTell as why:
-            if conclusive or (self.failure and self.create.agrees(self.failure, why)):
+            if conclusive or self.create.agrees(rejection, why):
                 return []
             raise
 
@@ -210,9 +219,7 @@ class _Call:
         intent.resolve(State.FOUND, found[0].url)
         self.ledger.record(intent)
         note_duplicates(intent, found, self.ledger)
-        self.deadline.leave_at_least(self.deadline.seconds * _LEAST_CHECK)
         whole, missing = self.create.finish(found[0], self.failure, self.inquiry)
-        self.deadline.leave_at_least(self.deadline.seconds * _LEAST_CHECK)
         intent.url = whole.url
         output = self.create.output(whole, self.inquiry)
         output.show()

@@ -161,6 +161,15 @@ def test_a_send_that_hangs_after_making_the_object_is_not_waited_for(agent, hub)
     assert agent.ok(ISSUE).stdout == f"{hub.issues[1].url}\n"
 
 
+@slow
+def test_sends_that_keep_failing_end_at_the_deadline(agent, hub):
+    agent.set_policy(deadline_seconds=8)
+    hub.write_weather = lambda _: (Fault.NO_COMMIT_502, 0)
+    done = agent.run(ISSUE)
+    assert (done.returncode, done.stdout, len(hub.issues)) == (75, "", 1)
+    assert "HTTP 502" in done.stderr and "safeexec remote check" in done.stderr
+
+
 def test_an_unwritable_ledger_refuses_the_create(agent, hub):
     agent.ok("true")
     agent.world.query("CREATE TRIGGER full BEFORE INSERT ON intents BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
@@ -183,6 +192,7 @@ def test_no_token_is_stored(agent, hub):
     [
         "gh api repos/o/r/labels -f name=x",
         'gh api graphql -f query=\'mutation { addComment(input: {subjectId: "I_1001", body: "B"}) { __typename } }\'',
+        pytest.param('gh api repos/o/r/issues -f title=T -H "Authorization: token $GH_TOKEN"', marks=slow),
         pytest.param("echo '{' '\"name\": 1}' | gh api repos/o/r/issues --input -", marks=slow),
     ],
 )

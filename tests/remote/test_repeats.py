@@ -64,6 +64,20 @@ def test_other_content_or_another_target_is_new(agent, hub, first, second):
     assert len(hub.writes) == writes + 1
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (RELEASE, RELEASE + " --prerelease"),
+        pytest.param(PULL, PULL.replace("Fix", "Mend"), marks=slow),
+        pytest.param(RELEASE, "gh api repos/o/r/releases -f tag_name=v1.0 -f body=Notes.", marks=slow),
+    ],
+)
+def test_other_content_for_a_name_that_is_taken_gets_ghs_error(agent, hub, first, second):
+    agent.ok(first)
+    plain, done = agent.world.run(["bash", "-c", second]), agent.run(second)
+    assert (done.returncode, done.stdout, done.stderr) == (1, plain.stdout, plain.stderr)
+
+
 def reply(hub):
     hub.add_comment(hub.pulls[0], "Mended, please check.", author="hubot")
 

@@ -34,7 +34,8 @@ def read_endpoint(call: Call) -> tuple[Repository, list[str]]:
         host = config.normal_host(urlsplit(path).netloc).removeprefix("api.")
         path = path.removeprefix(config.api_root(host))
     match = _ENDPOINT.fullmatch(path.removeprefix("/")) if call.method == "POST" else None
-    if not match:
+    # With a token of its own, the object would not look like ours.
+    if not match or any(header.text.lower().startswith("authorization") for header in call.options.all("header")):
         raise NotACreate
     owner, _, name = _filled(call, f"{match[1]}/{match[2]}").partition("/")
     if repository := named(host, owner, name):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from safeexec.audit.redact import redact
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest
 from safeexec.remote.github.call import Call
-from safeexec.remote.github.failures import sounds_shut_out, sounds_unclear
+from safeexec.remote.github.failures import sounds_preempted, sounds_shut_out, sounds_unclear
 from safeexec.remote.github.inputs import replayed
 from safeexec.remote.github.objects import Json, Refused, author, fingerprint, moment, same_login
 from safeexec.remote.github.repository import Repository
@@ -25,8 +26,8 @@ from safeexec.wording import printable, shorten
 if TYPE_CHECKING:
     from safeexec.remote.github.client import Client
 
-# GitHub's servers need not agree on the time to the second.
-_CLOCK_SLACK = 1
+# GitHub's servers need not agree exactly on the time, and our clock may drift from theirs while an intent waits.
+_CLOCK_SLACK, _CLOCK_DRIFT = 0.5, 1e-4
 _URL = re.compile(rb"https?://[^/\s]+/[^/\s]+/[^/\s]+/(?:issues|pull|releases/tag)/\S+")
 
 
@@ -85,7 +86,8 @@ def key_for(kind: str, repository: Repository, name: str) -> str:
 
 def earliest(hub: Client, intent: Intent) -> float:
     """No object of this intent bears an earlier time, by the server's clock."""
-    return math.floor(hub.server_time(intent.started) - _CLOCK_SLACK)
+    slack = _CLOCK_SLACK + _CLOCK_DRIFT * abs(time.time() - intent.started)
+    return math.floor(hub.server_time(intent.started) - slack)
 
 
 def by_us(hub: Client, item: Json) -> bool:
@@ -110,6 +112,7 @@ class GhCreate(Create):
     def __init__(self, call: Call, finder: GitHubFinder, policy: Policy) -> None:
         self.call, self.finder, self.policy = call, finder, policy
         self.repository = finder.repository
+        self.prints_object = call.verb == "api"
 
     def _want(self, what: str, name: str, content: Json, facts: Facts, window: str = "repeat_seconds") -> None:
         kind, place = self.finder.kind, self.repository.place
@@ -124,6 +127,9 @@ class GhCreate(Create):
 
     def is_unclear(self, failure: Reply) -> bool:
         return sounds_unclear(failure.err.decode(errors="replace"))
+
+    def was_preempted(self, rejection: Reply) -> bool:
+        return sounds_preempted(rejection.err.decode(errors="replace"))
 
     def agrees(self, rejection: Reply, why: CannotTell) -> bool:
         is_shut_out = isinstance(why, Refused) and why.status in (401, 404)

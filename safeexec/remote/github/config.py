@@ -38,6 +38,10 @@ def _substitute(expansion: str, args: list[str]) -> list[str] | None:
         return None
 
 
+def prefers_editor() -> bool:
+    return _read("config.yml").get("prefer_editor_prompt") == "enabled"
+
+
 def default_host() -> str:
     hosts = list(_read("hosts.yml"))
     return normal_host(os.environ.get("GH_HOST") or (str(hosts[0]) if len(hosts) == 1 else GITHUB))

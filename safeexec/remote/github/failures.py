@@ -15,6 +15,7 @@ _UNCLEAR = re.compile(
     """,
     re.VERBOSE,
 )
+_PREEMPTED = re.compile(r"(tag_name|same tag name|pull request( for branch .*)?) already exists")
 _SHUT_OUT = re.compile(
     r"(HTTP|status code:) 40[14]|Could not resolve to|no pull requests found|gh auth login|GH_TOKEN|not found"
 )
@@ -23,6 +24,10 @@ _SHUT_OUT = re.compile(
 def sounds_unclear(errors: str) -> bool:
     """Whether the write may have reached GitHub with no verdict coming back."""
     return any(_UNCLEAR.search(line) and not _NEVER_CONNECTED.search(line) for line in errors.splitlines())
+
+
+def sounds_preempted(errors: str) -> bool:
+    return bool(_PREEMPTED.search(errors))
 
 
 def sounds_shut_out(errors: str) -> bool:

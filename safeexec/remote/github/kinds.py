@@ -3,7 +3,7 @@
 from safeexec.policy.compiled import Policy
 from safeexec.process import find_programs
 from safeexec.remote.create import CannotTell, Create, Finder
-from safeexec.remote.github import api
+from safeexec.remote.github import api, config
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.comments import CommentCreate, CommentFinder
 from safeexec.remote.github.inputs import NotACreate
@@ -28,7 +28,8 @@ def plan_create(call: Call, policy: Policy) -> Create | None:
 
 def _from_verb(call: Call, policy: Policy) -> Create:
     repository = repository_in_url(call) or choose_repository(call)
-    if not repository:
+    opens_editor = call.verb in ("issue create", "pr create") and call.at_terminal and config.prefers_editor()
+    if not repository or opens_editor:
         raise NotACreate
     match call.verb:
         case "issue create":

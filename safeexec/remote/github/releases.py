@@ -64,7 +64,7 @@ class ReleaseFinder(GitHubFinder):
         ]
 
     def _with_tag(self, hub: Client, intent: Intent) -> list[Json]:
-        """Only the list shows drafts, and it shows them before the rest."""
+        """Only the list shows drafts. It is read until a page ends in a release that is older than the intent."""
         tag = intent.facts[0]["tag"]
         drafts = []
         for position, release in enumerate(hub.pages(f"{self.repository.path}/releases"), 1):
@@ -82,9 +82,7 @@ class ReleaseFinder(GitHubFinder):
         return next((release for release in self._with_tag(hub, intent) if release["html_url"] == url), None)
 
     def path_of(self, url: str, data: Json) -> str:
-        if data:
-            return f"{self.repository.path}/releases/{data['id']}"
-        return f"{self.repository.path}/releases/tags/{url.partition('/releases/tag/')[2]}"
+        return f"{self.repository.path}/releases/{data['id']}"
 
 
 def _made_at(release: Json) -> float:
@@ -94,7 +92,7 @@ def _made_at(release: Json) -> float:
 
 def _fits(release: Json, facts: Facts) -> bool:
     is_at_a_stage = release["draft"] == facts["draft"] or (release["draft"] and facts["staged"])
-    return is_at_a_stage and facts["body"] in (None, fingerprint(release["body"]))
+    return is_at_a_stage and all(facts[part] in (None, fingerprint(release[part])) for part in ("name", "body"))
 
 
 class ReleaseCreate(GhCreate):
@@ -112,6 +110,7 @@ class ReleaseCreate(GhCreate):
             "tag": tag,
             "draft": self.payload.get("draft") in (True, "true"),
             "staged": bool(self.assets),
+            "name": fingerprint(self.payload["name"]) if self.payload.get("name") else None,
             "body": None if composed else fingerprint(body),
         }
         self._want(f"release {tag}", tag, self.payload | {"body": body, "files": files}, facts)
@@ -120,6 +119,10 @@ class ReleaseCreate(GhCreate):
         """gh sends an upload again after a 502, trips over its own first copy, and deletes the draft."""
         has_namesakes = len({_letters(asset.name) for asset in self.assets}) < len(self.assets)
         return super().is_unclear(failure) or (b"ReleaseAsset.name already exists" in failure.err and not has_namesakes)
+
+    def was_preempted(self, rejection: Reply) -> bool:
+        """`gh api` prints the reason as JSON."""
+        return super().was_preempted(rejection) or (not self.assets and b'"already_exists"' in rejection.out)
 
     def finish(self, found: Found, failure: Reply | None, inquiry: Inquiry) -> tuple[Found, list[str]]:
         release = found.data

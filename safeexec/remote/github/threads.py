@@ -63,18 +63,18 @@ def describe(thread: Thread) -> str:
 
 
 class ThreadFinder(GitHubFinder):
-    def numbers(self, hub: Client, thread: Thread) -> set[int]:
-        """Each pull request that gh may have picked: a branch's open ones, or else its latest."""
+    def numbers(self, hub: Client, thread: Thread) -> list[int]:
+        """Each pull request that gh may have picked, likeliest first: a branch's open ones, or else its latest."""
         if isinstance(thread, int):
-            return {thread}
-        numbers = set()
+            return [thread]
+        numbers = []
         for label in thread:
             pulls = list(hub.pages(f"{self.repository.path}/pulls", state="all", head=label))
-            numbers |= {pull["number"] for pull in [pull for pull in pulls if pull["state"] == "open"] or pulls[:1]}
+            numbers += [pull["number"] for pull in [pull for pull in pulls if pull["state"] == "open"] or pulls[:1]]
         return numbers
 
-    def numbers_of(self, hub: Client, intent: Intent) -> set[int]:
-        numbers = {number_in(intent.url)} if intent.url else self.numbers(hub, intent.facts[0]["thread"])
+    def numbers_of(self, hub: Client, intent: Intent) -> list[int]:
+        numbers = [number_in(intent.url)] if intent.url else self.numbers(hub, intent.facts[0]["thread"])
         if not numbers:
             raise Refused("GitHub lists no pull request for that branch", 404)
         return numbers
@@ -136,4 +136,4 @@ class ThreadCreate(GhCreate):
         if ours == theirs or (isinstance(ours, int) and isinstance(theirs, int)):
             return bool(ours == theirs)
         with self.finder.reading(inquiry) as hub:
-            return bool(self.finder.numbers(hub, ours) & self.finder.numbers(hub, theirs))
+            return bool(set(self.finder.numbers(hub, ours)[:1]) & set(self.finder.numbers(hub, theirs)[:1]))
