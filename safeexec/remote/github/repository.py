@@ -140,4 +140,4 @@ def owner_of(remote: str) -> str:
 
 
 def _git() -> Git:
-    return Git([], inherited_env())
+    return Git([], inherited_env(dict(os.environ)))
