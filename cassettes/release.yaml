@@ -19,16 +19,16 @@ interactions:
       string: '[{"id": 1006, "node_id": "RE_1006", "url": "http://api.github.localhost/repos/o/r/releases/1006",
         "html_url": "http://github.localhost/o/r/releases/tag/untagged-000000000000000003ee",
         "upload_url": "http://uploads.github.localhost/repos/o/r/releases/1006/assets{?name,label}",
-        "tag_name": "cassette-1798184967", "target_commitish": "main", "name": null,
+        "tag_name": "cassette-1798185291", "target_commitish": "main", "name": null,
         "body": "Notes.", "draft": true, "prerelease": false, "author": {"login":
         "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User", "html_url":
-        "http://github.localhost/monalisa"}, "published_at": null, "created_at": "2026-12-25T07:49:29Z",
+        "http://github.localhost/monalisa"}, "published_at": null, "created_at": "2026-12-25T07:54:53Z",
         "assets": []}]'
     headers:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:49:29 GMT
+      - Fri, 25 Dec 2026 07:54:53 GMT
     status:
       code: 200
       message: OK
@@ -46,7 +46,7 @@ interactions:
       host:
       - api.github.localhost
     method: GET
-    uri: http://api.github.localhost/repos/o/r/releases/tags/cassette-1798184967
+    uri: http://api.github.localhost/repos/o/r/releases/tags/cassette-1798185291
   response:
     body:
       string: '{"message": "Not Found", "documentation_url": "https://docs.github.com/rest",
@@ -55,7 +55,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:49:29 GMT
+      - Fri, 25 Dec 2026 07:54:53 GMT
     status:
       code: 404
       message: Not Found
@@ -82,7 +82,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:49:29 GMT
+      - Fri, 25 Dec 2026 07:54:53 GMT
     status:
       code: 200
       message: OK
@@ -106,16 +106,16 @@ interactions:
       string: '[{"id": 1006, "node_id": "RE_1006", "url": "http://api.github.localhost/repos/o/r/releases/1006",
         "html_url": "http://github.localhost/o/r/releases/tag/untagged-000000000000000003ee",
         "upload_url": "http://uploads.github.localhost/repos/o/r/releases/1006/assets{?name,label}",
-        "tag_name": "cassette-1798184967", "target_commitish": "main", "name": null,
+        "tag_name": "cassette-1798185291", "target_commitish": "main", "name": null,
         "body": "Notes.", "draft": true, "prerelease": false, "author": {"login":
         "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User", "html_url":
-        "http://github.localhost/monalisa"}, "published_at": null, "created_at": "2026-12-25T07:49:29Z",
+        "http://github.localhost/monalisa"}, "published_at": null, "created_at": "2026-12-25T07:54:53Z",
         "assets": []}]'
     headers:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:49:29 GMT
+      - Fri, 25 Dec 2026 07:54:53 GMT
     status:
       code: 200
       message: OK
@@ -133,7 +133,7 @@ interactions:
       host:
       - api.github.localhost
     method: GET
-    uri: http://api.github.localhost/repos/o/r/releases/tags/cassette-1798184967
+    uri: http://api.github.localhost/repos/o/r/releases/tags/cassette-1798185291
   response:
     body:
       string: '{"message": "Not Found", "documentation_url": "https://docs.github.com/rest",
@@ -142,7 +142,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:49:29 GMT
+      - Fri, 25 Dec 2026 07:54:53 GMT
     status:
       code: 404
       message: Not Found

@@ -83,7 +83,9 @@ def _guard(call: Shimmed, step: Step) -> int:
         return _run(call, step, judgement)
     from safeexec.proxy.line import close_line
 
-    status = run_attached(call.program, [call.argv0, *call.args], dict(os.environ))
+    status = _run_remote(call, step, judgement)
+    if status is None:
+        status = run_attached(call.program, [call.argv0, *call.args], dict(os.environ))
     status, remarks = close_line(own_line, status, step.policy)
     for remark in remarks:
         wording.say(remark)
@@ -105,6 +107,21 @@ def _line_of_its_own(step: Step) -> str:
     return context.id
 
 
+def _run_remote(call: Shimmed, step: Step, judgement: Judgement) -> int | None:
+    """The status of a step whose outcome may need checking with a remote. None for any other, which has not run."""
+    if step.program == "gh":
+        from safeexec.remote.gh import run_gh
+
+        return run_gh(call.program, call.args, step.policy, step.line.id, step.line.session)
+    if judgement.git and judgement.git.verb == "push":
+        from safeexec.remote.push import run_push
+
+        return run_push(call.program, call.args, judgement.git.git, judgement.git.args)
+    return None
+
+
 def _run(call: Shimmed, step: Step, judgement: Judgement) -> int:
+    if (status := _run_remote(call, step, judgement)) is not None:
+        return status
     args = with_shims_in_children(judgement.git, call.shims) if judgement.git else call.args
     replace_with(call.program, [call.argv0, *args])

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
-from safeexec.audit.redact import redact
+from safeexec.audit.lines import storable
 from safeexec.state.database import connect
 from safeexec.state.ids import new_id
 from safeexec.state.locks import Lock
@@ -114,7 +114,7 @@ class LocalLedger:
         return {url for row in rows for url in (row["url"], *json.loads(row["duplicates"]))}
 
     def record(self, intent: Intent, event: Event | None = None, detail: str = "") -> None:
-        row = asdict(intent) | {"summary": redact(intent.summary), "state": intent.state.value}
+        row = asdict(intent) | {"summary": storable(intent.summary), "state": intent.state.value}
         row |= {name: json.dumps(row[name]) for name in _JSON_COLUMNS}
         with self._database as database:
             changes = ", ".join(f"{name} = ?" for name in row)
@@ -123,7 +123,7 @@ class LocalLedger:
                 self._prune()
             if event:
                 who = {"line": self.line, "session": self.session, "at": time.time()}
-                database.insert("intent_events", intent=intent.id, event=event.value, detail=redact(detail), **who)
+                database.insert("intent_events", intent=intent.id, event=event.value, detail=storable(detail), **who)
 
     def _prune(self) -> None:
         oldest = time.time() - _KEPT_SECONDS

@@ -21,7 +21,7 @@ _OPEN = (State.UNRESOLVED, State.ABSENT)
 
 
 def create_once(create: Create, ledger: Ledger, policy: Policy) -> int:
-    """Prints what the caller should see, and returns the exit status. A StateError means that nothing was sent."""
+    """Prints what the caller should see, and returns the exit status. It raises only if nothing was sent."""
     call = _Call(create, ledger, policy)
     with ExitStack() as held:
         try:
@@ -69,10 +69,12 @@ class _Call:
             return self._send_until_known() if status is None else status
         except CannotTell as why:
             return self._give_up(str(why))
-        except StateError as error:
+        except Exception as error:
             if not self.has_sent:
                 raise
-            return self._give_up(str(error))
+            from safeexec.audit.faults import describe_fault
+
+            return self._give_up(str(error) if isinstance(error, StateError) else describe_fault(error))
 
     def _take_up_earlier(self) -> int | None:
         """Answer a retry or a repeat without sending, if we can. Leaves in `intent` the one to send under."""

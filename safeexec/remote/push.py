@@ -24,7 +24,11 @@ def run_push(program: str, args: list[str], git: Git, push_args: list[str]) -> i
     status, errors = run_watched(program, ["git", *args])
     own_errors = "\n".join(line for line in errors.splitlines() if not line.startswith("remote:"))
     if status in _BROKEN_PIPE or (status > 0 and any(words in own_errors for words in _DROPPED)):
+        from safeexec.audit.faults import report_fault
         from safeexec.remote.dropped_push import check_dropped_push
 
-        return check_dropped_push(git, push_args, status)
+        try:
+            return check_dropped_push(git, push_args, status)
+        except Exception as error:  # git has run, so this must not be reported as a refusal
+            report_fault(error, "the connection dropped, and the push may have happened")
     return status

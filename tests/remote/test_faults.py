@@ -31,13 +31,14 @@ UNCLEAR = [
     Fault.NO_COMMIT_502,
     Fault.NO_COMMIT_DROP,
 ]
+QUICK = dict(zip(["issue", "pull", "comment", "review", "release", "api-issue"], UNCLEAR, strict=True))
 
 
 def every_create_under_every_fault():
-    """`make test` gives each create one fault, in turn."""
-    for position, name in enumerate(CREATES):
+    """`make test` has each fault once, each with another create."""
+    for name in CREATES:
         for fault in UNCLEAR:
-            marks = () if fault is UNCLEAR[position % len(UNCLEAR)] else slow
+            marks = () if QUICK.get(name) is fault else slow
             yield pytest.param(name, fault, marks=marks, id=f"{name}-{fault.name.lower()}")
 
 

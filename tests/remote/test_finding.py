@@ -18,7 +18,7 @@ MAKERS = {
     PULL: lambda hub, **how: hub.add_pull("Fix save", "Details.", head="topic", state="closed", **how),
     COMMENT: lambda hub, **how: hub.add_comment(hub.issues[0], "Seen again.", **how),
     REVIEW: lambda hub, **how: hub.add_review(hub.pulls[0], "APPROVE", "Fine.", **how),
-    RELEASE + " -d": lambda hub, **how: hub.add_release("v1.0", draft=True, body="Notes.", **how),
+    RELEASE + " -d": lambda hub, **how: hub.add_release("v1.0", draft=True, name="One", body="Notes.", **how),
 }
 each_kind = pytest.mark.parametrize("line", MAKERS, ids=lambda line: "-".join(line.split()[1:3]))
 make_issue = MAKERS[ISSUE]
@@ -60,7 +60,7 @@ def test_an_object_that_lists_do_not_show_yet_is_found(hub, look, line):
 
 def test_a_published_release_is_found_by_its_tag(hub, look):
     hub.list_lag = 600
-    ours = hub.add_release("v1.0", body="Notes.")
+    ours = hub.add_release("v1.0", name="One", body="Notes.")
     assert look(RELEASE) == [ours.url]
 
 

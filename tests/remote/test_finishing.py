@@ -22,6 +22,7 @@ def test_a_pull_request_gets_the_details_that_gh_never_sent(agent, hub):
     assert (pull.labels, pull.assignees, pull.reviewers) == (["bug", "enhancement"], ["monalisa"], ["hubot"])
 
 
+@slow
 def test_what_cannot_be_finished_is_named_and_a_retry_finishes_it(agent, hub):
     hub.write_weather = lambda request: None if "createPullRequest" in request.name else (Fault.REJECT_422, 0)
     done = agent.run(f"{PULL} -a hubot")

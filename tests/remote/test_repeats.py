@@ -136,7 +136,7 @@ def test_a_change_to_a_pull_request_that_is_no_push_leaves_a_comment_a_repeat(ag
     assert "already made" in agent.ok(PULL_COMMENT).stderr
 
 
-@pytest.mark.parametrize(("line", "seconds"), [(ISSUE, 86400), (COMMENT, 600)])
+@pytest.mark.parametrize(("line", "seconds"), [pytest.param(ISSUE, 86400, marks=slow), (COMMENT, 600)])
 def test_a_repeat_after_its_window_is_new(agent, hub, line, seconds):
     agent.ok(line)
     agent.world.query("UPDATE intents SET resolved = resolved - ?", seconds + 1)

@@ -26,11 +26,11 @@ git update-ref refs/remotes/origin/topic HEAD; git branch -qu origin/topic
     "line",
     [
         f"gh issue create -R o/r -t T --body-file=<({TEXT})",
-        f"{TEXT} | gh api repos/o/r/issues -f title=T -F body=@-",
         *(
             pytest.param(line, marks=slow)
             for line in [
                 f"{TEXT} | gh issue create -R o/r -t T -F -",
+                f"{TEXT} | gh api repos/o/r/issues -f title=T -F body=@-",
                 f"{TEXT} | gh issue create -R o/r -t T -F/dev/stdin",
                 f"{TEXT} > b; gh -R o/r issue create -t=T -F b",
                 f"mkfifo f; {TEXT} > f & gh issue create -R o/r -t T -F f",

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar
 
-from safeexec.audit.redact import redact
+from safeexec.audit.lines import storable
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest
 from safeexec.remote.github.call import Call
@@ -160,7 +160,7 @@ def held_env() -> dict[str, str]:
 
 def quoted(text: str) -> str:
     """The start of a caller's text, for a summary. A secret is redacted before it can be cut in two."""
-    return '"' + shorten(" ".join(redact(text).split()), 60) + '"'
+    return '"' + shorten(" ".join(storable(text).split()), 60) + '"'
 
 
 def number_in(url: str) -> int:

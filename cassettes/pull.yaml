@@ -1,0 +1,133 @@
+interactions:
+- request:
+    body: ''
+    headers:
+      accept:
+      - application/vnd.github+json
+      accept-encoding:
+      - gzip, deflate
+      cache-control:
+      - no-cache
+      connection:
+      - keep-alive
+      host:
+      - api.github.localhost
+    method: GET
+    uri: http://api.github.localhost/repos/o/r/pulls?direction=desc&page=1&per_page=100&sort=created&state=all
+  response:
+    body:
+      string: '[{"id": 1004, "node_id": "PR_1004", "number": 3, "html_url": "http://github.localhost/o/r/pull/3",
+        "url": "http://api.github.localhost/repos/o/r/pulls/3", "title": "Cassette
+        1798185291", "body": "Details.", "state": "open", "locked": false, "user":
+        {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User",
+        "html_url": "http://github.localhost/monalisa"}, "milestone": null, "labels":
+        [], "assignees": [], "created_at": "2026-12-25T07:54:52Z", "updated_at": "2026-12-25T07:54:52Z",
+        "closed_at": null, "head": {"label": "o:topic", "ref": "topic", "sha": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
+        "user": {"login": "o", "id": 111, "node_id": "U_o", "type": "User", "html_url":
+        "http://github.localhost/o"}, "repo": {"full_name": "o/r"}}, "base": {"label":
+        "o:main", "ref": "main", "sha": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
+        "user": {"login": "o", "id": 111, "node_id": "U_o", "type": "User", "html_url":
+        "http://github.localhost/o"}, "repo": {"full_name": "o/r"}}, "draft": false,
+        "merged_at": null, "comments": 0, "requested_reviewers": []}]'
+    headers:
+      content-type:
+      - application/json; charset=utf-8
+      date:
+      - Fri, 25 Dec 2026 07:54:52 GMT
+    status:
+      code: 200
+      message: OK
+- request:
+    body: ''
+    headers:
+      accept:
+      - application/vnd.github+json
+      accept-encoding:
+      - gzip, deflate
+      cache-control:
+      - no-cache
+      connection:
+      - keep-alive
+      host:
+      - api.github.localhost
+    method: GET
+    uri: http://api.github.localhost/repos/o/r
+  response:
+    body:
+      string: '{"id": 1, "node_id": "R_o/r", "name": "r", "full_name": "o/r", "owner":
+        {"login": "o", "id": 111, "node_id": "U_o", "type": "User", "html_url": "http://github.localhost/o"},
+        "html_url": "http://github.localhost/o/r", "default_branch": "main"}'
+    headers:
+      content-type:
+      - application/json; charset=utf-8
+      date:
+      - Fri, 25 Dec 2026 07:54:52 GMT
+    status:
+      code: 200
+      message: OK
+- request:
+    body: ''
+    headers:
+      accept:
+      - application/vnd.github+json
+      accept-encoding:
+      - gzip, deflate
+      cache-control:
+      - no-cache
+      connection:
+      - keep-alive
+      host:
+      - api.github.localhost
+    method: GET
+    uri: http://api.github.localhost/user
+  response:
+    body:
+      string: '{"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type":
+        "User", "html_url": "http://github.localhost/monalisa"}'
+    headers:
+      content-type:
+      - application/json; charset=utf-8
+      date:
+      - Fri, 25 Dec 2026 07:54:52 GMT
+    status:
+      code: 200
+      message: OK
+- request:
+    body: ''
+    headers:
+      accept:
+      - application/vnd.github+json
+      accept-encoding:
+      - gzip, deflate
+      cache-control:
+      - no-cache
+      connection:
+      - keep-alive
+      host:
+      - api.github.localhost
+    method: GET
+    uri: http://api.github.localhost/repos/o/r/pulls/3
+  response:
+    body:
+      string: '{"id": 1004, "node_id": "PR_1004", "number": 3, "html_url": "http://github.localhost/o/r/pull/3",
+        "url": "http://api.github.localhost/repos/o/r/pulls/3", "title": "Cassette
+        1798185291", "body": "Details.", "state": "open", "locked": false, "user":
+        {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User",
+        "html_url": "http://github.localhost/monalisa"}, "milestone": null, "labels":
+        [], "assignees": [], "created_at": "2026-12-25T07:54:52Z", "updated_at": "2026-12-25T07:54:52Z",
+        "closed_at": null, "head": {"label": "o:topic", "ref": "topic", "sha": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
+        "user": {"login": "o", "id": 111, "node_id": "U_o", "type": "User", "html_url":
+        "http://github.localhost/o"}, "repo": {"full_name": "o/r"}}, "base": {"label":
+        "o:main", "ref": "main", "sha": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
+        "user": {"login": "o", "id": 111, "node_id": "U_o", "type": "User", "html_url":
+        "http://github.localhost/o"}, "repo": {"full_name": "o/r"}}, "draft": false,
+        "merged_at": null, "comments": 0, "requested_reviewers": []}'
+    headers:
+      content-type:
+      - application/json; charset=utf-8
+      date:
+      - Fri, 25 Dec 2026 07:54:52 GMT
+    status:
+      code: 200
+      message: OK
+version: 1
