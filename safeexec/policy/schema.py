@@ -114,6 +114,8 @@ class Effects(Table):
     """Force-pushing over, or deleting, remote commits that a local branch has held."""
     overwrite_remote: Effect = None
     """Force-pushing over, or deleting, any other remote commits, or the default branch's."""
+    foreign: Effect = None
+    """Discarding, stashing, staging, committing or amending the work of another live session."""
 
 
 class Files(Table):

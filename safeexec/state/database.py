@@ -8,7 +8,6 @@ import os
 from safeexec.errors import StateError
 from safeexec.state import paths
 from safeexec.state.locks import Lock
-from safeexec.state.migrations import MIGRATIONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
 
     Row = dict[str, Any]
 
+FORMAT = 1
 _open: dict[str, Database] = {}
 
 
@@ -40,7 +40,7 @@ class Database:
             self._connection = _sqlite3.connect(path, timeout=15, isolation_level=None)
         except _sqlite3.Error as error:
             raise StateError(f"cannot open {path}: {error}") from error
-        if self._version() != len(MIGRATIONS):
+        if self._version() != FORMAT:
             # Two processes that switch a new file to WAL at once can both fail.
             with Lock("migrate"):
                 self._migrate()
@@ -52,20 +52,22 @@ class Database:
         return int(self.value("PRAGMA user_version"))
 
     def _migrate(self) -> None:
+        from safeexec.state.migrations import statements
+
         version = self._version()
-        if version > len(MIGRATIONS):
+        if version > FORMAT:
             raise StateError(
                 f"{self.path} has format {version}, from a newer safeexec; this one reads up to "
-                f"{len(MIGRATIONS)}. Upgrade safeexec. The file was left as it is"
+                f"{FORMAT}. Upgrade safeexec. The file was left as it is"
             )
         if version == 0:
             self.run("PRAGMA auto_vacuum = INCREMENTAL")
             self.rows("PRAGMA journal_mode = WAL")
         with self:
-            for migration in MIGRATIONS[version:]:
-                for statement in migration.split(";\n"):
+            for next_format in range(version + 1, FORMAT + 1):
+                for statement in statements(next_format):
                     self.run(statement)
-            self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            self.run(f"PRAGMA user_version = {FORMAT}")
 
     def _execute(self, sql: str, values: tuple[object, ...]) -> tuple[Any, list[Any]]:
         try:
