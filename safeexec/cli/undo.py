@@ -49,5 +49,7 @@ def _describe(result: Restored, cwd: str, dry_run: bool) -> str:
     if result.to in (own_place, INDEX):
         done, planned = ("restored", "would restore") if loss.before else ("removed", "would remove")
         return f"{planned if dry_run else done} {what}"
+    if loss.kind == losses.REF and loss.name == "HEAD":
+        return f"{what}: its commits {'would be' if dry_run else 'are'} on {show(result.to)}. {result.note}".rstrip()
     why = f"{result.note}, so both {'would be' if dry_run else 'are'} kept. " if result.note else ""
     return f"{what}: {why}The saved version {'would be' if dry_run else 'is'} {show(result.to)}"

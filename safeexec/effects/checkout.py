@@ -9,6 +9,7 @@ from safeexec.worktree.refs import head_ref
 _SWITCH_OPTIONS = (
     f"guess d|detach t|track? f|force orphan= overwrite-ignore ignore-other-worktrees {paths.SHARED_OPTIONS}"
 )
+_IN_PROGRESS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 def checkout(call: GitCall) -> list[Plan]:
@@ -50,7 +51,7 @@ def switch(call: GitCall) -> list[Plan]:
     options = call.options(f"c|create= C|force-create= discard-changes {_SWITCH_OPTIONS}")
     revision, forced = "".join(options.operands), options.on("force", "discard-changes")
     makes_head = options.on("create", "force-create", "orphan", "detach", "track")
-    if len(options.operands) > 1 or not (revision or makes_head) or call.worktree.has("MERGE_HEAD", "rebase-merge"):
+    if len(options.operands) > 1 or not (revision or makes_head) or call.worktree.has(*_IN_PROGRESS):
         raise WouldFail
     is_branch = revision.startswith(("-", "@{")) or call.git.resolve(f"refs/heads/{revision}")
     if not makes_head and not is_branch and not _guess(call, options, revision):

@@ -1,8 +1,11 @@
 """Save commits as packs, and bring them back into a repository."""
 
+import copy
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from safeexec.errors import SafeexecError
 from safeexec.git import Git, checked
@@ -39,14 +42,11 @@ def save_stash(repository: Repository, manifest: Manifest, most_mb: float) -> No
     """
     if not repository.top or not repository.has("index"):
         return
-    with tempfile.TemporaryDirectory(dir=paths.make_folder(paths.cache())) as folder:
+    with _objects_aside(repository) as folder:
         # The copy keeps its mtime, without which git could miss an edit of the same size.
         shutil.copy2(f"{repository.git_dir}/index", f"{folder}/index")
-        os.makedirs(f"{folder}/objects/info")
-        with open(f"{folder}/objects/info/alternates", "wb") as alternates:
-            alternates.write(os.fsencode(f"{repository.common_dir}/objects\n"))
         aside = Git([*repository.git.options, "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"])
-        aside = aside.with_env(GIT_INDEX_FILE=f"{folder}/index", GIT_OBJECT_DIRECTORY=f"{folder}/objects", **_IDENTITY)
+        aside = aside.with_env(GIT_INDEX_FILE=f"{folder}/index", GIT_OBJECT_DIRECTORY=folder, **_IDENTITY)
         made = aside.attempt("stash", "create", "saved by safeexec", timeout=_STASH_SECONDS)
         if made.status or not made.text:
             return
@@ -60,3 +60,24 @@ def save_stash(repository: Repository, manifest: Manifest, most_mb: float) -> No
 def unpack(repository: Repository, manifest: Manifest) -> None:
     for name in manifest.packs:
         repository.git.run("unpack-objects", "-q", stdin=manifest.store.get_pack(name))
+
+
+@contextmanager
+def unpacked_aside(repository: Repository, manifests: list[Manifest]) -> Iterator[Repository]:
+    """The repository as if it had the saved commits, which it does not get."""
+    with _objects_aside(repository) as folder:
+        view = copy.copy(repository)
+        view.git = repository.git.with_env(GIT_OBJECT_DIRECTORY=folder)
+        for manifest in manifests:
+            unpack(view, manifest)
+        yield view
+
+
+@contextmanager
+def _objects_aside(repository: Repository) -> Iterator[str]:
+    """A scratch object directory that also has all of the repository's objects."""
+    with tempfile.TemporaryDirectory(dir=paths.make_folder(paths.cache())) as folder:
+        os.mkdir(f"{folder}/info")
+        with open(f"{folder}/info/alternates", "wb") as alternates:
+            alternates.write(os.fsencode(f"{repository.common_dir}/objects\n"))
+        yield folder

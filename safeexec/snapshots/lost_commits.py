@@ -31,6 +31,18 @@ def ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Los
     saved = {(name, oid): one for one in snapshots for name, oid in one.manifest.dropped.items()}
     if not repository:
         return [Loss(one, losses.REF, name, oid, "", losses.LOST) for (name, oid), one in saved.items()]
+    if all(repository.git.resolve_many([oid for _, oid in saved])):
+        return _losses(line, repository, first, saved, policy)
+    from safeexec.snapshots.commits import unpacked_aside
+
+    # The line went on to prune them.
+    with unpacked_aside(repository, [one.manifest for one in snapshots]) as with_pruned:
+        return _losses(line, with_pruned, first, saved, policy)
+
+
+def _losses(
+    line: Row, repository: Repository, first: Snapshot, saved: dict[tuple[str, str], Snapshot], policy: Policy
+) -> list[Loss]:
     refs = holders(repository)
     kept = list(refs.values())
     at_open = first.manifest.refs().items() if first.kind == catalog.CHECKPOINT else ()
@@ -50,7 +62,8 @@ def ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Los
         if snapshot or fate != losses.KEPT:
             snapshot = snapshot or _save_late(line, repository, first, name, oid, kept, policy)
             detail = "" if name.startswith(STASH) else wording.count(len(commits), "commit")
-            found.append(Loss(snapshot, losses.REF, name, oid, refs.get(name, ""), fate, detail))
+            after = repository.git.resolve("HEAD") if name == "HEAD" and repository.top else refs.get(name, "")
+            found.append(Loss(snapshot, losses.REF, name, oid, after, fate, detail))
             kept.append(oid)  # A second name for the same commits is no second loss.
     return found
 

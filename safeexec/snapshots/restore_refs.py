@@ -19,7 +19,7 @@ def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
     repository = repository_now(loss.snapshot)
     refs = read_refs(repository) if repository else {}
     name = loss.name.removeprefix(ON_REMOTE)
-    if refs.get(name, "") == loss.before:
+    if refs.get(name, "") == loss.before and (name != "HEAD" or (repository and repository.top)):
         return "", ""
     note = ""
     if name == "HEAD":
@@ -44,7 +44,19 @@ def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
         name = _spare_name(name, loss, refs) if loss.before else ""
         if name:
             repository.git.run("update-ref", "-m", _MESSAGE, name, loss.before, refs.get(name, ""))
+    if loss.name == "HEAD" and _detach_again(repository, loss):
+        note = "It is checked out again"
     return name, note
+
+
+def _detach_again(repository: Repository, loss: Loss) -> bool:
+    """Only where nothing has happened since. git gives up rather than touch an uncommitted file."""
+    calm, top, manifest = ("-c", "core.hooksPath=/dev/null"), loss.snapshot.worktree, loss.snapshot.manifest
+    if repository.top and repository.git.resolve("HEAD") == loss.after:
+        return not repository.git.attempt(*calm, "switch", "-qd", "--no-overwrite-ignore", loss.before).status
+    if manifest.git_dir != manifest.common_dir and not os.path.lexists(top):
+        return not repository.git.attempt(*calm, "worktree", "add", "-qfd", top, loss.before).status
+    return False
 
 
 def _spare_name(name: str, loss: Loss, refs: dict[str, str]) -> str:
