@@ -17,6 +17,13 @@ def _open(name: str) -> int:
         raise StateError(f"cannot open {path}: {error.strerror}") from error
 
 
+def lock_name(kind: str, subject: str) -> str:
+    """A file name for any text."""
+    from _blake2 import blake2b  # `hashlib` loads OpenSSL
+
+    return f"{kind}-{blake2b(os.fsencode(subject), digest_size=12).hexdigest()}"
+
+
 class Lock:
     """Held inside `with`. Raises TimeoutError if it is not free within `timeout` seconds."""
 

@@ -1,0 +1,1 @@
+"""What lets sessions share a checkout: ownership, claims, leases and events."""
