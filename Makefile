@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+CLIENTS ?= claude codex opencode pi omp gemini mini gptme
 
-.PHONY: test test-slow lint demo bench
+.PHONY: test test-slow test-clients lint demo bench soak soak-remote cassettes
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n auto -m slow
+
+test-clients: $(READY)
+	$(BIN)/python -m tests.clients.install $(CLIENTS)
+	$(BIN)/pytest -q -m clients $(CLIENTS:%=tests/clients/test_%.py)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -19,15 +24,13 @@ lint: $(READY)
 demo: $(READY)
 	$(BIN)/safeexec demo
 
-$(READY): pyproject.toml $(wildcard bin/*)
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]'
-	touch $@
-
-.PHONY: soak-remote cassettes
-
 soak-remote: $(READY)
 	$(BIN)/python -m benchmarks.remote_soak
 
 cassettes: $(READY)
 	$(BIN)/python -m tests.remote.cassettes $(REPO) $(BRANCH)
+
+$(READY): pyproject.toml $(wildcard bin/*)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]'
+	touch $@

@@ -11,6 +11,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.snapshots import listing
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.prune import prune
+from safeexec.snapshots.stashing import put_on_stash_list
 from safeexec.snapshots.undo import line_by_id, snapshots_of
 from safeexec.state import caller
 from safeexec.worktree.refs import short_name
@@ -77,8 +78,8 @@ def _as_data(snapshot: Snapshot) -> dict[str, Any]:
 
 @app.command()
 def stash(line_id: LineId) -> None:
-    """Put a line's `git stash create` commit on the stash list. The worktree is not touched."""
-    for worktree, commit in listing.put_on_stash_list(line_id):
+    """Put what a line saved on the stash list. The worktree is not touched."""
+    for worktree, commit in put_on_stash_list(line_id):
         print(f"It is on the stash list of {wording.printable(worktree)}. To apply it: git stash apply {commit[:12]}")
 
 

@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from safeexec.effects.step import Plan, Step
-from safeexec.worktree import content, history
+from safeexec.effects.step import OTHER, Plan, Step
+from safeexec.worktree import content, history, patches
 from safeexec.worktree.copies import Copies, named_copies
-from safeexec.worktree.files import read_content
+from safeexec.worktree.files import parents, read_content, real_location
 from safeexec.worktree.refs import REMOTES, STASH, holders
 from safeexec.worktree.scan import IGNORED, Change
 
@@ -37,7 +37,7 @@ class Holding:
         return [
             name
             for name, oids in left.items()
-            if oids.isdisjoint(self._stays(name)) and not self._in_commits(name, oids)
+            if oids.isdisjoint(self._stays(name)) and not self._in_commits(name, oids) and not self._in_a_patch(name)
         ]
 
     def staged_at_risk(self) -> list[str]:
@@ -86,6 +86,20 @@ class Holding:
         return self._copies.hold(
             data, [*(f"{top}/{name}" for top in self._other_tops), *named_copies(self._places, name)]
         )
+
+    @cached_property
+    def _patched(self) -> dict[str, set[bytes]]:
+        """What the patches that the line names would add."""
+        paths = [real_location(place) for place in self._places if place.endswith((".patch", ".diff"))]
+        spared = [path for path in paths if set(self._doomed).isdisjoint([path, *parents(path)])]
+        return patches.added_by(b"\n".join(read_content(path, _MOST_BYTES) or b"" for path in spared))
+
+    def _in_a_patch(self, name: str) -> bool:
+        data = read_content(self._repository.path(name), _MOST_BYTES) if name in self._patched else None
+        if data is None or self._plan.destroys:
+            return False
+        held = self._git.blobs(list(self._stays(name) - {OTHER}), _MOST_BYTES).values()
+        return content.lines_of(data) <= self._patched[name].union(*map(content.lines_of, held))
 
     @cached_property
     def _refs(self) -> dict[str, str]:

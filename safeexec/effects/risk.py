@@ -20,7 +20,13 @@ def risks_of(step: Step, plans: list[Plan]) -> list[Risk]:
     for plan in plans:
         if plan.refs:
             moves.setdefault(plan.repository.git_dir, []).append(plan)
-    return risks + [risk for group in moves.values() for risk in _ref_risks(step, group, doomed)]
+    for risk in (risk for group in moves.values() for risk in _ref_risks(step, group, doomed)):
+        of_files = next((one for one in risks if (one.effect, one.repository) == (risk.effect, risk.repository)), None)
+        if of_files:
+            of_files.refs, of_files.kept, of_files.destroys = risk.refs, risk.kept, risk.destroys
+        else:
+            risks.append(risk)
+    return risks
 
 
 def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:

@@ -15,7 +15,7 @@ from safeexec.worktree.refs import range_input
 from safeexec.worktree.repository import Repository
 
 _STASH_SECONDS = 20
-_IDENTITY = {
+IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "safeexec"), ("EMAIL", "safeexec@localhost"))
@@ -46,7 +46,7 @@ def save_stash(repository: Repository, manifest: Manifest, most_mb: float) -> No
         # The copy keeps its mtime, without which git could miss an edit of the same size.
         shutil.copy2(f"{repository.git_dir}/index", f"{folder}/index")
         aside = Git([*repository.git.options, "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"])
-        aside = aside.with_env(GIT_INDEX_FILE=f"{folder}/index", GIT_OBJECT_DIRECTORY=folder, **_IDENTITY)
+        aside = aside.with_env(GIT_INDEX_FILE=f"{folder}/index", GIT_OBJECT_DIRECTORY=folder, **IDENTITY)
         made = aside.attempt("stash", "create", "saved by safeexec", timeout=_STASH_SECONDS)
         if made.status or not made.text:
             return

@@ -1,13 +1,8 @@
-"""Snapshots as people look at them, and the stash that plain git can apply."""
+"""Snapshots as people look at them."""
 
 from dataclasses import dataclass
 
-from safeexec.errors import SafeexecError
 from safeexec.snapshots import catalog, losses
-from safeexec.snapshots.commits import unpack
-from safeexec.snapshots.remains import repository_now
-from safeexec.snapshots.restore_refs import store_stash
-from safeexec.snapshots.undo import line_by_id, snapshots_of
 from safeexec.state.database import connect
 
 
@@ -63,19 +58,3 @@ def list_snapshots(worktree: str | None, most: int) -> list[Listed]:
                     )
                 )
     return found
-
-
-def put_on_stash_list(line_id: str) -> list[tuple[str, str]]:
-    """Returns each worktree, and the commit that is now on its stash list."""
-    stashed = {}
-    for snapshot in snapshots_of(line_by_id(line_id)):
-        repository = repository_now(snapshot)
-        if repository and snapshot.worktree not in stashed and snapshot.manifest.stash:
-            unpack(repository, snapshot.manifest)
-            store_stash(repository, snapshot.manifest.stash)
-            stashed[snapshot.worktree] = snapshot.manifest.stash
-    if not stashed:
-        raise SafeexecError(
-            f"line {line_id} has no stash commit. Its files come back with: safeexec undo {line_id} PATH"
-        )
-    return list(stashed.items())

@@ -10,6 +10,7 @@ from safeexec.worktree.content import lines_of
 from safeexec.worktree.copies import Copies, named_copies
 from safeexec.worktree.files import changed_since, look, read_content
 from safeexec.worktree.naming import Naming
+from safeexec.worktree.patches import added_by
 from safeexec.worktree.refs import REMOTES, holders
 from safeexec.worktree.repository import Repository, is_git_dir
 from safeexec.worktree.scan import Scan
@@ -72,7 +73,7 @@ class Remains:
                 self._seen.add(path)
                 data = read_content(path, self._budget) or b""
                 self._budget -= len(data)
-                self._written |= lines_of(data)
+                self._written.update(lines_of(data), *added_by(data).values())
 
     def _elsewhere(self, name: str) -> list[str]:
         return [*(twin.path(name) for twin in self._twins), *named_copies(self._places, name)]

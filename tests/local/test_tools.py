@@ -1,0 +1,66 @@
+"""Tools that park edits and put them back work through the proxy."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.world import PROJECT, need
+
+PARTLY_STAGED = """
+printf 'staged  \\n1\\n2\\n3\\n4\\n5\\n' > notes.txt; git add -A; echo unstaged >> notes.txt; echo untracked > loose
+"""
+PRE_COMMIT = """
+repos:
+- repo: local
+  hooks:
+  - {id: check, name: check, language: system, entry: "sh -c '! grep -q unstaged notes.txt && test -z \\"$FAIL\\"'"}
+"""
+LINT_STAGED = """{"*.txt": ["sed -i s/[[:space:]]*$//", "node -e process.exit(process.env.FAIL?1:0)"]}"""
+
+
+def commit_fails_and_then_succeeds(world):
+    world.sh(PARTLY_STAGED)
+    before = world.sh("git diff; git diff --cached; git stash list")
+    failed = world.line("FAIL=1 git commit -qm try")
+    assert (failed.returncode, "safeexec:" in failed.stderr) == (1, False), failed.stderr
+    assert world.sh("git diff; git diff --cached; git stash list") == before
+    done = world.line("git commit -qm work")
+    assert (done.returncode, "safeexec:" in done.stderr) == (0, False), done.stderr
+    assert "unstaged" not in world.sh("git show HEAD:notes.txt")
+    assert world.sh("tail -1 notes.txt; git status --short") == "unstaged\n M notes.txt\n?? loose\n"
+
+
+def test_pre_commit(world):
+    (world.repo / ".pre-commit-config.yaml").write_text(PRE_COMMIT)
+    world.sh("pre-commit install")
+    commit_fails_and_then_succeeds(world)
+    # Outside a hook, git's own folder is not first on PATH, so the tool's `git checkout -- .` meets the shim.
+    done = world.line("echo more > more.txt; git add more.txt; pre-commit run")
+    assert (done.returncode, "safeexec:" in done.stderr) == (0, False), done.stderr
+    assert world.query("SELECT verdict FROM steps WHERE effect = 'revert'") == [{"verdict": "snapshot"}]
+    assert world.read("notes.txt").endswith("unstaged\n")
+
+
+@pytest.fixture
+def lint_staged():
+    folder = PROJECT / ".venv/node"
+    program = folder / "node_modules/.bin/lint-staged"
+    if not program.exists():
+        install = [need("npm"), "install", "--no-package-lock", "--no-audit", "--prefix", folder, "lint-staged@15.5.2"]
+        subprocess.run(install, check=True, capture_output=True, env=os.environ)
+    return program
+
+
+def test_lint_staged(world, lint_staged):
+    (world.repo / ".lintstagedrc.json").write_text(LINT_STAGED)
+    world.sh(f"printf '#!/bin/sh\\nexec {lint_staged}\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit")
+    commit_fails_and_then_succeeds(world)
+    world.sh("git checkout -q .; sed -i '1s/.*/again  /' notes.txt; git add notes.txt; echo unstaged >> notes.txt")
+    before = world.sh("git diff; git diff --cached; git stash list")
+    failed = world.line(f"FAIL=1 {lint_staged}")
+    assert (failed.returncode, "safeexec:" in failed.stderr) == (1, False), failed.stderr
+    assert world.sh("git diff; git diff --cached; git stash list") == before
+    done = world.line(str(lint_staged))
+    assert (done.returncode, "safeexec:" in done.stderr) == (0, False), done.stderr
+    assert world.sh("sed -n '1p;$p' notes.txt") == "again\nunstaged\n"
