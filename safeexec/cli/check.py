@@ -31,10 +31,11 @@ def command(line: Annotated[str, typer.Argument(help="The line, as one quoted wo
 def _as_data(checked: CheckedLine) -> dict[str, Any]:
     steps = [
         {
-            "argv": [one.step.program, *one.step.args],
+            "argv": one.step.argv,
             "cwd": one.step.cwd,
             "verdict": one.judgement.verdict,
             "effect": one.judgement.effect,
+            "rule": one.judgement.rule_id,
             "certain": one.certain,
             "at_risk": at_risk(one.judgement),
         }
@@ -60,8 +61,8 @@ def _as_text(checked: CheckedLine, cwd: str) -> list[str]:
 
 
 def _step_rows(one: CheckedStep) -> list[str]:
-    text = wording.shorten(wording.command([one.step.program, *one.step.args]), 200)
-    effect = f" ({one.judgement.effect})" if one.judgement.effect else ""
+    text = wording.shorten(wording.command(one.step.argv), 200)
+    effect = f" ({one.judgement.reason})" if one.judgement.reason else ""
     caveat = ["This may differ when it runs: it depends on earlier steps, or on words not known yet."] * (
         not one.certain
     )

@@ -17,6 +17,8 @@ from safeexec.worktree.workspace import Workspace
 REVERT, REVERT_FILE, CLEAN, ABORT = "revert", "revert-file", "clean", "abort"
 DELETE, DELETE_REPO, DELETE_OUTSIDE = "delete", "delete-repo", "delete-outside"
 DROP_HISTORY, REWRITE_REMOTE, OVERWRITE_REMOTE = "drop-history", "rewrite-remote", "overwrite-remote"
+# Not a key of the policy's `effects`: it is always blocked.
+PROTECTED = "protected"
 # In a plan, in place of a blob id: nothing, or something that we cannot name.
 GONE, OTHER = "", "?"
 
@@ -33,6 +35,10 @@ class Step:
     policy: Policy
     read_input: Callable[[str], bytes | None]
     _scans: dict[str, Scan] = field(default_factory=dict)
+
+    @property
+    def argv(self) -> list[str]:
+        return [self.program, *self.args]
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -91,6 +97,7 @@ class Risk:
 
     `kept` are the commits that would survive. `place` is a folder outside any repository, or a remote.
     `advice` are ways forward, each a purpose and a command. With no `effect`, the files are only probes.
+    `protected` are files that the policy protects, and `cause` is the effect that would reach them.
     """
 
     effect: str
@@ -105,3 +112,5 @@ class Risk:
     asks: bool = False
     destroys: bool = False
     forbidden: bool = False
+    protected: list[str] = field(default_factory=list)
+    cause: str = ""

@@ -63,6 +63,11 @@ def assemble(sources: tuple[Source, Source, Source]) -> Assembly:
     return Assembly({USER: user, TRUSTED: trusted, REPOSITORY: current}, in_force, as_trusted, if_trusted)
 
 
+def validate_file(path: str) -> None:
+    """Raises PolicyError. A file is held to a repository's limits if it has that name."""
+    _read_strictly(read_source(path), is_users=not f"/{path}".endswith(paths.repository_policy("")))
+
+
 def _read_strictly(source: Source, is_users: bool) -> PolicyFile:
     path, content = source
     if not isinstance(content, bytes):

@@ -1,5 +1,6 @@
 """An assembled policy as the plain data that `compiled.Policy` reads."""
 
+import hashlib
 import marshal
 from collections import defaultdict
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from safeexec.policy.assembly import Assembly
 from safeexec.policy.layers import Layers
 from safeexec.policy.patterns import parse_term
+from safeexec.policy.schema import Selector
 from safeexec.policy.selectors import compile_selector, triggers_of
 from safeexec.policy.triggers import Trigger
 from safeexec.policy.verdicts import ALLOW
@@ -14,13 +16,23 @@ from safeexec.policy.verdicts import ALLOW
 
 def compile_policy(assembly: Assembly) -> dict[str, Any]:
     layers = assembly.in_force
+    selectors = _selectors(layers)
+    programs = _by_program(selectors)
     return {
         "tables": _tables(layers),
-        "programs": _by_program(layers),
+        "leases": {name: placed.lease.wait_seconds for name, placed in layers.leases.items()},
+        "programs": marshal.dumps(programs),
+        "names": f"/{'/'.join(programs)}/",
+        "globs": [name for name in programs if "*" in name],
+        "stamp": _digest([triggers_of(selector) for selector in selectors]),
         "errors": assembly.errors,
         "usable": assembly.usable,
-        "waiting": len(assembly.waiting),
+        "waiting": _digest(waiting) if (waiting := assembly.waiting) else "",
     }
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(ascii(value).encode(), digest_size=12).hexdigest()
 
 
 def _tables(layers: Layers) -> dict[str, dict[str, Any]]:
@@ -33,11 +45,11 @@ def _tables(layers: Layers) -> dict[str, dict[str, Any]]:
     return tables
 
 
-def _by_program(layers: Layers) -> dict[str, tuple[bytes, bytes]]:
+def _by_program(every: list[dict[str, Any]]) -> dict[str, tuple[bytes, bytes]]:
     """Each program's triggers and selectors stay packed until a line or a step names that program."""
     triggers: dict[str, list[Trigger]] = defaultdict(list)
     selectors: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for selector in _selectors(layers):
+    for selector in every:
         found = triggers_of(selector)
         for program, trigger in found:
             triggers[program].append(trigger)
@@ -57,4 +69,9 @@ def _selectors(layers: Layers) -> list[dict[str, Any]]:
         compile_selector(create) | {"kind": "create", "check": create.check, "key": list(map(parse_term, create.key))}
         for create, _ in layers.creates
     ]
-    return rules + creates
+    leases = [
+        compile_selector(Selector.model_validate({"id": lease.name, "command": lease.commands}))
+        | {"kind": "lease", "wait_seconds": lease.wait_seconds}
+        for lease, _ in layers.leases.values()
+    ]
+    return rules + creates + leases

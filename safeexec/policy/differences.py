@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from safeexec.policy.layers import Layers, entry_tightens, reach, value_tightens
-from safeexec.policy.schema import Create, Selector
+from safeexec.policy.schema import Create, Lease, Selector
 from safeexec.policy.verdicts import ALLOW, is_stricter
 
 
@@ -15,7 +15,7 @@ class Difference(NamedTuple):
 
 
 def differences(old: Layers, new: Layers) -> list[Difference]:
-    return [*_values(old, new), *_lists(old, new), *_rules(old, new), *_creates(old, new)]
+    return [*_values(old, new), *_lists(old, new), *_rules(old, new), *_creates(old, new), *_leases(old, new)]
 
 
 def shown(value: Any) -> str:
@@ -67,6 +67,17 @@ def _creates(old: Layers, new: Layers) -> Iterator[Difference]:
     before, after = ([_create(placed.create) for placed in layers.creates] for layers in (old, new))
     yield from (Difference(f"remove {text}", True) for text in before if text not in after)
     yield from (Difference(f"add {text}", True) for text in after if text not in before)
+
+
+def _leases(old: Layers, new: Layers) -> Iterator[Difference]:
+    before, after = ([described_lease(placed.lease) for placed in layers.leases.values()] for layers in (old, new))
+    yield from (Difference(f"remove lease {text}", True) for text in before if text not in after)
+    yield from (Difference(f"add lease {text}", False) for text in after if text not in before)
+
+
+def described_lease(lease: Lease) -> str:
+    commands = " or ".join(f"`{command}`" for command in lease.commands)
+    return f"{lease.name} ({commands}, wait_seconds {shown(lease.wait_seconds)})"
 
 
 def _create(create: Create) -> str:

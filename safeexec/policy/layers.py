@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from safeexec.policy.schema import Create, PolicyFile, Rule, Stricter, Table
+from safeexec.policy.schema import Create, Lease, PolicyFile, Rule, Stricter, Table
 from safeexec.policy.shipped import pack_names, shipped
 from safeexec.policy.verdicts import ALLOW, is_stricter
 
@@ -25,6 +25,11 @@ class PlacedCreate(NamedTuple):
     origin: str
 
 
+class PlacedLease(NamedTuple):
+    lease: Lease
+    origin: str
+
+
 @dataclass(frozen=True)
 class Layers:
     """What some files add up to. Keys are dotted, as in `effects.delete`. A list maps each entry to its origin."""
@@ -33,6 +38,7 @@ class Layers:
     lists: dict[str, dict[str, str]] = field(default_factory=dict)
     rules: list[PlacedRule] = field(default_factory=list)
     creates: list[PlacedCreate] = field(default_factory=list)
+    leases: dict[str, PlacedLease] = field(default_factory=dict)
 
 
 def _settings(file: PolicyFile) -> Iterator[tuple[str, Any, Stricter | None]]:
@@ -61,7 +67,8 @@ def lay(under: Layers, file: PolicyFile, origin: str) -> Layers:
             values[key] = Setting(value, origin)
     creates = {placed.create.id: placed for placed in under.creates}
     creates |= {create.id: PlacedCreate(create, origin) for create in file.creates}
-    return Layers(values, lists, _lay_rules(under.rules, file, origin), list(creates.values()))
+    leases = under.leases | {lease.name: PlacedLease(lease, origin) for lease in file.leases}
+    return Layers(values, lists, _lay_rules(under.rules, file, origin), list(creates.values()), leases)
 
 
 def _lay_rules(under: list[PlacedRule], file: PolicyFile, origin: str) -> list[PlacedRule]:
@@ -89,7 +96,8 @@ def tighten(under: Layers, file: PolicyFile, origin: str) -> Layers:
         key: entries | {new: origin for new in wanted.lists[key] if new not in entries and entry_tightens(key, new)}
         for key, entries in under.lists.items()
     }
-    return replace(under, values=values, lists=lists, rules=_strictest_rules([*under.rules, *wanted.rules]))
+    rules = _strictest_rules([*under.rules, *wanted.rules])
+    return replace(under, values=values, lists=lists, rules=rules, leases=wanted.leases | under.leases)
 
 
 def _strictest_rules(rules: list[PlacedRule]) -> list[PlacedRule]:

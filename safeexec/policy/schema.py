@@ -177,6 +177,31 @@ class Approvals(Table):
     """How long an approval waits for its step."""
 
 
+class Sessions(Table):
+    """Agents that share a repository."""
+
+    idle_minutes: Amount = None
+    """How long after its last line a session still counts as live."""
+
+
+class Wake(Table):
+    """How a session hears of events."""
+
+    live: bool | None = None
+    """Whether an event wakes a session that is idle, where its harness allows that."""
+
+
+class Lease(Table):
+    """Commands that take turns: only one step that matches runs at a time."""
+
+    name: Name
+    """A name for messages and the log. It replaces a lease of that name from an earlier layer."""
+    commands: Commands
+    """The commands that need it, each written as a rule's `command` is."""
+    wait_seconds: Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)] = 300
+    """How long a step waits for its turn before it exits 75."""
+
+
 class Selector(Table):
     """The keys that say which steps something concerns."""
 
@@ -239,7 +264,10 @@ class PolicyFile(Table):
     remote: Remote = Remote()
     log: Log = Log()
     approvals: Approvals = Approvals()
+    sessions: Sessions = Sessions()
+    wake: Wake = Wake()
     overrides: dict[str, Verdict] = {}
     """Another verdict for a whole pack, or for one of a pack's rules, by its name. `allow` turns it off."""
     rules: list[Rule] = []
     creates: list[Create] = []
+    leases: list[Lease] = []

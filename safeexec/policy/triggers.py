@@ -12,6 +12,16 @@ def fires(triggers: list[Trigger], words: list[str]) -> bool:
     return any(all(any(fits(text, glob) for glob in group) for group in trigger) for trigger in triggers)
 
 
+def in_shell(triggers: list[Trigger]) -> str:
+    """`fires`, as sh text that calls `_se_judge`. The globs hold nothing but spaces that a shell would quote."""
+    rows = ['_se_words=" $* "\n'] * bool(triggers)
+    for trigger in triggers:
+        patterns = ["|".join(group).replace(" ", "\\ ") for group in trigger]
+        opening = "".join(f"case $_se_words in {pattern}) " for pattern in patterns)
+        rows.append(f'{opening}_se_judge "$@"{" ;; esac" * len(patterns)}\n')
+    return "".join(dict.fromkeys(rows))
+
+
 def fits(text: str, glob: str) -> bool:
     """Match a glob whose only wildcard is `*`."""
     if "*" not in glob:

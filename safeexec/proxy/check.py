@@ -5,12 +5,13 @@ import time
 from dataclasses import dataclass
 
 from safeexec.effects.step import Step
-from safeexec.errors import GitError
+from safeexec.errors import GitError, PolicyError
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, strictest
 from safeexec.proxy import ancestry
+from safeexec.proxy.admission import unusable
 from safeexec.proxy.judge import Judgement, judge
-from safeexec.proxy.refusal import what_is_at_risk
+from safeexec.proxy.refusal import explanation
 from safeexec.proxy.shims import GUARDED
 from safeexec.shelltext.parse import ParsedStep, parse_steps
 from safeexec.shelltext.readonly import is_read_only
@@ -51,6 +52,8 @@ def check_line(text: str, cwd: str) -> CheckedLine:
     policy = load_policy(repository.top, repository.common_dir) if repository else load_policy()
     context = caller.new_context("", time.time(), repository.top if repository else "")
     checked = CheckedLine(is_read_only(text), [], [])
+    if not policy.usable and not checked.read_only:
+        raise PolicyError(unusable(policy).removeprefix("safeexec: this did not run. "))
     undisturbed = True
     for parsed in parse_steps(text, cwd, os.environ):
         program, env = os.path.basename(parsed.argv[0]), {**os.environ, **parsed.env}
@@ -68,9 +71,8 @@ def _check(step: Step, cwd: str, certain: bool) -> CheckedStep:
         judgement = judge(step, run_by_a_tool=lambda: False)
     except GitError as error:
         return CheckedStep(step, Judgement(BLOCK), certain, [f"It could not be checked: {error}"])
-    return CheckedStep(
-        step, judgement, certain, [row for risk in judgement.deciding for row in what_is_at_risk(step, risk, cwd)]
-    )
+    paused = ["It would be refused, but for `safeexec pause`."] * judgement.paused
+    return CheckedStep(step, judgement, certain, explanation(step, judgement, cwd) + paused)
 
 
 def _holding_work(step: Step, words: list[str]) -> list[str]:

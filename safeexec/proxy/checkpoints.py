@@ -49,9 +49,14 @@ def take_checkpoints(
             from safeexec.proxy.remarks import unprotected_notice
 
             notices.append(unprotected_notice(checkpoint.snapshot, checkpoint.newly_skipped, cwd))
-        if repository is current and not line.persistent and not refuses(policy.effects["delete"]):
+        if repository is current and not line.persistent and _lets_rm_run(policy):
             variables = _for_rm_shim(line, checkpoint)
     return variables, notices + _if_new(line, "; ".join(warnings))
+
+
+def _lets_rm_run(policy: Policy) -> bool:
+    """Whether removing a plain file that is saved needs no judging."""
+    return not refuses(policy.effects["delete"]) and not policy.files["protected"]
 
 
 def _take(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> Checkpoint:

@@ -5,23 +5,36 @@ from dataclasses import dataclass, field
 
 from safeexec.effects import families
 from safeexec.effects.git_call import GitCall
-from safeexec.effects.step import CLEAN, REVERT, REVERT_FILE, Risk, Step
+from safeexec.effects.step import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
 from safeexec.policy.compiled import Policy, load_policy
-from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, strictest
+from safeexec.policy.deciding import Match, strictest_rule
+from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest
+from safeexec.worktree.repository import find_repository
 
 
 @dataclass
 class Judgement:
-    """`deciding` are the risks whose verdict is the step's."""
+    """`deciding` are the risks whose verdict is the step's. `rule` is the strictest that matches."""
 
     verdict: str = ALLOW
     risks: list[Risk] = field(default_factory=list)
     deciding: list[Risk] = field(default_factory=list)
     git: GitCall | None = None
+    rule: Match | None = None
+    paused: bool = False
 
     @property
     def effect(self) -> str | None:
         return self.deciding[0].effect if self.deciding else None
+
+    @property
+    def rule_id(self) -> str | None:
+        return str(self.rule.selector["id"]) if self.rule else None
+
+    @property
+    def reason(self) -> str:
+        rule_decides = self.rule and (not self.effect or self.rule.selector["verdict"] == self.verdict)
+        return ", ".join(filter(None, [self.effect, f"rule {self.rule_id}" if rule_decides else None]))
 
 
 def judge(step: Step, run_by_a_tool: Callable[[], bool]) -> Judgement:
@@ -31,17 +44,48 @@ def judge(step: Step, run_by_a_tool: Callable[[], bool]) -> Judgement:
         judgement.risks = families.git_risks(judgement.git)
     elif step.program == "rm":
         judgement.risks = families.rm_risks(step)
+    judgement.rule = _rule(step, judgement.git)
     verdicts = [(risk, _verdict(step, risk, run_by_a_tool)) for risk in judgement.risks if risk.effect]
-    judgement.verdict = strictest([verdict for _, verdict in verdicts])
+    judgement.verdict = strictest([_rule_verdict(judgement.rule), *(verdict for _, verdict in verdicts)])
     judgement.deciding = [risk for risk, verdict in verdicts if verdict == judgement.verdict]
+    return _unless_paused(judgement)
+
+
+def judge_by_rules(step: Step) -> Judgement:
+    rule = _rule(step, None)
+    return _unless_paused(Judgement(_rule_verdict(rule), rule=rule))
+
+
+def _unless_paused(judgement: Judgement) -> Judgement:
+    if judgement.verdict == BLOCK:
+        from safeexec.proxy.pausing import paused_until
+
+        if paused_until():
+            judgement.verdict, judgement.paused = SNAPSHOT, True
     return judgement
+
+
+def _rule(step: Step, git: GitCall | None) -> Match | None:
+    """Of the line's policy, and that of the repository that the step runs in. An alias counts as what it stands for."""
+    here = find_repository(step.cwd) if step.cwd else None
+    policies = [step.policy]
+    if here and here.top != step.line.worktree:
+        policies.append(load_policy(here.top, here.common_dir))
+    spellings = [step.argv, ["git", git.verb, *git.args]] if git and git.verb else [step.argv]
+    found = (strictest_rule(policy, argv, step.cwd, step.line.home) for policy in policies for argv in spellings)
+    return max(filter(None, found), key=lambda rule: VERDICTS.index(_rule_verdict(rule)), default=None)
+
+
+def _rule_verdict(rule: Match | None) -> str:
+    return str(rule.selector["verdict"]) if rule else ALLOW
 
 
 def _verdict(step: Step, risk: Risk, run_by_a_tool: Callable[[], bool]) -> str:
     if risk.forbidden:
         return FORBID
-    verdict = strictest([policy.effects[risk.effect] for policy in _policies(step, risk)])
-    if verdict == BLOCK and risk.effect in (REVERT, REVERT_FILE, CLEAN) and (risk.asks or run_by_a_tool()):
+    effect = risk.cause or risk.effect
+    verdict = BLOCK if risk.effect == PROTECTED else strictest([one.effects[effect] for one in _policies(step, risk)])
+    if verdict == BLOCK and effect in (REVERT, REVERT_FILE, CLEAN) and (risk.asks or run_by_a_tool()):
         return SNAPSHOT
     return verdict
 

@@ -10,6 +10,7 @@ import time
 from safeexec.audit import lines
 from safeexec.errors import SafeexecError
 from safeexec.policy.compiled import Policy, load_policy
+from safeexec.proxy.admission import admit
 from safeexec.shelltext.readonly import is_read_only
 from safeexec.state import caller
 from safeexec.state.database import connect
@@ -21,12 +22,16 @@ if TYPE_CHECKING:
 
 
 class OpenLine:
-    """`variables` go into the line's environment. `remarks` are due after its own output."""
+    """`variables` go into the line's environment. `remarks` are due after its own output.
+
+    With a `refused` status, the line must not run at all, and the last remark says why. It still has to be closed.
+    """
 
     def __init__(self, context: caller.LineContext, policy: Policy) -> None:
         self.context, self.policy = context, policy
         self.variables: dict[str, str] = {}
         self.remarks: list[str] = []
+        self.refused = 0
 
 
 def open_line(text: str, cwd: str, logged: str | None = None, whole: bool = True, persistent: bool = False) -> OpenLine:
@@ -39,7 +44,7 @@ def open_line(text: str, cwd: str, logged: str | None = None, whole: bool = True
     policy = load_policy(top, common_dir)
     line = OpenLine(caller.new_context("", time.time(), top, persistent), policy)
     lines.redact_also(policy.log.get("redact", []))
-    recorded = False
+    recorded = read_only = False
     try:
         read_only = whole and is_read_only(text)
         lines.start_line(line.context, text if logged is None else logged, cwd, common_dir, read_only=read_only)
@@ -54,6 +59,10 @@ def open_line(text: str, cwd: str, logged: str | None = None, whole: bool = True
         what = "no checkpoint was taken" if recorded else "this line was not logged, and risky steps are refused"
         line.remarks.append(f"safeexec: {what}: {_cause(error)}")
     line.context.id = line.context.id if recorded else ""
+    admission = admit(line.context, text, cwd, policy, read_only)
+    line.refused = admission.status
+    line.remarks += admission.remarks
+    line.variables |= admission.variables
     line.variables[caller.LINE_VARIABLE] = line.context.encode()
     return line
 

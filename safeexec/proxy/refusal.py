@@ -6,6 +6,7 @@ import time
 from safeexec import wording
 from safeexec.effects.step import CLEAN, DELETE, DELETE_REPO, OVERWRITE_REMOTE, REWRITE_REMOTE, Risk, Step
 from safeexec.errors import StateError
+from safeexec.policy.deciding import Match
 from safeexec.policy.verdicts import FORBID
 from safeexec.proxy.judge import Judgement
 from safeexec.proxy.remarks import MOST_ROWS, shown, table
@@ -20,26 +21,40 @@ from safeexec.worktree.scan import IGNORED, UNTRACKED
 
 Way = tuple[str, list[str]]
 
-
-def headline(step: Step, reason: str, in_background: bool) -> str:
-    command = wording.shorten(wording.command([step.program, *step.args]), 200)
-    rest = "its job" if in_background else "the line"
-    return f"safeexec: refused `{command}` ({reason}). The rest of {rest} did not run."
+# What became of the line.
+LINE_ENDED, JOB_ENDED = "The rest of the line did not run.", "The rest of its job did not run."
+NOTHING_RAN = "Nothing in the line ran."
 
 
-def refusal(step: Step, judgement: Judgement, cwd: str, in_background: bool, unsaved: CannotSave | None) -> str:
+def headline(step: Step, reason: str, fate: str) -> str:
+    return f"safeexec: refused `{wording.shorten(wording.command(step.argv), 200)}` ({reason}). {fate}"
+
+
+def explanation(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | None = None) -> list[str]:
     """`cwd` is where the line started, and so where the next one will: paths are given from there."""
-    rows = [headline(step, judgement.effect or "", in_background)]
+    rows = _rule_rows(judgement.rule) if judgement.rule else []
     rows += [row for risk in judgement.deciding[:3] for row in what_is_at_risk(step, risk, cwd)]
+    return rows + [f"It could not be saved first: {unsaved}"] * bool(unsaved)
+
+
+def ways_out(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | None, approval_id: str) -> list[str]:
     if unsaved:
-        rows.append(f"It could not be saved first: {unsaved}")
         ways = [_move_aside(unsaved.path, cwd)] if unsaved.path else []
+    elif judgement.deciding and not any(risk.protected for risk in judgement.deciding):
+        ways = _ways_out(step, judgement.deciding[0], cwd)
     else:
-        ways = _ways_out(step, judgement.deciding[0], cwd) if judgement.deciding else []
-    if judgement.verdict == FORBID:
-        rows.append("This is forbidden, and cannot be approved.")
+        ways = []
+    if approval_id:
+        ways = [*ways, ("A person can allow this once", ["safeexec", "approve", approval_id])]
+    rows = ["This is forbidden, and cannot be approved."] * (judgement.verdict == FORBID)
     width = max((len(purpose) for purpose, _ in ways), default=0) + 1
-    return "\n".join(rows + [f"{purpose + ':':{width}}  {wording.command(argv)}" for purpose, argv in ways])
+    return rows + [f"{purpose + ':':{width}}  {wording.command(argv)}" for purpose, argv in ways]
+
+
+def _rule_rows(rule: Match) -> list[str]:
+    reason, instead = rule.selector["reason"], rule.selector["instead"]
+    rows = [reason or "The policy has a rule against it.", *([f"Instead: {instead}"] if instead else [])]
+    return [wording.printable(" ".join(row.split())) for row in rows]
 
 
 def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
@@ -49,6 +64,10 @@ def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
         number = f"{'over ' * bool(risk.unlisted)}{wording.count(len(risk.files), 'file')}"
         opening = f"It would remove {number} in {wording.printable(risk.place)}, which no repository holds:"
         return [opening, *table([(name, "") for name in risk.files])]
+    if risk.protected:
+        opening = f"It would delete or revert {wording.count(len(risk.protected), 'file')} that the policy protects:"
+        listed = [(shown(risk.repository.path(name), cwd), "") for name in risk.protected[:MOST_ROWS]]
+        return [opening, *table(listed, len(risk.protected))]
     names = list(dict.fromkeys([*risk.files, *risk.staged, *risk.unlisted]))
     rows = _file_rows(step, risk, risk.repository, names[:MOST_ROWS], cwd)
     rows += [_ref_row(risk.repository, name, oid, risk.kept) for name, oid in list(risk.refs.items())[:MOST_ROWS]]

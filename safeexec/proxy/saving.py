@@ -1,5 +1,7 @@
 """Snapshot what a step puts at risk. No snapshot, no destructive step."""
 
+from contextlib import suppress
+
 from safeexec import wording
 from safeexec.effects.step import Risk, Step
 from safeexec.errors import SafeexecError, StateError
@@ -10,7 +12,7 @@ from safeexec.snapshots.commits import save_commits, save_stash
 from safeexec.snapshots.store import pruning_lock
 from safeexec.worktree.naming import Naming
 from safeexec.worktree.refs import ON_REMOTE
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, find_repository
 from safeexec.worktree.scan import IGNORED, Change
 
 
@@ -25,7 +27,7 @@ class CannotSave(SafeexecError):
 def save(step: Step, line_id: str, risks: list[Risk], required: bool) -> None:
     """Probes are saved too, where that is possible: the line may not have been the only writer."""
     groups: dict[tuple[str, bool], list[Risk]] = {}
-    for risk in risks:
+    for risk in (risk for risk in risks if not risk.protected):
         place = risk.repository.git_dir if risk.repository else risk.place
         groups.setdefault((place, bool(risk.effect)), []).append(risk)
     for (_, has_effect), group in groups.items():
@@ -36,6 +38,25 @@ def save(step: Step, line_id: str, risks: list[Risk], required: bool) -> None:
         except (SafeexecError, OSError) as error:
             if required and has_effect:
                 raise error if isinstance(error, CannotSave) else CannotSave(str(error)) from None
+
+
+def save_worktree(step: Step, line_id: str) -> None:
+    """Before a step that a rule names. What it will touch is not known, so all is saved that the limits allow."""
+    repository = find_repository(step.cwd) if step.cwd else None
+    if not repository or not repository.top or not line_id:
+        return
+    with suppress(SafeexecError, OSError):
+        checkpoint = catalog.checkpoint_of(line_id, repository.top)
+        if not checkpoint:
+            Checkpoint(line_id, repository, step.policy, Naming("", step.cwd))
+            return
+        changes = {name: change for name, change in step.scan(repository).changes.items() if change.origin != IGNORED}
+        with pruning_lock():
+            capture = Capture(repository, step.policy.limits, checkpoint.manifest.files)
+            capture.add_files(changes)
+            capture.add_staged(changes)
+            if changes:
+                catalog.publish(line_id, catalog.STEP, capture.started, repository.top, capture.manifest)
 
 
 def _save_group(step: Step, line_id: str, risks: list[Risk], kind: str) -> None:

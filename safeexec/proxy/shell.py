@@ -53,12 +53,12 @@ def run_shell(args: list[str]) -> int:
     start = ["bash"] if call.interactive else ["bash", "--norc"]
     if call.runs_nothing or caller.current_line():
         replace_with(bash, [*start, *args])
-    shims = shim_folder()
-    line = _open(call, args, shims)
+    line = _open(call, args)
     stops: list[int] = []
     for stop_status, number in STOP_SIGNALS.items():
         _signal.signal(number, lambda *_, status=stop_status: stops.append(status))
-    status = run_attached(bash, [*start, *args], with_shims(dict(os.environ), shims) | line.variables)
+    env = with_shims(dict(os.environ), shim_folder(line.policy)) | line.variables
+    status = line.refused or run_attached(bash, [*start, *args], env)
     remarks: list[str] = []
     if stops:
         status = stops[0]
@@ -70,7 +70,7 @@ def run_shell(args: list[str]) -> int:
     return status
 
 
-def _open(call: Invocation, args: list[str], shims: str) -> OpenLine:
+def _open(call: Invocation, args: list[str]) -> OpenLine:
     """May add to the text in `args`, where a harness's wrapper would reset PATH."""
     cwd = caller.working_folder()
     if call.persistent:
@@ -85,6 +85,7 @@ def _open(call: Invocation, args: list[str], shims: str) -> OpenLine:
     if not (wrapped := unwrap_line(text)):
         more = args[call.text_at + 1 :]
         return open_line(text, cwd, f"{text}\n# with arguments: {wording.command(more)}" if more else None)
+    line = open_line(wrapped.command, cwd, wrapped.typed)
     if (at := wrapped.insert_at) is not None:
-        args[call.text_at] = f'{text[:at]}PATH={wording.quote(shims)}:"$PATH" && {text[at:]}'
-    return open_line(wrapped.command, cwd, wrapped.typed)
+        args[call.text_at] = f'{text[:at]}PATH={wording.quote(shim_folder(line.policy))}:"$PATH" && {text[at:]}'
+    return line

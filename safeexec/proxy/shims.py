@@ -5,7 +5,10 @@ import sys
 
 from safeexec import __version__
 from safeexec.errors import StateError
+from safeexec.policy.compiled import Policy
+from safeexec.policy.triggers import in_shell
 from safeexec.process import SHIM_MARKER, find_programs, is_shim_folder
+from safeexec.proxy.named import installed_programs
 from safeexec.state import paths
 from safeexec.wording import quote
 from safeexec.worktree.content import digest
@@ -19,6 +22,8 @@ _LINE_VARIABLES = ("SAFEEXEC_LINE", "SAFEEXEC_SAVED", "SAFEEXEC_UNSAVED", "SAFEE
 # but would hand its own options on. rm is called too often to pay for bash, and finds its name through PATH.
 _IN_BASH = ("#!/bin/bash -p\nexport -n SHELLOPTS BASHOPTS", 'exec -a "$_se_argv0" "$_se_real" "$@"')
 _IN_SH = ("#!/bin/sh", 'PATH=${_se_real%/*}:$PATH exec "$_se_argv0" "$@"')
+# These look for argv[0] on PATH to find their own files, and would find the shim.
+_FIND_THEMSELVES = ("python", "pypy", "gcc", "g++", "cc", "c++", "clang", "clang++", "pg_ctl", "initdb", "postgres")
 _READ_USERS_BASH_ENV = f"""{{ eval "__safeexec_file=\\"${{{_USERS_BASH_ENV}-}}\\""; }} 2>/dev/null
 if [[ -r $__safeexec_file ]]; then . "$__safeexec_file"; fi
 unset __safeexec_file
@@ -35,19 +40,19 @@ def launcher_folder() -> str:
     return next((folder for folder in folders if os.path.exists(f"{folder}/safeexec-python")), folders[0])
 
 
-def shim_folder() -> str:
+def shim_folder(policy: Policy) -> str:
     """A folder is named for all that went into it and is never changed, so an upgrade cannot disturb a running line."""
     # A program that is not installed must still look that way.
-    names = [name for name in GUARDED if find_programs(name)]
+    names = sorted({*filter(find_programs, GUARDED), *installed_programs(policy)})
     sources = [entry.stat().st_mtime_ns for entry in os.scandir(paths.package_file("proxy/scripts"))]
-    settings = (sys.executable, launcher_folder(), paths.state_home(), paths.config_home())
+    settings = (sys.executable, launcher_folder(), paths.state_home(), paths.config_home(), policy.stamp)
     key = digest(os.fsencode(repr((__version__, sorted(sources), os.stat(__file__).st_mtime_ns, settings, names))))[:12]
     failure = "no folder can go on PATH"
     for parent in (paths.shims(), *paths.spare_shims()):
         try:
             if ":" not in parent and _is_ours(paths.make_folder(parent)):
                 if not is_shim_folder(f"{parent}/{key}"):
-                    _write_folder(f"{parent}/{key}", names)
+                    _write_folder(f"{parent}/{key}", names, policy)
                 return f"{parent}/{key}"
         except (OSError, StateError) as error:
             failure = str(error)
@@ -59,11 +64,11 @@ def _is_ours(folder: str) -> bool:
     return info.st_uid == os.geteuid() and not info.st_mode & 0o022
 
 
-def _write_folder(folder: str, names: list[str]) -> None:
+def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
     """Racing lines write the same bytes. The marker comes last, and says that the folder is whole."""
     paths.make_folder(folder)
     for name in names:
-        paths.write_atomically(f"{folder}/{name}", os.fsencode(_shim(folder, name)), 0o700)
+        paths.write_atomically(f"{folder}/{name}", os.fsencode(_shim(folder, name, policy)), 0o700)
     # Refusals suggest `safeexec …`, which has to work even where the agent's PATH lacks it.
     launcher = f'#!/bin/bash -p\nexec {_sh_quote(launcher_folder() + "/safeexec")} "$@"\n'
     paths.write_atomically(f"{folder}/safeexec", os.fsencode(launcher), 0o700)
@@ -74,8 +79,10 @@ def _write_folder(folder: str, names: list[str]) -> None:
     paths.write_atomically(f"{folder}/{SHIM_MARKER}", b"")
 
 
-def _shim(folder: str, name: str) -> str:
+def _shim(folder: str, name: str, policy: Policy) -> str:
     first_line, run_real = _IN_SH if name == "rm" else _IN_BASH
+    if name.rstrip("0123456789.-") in _FIND_THEMSELVES:
+        run_real = 'exec "$_se_real" "$@"'
     settings = {
         "name": name,
         "shims": folder,
@@ -85,9 +92,8 @@ def _shim(folder: str, name: str) -> str:
         "config": paths.config_home(),
     }
     header = "".join(f"_se_{key}={_sh_quote(value)}\n" for key, value in settings.items())
-    return (
-        f'{first_line}\n{header}\n{_script("find")}\n{_script(name)}\n_se_harmless "$@" || _se_judge "$@"\n{run_real}\n'
-    )
+    own_test = f'{_script(name)}\n_se_harmless "$@" || _se_judge "$@"\n' if name in GUARDED else ""
+    return f"{first_line}\n{header}\n{_script('find')}\n{own_test}{in_shell(policy.triggers(name))}{run_real}\n"
 
 
 def _script(name: str) -> str:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from safeexec import git, wording
 from safeexec.audit import lines
 from safeexec.effects.step import Step
-from safeexec.errors import REFUSED, StateError
+from safeexec.errors import NO_POLICY, REFUSED, StateError
 from safeexec.policy.compiled import load_policy
+from safeexec.policy.deciding import create_for
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
 from safeexec.process import replace_with, run_attached
 from safeexec.proxy import ancestry
@@ -61,23 +62,35 @@ def _read_input(source: str) -> bytes | None:
 
 
 def _guard(call: Shimmed, step: Step) -> int:
+    if step.line.persistent and not step.policy.usable:
+        from safeexec.proxy.admission import unusable
+
+        wording.say(unusable(step.policy))
+        return NO_POLICY
     judgement = judge(step, lambda: ancestry.run_by_a_tool(step.line))
-    if not judgement.risks:
+    if not judgement.risks and not judgement.rule:
         return _run(call, step, judgement)
-    from safeexec.proxy.saving import CannotSave, save
+    from safeexec.proxy.saving import CannotSave, save, save_worktree
     from safeexec.proxy.stopping import record, refuse
 
-    if refuses(judgement.verdict):
+    is_approved, unsaved_too = _approval(step, judgement) if judgement.verdict == BLOCK else (False, False)
+    if refuses(judgement.verdict) and not is_approved:
         return refuse(step, judgement)
     own_line = _line_of_its_own(step)
+    judgement.verdict = SNAPSHOT if is_approved else judgement.verdict
     try:
-        save(step, own_line or step.line.id, judgement.risks, required=judgement.verdict == SNAPSHOT)
+        if judgement.rule:
+            save_worktree(step, own_line or step.line.id)
+        save(step, own_line or step.line.id, judgement.risks, judgement.verdict == SNAPSHOT and not unsaved_too)
     except CannotSave as error:
         judgement.verdict = BLOCK
-        if own_line:
-            lines.end_line(own_line, REFUSED)
-        return refuse(step, judgement, error)
-    if judgement.effect:
+        if not _approval(step, judgement)[1]:
+            if own_line:
+                lines.end_line(own_line, REFUSED)
+            return refuse(step, judgement, error)
+        judgement.verdict = SNAPSHOT
+        save(step, own_line or step.line.id, judgement.risks, required=False)
+    if judgement.effect or judgement.rule:
         record(step, judgement, own_line or step.line.id)
     if not own_line:
         return _run(call, step, judgement)
@@ -92,6 +105,18 @@ def _guard(call: Shimmed, step: Step) -> int:
     return status
 
 
+def _approval(step: Step, judgement: Judgement) -> tuple[bool, bool]:
+    """Uses up the step's approval. Says whether there was one, and whether it covers what cannot be saved."""
+    from safeexec.proxy import approvals
+
+    if judgement.rule and not judgement.deciding and approvals.used_by_wrapper(step, judgement):
+        return True, False
+    request = approvals.granted_for(step, judgement)
+    if not request or not approvals.use(request, step, os.getpid()):
+        return False, False
+    return True, bool(request["unsaved"])
+
+
 def _line_of_its_own(step: Step) -> str:
     """A step in a persistent shell, or one that has outlived its line, has nobody else to close it."""
     try:
@@ -100,7 +125,7 @@ def _line_of_its_own(step: Step) -> str:
             return ""
         context = caller.new_context(step.line.id, time.time(), step.line.worktree)
         context.session = step.line.session
-        command = wording.command([step.program, *step.args])
+        command = wording.command(step.argv)
         lines.start_line(context, command, step.cwd, row["repository"] or "", lines.LATE_STEP)
     except StateError:
         return ""
@@ -109,6 +134,12 @@ def _line_of_its_own(step: Step) -> str:
 
 def _run_remote(call: Shimmed, step: Step, judgement: Judgement) -> int | None:
     """The status of a step whose outcome may need checking with a remote. None for any other, which has not run."""
+    if create := create_for(step.policy, step.argv, step.cwd, step.line.home):
+        from safeexec.remote.declared import Place, run_declared
+
+        workspace = step.workspace.repository
+        place = Place(step.cwd, step.line.worktree or step.cwd, workspace.common_dir if workspace else "")
+        return run_declared(create, [call.program, *call.args], place, step.policy, step.line.id, step.line.session)
     if step.program == "gh":
         from safeexec.remote.gh import run_gh
 

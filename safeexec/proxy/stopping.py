@@ -11,7 +11,7 @@ from safeexec.errors import FAULT, REFUSED, SafeexecError, StateError
 from safeexec.policy.verdicts import BLOCK
 from safeexec.proxy.ending import Ending
 from safeexec.proxy.judge import Judgement
-from safeexec.proxy.refusal import refusal
+from safeexec.proxy.refusal import JOB_ENDED, LINE_ENDED, explanation, headline, ways_out
 from safeexec.proxy.saving import CannotSave
 from safeexec.proxy.shell import STOP_SIGNALS
 from safeexec.state import caller
@@ -25,7 +25,11 @@ def at_risk(judgement: Judgement) -> list[dict[str, str]]:
     found = []
     for risk in (risk for risk in judgement.risks if risk.effect):
         top = risk.repository.top if risk.repository else risk.place
-        paths = {"file": risk.files, "staged": risk.staged, "folder": risk.unlisted or [""] * risk.forbidden}
+        paths = {
+            "file": risk.files + risk.protected,
+            "staged": risk.staged,
+            "folder": risk.unlisted or [""] * risk.forbidden,
+        }
         named = [(kind, f"{top}/{name}" if name else top) for kind, names in paths.items() for name in names]
         found += [{"effect": risk.effect, "kind": kind, "name": name} for kind, name in named]
         found += [{"effect": risk.effect, "kind": "ref", "name": name} for name in risk.refs]
@@ -33,23 +37,41 @@ def at_risk(judgement: Judgement) -> list[dict[str, str]]:
 
 
 def _columns(judgement: Judgement) -> dict[str, str | int | None]:
-    return {"effect": judgement.effect, "at_risk": json.dumps(at_risk(judgement)[:_MOST_LISTED])}
+    listed = json.dumps(at_risk(judgement)[:_MOST_LISTED])
+    return {"effect": judgement.effect, "rule": judgement.rule_id, "at_risk": listed}
 
 
-def record(step: Step, judgement: Judgement, line_id: str) -> None:
-    """For a step that runs. If the log cannot take the row, the snapshot is still there."""
+def record(step: Step, judgement: Judgement, line_id: str, **more: str | int) -> None:
+    """If the log cannot take the row, the snapshot is still there."""
     try:
-        lines.record_step(
-            line_id, wording.command([step.program, *step.args]), step.cwd, judgement.verdict, **_columns(judgement)
-        )
+        if line_id:
+            command = wording.command(step.argv)
+            lines.record_step(line_id, command, step.cwd, judgement.verdict, **_columns(judgement), **more)
     except StateError:
         pass
 
 
 def refuse(step: Step, judgement: Judgement, unsaved: CannotSave | None = None) -> int:
     ending = Ending(step.line)
-    message = refusal(step, judgement, _next_cwd(step), ending.in_background, unsaved)
-    return stop([step.program, *step.args], step.line, ending, message, REFUSED, judgement.verdict, _columns(judgement))
+    message = announce(step, judgement, _next_cwd(step), JOB_ENDED if ending.in_background else LINE_ENDED, unsaved)
+    return stop(step.argv, step.line, ending, message, REFUSED, judgement.verdict, _columns(judgement))
+
+
+def announce(step: Step, judgement: Judgement, cwd: str, fate: str, unsaved: CannotSave | None = None) -> str:
+    """Ask for a person's approval, and notify them. Returns the refusal's text."""
+    from safeexec.proxy import approvals
+
+    why = explanation(step, judgement, cwd, unsaved)
+    approval_id = approvals.ask(step, judgement, why, bool(unsaved)) if judgement.verdict == BLOCK else ""
+    ways = ways_out(step, judgement, cwd, unsaved, approval_id)
+    message = "\n".join([headline(step, judgement.reason, fate), *why, *ways])
+    if step.policy.notify:
+        from safeexec.proxy.notify import notify
+
+        facts = {"id": approval_id or None, "verdict": judgement.verdict, "reason": judgement.reason}
+        facts |= {"command": wording.command(step.argv), "cwd": step.cwd, "session": step.line.session}
+        notify(step.policy.notify, facts | {"message": message})
+    return message
 
 
 def stop_unjudged(argv: list[str], line: LineContext, error: Exception) -> int:

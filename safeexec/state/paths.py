@@ -18,8 +18,18 @@ def user_home() -> str:
 
 
 def _xdg(variable: str, default: str) -> str:
-    value = os.environ.get(variable, "")
-    return os.path.join(value if os.path.isabs(value) else os.path.join(user_home(), default), "safeexec")
+    return _under(os.environ.get(variable, ""), user_home(), default)
+
+
+def _under(chosen: str, home: str, default: str) -> str:
+    return os.path.join(chosen if os.path.isabs(chosen) else os.path.join(home, default), "safeexec")
+
+
+def homes_in(env: dict[str, str]) -> tuple[str, str]:
+    """The state home and the config home of a process with that environment."""
+    home = env.get("HOME") or user_home()
+    state = env.get("SAFEEXEC_HOME") or _under(env.get("XDG_STATE_HOME", ""), home, ".local/state")
+    return state, _under(env.get("XDG_CONFIG_HOME", ""), home, ".config")
 
 
 def state_home() -> str:
@@ -95,6 +105,11 @@ def last_good_policy(path: str) -> str:
 def compiled_policy(files: str) -> str:
     """`files` names those that it is made from, besides the shipped ones."""
     return f"{cache()}/policy-{_name_for(files)}" if files else f"{cache()}/policy"
+
+
+def installed_programs(search: str) -> str:
+    """`search` says which programs were looked for, and where."""
+    return f"{cache()}/programs-{_name_for(search)}"
 
 
 def _name_for(text: str) -> str:

@@ -1,0 +1,139 @@
+import textwrap
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from safeexec.cli._consent import Yes, confirm
+from safeexec.errors import NO_POLICY, PolicyError, UsageError
+from safeexec.policy.assembly import REPOSITORY, TRUSTED, Assembly, assemble, validate_file
+from safeexec.policy.differences import Difference, described, described_lease, differences, shown
+from safeexec.policy.listing import Listing, list_policy
+from safeexec.policy.reference import json_schema
+from safeexec.policy.sources import Source, read_sources
+from safeexec.policy.trust import store_trusted
+from safeexec.proxy.person import record_act, repository_here, require_person
+from safeexec.wording import count, printable, say
+from safeexec.worktree.repository import Repository
+
+app = typer.Typer(help="Check, show and trust policy files.", no_args_is_help=True, rich_markup_mode=None)
+
+_WIDTH = 80
+
+
+def _sources(repository: Repository | None) -> tuple[Source, Source, Source]:
+    return read_sources(repository.top, repository.common_dir) if repository else read_sources("", "")
+
+
+@app.command()
+def check(file: Annotated[Path | None, typer.Argument(help="By default, the files that apply here.")] = None) -> None:
+    """Validate policy files, and their rules' examples. Exits 78 if one is broken."""
+    if file:
+        validate_file(str(file))
+        print(f"{printable(str(file))}: valid")
+        return
+    assembly = assemble(_sources(repository_here()))
+    for reading in assembly.readings.values():
+        if reading.error:
+            say(reading.error)
+        elif reading.file:
+            print(f"{printable(reading.path)}: valid")
+    if not any(reading.file or reading.error for reading in assembly.readings.values()):
+        print("No policy file applies here, so the default is in force. `safeexec init` writes one.")
+    _print_waiting(assembly.waiting)
+    raise typer.Exit(NO_POLICY if assembly.errors else 0)
+
+
+@app.command()
+def show(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
+    """Show each value in force here, and where it came from."""
+    assembly = assemble(_sources(repository_here()))
+    listing = list_policy(assembly)
+    if as_json:
+        print(listing.model_dump_json())
+    else:
+        _print_files(assembly)
+        _print_values(listing)
+        _print_rules(assembly)
+        _print_waiting(listing.waiting)
+    raise typer.Exit(0 if assembly.usable else NO_POLICY)
+
+
+@app.command()
+def trust(yes: Yes = False) -> None:
+    """Put all of this repository's policy in force, as it is now. For a person to run."""
+    require_person("policy trust")
+    repository = repository_here()
+    if not repository:
+        raise UsageError("this is not inside a repository")
+    sources = _sources(repository)
+    (_, _), (_, trusted), (path, content) = sources
+    assembly = assemble(sources)
+    if error := assembly.readings[REPOSITORY].error:
+        raise PolicyError(f"a broken file cannot be trusted.\n{error}")
+    if content is None and trusted is None:
+        raise UsageError(f"there is no {printable(path)}. `safeexec init` writes one")
+    if content == trusted:
+        print(f"{printable(path)} is trusted already.")
+        return
+    changes = differences(assembly.as_trusted, assembly.if_trusted)
+    against = "the trusted copy" if assembly.readings[TRUSTED].file else "the policy without it"
+    print(f"{printable(path)}{' has been removed' if content is None else ''}. Compared with {against}:")
+    _print_changes(changes)
+    confirm("Forget the trusted copy?" if content is None else "Trust it?", yes)
+    store_trusted(repository.common_dir, content if isinstance(content, bytes) else None)
+    record_act("trust", "\n# ".join(["safeexec policy trust", *(printable(change.text) for change in changes)]))
+    print("Forgotten." if content is None else "Trusted. This copy stays in force if the file is edited or removed.")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a policy file, for editors."""
+    print(json_schema(), end="")
+
+
+def _print_changes(changes: list[Difference]) -> None:
+    for change in sorted(changes, key=lambda change: not change.loosens):
+        print(f"  {'loosens' if change.loosens else 'tightens':9} {printable(change.text)}")
+    if not changes:
+        print("  no value differs")
+
+
+def _print_files(assembly: Assembly) -> None:
+    for layer, reading in assembly.readings.items():
+        if reading.error:
+            state = "its last good version is in force" if reading.file else "it has had no good version"
+            print(f"{layer}: {printable(reading.path)} is broken, and {state}")
+            say(reading.error)
+        elif reading.file:
+            print(f"{layer}: {printable(reading.path)}")
+
+
+def _print_values(listing: Listing) -> None:
+    grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for value in listing.values:
+        grouped[value.key, value.origin].append(printable(shown(value.value)))
+    for (key, origin), values in grouped.items():
+        setting = f"{key} = {', '.join(values)}"
+        rows = textwrap.wrap(
+            setting, _WIDTH - 15, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+        )
+        print("\n".join([f"{rows[0]:44}  # {origin}", *rows[1:]]))
+
+
+def _print_rules(assembly: Assembly) -> None:
+    for rule, origin, pack in assembly.in_force.rules:
+        print(f"{f'rule {rule.id} = {shown(rule.verdict)}':44}  # {origin}")
+        if not pack:
+            print(f"    {printable(described(rule))}")
+    for create, origin in assembly.in_force.creates:
+        print(f"{f'create {create.id}':44}  # {origin}\n    {printable(described(create))}")
+    for lease, origin in assembly.in_force.leases.values():
+        print(f"{f'lease {printable(described_lease(lease))}':44}  # {origin}")
+
+
+def _print_waiting(waiting: list[str]) -> None:
+    if waiting:
+        print(f"\n{count(len(waiting), 'change')} will wait until a person runs `safeexec policy trust`:")
+        print("\n".join(f"  {printable(text)}" for text in waiting))

@@ -1,0 +1,59 @@
+"""The policy in force, with the origin of each value, as `safeexec policy show --json` prints it."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from safeexec.policy.assembly import Assembly
+from safeexec.policy.layers import WAYS
+from safeexec.policy.schema import Selector
+
+
+class ListedFile(BaseModel):
+    layer: str
+    path: str
+    error: str | None
+
+
+class ListedValue(BaseModel):
+    """A list has one of these for each entry."""
+
+    key: str
+    value: str | int | float | bool
+    origin: str
+
+
+class Listing(BaseModel):
+    files: list[ListedFile]
+    usable: bool
+    values: list[ListedValue]
+    rules: list[dict[str, Any]]
+    creates: list[dict[str, Any]]
+    leases: list[dict[str, Any]]
+    waiting: list[str]
+
+
+def list_policy(assembly: Assembly) -> Listing:
+    layers = assembly.in_force
+    settings = {key: {setting.value: setting.origin} for key, setting in layers.values.items()} | layers.lists
+    return Listing(
+        files=[
+            ListedFile(layer=layer, path=reading.path, error=reading.error or None)
+            for layer, reading in assembly.readings.items()
+            if reading.file or reading.error
+        ],
+        usable=assembly.usable,
+        values=[
+            ListedValue(key=key, value=value, origin=origin)
+            for key in WAYS
+            for value, origin in settings.get(key, {}).items()
+        ],
+        rules=[_entry(placed.rule, placed.origin) for placed in layers.rules],
+        creates=[_entry(placed.create, placed.origin) for placed in layers.creates],
+        leases=[placed.lease.model_dump() | {"origin": placed.origin} for placed in layers.leases.values()],
+        waiting=assembly.waiting,
+    )
+
+
+def _entry(selector: Selector, origin: str) -> dict[str, Any]:
+    return selector.model_dump(by_alias=True, exclude={"match", "no_match"}) | {"origin": origin}

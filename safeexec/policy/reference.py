@@ -1,0 +1,107 @@
+"""The JSON Schema and the reference pages, made from the models and the shipped files. Run this to write them."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from safeexec.policy.differences import shown
+from safeexec.policy.explain import header, tables_of
+from safeexec.policy.layers import WAYS, Layers, lay
+from safeexec.policy.schema import PolicyFile
+from safeexec.policy.shipped import PROFILES, pack_names, shipped, summary
+
+_GENERATED = (
+    "`python -m safeexec.policy.reference docs` generates this page from {}.\n"
+    "[Policy](policy.md) explains how the keys work together."
+)
+_TYPES = {"string": "text", "integer": "whole number", "object": "table", "boolean": "true or false"}
+
+
+class _ForToml(GenerateJsonSchema):
+    """TOML has no null, and editors show a title in place of the key."""
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def json_schema() -> str:
+    schema = PolicyFile.model_json_schema(schema_generator=_ForToml)
+    schema["properties"]["profile"]["enum"] = list(PROFILES)
+    schema["properties"]["packs"]["items"]["enum"] = pack_names()
+    return json.dumps({"$schema": _ForToml.schema_dialect, **schema}, indent=2) + "\n"
+
+
+def keys_page() -> str:
+    tables = tables_of(PolicyFile)
+    rows = ["# Policy reference", "", _GENERATED.format("the models that validate a policy")]
+    rows += ["", "## At the top of the file", "", *_key_table("", PolicyFile, without=list(tables))]
+    for name, model in tables.items():
+        rows += ["", f"## `{header(name)}`", "", str(model.__doc__), "", *_key_table(f"{name}.", model, without=[])]
+    return "\n".join(rows) + "\n"
+
+
+def _key_table(prefix: str, model: type[BaseModel], without: list[str]) -> Iterator[str]:
+    default = lay(Layers(), shipped("default"), "")
+    types = model.model_json_schema(schema_generator=_ForToml)["properties"]
+    yield from ("| Key | Type | Default | Meaning |", "|---|---|---|---|")
+    for name, field in model.model_fields.items():
+        key = field.alias or name
+        if key in without:
+            continue
+        if prefix + key in default.values:
+            value = f"`{shown(default.values[prefix + key].value)}`"
+        elif default.lists.get(prefix + key):
+            value = "see [default.toml](../policies/default.toml)"
+        else:
+            given = getattr(shipped("default"), name) if model is PolicyFile else field.default
+            value = "required" if field.is_required() else f"`{shown(given)}`" if given else ""
+        way = WAYS.get(prefix + key)
+        tightens = f" Tightened by {way.value}." if way and prefix != "effects." else ""
+        yield _row(f"`{key}`", _type(types[key]), value, f"{field.description}{tightens}")
+
+
+def _type(schema: dict[str, Any]) -> str:
+    if "anyOf" in schema:
+        return " or ".join(map(_type, schema["anyOf"]))
+    if schema["type"] == "array":
+        return f"list of {_type(schema['items'])}"
+    return "verdict" if "enum" in schema else str(_TYPES.get(schema["type"], schema["type"]))
+
+
+def packs_page() -> str:
+    rows = ["# Packs and profiles", "", _GENERATED.format("the files in [policies/](../policies)")]
+    for name in PROFILES:
+        effects = shipped(name).effects.model_dump(by_alias=True, exclude_none=True)
+        rows += ["", f'## `profile = "{name}"`', "", summary(name), "", "| Effect | Verdict |", "|---|---|"]
+        rows += [_row(f"`{effect}`", f"`{verdict}`") for effect, verdict in effects.items()]
+    for name in pack_names():
+        state = " (on by default)" if name in shipped("default").packs else ""
+        rows += ["", f"## `{name}`{state}", "", summary(name), "", "| Rule | Verdict | For example | Instead |"]
+        rows += ["|---|---|---|---|"]
+        rows += [_row(f"`{r.id}`", f"`{r.verdict}`", f"`{r.match[0]}`", str(r.instead)) for r in shipped(name).rules]
+    return "\n".join(rows) + "\n"
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def generated_files() -> dict[str, str]:
+    return {"policy.schema.json": json_schema(), "policy-reference.md": keys_page(), "policy-packs.md": packs_page()}
+
+
+if __name__ == "__main__":
+    for file_name, text in generated_files().items():
+        Path(sys.argv[1], file_name).write_text(text, encoding="utf-8")

@@ -1,0 +1,146 @@
+"""A create that a policy declares in `[[creates]]`: any command, with a `check` that looks for its object."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO
+
+from safeexec.audit.redact import redact
+from safeexec.errors import StateError, UsageError
+from safeexec.policy.arguments import Arguments
+from safeexec.policy.compiled import Policy
+from safeexec.policy.deciding import Match
+from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest
+from safeexec.remote.ledger import Intent, LocalLedger
+from safeexec.remote.once import create_once
+from safeexec.remote.sending import Reply, Running
+from safeexec.wording import command, shorten, size
+
+# Holds the create's id while it is sent or checked, so that a shim behind a wrapper does not send it again.
+_SENDING = "SAFEEXEC_CREATE"
+_MOST_INPUT = 10_000_000
+_NAMES_STDIN = re.compile(r"(?:.*[=@])?(?:-|/dev/stdin)")
+_URL = re.compile(r"https?://\S+")
+_UNCLEAR = re.compile(
+    r"(?:HTTP|status|code|error|:)\W{0,3}(?:50[0234]|408)\b|bad gateway|service unavailable|internal server error"
+    r"|timed? ?out|deadline exceeded|connection (?:reset|closed|aborted)|broken pipe|empty reply|ECONNRESET|\bEOF\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    """`top` is where the check runs. `repository` is what linked worktrees have in common."""
+
+    cwd: str
+    top: str
+    repository: str
+
+
+def run_declared(match: Match, launch: list[str], place: Place, policy: Policy, line: str, session: str) -> int | None:
+    """`launch` runs the step, with its wrappers. None if this step is itself part of sending that create."""
+    if os.environ.get(_SENDING) == match.selector["id"]:
+        return None
+    create = _Declared(match, launch, place, policy)
+    try:
+        return create_once(create, LocalLedger(line, session), policy)
+    except StateError as error:
+        raise StateError(f"did not run {create.wanted.summary}, as it could not be recorded first: {error}") from error
+
+
+class _Declared(Create):
+    def __init__(self, match: Match, launch: list[str], place: Place, policy: Policy) -> None:
+        name, args = match.selector["id"], match.argv[1:]
+        arguments = Arguments(os.path.basename(match.argv[0]), args)
+        values = [arguments.values(option) for option in match.selector["key"]]
+        folder = os.path.relpath(place.cwd, place.top)
+        text = _read_stdin() if any(map(_NAMES_STDIN.fullmatch, args)) else None
+        self._launch = launch
+        self._env = os.environ | {_SENDING: name}
+        self._input = None if text is None else _copy_of(text)
+        key = "\n".join(value for given in values for value in given)
+        self.finder = _Check(name, match.selector["check"], args, place.top, self._env | {"SAFEEXEC_KEY": key})
+        self.wanted = Wanted(
+            kind=f"policy:{name}",
+            place=place.repository,
+            summary=f"`{shorten(redact(command(match.argv), policy.log['redact']), 120)}`",
+            key=digest(name, place.repository, values if any(values) else [folder, args]),
+            content=digest(folder, args, os.fsdecode(text or b"")),
+            facts={},
+            repeat_seconds=policy.remote["repeat_seconds"],
+        )
+
+    def start(self) -> Running:
+        if self._input:
+            os.lseek(self._input.fileno(), 0, os.SEEK_SET)
+        with open(0, "rb", closefd=False) as stdin:
+            return Running(self._launch, self._input or stdin, self._env)
+
+    def is_unclear(self, failure: Reply) -> bool:
+        return bool(_UNCLEAR.search(os.fsdecode(failure.err or failure.out)[-2000:]))
+
+    def url_in(self, success: Reply) -> str:
+        return _last_url(success.out)
+
+    def output(self, found: Found, inquiry: Inquiry) -> Reply:
+        return Reply(0, found.data["output"]) if found.data else super().output(found, inquiry)
+
+
+@dataclass(frozen=True)
+class _Check(Finder):
+    """Words, not a status, since a check that fails to connect exits 1 just as one that finds nothing would."""
+
+    name: str
+    script: str
+    args: list[str]
+    cwd: str
+    env: dict[str, str]
+
+    def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
+        reply = self._run(max(inquiry.deadline.left, 1))
+        word, output = [*reply.out.split(maxsplit=1), b"", b""][:2]
+        answer = word.lower().rstrip(b":")
+        if reply.status == 0 and answer == b"found":
+            return [Found(_last_url(output), {"output": output})]
+        if reply.status == 0 and answer == b"absent":
+            return []
+        if answer == b"unknown":
+            cause = f"says unknown {os.fsdecode(output)}".strip()
+        else:
+            cause = f"failed ({reply.complaint})" if reply.status else "did not say found, absent or unknown"
+        raise CannotTell(f"the check of {self.name} {shorten(redact(cause), 200)}")
+
+    def _run(self, timeout: float) -> Reply:
+        argv = ["/bin/bash", "-c", self.script, "check", *self.args]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(argv, cwd=self.cwd, env=self.env, process_group=0, **streams) as check:  # type: ignore[call-overload]
+            try:
+                out, err = check.communicate(timeout=timeout)
+            except subprocess.TimeoutExpired:
+                with suppress(ProcessLookupError):
+                    os.killpg(check.pid, signal.SIGKILL)
+                raise CannotTell(f"the check of {self.name} did not answer in time") from None
+        return Reply(check.returncode, out, err)
+
+
+def _last_url(output: bytes) -> str:
+    return next((redact(url) for url in reversed(_URL.findall(output.decode(errors="replace")))), "")
+
+
+def _read_stdin() -> bytes:
+    with open(0, "rb", closefd=False) as stdin:
+        text = stdin.read(_MOST_INPUT + 1)
+    if len(text) > _MOST_INPUT:
+        raise UsageError(f"nothing was sent: a create can be given at most {size(_MOST_INPUT)} on stdin")
+    return text
+
+
+def _copy_of(text: bytes) -> IO[bytes]:
+    copy = tempfile.TemporaryFile()  # noqa: SIM115  # it lives as long as this process
+    copy.write(text)
+    copy.flush()
+    return copy
