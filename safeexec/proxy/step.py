@@ -152,7 +152,8 @@ def _run_remote(call: Shimmed, step: Step, judgement: Judgement) -> int | None:
 
 
 def _run(call: Shimmed, step: Step, judgement: Judgement) -> int:
-    if (status := _run_remote(call, step, judgement)) is not None:
-        return status
-    args = with_shims_in_children(judgement.git, call.shims) if judgement.git else call.args
-    replace_with(call.program, [call.argv0, *args])
+    status = _run_remote(call, step, judgement)
+    if status is None:
+        args = with_shims_in_children(judgement.git, call.shims) if judgement.git else call.args
+        replace_with(call.program, [call.argv0, *args])
+    return status

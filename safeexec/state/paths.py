@@ -53,6 +53,14 @@ def locks() -> str:
     return f"{state_home()}/locks"
 
 
+def job_outputs() -> str:
+    return f"{state_home()}/jobs"
+
+
+def job_output(job_id: str) -> str:
+    return f"{job_outputs()}/{job_id}.log"
+
+
 def cache() -> str:
     """Whatever is here can be made again: compiled policy, private copies of indexes, scratch files."""
     return f"{state_home()}/cache"
@@ -66,6 +74,24 @@ def spare_shims() -> list[str]:
     """Where shims go when the state home cannot be written."""
     folders = (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm")
     return [f"{folder}/safeexec-{os.getuid()}" for folder in folders]
+
+
+def default_state_home() -> str:
+    return f"{user_home()}/.local/state/safeexec"
+
+
+def harness_folder(name: str) -> str:
+    """What `safeexec setup` leaves for a harness to call. It outlives both the state and the package."""
+    return f"{config_home()}/harnesses/{name}"
+
+
+def state_home_links(repository: str) -> list[str]:
+    """A line links to its state home from the first of these, so that `doctor` can find a repository's other homes."""
+    return [f"{folder}/homes/{_name_for(repository)}" for folder in spare_shims()]
+
+
+def state_home_link(repository: str) -> str:
+    return f"{state_home_links(repository)[0]}/{_name_for(state_home())}"
 
 
 def fault_log() -> str:
