@@ -3,6 +3,7 @@
 from safeexec.audit.lines import find_line
 from safeexec.effects.holding import Holding
 from safeexec.effects.probes import probes_among
+from safeexec.effects.protected import protected_risks
 from safeexec.effects.step import ABORT, CLEAN, DELETE, DELETE_REPO, DROP_HISTORY, Plan, Risk, Step
 from safeexec.errors import StateError
 from safeexec.snapshots import databases
@@ -33,8 +34,9 @@ def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:
     repository, changes = plan.repository, step.scan(plan.repository).changes
     unlisted = _look_into_ignored_folders(step, plan)
     victims = _in_the_way(plan, changes)
+    protected = protected_risks(step, plan, victims)
     if not victims and not unlisted and not any(name in changes and changes[name].staged for name in plan.index):
-        return []
+        return protected
     holding = Holding(step, plan, victims, doomed, _named_places(step))
     files, staged = holding.files_at_risk(), holding.staged_at_risk()
     probes = probes_among(step, repository, [*files, *staged], holding.holds_blob)
@@ -43,7 +45,7 @@ def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:
         for name in names:
             effect = "" if name in probes else _effect_on(plan, changes[name])
             getattr(risks.setdefault(effect, Risk(effect, repository, asks=plan.asks)), side).append(name)
-    return list(risks.values())
+    return protected + list(risks.values())
 
 
 def _effect_on(plan: Plan, change: Change) -> str:

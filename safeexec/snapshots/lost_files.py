@@ -172,11 +172,12 @@ class FileFates:
         return losses.OTHER_WRITER if self._someone_else_may_have(version) else ""
 
     def _edited_by_name(self, version: Version) -> bool:
-        """A stream editor changed the file and left most of it in place."""
-        if _EDITORS.isdisjoint(self._naming.words) or not self._naming.names(version.path):
+        """A stream editor or a harness's edit tool changed the file and left most of it in place."""
+        by_tool = self._line["kind"] == "edit"
+        if not (by_tool or _EDITORS.intersection(self._naming.words)) or not self._naming.names(version.path):
             return False
         before, after = content.lines_of(version.saved()), content.lines_of(version.now() or b"")
-        return 2 * len(before & after) >= len(before) or len(before) == len(after)
+        return 2 * len(before & after) >= len(before) or (len(before) == len(after) and not by_tool)
 
     def _someone_else_may_have(self, version: Version) -> bool:
         named = self._naming.names(version.path)

@@ -1,11 +1,6 @@
 """Tools that park edits and put them back work through the proxy."""
 
-import os
-import subprocess
-
-import pytest
-
-from tests.world import PROJECT, need
+from tests.node import installed_from_npm
 
 PARTLY_STAGED = """
 printf 'staged  \\n1\\n2\\n3\\n4\\n5\\n' > notes.txt; git add -A; echo unstaged >> notes.txt; echo untracked > loose
@@ -42,17 +37,8 @@ def test_pre_commit(world):
     assert world.read("notes.txt").endswith("unstaged\n")
 
 
-@pytest.fixture
-def lint_staged():
-    folder = PROJECT / ".venv/node"
-    program = folder / "node_modules/.bin/lint-staged"
-    if not program.exists():
-        install = [need("npm"), "install", "--no-package-lock", "--no-audit", "--prefix", folder, "lint-staged@15.5.2"]
-        subprocess.run(install, check=True, capture_output=True, env=os.environ)
-    return program
-
-
-def test_lint_staged(world, lint_staged):
+def test_lint_staged(world):
+    lint_staged = installed_from_npm("lint-staged@15.5.2")
     (world.repo / ".lintstagedrc.json").write_text(LINT_STAGED)
     world.sh(f"printf '#!/bin/sh\\nexec {lint_staged}\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit")
     commit_fails_and_then_succeeds(world)
