@@ -1,6 +1,7 @@
 """Rules and creates as plain data, each with the cheap test that a step must pass before they are worth loading."""
 
 import re
+from os.path import normpath
 from typing import Any
 
 from safeexec.policy.arguments import SHORTEST_ABBREVIATION
@@ -24,14 +25,15 @@ def compile_selector(selector: Selector) -> dict[str, Any]:
 
 def triggers_of(compiled: dict[str, Any]) -> list[tuple[str, Trigger]]:
     """For each program named, what its arguments must at least look like."""
+    paths = ["~" * path.startswith("~") + _stars(normpath(path).removeprefix("~")) for path in compiled["paths"]]
     return [
-        (_stars(name), _trigger(name, [*terms, compiled["with"]] if compiled["with"] else terms))
+        (_stars(name), (_groups(name, [*terms, compiled["with"]] if compiled["with"] else terms), paths))
         for names, *terms in compiled["commands"]
         for name in names
     ]
 
 
-def _trigger(program: str, terms: list[Term]) -> Trigger:
+def _groups(program: str, terms: list[Term]) -> list[list[str]]:
     dialect = dialect_of(program)
     if dialect.folds_case:
         return []

@@ -1,25 +1,57 @@
 """The cheap test that comes before a rule: shims make it in shell, and a line's text is given it here.
 
-On the start-up path. A trigger is a list of groups of globs. It fires when, from each group, some glob matches the
-arguments joined and surrounded by spaces. A rule never matches a step that does not fire its trigger.
+On the start-up path. A trigger has groups of globs, and perhaps paths. It fires when, from each group, some glob
+matches the arguments joined and surrounded by spaces; and, in a shim, when an argument may lead to one of the paths.
+A rule never matches a step that does not fire its trigger.
 """
 
-Trigger = list[list[str]]
+Trigger = tuple[list[list[str]], list[str]]
+
+# Sets $_se_place to where a word leads, with no slash at the end.
+_LOCATE = """_se_locate() {
+    case $1 in /*) _se_place=$1 ;; *) _se_place=${_se_here:=$(pwd -P 2>/dev/null)}/${1#./} ;; esac
+    _se_place=${_se_place%/}
+    _se_place=${_se_place%/.}
+}
+"""
+_UNCLEAR_PLACES = "*/..*|*//*|*/./*|*/|*/."
 
 
 def fires(triggers: list[Trigger], words: list[str]) -> bool:
     text = f" {' '.join(words)} "
-    return any(all(any(fits(text, glob) for glob in group) for group in trigger) for trigger in triggers)
+    return any(all(any(fits(text, glob) for glob in group) for group in groups) for groups, _ in triggers)
 
 
 def in_shell(triggers: list[Trigger]) -> str:
-    """`fires`, as sh text that calls `_se_judge`. The globs hold nothing but spaces that a shell would quote."""
-    rows = ['_se_words=" $* "\n'] * bool(triggers)
-    for trigger in triggers:
-        patterns = ["|".join(group).replace(" ", "\\ ") for group in trigger]
-        opening = "".join(f"case $_se_words in {pattern}) " for pattern in patterns)
-        rows.append(f'{opening}_se_judge "$@"{" ;; esac" * len(patterns)}\n')
-    return "".join(dict.fromkeys(rows))
+    """The same test, as sh text that calls `_se_judge`. Of all that a shell would quote, the globs hold only spaces."""
+    opening = [_LOCATE] * any(paths for _, paths in triggers) + ['_se_words=" $* "\n'] * bool(triggers)
+    return "".join([*opening, _tests(triggers)])
+
+
+def _tests(triggers: list[Trigger]) -> str:
+    """Triggers that start alike share their first test, and those that then end share one `case`."""
+    rows, last, after = [], [], dict[str, list[Trigger]]()
+    for groups, paths in triggers:
+        if not groups:
+            rows.append(_path_test(paths) if paths else '_se_judge "$@"\n')
+        elif len(groups) == 1 and not paths:
+            last += groups[0]
+        else:
+            after.setdefault(_pattern(groups[0]), []).append((groups[1:], paths))
+    if last:
+        after.setdefault(_pattern(last), []).append(([], []))
+    rows += [f"case $_se_words in {pattern})\n{_tests(rest)}esac\n" for pattern, rest in after.items()]
+    return "".join(rows)
+
+
+def _path_test(paths: list[str]) -> str:
+    places = _pattern([path.rstrip("/") or "''" for path in paths]).replace("~", '"${HOME%/}"')
+    test = f'case $_se_place in {_UNCLEAR_PLACES}|{places}) _se_judge "$@" ;; esac'
+    return f'for _se_word; do _se_locate "$_se_word"; {test}; done\n'
+
+
+def _pattern(globs: list[str]) -> str:
+    return "|".join(dict.fromkeys(globs)).replace(" ", "\\ ")
 
 
 def fits(text: str, glob: str) -> bool:

@@ -6,7 +6,7 @@ from safeexec.audit import lines
 from safeexec.errors import NO_POLICY, REFUSED, StateError
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import BLOCK
-from safeexec.proxy.named import may_hide_a_step
+from safeexec.proxy.hiding import hides_a_step, hiding_scripts
 from safeexec.state.caller import LineContext
 from safeexec.state.database import connect
 
@@ -34,10 +34,12 @@ def admit(line: LineContext, text: str, cwd: str, policy: Policy, read_only: boo
         admission.remarks.append(
             "safeexec: what .safeexec.toml loosens is not in force until a person runs: safeexec policy trust"
         )
-    if may_hide_a_step(text, cwd, line.worktree, policy):
+    on_the_line = hides_a_step(text, cwd, line.worktree, policy)
+    scripts = [] if on_the_line or read_only else hiding_scripts(text, cwd, policy)
+    if on_the_line or scripts:
         from safeexec.proxy.unseen import judge_unseen
 
-        refusal, admission.variables = judge_unseen(line, text, cwd, policy)
+        refusal, admission.variables = judge_unseen(line, text, cwd, policy, scripts)
         if refusal:
             admission.status = REFUSED
             admission.remarks.append(refusal)

@@ -16,7 +16,9 @@ from safeexec.worktree.content import digest
 GUARDED = ("git", "gh", "rm")
 _OWN_BASH_ENV, _CHAINED_BASH_ENV = ".safeexec-start", ".safeexec-start-after-users"
 _USERS_BASH_ENV = "SAFEEXEC_BASH_ENV"
-_LINE_VARIABLES = ("SAFEEXEC_LINE", "SAFEEXEC_SAVED", "SAFEEXEC_UNSAVED", "SAFEEXEC_VIA")
+# The words that bash catches with functions, and the shim that those hand over to.
+CATCH_VARIABLE, _CAUGHT = "SAFEEXEC_CATCH", ".safeexec-caught"
+_LINE_VARIABLES = (CATCH_VARIABLE, "SAFEEXEC_LINE", "SAFEEXEC_SAVED", "SAFEEXEC_UNSAVED", "SAFEEXEC_VIA")
 
 # dash drops exported functions and names such as INPUT_MY-KEY, which git's hooks may need. bash -p keeps them,
 # but would hand its own options on. rm is called too often to pay for bash, and finds its name through PATH.
@@ -67,7 +69,7 @@ def _is_ours(folder: str) -> bool:
 def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
     """Racing lines write the same bytes. The marker comes last, and says that the folder is whole."""
     paths.make_folder(folder)
-    for name in names:
+    for name in [*names, _CAUGHT]:
         paths.write_atomically(f"{folder}/{name}", os.fsencode(_shim(folder, name, policy)), 0o700)
     # Refusals suggest `safeexec …`, which has to work even where the agent's PATH lacks it.
     launcher = f'#!/bin/bash -p\nexec {_sh_quote(launcher_folder() + "/safeexec")} "$@"\n'
@@ -93,6 +95,7 @@ def _shim(folder: str, name: str, policy: Policy) -> str:
     }
     header = "".join(f"_se_{key}={_sh_quote(value)}\n" for key, value in settings.items())
     own_test = f'{_script(name)}\n_se_harmless "$@" || _se_judge "$@"\n' if name in GUARDED else ""
+    own_test += '_se_judge "$@"\n' * (name == _CAUGHT)
     return f"{first_line}\n{header}\n{_script('find')}\n{own_test}{in_shell(policy.triggers(name))}{run_real}\n"
 
 

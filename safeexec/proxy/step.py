@@ -11,7 +11,7 @@ from safeexec.errors import NO_POLICY, REFUSED, StateError
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.deciding import create_for
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
-from safeexec.process import replace_with, run_attached
+from safeexec.process import find_programs, replace_with, run_attached
 from safeexec.proxy import ancestry
 from safeexec.proxy.git_children import with_shims_in_children
 from safeexec.proxy.judge import Judgement, judge
@@ -33,6 +33,8 @@ class Shimmed:
 def run_step(words: list[str]) -> int:
     state_home, config_home, shims, program, argv0, *args = words
     paths.pin(state_home, config_home)
+    # A word that bash caught may be a bare name.
+    program = program if "/" in program else next(iter(find_programs(program)), program)
     call = Shimmed(shims, program, argv0, args)
     # Build tools record the path of git. Outside any line, a shim is just the program.
     if not (line := ancestry.enclosing_line()):

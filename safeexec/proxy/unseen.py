@@ -1,17 +1,23 @@
-"""Judge, from a line's text and before it runs, the rules on steps that no shim would see."""
+"""The steps that no shim would see, found by parsing the line: `.venv/bin/x`, `sudo x`, `npx x`, `python -m x`.
+
+Rules on them are judged before the line runs. Where that cannot serve (a create, a lease, a script that branches),
+bash is told to catch the step's first word with a function, which hands it over as a shim would.
+"""
 
 import os
+import re
 from collections.abc import Iterator
 
 from safeexec.effects.step import Step
 from safeexec.errors import REFUSED
 from safeexec.policy.compiled import Policy
-from safeexec.policy.deciding import Match
+from safeexec.policy.deciding import Match, create_for, leases_for
 from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT
 from safeexec.proxy import approvals
+from safeexec.proxy.hiding import BUILTINS, HIDERS, PATH_SETTERS, has_shim
 from safeexec.proxy.judge import Judgement, judge_by_rules
-from safeexec.proxy.named import HIDERS, PATH_SETTERS, has_shim
 from safeexec.proxy.refusal import NOTHING_RAN
+from safeexec.proxy.shims import CATCH_VARIABLE
 from safeexec.proxy.stopping import announce, record
 from safeexec.shelltext.grammar import Unparsable
 from safeexec.shelltext.parse import ParsedStep, parse_steps
@@ -19,34 +25,57 @@ from safeexec.shelltext.runners import unwrap
 from safeexec.state.caller import LineContext
 
 # These find their command through PATH, as it is.
-_PLAIN_WRAPPERS = ("timeout", "nice", "nohup", "time", "xargs", "find", "stdbuf", "setsid", "flock", "exec")
+_PLAIN_WRAPPERS = ("timeout", "nice", "nohup", "xargs", "find", "stdbuf", "setsid", "flock")
+# The shell's own wrappers. The command behind one is judged in its place.
+_KEYWORDS = ("time", "exec", "command", "builtin")
+_BRANCHES = re.compile(r"^\s*(?:if|case|while)\s", re.MULTILINE)
+_FUNCTION_NAME = re.compile(r"[\w./+@][\w./+@-]*", re.ASCII)
 
 
-def judge_unseen(line: LineContext, text: str, cwd: str, policy: Policy) -> tuple[str, dict[str, str]]:
-    """The refusal, or "" if the line may run; and variables for its environment."""
+def judge_unseen(
+    line: LineContext, text: str, cwd: str, policy: Policy, scripts: list[str]
+) -> tuple[str, dict[str, str]]:
+    """The refusal, or "" if the line may run; and variables for its environment.
+
+    `scripts` are those that may hide a step, where the line's own text hides none.
+    """
     try:
         parsed = parse_steps(text, cwd, os.environ)
     except Unparsable:
         return "", {}
-    return _refusal(list(_ruled(line, parsed, policy)), cwd), {}
+    # The parser lists every branch, and `./run.sh build` must not be refused for what `./run.sh reset` does.
+    at_run_time = any(map(_BRANCHES.search, scripts))
+    ruled, caught = [], []
+    for word, step, judgement in _unseen(line, parsed, policy):
+        if judgement.rule and not at_run_time:
+            ruled.append((step, judgement))
+        if (at_run_time or _needs_its_run(step)) and _FUNCTION_NAME.fullmatch(word) and word not in BUILTINS:
+            caught.append(word)
+    return _refusal(ruled, cwd), {CATCH_VARIABLE: " ".join(dict.fromkeys(caught))} if caught else {}
 
 
-def _ruled(line: LineContext, steps: list[ParsedStep], policy: Policy) -> Iterator[tuple[Step, Judgement]]:
+def _needs_its_run(step: Step) -> Match | None:
+    about = (step.policy, step.argv, step.cwd, step.line.home)
+    return create_for(*about) or next(iter(leases_for(*about)), None)
+
+
+def _unseen(line: LineContext, steps: list[ParsedStep], policy: Policy) -> Iterator[tuple[str, Step, Judgement]]:
+    """Each with the word that it is called by."""
     hidden, wrapped = False, None
     for parsed in steps:
-        program = os.path.basename(parsed.argv[0])
         hidden = hidden or _hides_what_follows(parsed)
-        cwd, env = os.path.realpath(parsed.cwd), {**os.environ, **parsed.env}
-        step = Step(program, parsed.argv[1:], cwd, env, line, policy, lambda _: None)
+        word, cwd, env = parsed.argv[0], os.path.realpath(parsed.cwd), {**os.environ, **parsed.env}
+        step = Step(os.path.basename(word), parsed.argv[1:], cwd, env, line, policy, lambda _: None)
         judgement = judge_by_rules(step)
-        if not (rule := judgement.rule):
+        if not (match := judgement.rule or _needs_its_run(step)):
             continue
         # The parser lists a wrapper, and then the command behind it.
-        is_repeat = wrapped == rule.argv[1:]
-        is_wrapper = rule.argv != step.argv
-        wrapped = rule.argv[1:] if is_wrapper else None
-        if not is_repeat and (hidden or not _reaches_a_shim(parsed.argv, rule, policy)):
-            yield step, judgement
+        is_repeat = wrapped == match.argv[1:]
+        wrapped = match.argv[1:] if match.argv != step.argv else None
+        if step.program in _KEYWORDS:
+            wrapped = wrapped if is_repeat else None
+        elif not is_repeat and (hidden or not _reaches_a_shim(parsed.argv, match, policy)):
+            yield word, step, judgement
 
 
 def _hides_what_follows(parsed: ParsedStep) -> bool:
@@ -54,9 +83,9 @@ def _hides_what_follows(parsed: ParsedStep) -> bool:
     return program in PATH_SETTERS or "PATH" in parsed.env or (program in HIDERS and bool(unwrap(parsed.argv)))
 
 
-def _reaches_a_shim(argv: list[str], rule: Match, policy: Policy) -> bool:
+def _reaches_a_shim(argv: list[str], match: Match, policy: Policy) -> bool:
     for word, *args in [argv, *unwrap(argv)]:
-        if args == rule.argv[1:]:
+        if args == match.argv[1:]:
             return has_shim(word, args, policy)
         if os.path.basename(word) not in _PLAIN_WRAPPERS:
             break

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from textwrap import dedent
 
@@ -13,6 +14,16 @@ unless = ["--dry-run"]
 reason = "Releases go through CI."
 instead = "Push a tag."
 """
+
+
+def way_out(refused):
+    """The command that ends a refusal, as it would be pasted."""
+    assert refused.returncode == 77, refused.stderr
+    return re.search(r"A person can allow this once: +(safeexec approve \w+)\n\Z", refused.stderr)[1]
+
+
+def approve(world, line, **options):
+    return world.sh(f"{way_out(world.line(line, **options))} --yes")
 
 
 class Desk:

@@ -95,7 +95,7 @@ def test_a_harmless_call_of_a_named_program_is_as_in_bash_and_starts_no_python(d
     line = "chmod +x README.md; chmod -R u+w src; chmod 600 missing; dd if=/dev/null status=none; echo $?"
     plain, guarded = desk.world.run(["bash", "-c", line]), desk.world.line(line)
     assert (guarded.stdout, guarded.stderr) == (plain.stdout, plain.stderr)
-    traces = [desk.world.line(f'bash -x "$(command -v chmod)" {mode} src').stderr for mode in ("u+w", "-R 777")]
+    traces = [desk.world.line(f'bash -x "$(command -v chmod)" {mode} src').stderr for mode in ("-R u+w", "-R 777")]
     assert ["+ _se_judge" in trace for trace in traces] == [False, True]
 
 
@@ -105,3 +105,45 @@ def test_a_lease_gives_its_commands_a_shim(desk):
     done = desk.world.line("command -v tester; tester run")
     assert (done.returncode, desk.ran()) == (0, ["tester run"])
     assert done.stdout.startswith(f"{desk.world.state}/shims/")
+
+
+def test_a_script_cannot_hide_a_program_behind_a_wrapper_or_a_path(ruled):
+    for step in ("sudo npm publish", ".venv/bin/npm publish", ". .venv/bin/activate\nnpm publish"):
+        ruled.fake("./inner.sh", "./outer.sh", body="")
+        (ruled.world.repo / "inner.sh").write_text(f"#!/bin/sh\n{step}\n")
+        (ruled.world.repo / "outer.sh").write_text("#!/bin/sh\n./inner.sh\n")
+        assert (ruled.world.line("sh outer.sh").returncode, ruled.ran()) == (77, []), step
+
+
+@pytest.mark.parametrize("step", ["sudo npm publish", "time .venv/bin/npm publish"])
+def test_a_script_that_branches_is_refused_only_in_the_branch_that_matches(ruled, step):
+    (ruled.world.repo / "run").write_text(f"case $1 in\nbuild) sudo npm pack ;;\nrelease) {step} ;;\nesac\n")
+    assert ruled.world.line("bash run build").returncode == 0
+    assert ruled.world.line("bash run release").returncode == 77
+    assert ruled.ran() == ["sudo npm pack", "npm pack"]
+
+
+def test_a_line_that_enters_a_repository_obeys_its_rules(ruled):
+    done = ruled.world.line("cd repo && npm publish", cwd=ruled.world.root)
+    assert (done.returncode, ruled.ran()) == (77, [])
+    assert ruled.world.line("npm publish", cwd=ruled.world.root).returncode == 0
+
+
+def test_a_rule_on_paths_sees_where_a_word_leads(desk):
+    desk.repository('[[rules]]\nid = "p"\ncommand = "wipe"\npaths = ["~/my data/*", "~"]')
+    desk.fake("wipe")
+    desk.world.sh("mkdir -p ~/'my data/a'")
+    for line in ("wipe ~/", "wipe ../../home/./'my data'/a", "cd ~/my*; wipe ./a/", "cd; wipe ."):
+        assert desk.world.line(line).returncode == 77, line
+    assert desk.world.line("wipe . ~/other").returncode == 0
+
+
+def test_a_pack_is_off_until_named_and_a_default_one_until_trusted_away(desk):
+    desk.fake("terraform", "gh")
+    assert desk.world.line("terraform destroy").returncode == 0
+    desk.repository('packs = ["terraform"]\n[overrides]\ngithub = "allow"')
+    assert desk.world.line("terraform -chdir=prod destroy").returncode == 77
+    assert "(rule github-repo-delete)" in desk.world.line("gh repo delete acme/site --yes").stderr
+    desk.trust()
+    assert desk.world.line("gh repo delete acme/site --yes").returncode == 0
+    assert desk.ran() == ["terraform destroy", "gh repo delete acme/site --yes"]

@@ -19,6 +19,11 @@ __safeexec_start() {
             fi
         done
     done
+    for name in ${SAFEEXEC_CATCH-}; do
+        [[ $name != *[!A-Za-z0-9_./+@-]* ]] || continue
+        eval "function $name { if type -P $name >/dev/null; then SAFEEXEC_PROGRAM=$name "@QUOTED_SHIMS@"/.safeexec-caught \"\$@\"
+            else command $name \"\$@\"; fi; }"
+    done
     if [[ $flags == *a* ]]; then set -a; fi
 }
 { __safeexec_start "${_-}"; } 2>/dev/null
