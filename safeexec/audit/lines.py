@@ -108,3 +108,13 @@ def record_step(line_id: str, command: str, cwd: str, verdict: str, **details: s
 
 def steps_of(line_id: str) -> list[Row]:
     return connect().rows("SELECT * FROM steps WHERE line = ? ORDER BY n", line_id)
+
+
+def at_risk_of(step: Row) -> list[dict[str, str]]:
+    """Each has an `effect`, a `kind` and a `name`."""
+    import json
+
+    try:
+        return list(json.loads(step["at_risk"] or "[]"))
+    except ValueError:
+        return []
