@@ -13,3 +13,32 @@ CREATE TABLE events (
     UNIQUE (session, key, type)
 );
 CREATE INDEX events_undelivered ON events (session) WHERE delivered IS NULL;
+CREATE INDEX events_delivered ON events (delivered) WHERE delivered IS NOT NULL;
+CREATE TRIGGER events_expire AFTER INSERT ON events BEGIN
+    DELETE FROM events WHERE delivered < strftime('%s', 'now') - 14 * 86400;
+END;
+
+-- A job's session and outcome are its event's.
+CREATE TABLE jobs (
+    id TEXT PRIMARY KEY,
+    event INTEGER NOT NULL UNIQUE,
+    command TEXT NOT NULL,
+    cwd TEXT NOT NULL,
+    started REAL NOT NULL,
+    pid INTEGER,                    -- its line's process group, as the job itself sees it
+    cancelled_by TEXT               -- the session that asked for it to stop
+);
+
+-- Steps that hold leases or wait for them, in order of arrival. A row counts only while its process lives.
+CREATE TABLE turns (
+    n INTEGER PRIMARY KEY AUTOINCREMENT,
+    leases TEXT NOT NULL,           -- a JSON list of names, all taken at once
+    within TEXT NOT NULL,           -- a JSON list of the turns that the step runs inside
+    session TEXT NOT NULL,
+    line TEXT NOT NULL,
+    command TEXT NOT NULL,
+    pid INTEGER NOT NULL,
+    birth TEXT NOT NULL,            -- what tells that process from another with its pid; '' where unknown
+    asked REAL NOT NULL,
+    started REAL                    -- NULL while it waits
+);

@@ -1,0 +1,158 @@
+"""Take turns at leases, first come first served.
+
+A lease is held by the process that asked for it, and so by the program which that process becomes. Nothing releases
+it but that process's end.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from safeexec.audit.lines import storable
+from safeexec.coordination import leases_queue
+from safeexec.coordination.leases_queue import Turn
+from safeexec.state import tenure
+from safeexec.state.database import connect
+
+TURNS_VARIABLE = "SAFEEXEC_TURNS"
+# The end of the turn ahead wakes a waiter. It looks this often besides, since a nested step can change the order.
+_LOOK_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Asker:
+    """`ancestors` are the pids above it. `pid` is the process that the turn is for."""
+
+    session: str
+    line: str
+    command: str
+    ancestors: Collection[int]
+    pid: int = field(default_factory=os.getpid)
+
+
+class NoTurn(Exception):
+    """`ahead` were in the way. With `deadlock`, that is one holder, which waits for the asker."""
+
+    def __init__(self, ahead: list[Turn], deadlock: bool) -> None:
+        self.ahead, self.deadlock = ahead, deadlock
+
+
+@dataclass(frozen=True)
+class Place:
+    """A step that holds a lease or waits for it, and since when."""
+
+    session: str
+    line: str
+    command: str
+    since: float
+
+
+@dataclass(frozen=True)
+class Lease:
+    """Several holders are nested in each other. A name that starts with "git:" is the index in that git directory."""
+
+    name: str
+    holders: list[Place]
+    waiters: list[Place]
+
+
+def snapshot() -> list[Lease]:
+    """The leases that are held or waited for, with their waiters in order."""
+    turns = [turn for turn in _recorded() if _is_alive(turn)]
+
+    def places(name: str, holding: bool) -> list[Place]:
+        chosen = (turn for turn in turns if name in turn.leases and bool(turn.started) == holding)
+        return [Place(turn.session, turn.line, turn.command, turn.started or turn.asked) for turn in chosen]
+
+    names = sorted({name for turn in turns for name in turn.leases})
+    return [Lease(name, places(name, True), places(name, False)) for name in names]
+
+
+def take(names: Collection[str], seconds: float, asker: Asker, on_wait: Callable[[list[Turn]], None]) -> None:
+    """Return holding all of `names`, or raise NoTurn. `on_wait` hears once who is ahead, if anyone is."""
+    deadline, number, told = time.monotonic() + seconds, _join(names, asker), False
+    while True:
+        ahead, failure = _try(number, last_chance=time.monotonic() >= deadline)
+        if failure:
+            raise failure
+        if not ahead:
+            os.environ[TURNS_VARIABLE] = f"{os.environ.get(TURNS_VARIABLE, '')} {_token(number, asker.line)}".strip()
+            return
+        if not told:
+            on_wait(ahead)
+            told = True
+        last = max(ahead, key=lambda turn: (not turn.started, turn.n))
+        if tenure.is_held(_lock(last.n)):
+            tenure.wait_until_free(_lock(last.n), min(_LOOK_SECONDS, deadline - time.monotonic()))
+        elif _is_alive(last):
+            time.sleep(0.02)
+
+
+def _join(names: Collection[str], asker: Asker) -> int:
+    command, tokens = storable(asker.command), os.environ.get(TURNS_VARIABLE, "").split()
+    with connect() as database:
+        # A tool may have cleared the environment, and an orphan has lost its ancestors.
+        within = [
+            turn.n
+            for turn in _recorded()
+            if _token(turn.n, turn.line) in tokens
+            or (turn.started and turn.line == asker.line and turn.pid in (asker.pid, *asker.ancestors))
+        ]
+        number = database.insert(
+            "turns",
+            leases=json.dumps(sorted(names)),
+            within=json.dumps(within),
+            session=asker.session,
+            line=asker.line,
+            command=command,
+            pid=asker.pid,
+            birth=tenure.birth_of(asker.pid),
+            asked=time.time(),
+        )
+        tenure.hold(_lock(number))
+    return number
+
+
+def _try(number: int, last_chance: bool) -> tuple[list[Turn], NoTurn | None]:
+    """Start the turn if nobody is ahead. Leaving is part of the transaction, so a deadlock costs only one step."""
+    with connect() as database:
+        recorded = _recorded()
+        own = next(turn for turn in recorded if turn.n == number)
+        turns = []
+        for turn in recorded:
+            if turn is own or (turn.n in own.within and turn.pid == os.getpid()) or _is_alive(turn):
+                turns.append(turn)
+            else:
+                _remove(turn.n)
+        if not (ahead := leases_queue.blockers(own, turns)):
+            database.run("UPDATE turns SET started = ? WHERE n = ?", time.time(), number)
+        elif (holder := leases_queue.deadlocked_with(own, turns)) or last_chance:
+            _remove(number)
+            return ahead, NoTurn([holder] if holder else ahead, deadlock=bool(holder))
+    return ahead, None
+
+
+def _recorded() -> list[Turn]:
+    rows = connect().rows("SELECT * FROM turns ORDER BY n")
+    return [Turn(**row | {name: frozenset(json.loads(row[name])) for name in ("leases", "within")}) for row in rows]
+
+
+def _is_alive(turn: Turn) -> bool:
+    """A few programs, such as ssh, close every descriptor and so drop the lock. Their process is still to be seen."""
+    return tenure.is_held(_lock(turn.n)) or (bool(turn.birth) and tenure.birth_of(turn.pid) == turn.birth)
+
+
+def _remove(number: int) -> None:
+    connect().run("DELETE FROM turns WHERE n = ?", number)
+    tenure.forget(_lock(number))
+
+
+def _lock(number: int) -> str:
+    return f"turn-{number}"
+
+
+def _token(number: int, line: str) -> str:
+    """The line's id keeps it from meaning a turn in another state home."""
+    return f"{number}@{line}"

@@ -1,0 +1,67 @@
+"""Who may go next. Pure functions over the turns of living processes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+# A git step's turn at an index is a lease of this prefix, which no policy can name.
+GIT_PREFIX = "git:"
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One step's request for all of its leases. `within` are the turns that it runs inside."""
+
+    n: int
+    leases: frozenset[str]
+    within: frozenset[int]
+    session: str
+    line: str
+    command: str
+    pid: int
+    birth: str
+    asked: float
+    started: float | None
+
+    @property
+    def is_gits(self) -> bool:
+        return any(name.startswith(GIT_PREFIX) for name in self.leases)
+
+
+def blockers(turn: Turn, turns: list[Turn]) -> list[Turn]:
+    """The holders of its leases and those who asked earlier, less any waiter that cannot go until this one has."""
+    rivals = _rivals(turn, turns)
+    if not turn.within:
+        return rivals
+    return [rival for rival in rivals if rival.started or not _reaches(rival, turn, lambda one: _awaited(one, turns))]
+
+
+def deadlocked_with(turn: Turn, turns: list[Turn]) -> Turn | None:
+    """A holder that this turn waits for, and that waits for it. A git step gives way by itself, so it is no cause."""
+
+    def unavoidable(one: Turn) -> list[Turn]:
+        if one.started:
+            return _awaited(one, turns)
+        return [] if one.is_gits else [rival for rival in _rivals(one, turns) if rival.started]
+
+    holders = [rival for rival in _rivals(turn, turns) if rival.started and turn.within]
+    return next((holder for holder in holders if _reaches(holder, turn, unavoidable)), None)
+
+
+def _rivals(turn: Turn, turns: list[Turn]) -> list[Turn]:
+    others = (other for other in turns if other.n != turn.n and other.n not in turn.within)
+    return [other for other in others if other.leases & turn.leases and (other.started or other.n < turn.n)]
+
+
+def _awaited(turn: Turn, turns: list[Turn]) -> list[Turn]:
+    """A holder waits for the steps inside it."""
+    return [other for other in turns if turn.n in other.within] if turn.started else _rivals(turn, turns)
+
+
+def _reaches(start: Turn, goal: Turn, following: Callable[[Turn], Iterable[Turn]]) -> bool:
+    seen, pending = {start.n}, [start]
+    while pending:
+        for other in following(pending.pop()):
+            if other.n not in seen:
+                seen.add(other.n)
+                pending.append(other)
+    return goal.n in seen
