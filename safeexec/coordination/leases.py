@@ -136,7 +136,9 @@ def _try(number: int, last_chance: bool) -> tuple[list[Turn], NoTurn | None]:
 
 def _recorded() -> list[Turn]:
     rows = connect().rows("SELECT * FROM turns ORDER BY n")
-    return [Turn(**row | {name: frozenset(json.loads(row[name])) for name in ("leases", "within")}) for row in rows]
+    for row in rows:
+        row.update({name: frozenset(json.loads(row[name])) for name in ("leases", "within")})
+    return [Turn(**row) for row in rows]
 
 
 def _is_alive(turn: Turn) -> bool:

@@ -6,6 +6,7 @@ import pytest
 
 from safeexec.coordination import events, events_delivery, events_expected
 from safeexec.state.database import connect
+from safeexec.state.waking import Listener
 
 pytestmark = pytest.mark.usefixtures("sealed_process")
 
@@ -75,3 +76,10 @@ def test_text_is_redacted_and_cannot_drive_the_terminal():
     assert events.take_remarks("parent") == [
         "safeexec: [notice] mysql --password=[redacted] \\x1b[2J\n  safeexec: more"
     ]
+
+
+def test_a_line_does_not_take_what_a_waiter_is_waiting_for():
+    with Listener(events.inbox_topic("parent")):
+        events.post("parent", "ask", "1", "ask", needs_reply=True)
+        assert events.take_remarks("parent") == []
+    assert events.take_remarks("parent") == ["safeexec: [needs a reply] ask"]

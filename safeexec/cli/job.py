@@ -1,0 +1,89 @@
+import json
+import signal
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from safeexec import wording
+from safeexec.cli._options import Json
+from safeexec.cli._waiting import Timeout, policy_here
+from safeexec.errors import UNKNOWN
+from safeexec.jobs import control, records
+from safeexec.jobs.output import read_output
+from safeexec.jobs.records import RUNNING, Job
+from safeexec.state import caller
+
+app = typer.Typer(help="Run guarded lines in the background, and hear how they end.", no_args_is_help=True)
+
+_JSON_FIELDS = ("id", "state", "status", "session", "command", "cwd", "started", "ended", "pid")
+_CANCEL_SECONDS = 30
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def start(words: Annotated[list[str], typer.Argument(metavar="LINE")], as_json: Json = False) -> None:
+    """Run a line in the background, and print the job's id. Several words are one command and its arguments."""
+    job = control.start(words[0] if len(words) == 1 else wording.command(words), policy_here())
+    print(_as_json(job) if as_json else job.id)
+
+
+@app.command()
+def wait(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]", show_default=False)] = None,
+    timeout: Timeout = None,
+    as_json: Json = False,
+) -> None:
+    """Wait for jobs to end, and exit as the first that failed did. With no ID, wait for all of this session's."""
+    jobs = control.wait(ids or control.own_running(), timeout, policy_here().wake["live"])
+    _report(jobs, as_json)
+    if not jobs and not as_json:
+        wording.say("No job of this session is running.")
+    statuses = [128 + signal.SIGKILL if job.status is None else job.status for job in jobs]
+    raise typer.Exit(next(filter(None, statuses), 0))
+
+
+@app.command("list")
+def list_jobs(
+    everyones: Annotated[bool, typer.Option("--all", "-a", help="Those of every session.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show the jobs of this session and its subagents, newest last. A person sees them all."""
+    jobs = records.jobs_of(None if everyones else caller.named_session())
+    for job in jobs:
+        print(_as_json(job) if as_json else _row(job))
+    if not jobs and not as_json:
+        wording.say("No jobs.")
+
+
+@app.command()
+def output(
+    job_id: Annotated[str, typer.Argument(metavar="ID")],
+    tail: Annotated[int | None, typer.Option("--tail", "-n", min=1, help="Only this many last lines.")] = None,
+) -> None:
+    """Print what a job has written so far to stdout and stderr."""
+    sys.stdout.buffer.write(read_output(records.find(job_id).id, tail))
+
+
+@app.command()
+def cancel(ids: Annotated[list[str], typer.Argument(metavar="ID...")], as_json: Json = False) -> None:
+    """Stop jobs and all their processes: SIGTERM, then SIGKILL after 3 seconds."""
+    _report(control.cancel(ids, _CANCEL_SECONDS, policy_here().wake["live"]), as_json)
+
+
+def _report(jobs: list[Job], as_json: bool) -> None:
+    for job in jobs:
+        print(_as_json(job) if as_json else records.headline(job.id, job.state, job.status, job.command))
+    if running := [job.id for job in jobs if job.state == RUNNING]:
+        wording.say(f"safeexec: the wait timed out. To wait again: safeexec job wait {' '.join(running)}")
+        raise typer.Exit(UNKNOWN)
+
+
+def _as_json(job: Job) -> str:
+    return json.dumps({name: getattr(job, name) for name in _JSON_FIELDS})
+
+
+def _row(job: Job) -> str:
+    state = f"{job.state} ({job.status})" if job.state == records.FAILED else job.state
+    when, session = wording.ago(time.time() - job.started), wording.shorten(job.session, 16)
+    return wording.printable(f"{job.id}  {when:10}  {state:12}  {session:16}  {wording.shorten(job.command, 100)}")

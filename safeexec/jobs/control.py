@@ -1,0 +1,85 @@
+"""Start jobs, wait for them and cancel them."""
+
+import json
+import os
+import subprocess
+import sys
+
+from safeexec.audit import lines
+from safeexec.coordination.events import JOB_VARIABLE
+from safeexec.coordination.leases import TURNS_VARIABLE
+from safeexec.errors import SafeexecError, UsageError
+from safeexec.jobs import records
+from safeexec.jobs.records import RUNNING, Job
+from safeexec.jobs.runner import Orders, cancel_topic
+from safeexec.policy.compiled import Policy
+from safeexec.proxy.shims import launcher_folder, without_shims
+from safeexec.state import caller, paths, waking
+from safeexec.state.database import connect
+
+_RUN = "import sys; sys.path.append(sys.argv[1]); from safeexec.jobs.runner import main; main()"
+# Linux passes no longer argument.
+_LONGEST_LINE = 131_071
+
+
+def start(command: str, policy: Policy) -> Job:
+    """The job has a process session of its own, and none of the caller's files, so it outlives the caller's line."""
+    if not command.strip():
+        raise UsageError("the line is empty. For example: safeexec job start 'make test'")
+    if len(os.fsencode(command)) > _LONGEST_LINE:
+        raise UsageError(f"the line is over {_LONGEST_LINE:,} bytes. Put it in a script, and start that")
+    session, patterns = caller.session(), policy.log.get("redact", [])
+    lines.redact_also(patterns)
+    paths.make_folder(paths.job_outputs())
+    records.prune()
+    job, held = records.create(session, command, caller.working_folder())
+    env = without_shims(dict(os.environ)) | {"SAFEEXEC_SESSION": session, JOB_VARIABLE: job.id}
+    # The job may outlive the step that starts it, so it waits for its own turns.
+    env.pop(TURNS_VARIABLE, None)
+    orders = Orders(
+        job.id, held, [f"{launcher_folder()}/safeexec", "-c", "--", command], env, patterns, policy.wake["live"]
+    )
+    try:
+        launch = subprocess.run(
+            [sys.executable, "-IS", "-X", "utf8", "-c", _RUN, os.path.dirname(paths.package_file("")[:-1])],
+            input=json.dumps(vars(orders)).encode(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env=env,
+            pass_fds=[held],
+            start_new_session=True,
+        )
+    finally:
+        os.close(held)
+    if launch.returncode:
+        cause = os.fsdecode(launch.stderr).strip().rpartition("\n")[2] or f"exit {launch.returncode}"
+        raise SafeexecError(f"could not start job {job.id}: {cause}")
+    return job
+
+
+def wait(job_ids: list[str], seconds: float | None, live: bool) -> list[Job]:
+    """The jobs, once all have ended or the time is up."""
+    with waking.Listener("jobs", seconds, live) as listener:
+        while True:
+            jobs = [records.find(job_id) for job_id in job_ids]
+            running = [job for job in jobs if job.state == RUNNING]
+            if any(job.id == os.environ.get(JOB_VARIABLE) for job in running):
+                raise UsageError("a job cannot wait for itself")
+            if not running or not listener.sleep([running[0].lifeline]):
+                return jobs
+
+
+def own_running() -> list[str]:
+    session, inside = caller.session(), os.environ.get(JOB_VARIABLE)
+    jobs = records.jobs_of(session)
+    return [job.id for job in jobs if job.state == RUNNING and job.session == session and job.id != inside]
+
+
+def cancel(job_ids: list[str], seconds: float, live: bool) -> list[Job]:
+    """Asks each job's runner, since the job's pids may be those of another namespace."""
+    for job in [records.find(job_id) for job_id in job_ids]:
+        if job.state == RUNNING:
+            sql = "UPDATE jobs SET cancelled_by = ? WHERE id = ? AND cancelled_by IS NULL"
+            connect().run(sql, caller.session(), job.id)
+            waking.ring(cancel_topic(job.id))
+    return wait([job_id for job_id in job_ids if job_id != os.environ.get(JOB_VARIABLE)], seconds, live)

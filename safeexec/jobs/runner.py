@@ -1,0 +1,157 @@
+"""The process that runs one job's line, keeps its output, and tells how it ended."""
+
+import json
+import os
+import select
+import signal
+import sys
+import time
+from dataclasses import dataclass
+
+from safeexec import wording
+from safeexec.audit import lines
+from safeexec.coordination.events_expected import fulfil
+from safeexec.errors import FAULT
+from safeexec.jobs import records
+from safeexec.jobs.output import Output, read_output
+from safeexec.jobs.processes import JobProcesses
+from safeexec.jobs.records import CANCELLED, FAILED, FINISHED, KILLED
+from safeexec.state import waking
+from safeexec.state.database import connect
+
+GRACE_SECONDS = 3
+_LINES_IN_EVENT = 12
+# A shell gives these for a command that was killed.
+_KILLED_STATUSES = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
+
+
+@dataclass
+class Orders:
+    """They come on stdin, which keeps the line's text out of this process's arguments."""
+
+    job: str
+    lifeline: int
+    argv: list[str]
+    env: dict[str, str]
+    redact: list[str]
+    live: bool
+
+
+def cancel_topic(job_id: str) -> str:
+    return f"cancel {job_id}"
+
+
+def main() -> None:
+    orders = Orders(**json.load(sys.stdin))
+    if os.fork():
+        os._exit(0)
+    quiet = os.open(os.devnull, os.O_RDWR)
+    for fd in (0, 2):
+        os.dup2(quiet, fd)
+    os.set_inheritable(orders.lifeline, False)
+    lines.redact_also(orders.redact)
+    try:
+        Runner(orders).run()
+    except Exception as error:
+        from safeexec.audit.faults import describe_fault
+
+        job = records.find(orders.job)
+        text = f"{records.headline(job.id, FAILED, FAULT, job.command)}\n{describe_fault(error)}"
+        fulfil(job.event, f"job.{FAILED}", text, True, FAULT)
+    os._exit(0)
+
+
+class Runner:
+    def __init__(self, orders: Orders) -> None:
+        self.orders, self.output = orders, Output(orders.job, orders.redact)
+        self.signalled = self.cancelled = False
+        self.signals, signals_in = os.pipe()
+        os.set_blocking(signals_in, False)
+        signal.set_wakeup_fd(signals_in, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: setattr(self, "signalled", True))
+        self.processes = JobProcesses(orders.argv, orders.env)
+        self.reading = [self.processes.output]
+
+    def run(self) -> None:
+        connect().run("UPDATE jobs SET pid = ? WHERE id = ?", self.processes.group, self.orders.job)
+        with waking.Listener(cancel_topic(self.orders.job)) as listener:
+            self._follow(listener)
+        status = self.processes.status()
+        if status is None or status < 0:
+            self._stop()
+        self.processes.dismiss_watchdog()
+        self._drain()
+        self._tell()
+        os.close(self.orders.lifeline)
+        # What the line left running on purpose may still write, and would die of a closed pipe.
+        while self.reading and not self.signalled:
+            self._pump(None)
+        self.output.save()
+
+    def _follow(self, listener: waking.Listener) -> None:
+        """Until the line ends, or is to be stopped."""
+        next_look = 0.0
+        while self.processes.status() is None and not self.signalled:
+            if time.monotonic() >= next_look:
+                if records.find(self.orders.job).cancelled_by:
+                    self.cancelled = True
+                    return
+                next_look = time.monotonic() + (5 if self.orders.live else 0.2)
+            if listener.fd in self._pump(next_look - time.monotonic(), *[listener.fd] * self.orders.live):
+                listener.clear()
+                next_look = 0
+
+    def _stop(self) -> None:
+        deadline = time.monotonic() + GRACE_SECONDS
+        self.processes.terminate()
+        while self.processes.any_alive() and time.monotonic() < deadline:
+            self._pump(0.02)
+        self.processes.kill()
+        while self.processes.status() is None:
+            self._pump(0.02)
+
+    def _pump(self, seconds: float | None, *also: int) -> list[int]:
+        """Wait for output, a signal or one of `also`. Returns the descriptors that were ready."""
+        waits = [max(0, wait) for wait in (seconds, self.output.save_if_due()) if wait is not None]
+        ready = select.select([self.signals, *self.reading, *also], [], [], min(waits, default=None))[0]
+        if self.signals in ready:
+            os.read(self.signals, 4096)
+        if self.processes.output in ready:
+            if chunk := os.read(self.processes.output, 1 << 20):
+                self.output.add(chunk)
+            else:
+                self.reading = []
+        return ready
+
+    def _drain(self) -> None:
+        """A few reads take all that a pipe holds. Something left behind may write for ever."""
+        for _ in range(16):
+            if self.processes.output not in self._pump(0):
+                break
+        self.output.save()
+
+    def _tell(self) -> None:
+        job, raw = records.find(self.orders.job), self.processes.status() or 0
+        status = raw if raw >= 0 else 128 - raw
+        if self.cancelled or self.signalled:
+            state, status = CANCELLED if self.cancelled else KILLED, status or 128 + signal.SIGTERM
+        else:
+            state = KILLED if raw < 0 or raw in _KILLED_STATUSES else FAILED if raw else FINISHED
+        expected = state == CANCELLED and job.cancelled_by == job.session
+        text = [records.headline(job.id, state, status, job.command)]
+        if state == CANCELLED and not expected:
+            text.append(f"Session {job.cancelled_by} cancelled it.")
+        text += [f"| {wording.shorten(line, 200)}" for line in _worth_quoting(job.id, state)]
+        failure = self.output.failure
+        text.append(f"Its output could not be saved: {failure}" if failure else records.where_output_is(job.id))
+        fulfil(job.event, f"job.{state}", "\n".join(text), not expected, status)
+
+
+def _worth_quoting(job_id: str, state: str) -> list[str]:
+    """Why it failed, or else safeexec's own remarks, such as the way to undo a loss."""
+    last = os.fsdecode(read_output(job_id, _LINES_IN_EVENT)).splitlines()[-_LINES_IN_EVENT:]
+    if state == FAILED:
+        return last
+    return next((last[at:] for at, line in enumerate(last) if "safeexec: " in line or "safeexec undo " in line), [])
