@@ -1,11 +1,10 @@
 """Which family of effects a step belongs to."""
 
-from collections.abc import Callable
-
 from safeexec.effects import checkout, clean, history, paths, push, reset, rm
 from safeexec.effects.git_call import GitCall, WouldFail
 from safeexec.effects.risk import risks_of
 from safeexec.effects.step import Plan, Risk, Step
+from safeexec.light import Callable
 
 _PLANNERS: dict[str, Callable[[GitCall], list[Plan]]] = {
     "checkout": checkout.checkout,

@@ -1,12 +1,11 @@
 """One run of git: its global options, its verb behind any aliases, and the repository that it would work in."""
 
 import os
-import shlex
-from functools import cached_property
 
 from safeexec.effects.options import Options, parse
 from safeexec.effects.step import Step
 from safeexec.git import Git, inherited_env
+from safeexec.light import cached_property
 from safeexec.worktree.repository import Repository
 
 _GLOBALS_WITH_VALUE = (
@@ -56,6 +55,8 @@ class GitCall:
         if alias.startswith("!"):
             self.shell_alias = alias[1:]
             return False
+        import shlex
+
         try:
             self.verb, self.args = self._split([*shlex.split(alias), *self.args])
         except ValueError:

@@ -1,8 +1,7 @@
 """Whether a version that a step would overwrite is held anywhere else."""
 
-from functools import cached_property
-
 from safeexec.effects.step import OTHER, Plan, Step
+from safeexec.light import cached_property
 from safeexec.worktree import content, history, patches
 from safeexec.worktree.copies import Copies, named_copies
 from safeexec.worktree.files import parents, read_content, real_location
@@ -11,6 +10,7 @@ from safeexec.worktree.scan import IGNORED, Change
 
 _MOST_BYTES = 64_000_000
 _NAMES_AT_ONCE = 500
+_UNREAD = "unread"
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "SQUASH_MSG")
 _MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
 
@@ -29,10 +29,11 @@ class Holding:
         left = {}
         for name in sorted(self._victims):
             data = read_content(self._repository.path(name), _MOST_BYTES)
-            oid = "?" if data is None else content.blob_id(data, self._object_format)
+            oid = _UNREAD if data is None else content.blob_id(data, self._object_format)
             if data != b"" and oid not in self._stays(name) and not (data and self._has_copy(name, data)):
                 left[name] = {oid}
-        for name, oid in self._as_git_would_store([name for name in left if self._changes[name].origin != IGNORED]):
+        readable = [name for name, oids in left.items() if oids != {_UNREAD} and self._changes[name].origin != IGNORED]
+        for name, oid in self._as_git_would_store(readable):
             left[name].add(oid)
         return [
             name

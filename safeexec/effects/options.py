@@ -1,6 +1,6 @@
 """Read options as git and GNU programs do: anywhere, bundled, abbreviated and negated."""
 
-from dataclasses import dataclass, field
+from safeexec.light import dataclass, field
 
 
 @dataclass

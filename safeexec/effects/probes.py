@@ -1,12 +1,10 @@
 """A probe is what the running line itself wrote into a file that was clean. Taking it back loses nobody's work."""
 
-import time
-from collections.abc import Callable
-from functools import cached_property
-
-from safeexec.audit.lines import find_line, is_running, overlapping
+from safeexec.audit.lines import find_line, is_running
 from safeexec.effects.step import Step
+from safeexec.light import Callable, cached_property
 from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.rivals import rivals
 from safeexec.worktree import history
 from safeexec.worktree.content import blob_id
 from safeexec.worktree.files import TICK, born, look, parents, read_content
@@ -23,7 +21,7 @@ def probes_among(step: Step, repository: Repository, names: list[str], is_held: 
     line = find_line(step.line.id) if checkpoint else None
     if not checkpoint or not line or not is_running(line):
         return set()
-    others = [(row, Naming(row["command"], row["cwd"])) for row in overlapping(line, time.time())]
+    others = rivals(line, repository.top)
     probes, naming = _Probes(step, repository, checkpoint, is_held), Naming(line["command"], line["cwd"])
 
     def contested(path: str) -> bool:

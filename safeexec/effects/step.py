@@ -1,10 +1,7 @@
 """A step to be judged, and what it would do."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
-
 from safeexec.errors import StateError
+from safeexec.light import Callable, cached_property, dataclass, field
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog
 from safeexec.state.caller import LineContext

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 
-from safeexec.audit.lines import overlapping
 from safeexec.errors import GitError
 from safeexec.git import split_nul
 from safeexec.policy.compiled import Policy
@@ -15,6 +14,7 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
+from safeexec.snapshots.rivals import rivals
 from safeexec.worktree import content
 from safeexec.worktree.copies import named_copies
 from safeexec.worktree.files import born, holds_content, is_folder, look, read_content
@@ -184,7 +184,7 @@ class FileFates:
         if self._killed:
             return not named
         if self._others is None:
-            self._others = [(row, Naming(row["command"], row["cwd"])) for row in overlapping(self._line, time.time())]
+            self._others = rivals(self._line, self._first.worktree)
         info = look(version.path) or look(os.path.dirname(version.path))
         for other, naming in self._others:
             if info and not other["started"] <= info.st_ctime <= (other["ended"] or time.time()):

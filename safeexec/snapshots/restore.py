@@ -233,7 +233,8 @@ def _write_file(path: str, mode: int, data: bytes | None) -> None:
     if (data is None or stat.S_ISLNK(mode)) and os.path.lexists(path):
         os.unlink(path)
     if data is not None:
-        os.makedirs(folder, exist_ok=True)
+        for missing in reversed([above for above in parents(path) if not look(above)]):  # makedirs recurses
+            os.mkdir(missing)
         if stat.S_ISLNK(mode):
             os.symlink(data, os.fsencode(path))
         else:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import _sqlite3  # `sqlite3` imports datetime and more
 import os
 
 from safeexec.errors import StateError
 from safeexec.state import paths
+from safeexec.state.driver import sqlite
 from safeexec.state.locks import Lock
+from safeexec.wording import quote
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,8 +38,8 @@ class Database:
     def __init__(self, path: str) -> None:
         self.path = path
         try:
-            self._connection = _sqlite3.connect(path, timeout=15, isolation_level=None)
-        except _sqlite3.Error as error:
+            self._connection = sqlite.connect(path, timeout=15, isolation_level=None)
+        except sqlite.Error as error:
             raise StateError(f"cannot open {path}: {error}") from error
         if self._version() != FORMAT:
             # Two processes that switch a new file to WAL at once can both fail.
@@ -73,8 +74,19 @@ class Database:
         try:
             cursor = self._connection.execute(sql, [_storable(value) for value in values])
             return cursor, cursor.fetchall()
-        except _sqlite3.Error as error:
-            raise StateError(f"cannot use {self.path}: {error}") from error
+        except sqlite.Error as error:
+            raise StateError(self._describe(error)) from error
+
+    def _describe(self, error: Exception) -> str:
+        if not getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return f"cannot use {self.path}: {error}"
+        aside = quote(f"{paths.state_home()}/damaged-{os.path.getmtime(self.path):.0f}")
+        # With no rows to name them, the next prune would take the snapshots.
+        store = f"{quote(paths.store())} " if os.path.isdir(paths.store()) else ""
+        return (
+            f"{self.path} is damaged ({error}), and was left as it is. A person can keep it, and start a new one: "
+            f"mkdir {aside} && mv {quote(self.path)}* {store}{aside}"
+        )
 
     def run(self, sql: str, *values: object) -> int:
         """Returns how many rows changed."""

@@ -1,0 +1,41 @@
+"""Stand-ins for standard conveniences that cost a judged step more to import than its work takes.
+
+mypy checks callers against the real ones. Only what is written here works: a dataclass has no `==` and no `repr`.
+"""
+
+from __future__ import annotations
+
+__all__ = ["Callable", "Iterator", "cached_property", "dataclass", "field"]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from dataclasses import dataclass, field
+    from functools import cached_property
+else:
+    from _collections_abc import Callable, Iterator
+
+    class field:
+        def __init__(self, *, default_factory):
+            self.make = default_factory
+
+    def dataclass(cls):
+        names = list(cls.__annotations__)
+
+        def initialise(self, *args, **named):
+            given = dict(zip(names[: len(args)], args, strict=True), **named)
+            for name in names:
+                value = given.pop(name) if name in given else getattr(cls, name)
+                setattr(self, name, value.make() if isinstance(value, field) else value)
+            if given:
+                raise TypeError(f"{cls.__name__} has no field {next(iter(given))}")
+
+        cls.__init__ = initialise
+        return cls
+
+    class cached_property:
+        def __init__(self, compute):
+            self.compute = compute
+
+        def __get__(self, instance, _owner):
+            return vars(instance).setdefault(self.compute.__name__, self.compute(instance))
