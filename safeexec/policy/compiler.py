@@ -61,8 +61,8 @@ def _by_program(every: list[dict[str, Any]]) -> dict[str, tuple[bytes, bytes]]:
 def _selectors(layers: Layers) -> list[dict[str, Any]]:
     rules = [
         compile_selector(rule)
-        | {"kind": "rule", "verdict": rule.verdict, "reason": rule.reason, "instead": rule.instead, "origin": origin}
-        for rule, origin, _ in layers.rules
+        | {"kind": "rule", "verdict": rule.verdict, "reason": rule.reason, "instead": rule.instead, "pack": pack}
+        for rule, _, pack in layers.rules
         if rule.verdict != ALLOW
     ]
     creates = [

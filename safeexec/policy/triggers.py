@@ -22,10 +22,14 @@ def fires(triggers: list[Trigger], words: list[str]) -> bool:
     return any(all(any(fits(text, glob) for glob in group) for group in groups) for groups, _ in triggers)
 
 
-def in_shell(triggers: list[Trigger]) -> str:
+def in_shell(triggers: list[Trigger], run_real: str) -> str:
     """The same test, as sh text that calls `_se_judge`. Of all that a shell would quote, the globs hold only spaces."""
-    opening = [_LOCATE] * any(paths for _, paths in triggers) + ['_se_words=" $* "\n'] * bool(triggers)
-    return "".join([*opening, _tests(triggers)])
+    rows = ['_se_words=" $* "\n'] * bool(triggers)
+    if triggers and all(groups for groups, _ in triggers):
+        # A shell parses as it goes, so most calls never read the rest.
+        first = _pattern([glob for groups, _ in triggers for glob in groups[0]])
+        rows.append(f"case $_se_words in {first}) ;; *) {run_real} ;; esac\n")
+    return "".join([*rows, _LOCATE * any(paths for _, paths in triggers), _tests(triggers), f"{run_real}\n"])
 
 
 def _tests(triggers: list[Trigger]) -> str:

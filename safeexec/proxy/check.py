@@ -10,6 +10,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, strictest
 from safeexec.proxy import ancestry
 from safeexec.proxy.admission import unusable
+from safeexec.proxy.containers import in_containers, protects_the_machine
 from safeexec.proxy.judge import Judgement, judge
 from safeexec.proxy.refusal import explanation
 from safeexec.proxy.shims import GUARDED
@@ -55,10 +56,13 @@ def check_line(text: str, cwd: str) -> CheckedLine:
     if not policy.usable and not checked.read_only:
         raise PolicyError(unusable(policy).removeprefix("safeexec: this did not run. "))
     undisturbed = True
-    for parsed in parse_steps(text, cwd, os.environ):
+    steps = parse_steps(text, cwd, os.environ)
+    for parsed, is_contained in zip(steps, in_containers(steps), strict=True):
         program, env = os.path.basename(parsed.argv[0]), {**os.environ, **parsed.env}
         step = Step(program, parsed.argv[1:], os.path.realpath(parsed.cwd), env, context, policy, _Inputs(parsed).read)
-        checked.steps.append(_check(step, cwd, certain=program not in GUARDED or (undisturbed and not parsed.unknown)))
+        one = _check(step, cwd, certain=program not in GUARDED or (undisturbed and not parsed.unknown))
+        is_exempt = is_contained and protects_the_machine(one.judgement)
+        checked.steps.append(CheckedStep(step, Judgement(), one.certain, []) if is_exempt else one)
         checked.overwrites += [
             path for path in _holding_work(step, parsed.overwrites) if path not in checked.overwrites
         ]

@@ -19,26 +19,29 @@ HIDERS = frozenset(
     composer direnv docker podman docker-compose""".split()  # noqa: SIM905
 )
 BUILTINS = frozenset(("kill", "echo", "printf", "test", "cd", "pwd", "export", "set", "unset", "umask", "ulimit"))
-_TO_WORDS = str.maketrans(";&|<>()`", " " * 8, "'\"\\")
+_ALSO_RUN_COMMANDS, _RUNNING_VERBS = ("npm", "bun", "docker", "podman"), frozenset(("exec", "x", "run"))
+_BEFORE_A_COMMAND = (";", "{", "then", "else", "do", "-c", "-lc")
+_TO_WORDS = str.maketrans(dict.fromkeys(";&|()`\n", " ; ") | dict.fromkeys("<>", " ") | dict.fromkeys("'\"\\", ""))
 _SHELLS = ("bash", "sh", "dash", "zsh", "source", ".")
 _MOST_SCRIPTS, _MOST_LOOKS, _MOST_SCRIPT_BYTES = 8, 32, 64_000
 
 
 def hides_a_step(text: str, cwd: str, worktree: str, policy: Policy) -> bool:
     words = _words(text)
-    return _mentions(words, policy, _changes_path(words)) or any(
-        _mentions(words, other, hidden=True) for other in _other_policies(words, cwd, worktree)
+    return _mentions(words, policy, _hidden_from(words)) or any(
+        _mentions(words, other, hidden_from=0) for other in _other_policies(words, cwd, worktree)
     )
 
 
 def hiding_scripts(text: str, cwd: str, policy: Policy) -> list[str]:
     """The text of the shell scripts that the line runs and that may hide a step. One command is taken to be one row."""
     found = []
-    hidden = _changes_path(words := _words(text))
+    words = _words(text)
+    hidden = _hidden_from(words) <= len(words)
     for script in _scripts(words, cwd):
         rows = [_words(row) for row in script.replace("\\\n", " ").split("\n") if not row.lstrip().startswith("#")]
-        hidden = hidden or any(map(_changes_path, rows))
-        if any(_mentions(row, policy, hidden) for row in rows):
+        hidden = hidden or any(_hidden_from(row) <= len(row) for row in rows)
+        if any(_mentions(row, policy, 0 if hidden else len(row)) for row in rows):
             found.append(script)
     return found
 
@@ -49,7 +52,8 @@ def has_shim(word: str, args: list[str], policy: Policy) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return text.translate(_TO_WORDS).split()
+    """With `;` for whatever ends a command."""
+    return text.replace("\\\n", "").translate(_TO_WORDS).split()
 
 
 def _name(word: str) -> str:
@@ -57,15 +61,25 @@ def _name(word: str) -> str:
     return word.rpartition("/")[2].partition("==")[0].partition("@")[0].rpartition("=")[2]
 
 
-def _changes_path(words: list[str]) -> bool:
-    names = {word.rpartition("/")[2] for word in words}
-    as_module = "-m" in names and any(name.startswith(("python", "pypy")) for name in names)
-    return as_module or bool(names & PATH_SETTERS or names & HIDERS) or any(word[:5] == "PATH=" for word in words)
+def _hidden_from(words: list[str]) -> int:
+    """The index of the first word that may be looked up on another PATH."""
+    for at, word in enumerate(words):
+        name, before = word.rpartition("/")[2], words[at - 1] if at else ";"
+        if name == ".":
+            hides = word == name and before in _BEFORE_A_COMMAND
+        elif name in _ALSO_RUN_COMMANDS:
+            hides = not _RUNNING_VERBS.isdisjoint(words)
+        else:
+            hides = name in PATH_SETTERS or name in HIDERS or word.startswith("PATH=")
+        if hides or (name.startswith(("python", "pypy")) and "-m" in words):
+            return at + 1
+    return len(words) + 1
 
 
-def _mentions(words: list[str], policy: Policy, hidden: bool) -> bool:
+def _mentions(words: list[str], policy: Policy, hidden_from: int) -> bool:
+    hidden = set(words[hidden_from:])
     named = [word for word in set(words) if policy.needs_shim(_name(word))]
-    names = {_name(word) for word in named if hidden or not _is_shimmed(word, policy)}
+    names = {_name(word) for word in named if word in hidden or not _is_shimmed(word, policy)}
     return any(fires(policy.triggers(name), words) for name in names)
 
 
@@ -100,7 +114,10 @@ def _scripts(words: list[str], cwd: str) -> list[str]:
 
 
 def _script_words(words: list[str]) -> list[tuple[str, bool]]:
-    marked = [(word, word.endswith(".sh") or (at > 0 and words[at - 1] in _SHELLS)) for at, word in enumerate(words)]
+    marked = [
+        (word, word.endswith(".sh") or (at > 0 and words[at - 1] in _SHELLS and word != ";"))
+        for at, word in enumerate(words)
+    ]
     return [(word, by_shell) for word, by_shell in dict.fromkeys(marked) if by_shell or "/" in word]
 
 

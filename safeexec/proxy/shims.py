@@ -96,7 +96,7 @@ def _shim(folder: str, name: str, policy: Policy) -> str:
     header = "".join(f"_se_{key}={_sh_quote(value)}\n" for key, value in settings.items())
     own_test = f'{_script(name)}\n_se_harmless "$@" || _se_judge "$@"\n' if name in GUARDED else ""
     own_test += '_se_judge "$@"\n' * (name == _CAUGHT)
-    return f"{first_line}\n{header}\n{_script('find')}\n{own_test}{in_shell(policy.triggers(name))}{run_real}\n"
+    return f"{first_line}\n{header}\n{_script('find')}\n{own_test}{in_shell(policy.triggers(name), run_real)}"
 
 
 def _script(name: str) -> str:

@@ -14,6 +14,7 @@ from safeexec.policy.compiled import Policy
 from safeexec.policy.deciding import Match, create_for, leases_for
 from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT
 from safeexec.proxy import approvals
+from safeexec.proxy.containers import in_containers, protects_the_machine
 from safeexec.proxy.hiding import BUILTINS, HIDERS, PATH_SETTERS, has_shim
 from safeexec.proxy.judge import Judgement, judge_by_rules
 from safeexec.proxy.refusal import NOTHING_RAN
@@ -22,6 +23,7 @@ from safeexec.proxy.stopping import announce, record
 from safeexec.shelltext.grammar import Unparsable
 from safeexec.shelltext.parse import ParsedStep, parse_steps
 from safeexec.shelltext.runners import unwrap
+from safeexec.shelltext.scripts import shell_call
 from safeexec.state.caller import LineContext
 
 # These find their command through PATH, as it is.
@@ -44,12 +46,18 @@ def judge_unseen(
     except Unparsable:
         return "", {}
     # The parser lists every branch, and `./run.sh build` must not be refused for what `./run.sh reset` does.
-    at_run_time = any(map(_BRANCHES.search, scripts))
+    branches = any(map(_BRANCHES.search, scripts))
+    one_shell = not scripts and not any(shell_call(one.argv) for one in parsed)
     ruled, caught = [], []
-    for word, step, judgement in _unseen(line, parsed, policy):
+    for one, step, judgement in _unseen(line, parsed, policy):
+        word = one.argv[0]
+        can_catch = bool(_FUNCTION_NAME.fullmatch(word)) and word not in BUILTINS
+        # A word that is not known yet may turn out to be one of the rule's exceptions.
+        may_be_excepted = one.unknown and judgement.rule and judgement.rule.selector["unless"]
+        at_run_time = branches or (may_be_excepted and one_shell and can_catch)
         if judgement.rule and not at_run_time:
             ruled.append((step, judgement))
-        if (at_run_time or _needs_its_run(step)) and _FUNCTION_NAME.fullmatch(word) and word not in BUILTINS:
+        if (at_run_time or _needs_its_run(step)) and can_catch:
             caught.append(word)
     return _refusal(ruled, cwd), {CATCH_VARIABLE: " ".join(dict.fromkeys(caught))} if caught else {}
 
@@ -59,15 +67,14 @@ def _needs_its_run(step: Step) -> Match | None:
     return create_for(*about) or next(iter(leases_for(*about)), None)
 
 
-def _unseen(line: LineContext, steps: list[ParsedStep], policy: Policy) -> Iterator[tuple[str, Step, Judgement]]:
-    """Each with the word that it is called by."""
+def _unseen(line: LineContext, steps: list[ParsedStep], policy: Policy) -> Iterator[tuple[ParsedStep, Step, Judgement]]:
     hidden, wrapped = False, None
-    for parsed in steps:
+    for parsed, is_contained in zip(steps, in_containers(steps), strict=True):
         hidden = hidden or _hides_what_follows(parsed)
         word, cwd, env = parsed.argv[0], os.path.realpath(parsed.cwd), {**os.environ, **parsed.env}
         step = Step(os.path.basename(word), parsed.argv[1:], cwd, env, line, policy, lambda _: None)
         judgement = judge_by_rules(step)
-        if not (match := judgement.rule or _needs_its_run(step)):
+        if not (match := judgement.rule or _needs_its_run(step)) or (is_contained and protects_the_machine(judgement)):
             continue
         # The parser lists a wrapper, and then the command behind it.
         is_repeat = wrapped == match.argv[1:]
@@ -75,7 +82,7 @@ def _unseen(line: LineContext, steps: list[ParsedStep], policy: Policy) -> Itera
         if step.program in _KEYWORDS:
             wrapped = wrapped if is_repeat else None
         elif not is_repeat and (hidden or not _reaches_a_shim(parsed.argv, match, policy)):
-            yield word, step, judgement
+            yield parsed, step, judgement
 
 
 def _hides_what_follows(parsed: ParsedStep) -> bool:

@@ -38,6 +38,7 @@ def test_an_approval_covers_only_that_step_there_and_what_was_at_risk(edited):
     assert edited.line("git reset --hard").returncode == 77
 
 
+@pytest.mark.slow
 def test_an_approval_expires(edited):
     approve(edited, "git reset --hard")
     edited.query("UPDATE approvals SET granted = granted - 16 * 60")
@@ -56,6 +57,7 @@ def test_an_approved_rule_lets_one_step_through(desk, step):
     assert desk.ran().count("npm publish") == (2 if step == "npm publish" else 1)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_saved_can_be_approved_knowingly(desk):
     desk.user("[limits]\nfile_mb = 0.001")
     desk.world.sh("head -c 5000 /dev/urandom > big.bin; touch -d yesterday big.bin")
@@ -98,6 +100,7 @@ def test_an_agent_cannot_approve_pause_or_trust(desk, edited):
     assert edited.line("git reset --hard").returncode == 77
 
 
+@pytest.mark.slow
 def test_consent_is_given_at_a_terminal_and_not_through_a_pipe(edited):
     words = way_out(edited.line("git reset --hard")).split()[1:]
     assert edited.verb(*words, stdin="y\n").returncode == 2

@@ -37,9 +37,9 @@ def service(desk):
     ("line", "fault"),
     [
         ("tickets create -t Crash", "fail-after"),
-        ("tickets create -t Crash", "fail-before"),
+        pytest.param("tickets create -t Crash", "fail-before", marks=pytest.mark.slow),
         ("./deploy.sh --title Crash", "fail-after"),
-        ("sh deploy.sh --title Crash", "fail-after"),
+        pytest.param("sh deploy.sh --title Crash", "fail-after", marks=pytest.mark.slow),
         ("env A=1 timeout 60 tickets create -t Crash", "fail-after"),
     ],
 )
@@ -51,11 +51,13 @@ def test_a_create_that_fails_unclearly_and_is_retried_makes_one_object(desk, ser
     assert service.read_text() == "Crash\n"
 
 
+@pytest.mark.slow
 def test_another_key_is_another_object(desk, service):
     assert desk.world.line("tickets create -t One && tickets create -t Two").returncode == 0
     assert service.read_text() == "One\nTwo\n"
 
 
+@pytest.mark.slow
 def test_nothing_is_resent_while_the_check_cannot_tell(desk, service):
     desk.user(POLICY.replace("[remote]", "[remote]\ndeadline_seconds = 0.5"))
     desk.world.sh("touch ~/fail-after ~/down")

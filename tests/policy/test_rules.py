@@ -107,6 +107,7 @@ def test_a_lease_gives_its_commands_a_shim(desk):
     assert done.stdout.startswith(f"{desk.world.state}/shims/")
 
 
+@pytest.mark.slow
 def test_a_script_cannot_hide_a_program_behind_a_wrapper_or_a_path(ruled):
     for step in ("sudo npm publish", ".venv/bin/npm publish", ". .venv/bin/activate\nnpm publish"):
         ruled.fake("./inner.sh", "./outer.sh", body="")
@@ -129,6 +130,7 @@ def test_a_line_that_enters_a_repository_obeys_its_rules(ruled):
     assert ruled.world.line("npm publish", cwd=ruled.world.root).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_rule_on_paths_sees_where_a_word_leads(desk):
     desk.repository('[[rules]]\nid = "p"\ncommand = "wipe"\npaths = ["~/my data/*", "~"]')
     desk.fake("wipe")
@@ -147,3 +149,16 @@ def test_a_pack_is_off_until_named_and_a_default_one_until_trusted_away(desk):
     desk.trust()
     assert desk.world.line("gh repo delete acme/site --yes").returncode == 0
     assert desk.ran() == ["terraform destroy", "gh repo delete acme/site --yes"]
+
+
+def test_a_word_that_is_not_known_yet_is_judged_when_it_is(ruled):
+    assert ruled.world.line("sudo npm publish $(printf %s%s --dry -run)").returncode == 0
+    assert ruled.world.line("sudo npm publish $(printf %s%s --t ag) next").returncode == 77
+    assert ruled.ran() == ["sudo npm publish --dry-run", "npm publish --dry-run"]
+
+
+def test_the_system_pack_leaves_containers_alone(desk):
+    desk.fake("docker", "sudo")
+    line = "docker exec web pkill node; sudo docker run image sh -c 'chmod -R 777 /data'"
+    assert (desk.world.verb("check", line).returncode, desk.world.line(line).returncode) == (0, 0)
+    assert desk.world.line(f"{line}; sudo chmod -R 777 src").returncode == 77

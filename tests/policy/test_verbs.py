@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 LOOSE = '[effects]\nrevert = "snapshot"\n'
 
 
@@ -52,11 +54,13 @@ def test_a_broken_file_leaves_its_last_good_version_in_force(desk):
     assert desk.world.verb("policy", "trust", "--yes").returncode == 78
 
 
+@pytest.mark.slow
 def test_a_file_saved_on_windows_loads_as_a_clean_one(desk):
     desk.repository(b'\xef\xbb\xbf[[rules]]\r\nid = "r"\r\ncommand = "deploy"\r\nverdict = "Forbid"\r\n')
     assert desk.world.verb("check", "deploy").stdout.startswith("forbid: ")
 
 
+@pytest.mark.slow
 def test_a_file_over_the_limit_is_refused(desk):
     desk.repository(b"#" * 1_000_001)
     done = desk.world.line("touch made")
