@@ -12,7 +12,8 @@ _OPERATORS = ("|", "||", "&&", "&", ";", ">", ">>", "<")
 def parse_command(text: str) -> list[Term]:
     """The program's names, without their folders, and then its words. Raises ValueError."""
     try:
-        words = shlex.split(text)
+        # A no-break space, pasted from a web page, would make a rule that never matches.
+        words = shlex.split("".join(" " if char.isspace() else char for char in text))
     except ValueError:
         raise ValueError("a quote or a backslash is left open") from None
     if operator := next((word for word in words if word in _OPERATORS), None):

@@ -18,6 +18,7 @@ Problem = tuple[Location, str]
 
 _MOST_PROBLEMS = 10
 _TOML_HINTS = (
+    (r"[^\S \t]", "It holds a no-break or other special space. Use a plain one."),
     (r"^(<{7}|={7}|>{7})", "The file holds merge conflict markers."),
     ("[\u2018\u2019\u201c\u201d]", "Use straight quotes, not curly ones."),
     (r'"[^"]*\\[^btnfruU"\\]', "Put text that holds a backslash in single quotes."),

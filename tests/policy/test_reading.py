@@ -87,6 +87,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         ('notify = "say no"', "1: only your own policy may set `notify`."),
         ("\n[effects]\ndelete = block", "3: this is not valid TOML: Invalid value. Text must be in quotes."),
         ("[effects]\ndelete = \u201cblock\u201d", "2: this is not valid TOML: Invalid value. Use straight quotes"),
+        ("packs =\u00a0[]", "1: this is not valid TOML: Invalid value. It holds a no-break or other special space."),
         ("packs = []\n<<<<<<< HEAD\n", "2: this is not valid TOML: Invalid statement. The file holds merge conflict"),
         ("packs = " + "[" * 5000, "1: its lists or tables are nested too deeply."),
         (b"\x89PNG\0\0", "1: this is not a text file. Save it as UTF-8."),
@@ -95,6 +96,11 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
 )
 def test_an_error_gives_the_file_the_line_and_a_suggestion(text, message):
     assert error(text).startswith(f"p.toml:{message}")
+
+
+def test_a_no_break_space_in_a_command_is_a_space():
+    text = '[[rules]]\nid = "r"\ncommand = "npm\u00a0publish"\nmatch = ["npm publish"]'
+    assert read_policy(text.encode(), "p.toml", is_users=False).rules[0].id == "r"
 
 
 def test_errors_come_in_the_order_of_the_file_and_are_capped():
