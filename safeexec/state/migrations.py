@@ -1,7 +1,4 @@
-"""The schema. The files in schema/N take a database from format N - 1 to N, and never change once released.
-
-docs/state.md explains the columns.
-"""
+"""The schema. The files in schema/N take a database from format N - 1 to N, and never change once released."""
 
 import os
 import sqlite3

@@ -1,3 +1,5 @@
+-- docs/remote.md has the states. `key` is a digest. `contents` and `facts` are JSON lists with an entry for each send.
+-- `sent` and `ended` are the latest send's.
 CREATE TABLE intents (
     n INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -18,6 +20,8 @@ CREATE TABLE intents (
 CREATE INDEX intents_by_key ON intents (key);
 CREATE INDEX intents_by_place ON intents (place);
 CREATE INDEX intents_by_sent ON intents (sent);
+
+-- What each line did about an intent. remote/ledger.py has the events.
 CREATE TABLE intent_events (
     n INTEGER PRIMARY KEY,
     intent TEXT NOT NULL,

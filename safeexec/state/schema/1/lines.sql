@@ -1,3 +1,8 @@
+-- Times are seconds since the epoch.
+
+-- `kind` is shell, or what else the row stands for (audit/lines.py). `parent` is the line that it ran within.
+-- `repository` is git's common directory. `verdict` is its steps' strictest. `status` is NULL for a killed line.
+-- `pid` is the proxy's, and `context` what its steps know of it (state/caller.py), for as long as it runs.
 CREATE TABLE lines (
     n INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -21,6 +26,9 @@ CREATE TABLE lines (
 );
 CREATE INDEX lines_by_session ON lines (session, started);
 CREATE INDEX lines_open ON lines (worktree) WHERE ended IS NULL;
+
+-- Only steps with an effect or a rule. `at_risk` is JSON. A refusal has a `message`, which the proxy prints unless the
+-- step has `told` it, and a `status`, which becomes the line's if it `ends_line`.
 CREATE TABLE steps (
     n INTEGER PRIMARY KEY,
     line TEXT NOT NULL,
@@ -37,6 +45,8 @@ CREATE TABLE steps (
     told INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX steps_by_line ON steps (line);
+
+-- `manifest` is a blob in the store. snapshots/catalog.py has the kinds.
 CREATE TABLE snapshots (
     n INTEGER PRIMARY KEY AUTOINCREMENT,
     line TEXT NOT NULL,
@@ -47,6 +57,8 @@ CREATE TABLE snapshots (
 );
 CREATE INDEX snapshots_by_line ON snapshots (line);
 CREATE INDEX snapshots_by_worktree ON snapshots (worktree, kind, at);
+
+-- What a line lost or replaced. snapshots/losses.py has the kinds and fates. `restored_by` is the line of an undo.
 CREATE TABLE losses (
     n INTEGER PRIMARY KEY,
     line TEXT NOT NULL,
@@ -62,6 +74,7 @@ CREATE TABLE losses (
 );
 CREATE INDEX losses_by_line ON losses (line);
 CREATE INDEX losses_by_worktree ON losses (worktree);
+
 CREATE TABLE counters (name TEXT PRIMARY KEY, value REAL NOT NULL) WITHOUT ROWID;
 
 -- One row a session, so that listing them never reads the lines. A subagent's id is its parent's, a slash and its own.
