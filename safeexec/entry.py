@@ -5,17 +5,20 @@ import sys
 
 from safeexec.errors import SafeexecError
 from safeexec.process import exit_as
-from safeexec.state import paths
+from safeexec.state import caller, paths
 from safeexec.wording import say
 
 _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
 
 
 def main(argv: list[str]) -> None:
-    """`argv` is the launcher's name, the variables that starting Python may have changed, and the arguments."""
+    """`argv` is the launcher's name (and " for HARNESS"), the variables that Python may change, and the arguments."""
     if len(argv) < 2:
         sys.exit("safeexec-python is internal. Run safeexec or safeexec-bash.")
     role, kept, *args = argv
+    role, _, harness = role.partition(" for ")
+    if harness:
+        caller.pin_harness(harness)
     _restore_environment(kept)
     _fill_closed_streams()
     try:
@@ -60,6 +63,10 @@ def _dispatch(role: str, args: list[str]) -> int:
         from safeexec.proxy.shell import run_shell
 
         return run_shell(args)
+    if args[:1] == ["hook"] and len(args) > 1 and args[2:] in ([], ["--wait"]) and not args[1].startswith("-"):
+        from safeexec.harnesses.hook import run_hook
+
+        return run_hook(args[1], wait=bool(args[2:]))
     from safeexec.cli._app import run_verb
 
     return run_verb(args)

@@ -8,17 +8,23 @@ from __future__ import annotations
 import time
 
 from safeexec.audit import lines
-from safeexec.errors import SafeexecError
+from safeexec.coordination.events import take_remarks
+from safeexec.errors import SafeexecError, StateError
 from safeexec.policy.compiled import Policy, load_policy
+from safeexec.proxy import calls
 from safeexec.proxy.admission import admit
 from safeexec.shelltext.readonly import is_read_only
 from safeexec.state import caller
 from safeexec.state.database import connect
+from safeexec.state.homes import note_home
+from safeexec.state.locks import hold_line
 from safeexec.worktree.repository import find_repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.state.database import Row
+
+_taken_over: set[str] = set()
 
 
 class OpenLine:
@@ -27,44 +33,92 @@ class OpenLine:
     With a `refused` status, the line must not run at all, and the last remark says why. It still has to be closed.
     """
 
-    def __init__(self, context: caller.LineContext, policy: Policy) -> None:
-        self.context, self.policy = context, policy
+    def __init__(self, cwd: str, persistent: bool = False) -> None:
+        self.cwd, self.repository = cwd, find_repository(cwd)
+        top, common_dir = (self.repository.top, self.repository.common_dir) if self.repository else ("", "")
+        self.policy = load_policy(top, common_dir)
+        outer = caller.current_line()
+        self.context = caller.new_context(outer.id if outer else "", time.time(), top, persistent)
+        self.read_only = False
         self.variables: dict[str, str] = {}
         self.remarks: list[str] = []
         self.refused = 0
 
 
-def open_line(text: str, cwd: str, logged: str | None = None, whole: bool = True, persistent: bool = False) -> OpenLine:
+def open_line(
+    text: str,
+    cwd: str,
+    logged: str | None = None,
+    whole: bool = True,
+    persistent: bool = False,
+    call: Row | None = None,
+) -> OpenLine:
     """Write the audit row and take the checkpoints. Whatever fails here, the line can run: its risky steps save first.
 
     `logged` is what the log shows, if not `text`. Without `whole`, the text is only a part of what will run.
+    `call` is the hook's announcement of this line, if there was one.
     """
-    repository = find_repository(cwd)
-    top, common_dir = (repository.top, repository.common_dir) if repository else ("", "")
-    policy = load_policy(top, common_dir)
-    line = OpenLine(caller.new_context("", time.time(), top, persistent), policy)
-    lines.redact_also(policy.log.get("redact", []))
-    recorded = read_only = False
-    try:
-        read_only = whole and is_read_only(text)
-        lines.start_line(line.context, text if logged is None else logged, cwd, common_dir, read_only=read_only)
-        recorded = True
-        if not read_only:
-            from safeexec.proxy.checkpoints import take_checkpoints
-
-            line.remarks += close_killed_lines(top, policy, line.context.session)
-            line.variables, notices = take_checkpoints(line.context, repository, text, cwd, policy)
-            line.remarks += notices
-    except Exception as error:
-        what = "no checkpoint was taken" if recorded else "this line was not logged, and risky steps are refused"
-        line.remarks.append(f"safeexec: {what}: {_cause(error)}")
-    line.context.id = line.context.id if recorded else ""
-    admission = admit(line.context, text, cwd, policy, read_only)
+    line = OpenLine(cwd, persistent)
+    line.context.session = call["session"] if call else line.context.session
+    line.remarks += [call["remarks"]] if call and call["remarks"] else []
+    begin_line(line, text, logged, whole=whole, opened_by_hook=call["line"] if call else None)
+    admission = admit(line.context, text, cwd, line.policy, line.read_only)
     line.refused = admission.status
-    line.remarks += admission.remarks
+    line.remarks += [remark for remark in admission.remarks if remark not in "\n".join(line.remarks)]
     line.variables |= admission.variables
     line.variables[caller.LINE_VARIABLE] = line.context.encode()
     return line
+
+
+def begin_line(
+    line: OpenLine,
+    text: str,
+    logged: str | None = None,
+    kind: str = lines.SHELL,
+    whole: bool = True,
+    opened_by_hook: str | None = None,
+) -> None:
+    """The part of opening that judges nothing. The line's id is "" if it could not be recorded."""
+    context, policy, common_dir = line.context, line.policy, line.repository.common_dir if line.repository else ""
+    lines.redact_also(policy.log.get("redact", []))
+    recorded = False
+    try:
+        line.read_only = whole and is_read_only(text)
+        taken_over = bool(opened_by_hook and _take_over(opened_by_hook, line))
+        if not taken_over:
+            lines.start_line(context, text if logged is None else logged, line.cwd, common_dir, kind, line.read_only)
+        recorded = True
+        note_home(common_dir)
+        if not line.read_only:
+            from safeexec.proxy.checkpoints import take_checkpoints
+
+            line.remarks += close_killed_lines(context.worktree, policy, context.session)
+            line.variables, notices = take_checkpoints(context, line.repository, text, line.cwd, policy)
+            line.remarks += notices
+        if taken_over:
+            connect().run("DELETE FROM snapshots WHERE line = ? AND at < ?", context.id, context.started)
+    except Exception as error:
+        what = "no checkpoint was taken" if recorded else "this line was not logged, and risky steps are refused"
+        line.remarks.append(f"safeexec: {what}: {_cause(error)}")
+    context.id = context.id if recorded else ""
+
+
+def _take_over(line_id: str, line: OpenLine) -> bool:
+    """The hook could not know that a shell would follow. It starts afresh, since a prompt may have come between."""
+    if not hold_line(line_id):
+        return False
+    context, parent = line.context, line.context.id
+    context.id = line_id
+    with connect() as database:
+        database.run("DELETE FROM steps WHERE line = ?", line_id)
+        taken = database.run(
+            "UPDATE lines SET pid = ?, started = ?, context = ?, read_only = ?, verdict = 'allow'"
+            " WHERE id = ? AND ended IS NULL",
+            *(context.pid, context.started, context.encode(), line.read_only, line_id),
+        )
+    context.id = line_id if taken else parent
+    _taken_over.add(line_id)
+    return bool(taken)
 
 
 def close_line(line_id: str, status: int, policy: Policy) -> tuple[int, list[str]]:
@@ -84,10 +138,31 @@ def close_line(line_id: str, status: int, policy: Policy) -> tuple[int, list[str
 def close_killed_lines(worktree: str, policy: Policy, session: str | None = None) -> list[str]:
     """Nobody closed these, so whoever comes next does. Returns the remarks that are for `session`."""
     remarks = []
-    for line in lines.killed_lines(worktree):
+    for call in calls.overdue():
+        abandon(call)
+    # A process cannot see its own lock, so a line that it has taken over looks killed.
+    for line in (line for line in lines.killed_lines(worktree) if line["id"] not in _taken_over):
         found = _close(line, None, policy)
         remarks += found if line["session"] == session else []
     return remarks
+
+
+def abandon(call: Row) -> None:
+    """Its closing hook never came. The line that it opened counts as killed: what it lost can be undone."""
+    if calls.end(call) and call["line"] and (line := lines.find_line(call["line"])):
+        _close(line, None, policy_of(line))
+
+
+def policy_of(line: Row) -> Policy:
+    return load_policy(line["worktree"] or "", line["repository"] or "")
+
+
+def events_for(session: str) -> list[str]:
+    """What the session is to be told at the end of a line. A failure leaves the events for the next one."""
+    try:
+        return take_remarks(session)
+    except StateError:
+        return []
 
 
 def _close(line: Row, status: int | None, policy: Policy) -> list[str]:

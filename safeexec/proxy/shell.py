@@ -1,15 +1,22 @@
 """Stand in for bash: open the line, let the real bash run it on our own files, and close it. On the start-up path."""
 
+from __future__ import annotations
+
 import _signal  # type: ignore[import-not-found]
 import os
 
 from safeexec import wording
-from safeexec.errors import FAULT, REFUSED, SafeexecError
-from safeexec.process import find_programs, replace_with, run_attached
-from safeexec.proxy.line import OpenLine, close_line, open_line
+from safeexec.errors import FAULT, REFUSED, SafeexecError, StateError
+from safeexec.process import find_programs, is_shim_folder, replace_with, run_attached
+from safeexec.proxy import calls
+from safeexec.proxy.line import OpenLine, close_line, events_for, open_line
 from safeexec.proxy.shims import shim_folder, with_shims
-from safeexec.shelltext.wrappers import unwrap_line
-from safeexec.state import caller
+from safeexec.shelltext.wrappers import Wrapped, is_housekeeping, unwrap_line
+from safeexec.state import caller, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.state.database import Row
 
 # A step that could not record its refusal sends the proxy one of these.
 STOP_SIGNALS = {REFUSED: _signal.SIGUSR2, FAULT: _signal.SIGVTALRM}
@@ -51,7 +58,14 @@ def run_shell(args: list[str]) -> int:
     bash, call, args = real_bash(), Invocation(args), list(args)
     # Given a socket on stdin, as under Node, Debian's bash would read ~/.bashrc instead of BASH_ENV.
     start = ["bash"] if call.interactive else ["bash", "--norc"]
-    if call.runs_nothing or caller.current_line():
+    if call.runs_nothing or (call.text_at is not None and is_housekeeping(args[call.text_at])):
+        replace_with(bash, [*start, *args])
+    outer = caller.current_line()
+    if outer and outer.pid:
+        _keep_shims(call, args)
+        replace_with(bash, [*start, *args])
+    # In a sandbox that is closed to us, Codex's hook does the work from outside.
+    if caller.harness() == "codex" and os.path.isdir(paths.state_home()) and not os.access(paths.state_home(), os.W_OK):
         replace_with(bash, [*start, *args])
     line = _open(call, args)
     stops: list[int] = []
@@ -65,6 +79,7 @@ def run_shell(args: list[str]) -> int:
         line.remarks.append("safeexec: a risky step was refused, and the rest of the line did not run.")
     if line.context.id:
         status, remarks = close_line(line.context.id, status, line.policy)
+        remarks += [] if call.persistent or outer else events_for(line.context.session)
     for remark in line.remarks + remarks:
         wording.say(remark)
     return status
@@ -84,8 +99,29 @@ def _open(call: Invocation, args: list[str]) -> OpenLine:
     text = args[call.text_at]
     if not (wrapped := unwrap_line(text)):
         more = args[call.text_at + 1 :]
-        return open_line(text, cwd, f"{text}\n# with arguments: {wording.command(more)}" if more else None)
-    line = open_line(wrapped.command, cwd, wrapped.typed)
-    if (at := wrapped.insert_at) is not None:
-        args[call.text_at] = f'{text[:at]}PATH={wording.quote(shim_folder(line.policy))}:"$PATH" && {text[at:]}'
+        shown = f"{text}\n# with arguments: {wording.command(more)}" if more else None
+        return open_line(text, cwd, shown, call=_announced(text, wrapped=False))
+    line = open_line(wrapped.command, cwd, wrapped.typed, call=_announced(wrapped.typed, wrapped=True))
+    args[call.text_at] = _with_path(text, wrapped, shim_folder(line.policy))
     return line
+
+
+def _announced(typed: str, wrapped: bool) -> Row | None:
+    if caller.harness() not in ("claude", "codex"):
+        return None
+    try:
+        return calls.claim(caller.session(), typed, os.environ.get("CODEX_TOOL_CALL_ID", ""), may_be_rewritten=wrapped)
+    except StateError:
+        return None
+
+
+def _keep_shims(call: Invocation, args: list[str]) -> None:
+    """For a harness that runs within a line, and whose wrapper resets PATH."""
+    shims = next(filter(is_shim_folder, os.environ.get("PATH", "").split(":")), None)
+    if shims and call.text_at is not None and (wrapped := unwrap_line(args[call.text_at])):
+        args[call.text_at] = _with_path(args[call.text_at], wrapped, shims)
+
+
+def _with_path(text: str, wrapped: Wrapped, shims: str) -> str:
+    at = wrapped.insert_at
+    return text if at is None else f'{text[:at]}PATH={wording.quote(shims)}:"$PATH" && {text[at:]}'

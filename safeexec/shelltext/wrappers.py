@@ -21,6 +21,14 @@ _CLAUDE_LIBRARY_PATH = (
     'LD_LIBRARY_PATH="${__cc_lib_kept:-/dev/null/none}";; esac; unset -v __cc_lib_rest __cc_lib_kept '
     "__cc_lib_entry __cc_lib_size __cc_lib_drop;; esac"
 )
+_CLAUDE_TIDYING = "'eval' '" + _CLAUDE_LIBRARY_PATH.replace("'", "'\"'\"'") + "'"
+_CLAUDE_SNAPSHOT = "\\builtin echo '--- claude-code-snapshot-started ---'\n"
+_CLAUDE_VARIABLES = "; fi && \\builtin echo '--- claude-code-env-keys ---'"
+# Puts an rm of Claude Code's own on PATH, after trying it on no file.
+_CLAUDE_RM_GUARD = (
+    '{ { \\builtin test -x RM && PATH="/bin:${PATH-}" RM -f >/dev/null && \\builtin test -x /bin/sh && '
+    '\\builtin export PATH=FOLDER"${PATH:+:$PATH}" && \\builtin shopt -s checkhash; } 2>/dev/null || :; }'
+)
 
 _GEMINI_START = "shopt -u promptvars nullglob extglob nocaseglob dotglob; _bgpids_file="
 _GEMINI_TRAP = "\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\n"
@@ -46,6 +54,22 @@ def unwrap_line(text: str) -> Wrapped | None:
     if text.startswith(_GEMINI_START):
         return _unwrap_gemini(text)
     return _unwrap_claude(text) or _unwrap_sandbox(text)
+
+
+def is_housekeeping(text: str) -> bool:
+    """Whether Claude Code runs this for itself: to read the user's set-up, or to build its sandbox around a line.
+
+    The sandbox's layers end by starting this shell again, which then gets the line itself.
+    """
+    if text.lstrip().startswith(_CLAUDE_SNAPSHOT) or text.endswith(_CLAUDE_VARIABLES):
+        return True
+    if text == f"{{ {_CLAUDE_TIDYING} 2>/dev/null || :; }} && env":
+        return True
+    if _SANDBOX_SIGN not in text or not (found := _last_argument(text, " -c ")):
+        return False
+    before = text[: found[0]]
+    is_layer = before.startswith(_SANDBOX_SIGN) or _literal(before) is not None
+    return is_layer and before.rstrip("'").endswith("/safeexec-bash") and _unwrap_sandbox(text) is not None
 
 
 def _unwrap_gemini(text: str) -> Wrapped | None:
@@ -106,7 +130,7 @@ def _literal(word: str) -> str | None:
 
 
 def _only_sets_up(text: str) -> bool:
-    text = text.replace("'eval' '" + _CLAUDE_LIBRARY_PATH.replace("'", "'\"'\"'") + "'", ":")
+    text = _without_rm_guard(text).replace(_CLAUDE_TIDYING, ":")
     # The sandbox adds these two, which the scanner cannot read either.
     text = text.removeprefix("exec 3<&- || exit 126; ")
     text = text.replace("${GIT_CONFIG_PARAMETERS:+${GIT_CONFIG_PARAMETERS} }", "")
@@ -115,6 +139,14 @@ def _only_sets_up(text: str) -> bool:
     except Unproven:
         return False
     return commands[-1:] == [["last"]] and all(map(_is_set_up, commands[:-1]))
+
+
+def _without_rm_guard(text: str) -> str:
+    rm = text.partition("{ { \\builtin test -x ")[2].partition(" && PATH=")[0]
+    if "/rm-guard/" not in (_literal(rm) or ""):
+        return text
+    folder = "".join(rm.rsplit("/rm", 1))
+    return text.replace(_CLAUDE_RM_GUARD.replace("FOLDER", "\0").replace("RM", rm).replace("\0", folder), ":")
 
 
 def _is_set_up(argv: list[str]) -> bool:

@@ -5,7 +5,10 @@ import os
 from safeexec.state import paths
 
 LINE_VARIABLE = "SAFEEXEC_LINE"
-_HARNESS_IDS = (("codex", "CODEX_THREAD_ID"), ("pi", "PI_SESSION_ID"), ("claude", "CLAUDE_CODE_SESSION_ID"))
+_HARNESS_IDS = {"codex": "CODEX_THREAD_ID", "pi": "PI_SESSION_ID", "claude": "CLAUDE_CODE_SESSION_ID"}
+# These tell a command that they started it, and no more.
+_HARNESS_SIGNS = {"gemini": "GEMINI_CLI_IN_SHELL", "omp": "OMPCODE"}
+_pinned_harness: list[str] = []
 _SEPARATOR = "\x1f"
 
 
@@ -52,19 +55,39 @@ def decode_context(text: str) -> LineContext | None:
 def current_line() -> LineContext | None:
     """The line of this state home that this process runs in."""
     context = decode_context(os.environ.get(LINE_VARIABLE, ""))
-    return context if context and context.state_home == paths.state_home() else None
+    if context and context.state_home == paths.state_home():
+        return context
+    if (name := harness()) and name in _HARNESS_SIGNS and os.environ.get(_HARNESS_SIGNS[name]):
+        from safeexec.state.hooked import hooked_context
+
+        return decode_context(hooked_context(name))
+    return None
+
+
+def pin_harness(name: str) -> None:
+    """For a route that knows. One harness started from another inherits the other's variables."""
+    _pinned_harness[:] = [name]
 
 
 def harness() -> str | None:
-    return next((name for name, variable in _HARNESS_IDS if os.environ.get(variable)), None)
+    signs = (_HARNESS_SIGNS | _HARNESS_IDS).items()
+    return next(iter(_pinned_harness), None) or next((name for name, sign in signs if os.environ.get(sign)), None)
 
 
 def named_session() -> str | None:
     """The session of an agent. None for a caller that nothing names, such as a person at a terminal."""
     if line := current_line():
         return line.session
-    variables = ("SAFEEXEC_SESSION", *(variable for _, variable in _HARNESS_IDS))
-    return next(filter(None, map(os.environ.get, variables)), None)
+    name = harness() or ""
+    own = os.environ.get(_HARNESS_IDS.get(name, ""), "")
+    root = (name == "codex" and os.environ.get("CODEX_SESSION_ID")) or own
+    return session_named(root, own if own != root else "") or None
+
+
+def session_named(root: str, agent: str) -> str:
+    """From a harness's own ids. SAFEEXEC_SESSION takes the place of the first."""
+    root = os.environ.get("SAFEEXEC_SESSION") or root
+    return f"{root}/{agent}" if agent and not root.endswith(f"/{agent}") else root
 
 
 def session() -> str:

@@ -1,0 +1,103 @@
+from typing import Annotated
+
+import typer
+
+from safeexec.errors import SafeexecError, UsageError
+from safeexec.harnesses.setup.notes import notes, sandbox_is_closed
+from safeexec.harnesses.setup.plan import Plan, carry_out, plan_removal, plan_setup, project_top, routes_in_use
+from safeexec.harnesses.setup.routes import ROUTES, Route
+from safeexec.proxy.person import require_person
+from safeexec.state import paths
+from safeexec.wording import printable, say
+
+
+def command(
+    harness: Annotated[str | None, typer.Argument(help=f"One of {', '.join(ROUTES)}.", show_default=False)] = None,
+    project: Annotated[bool, typer.Option("--project", help="For this project alone, not for the user.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to each question.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take safeexec out; with no HARNESS, out of all.")] = False,
+) -> None:
+    """Put safeexec between a coding client and the shell. With no HARNESS, list those that are found."""
+    if harness is not None and harness not in ROUTES:
+        raise UsageError(f"unknown harness {printable(harness)}. Choose from {', '.join(ROUTES)}")
+    if remove:
+        _remove(harness, project, dry_run, yes)
+    elif harness:
+        _set_up(ROUTES[harness](project_top(), project), dry_run, yes)
+    else:
+        _list()
+
+
+def _list() -> None:
+    found = [
+        route for make in ROUTES.values() if (route := make(project_top(), False)).is_found or routes_in_use(route.name)
+    ]
+    for route in found:
+        state = "set up" if routes_in_use(route.name) else f"found. To set it up: safeexec setup {route.name}"
+        print(f"{route.name:9} {route.title:12} {state}")
+    if not found:
+        print(f"No harness was found. `safeexec setup HARNESS` knows {', '.join(ROUTES)}.")
+
+
+def _set_up(route: Route, dry_run: bool, yes: bool) -> None:
+    plan, closed = plan_setup(route, open_sandbox=False), sandbox_is_closed(route)
+    if closed:
+        print(f"{route.title}'s sandbox must be opened for the state home, {printable(paths.state_home())}.")
+        print("The log and the snapshots are there, and the agent's lines will then be able to write to it.")
+        if dry_run or yes or _agrees("Open it?"):
+            plan = plan_setup(route, open_sandbox=True)
+        else:
+            print("It stays closed, so only the hook, which sees just the text of a line, can log it and save work.")
+    if not plan.changes and not plan.stubs:
+        print(f"{route.title} is already set up.")
+    elif _apply([plan], dry_run, yes):
+        paths.make_folder(paths.state_home())  # a sandbox opens only a folder that exists
+        print(f"{route.title} is set up.")
+    for note in notes(route)[: -1 if dry_run else None]:
+        print(note)
+
+
+def _remove(harness: str | None, project: bool, dry_run: bool, yes: bool) -> None:
+    if not dry_run:
+        require_person("setup --remove")
+    everywhere = not harness and not project
+    scopes = (False, True) if everywhere else (project,)
+    plans = [
+        plan_removal(name, [ROUTES[name](project_top(), scope) for scope in scopes], everywhere)
+        for name in ([harness] if harness else ROUTES)
+    ]
+    errors = [error for plan in plans for error in plan.errors]
+    if any(plan.changes or plan.stubs for plan in plans):
+        if _apply(plans, dry_run, yes):
+            print("Removed. Restart any client that is running. The log and the snapshots are kept.")
+    elif not errors:
+        print("There is nothing to remove.")
+    for error in errors:
+        say(f"safeexec: {printable(error)}")
+    raise typer.Exit(int(bool(errors)))
+
+
+def _apply(plans: list[Plan], dry_run: bool, yes: bool) -> bool:
+    for plan in plans:
+        for change in plan.changes + plan.stubs:
+            verb = "remove" if change.after is None else "create" if change.before is None else "change"
+            print(f"{verb} {printable(str(change.path))}")
+            if change in plan.changes and change.path.suffix not in (".js", ".ts"):
+                print(change.diff())
+    if dry_run:
+        print("Nothing was changed (--dry-run).")
+        return False
+    if not yes and not _agrees("Make these changes?"):
+        raise SafeexecError("nothing was changed. To go ahead without being asked, add --yes")
+    for plan in plans:
+        carry_out(plan)
+    return True
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except (EOFError, RuntimeError):
+        print()
+        return False

@@ -1,0 +1,1 @@
+"""Where safeexec plugs into coding clients."""

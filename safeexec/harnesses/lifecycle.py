@@ -1,0 +1,72 @@
+"""What happens when a session goes idle or ends."""
+
+import os
+
+from safeexec import wording
+from safeexec.audit.sessions import end_session, parent_of
+from safeexec.coordination import events
+from safeexec.coordination.events_expected import lifeline, settle
+from safeexec.harnesses.payloads import Payload, text_in
+from safeexec.proxy import calls
+from safeexec.proxy.line import OpenLine, abandon
+from safeexec.state import waking
+from safeexec.state.database import connect
+from safeexec.state.locks import Lock, lock_name
+
+
+def going_idle(payload: Payload) -> list[str]:
+    """Why the session should stay awake, if it should."""
+    for call in calls.unfinished(payload.session, with_subagents=False):
+        abandon(call)
+    calls.forget_old()
+    return events.remarks_before_idle(payload.session)
+
+
+def wait_while_idle(payload: Payload) -> str:
+    """Wait for a running job of the session's to need a reply. Returns what to wake the session with, or "".
+
+    It takes no event, since the harness may be gone by then: the session's next line is told of them.
+    """
+    if not events.undelivered(payload.session):
+        return ""
+    try:
+        with Lock(lock_name("idle", payload.session), timeout=0):
+            return _wait(payload.session, OpenLine(payload.cwd).policy.wake["live"])
+    except TimeoutError:
+        return ""  # One from an earlier turn is still waiting.
+
+
+def _wait(session: str, live: bool) -> str:
+    harness, awaited = os.getppid(), set[int]()
+    with waking.Listener(events.idle_topic(session), None, live) as listener:
+        while os.getppid() == harness:
+            with connect():
+                settle(events.undelivered(session))
+                found = events.undelivered(session)
+            if due := [event for event in found if event["at"] and event["needs_reply"] and event["n"] in awaited]:
+                first = wording.printable(due[0]["text"].partition("\n")[0])
+                return f"safeexec: {first}\nFor all that is waiting, run: safeexec inbox"
+            if not (running := [event["n"] for event in found if not event["at"]]):
+                break
+            awaited.update(running)
+            listener.sleep(list(map(lifeline, running)))
+    return ""
+
+
+def subagent_ended(payload: Payload) -> None:
+    session_ended(payload.session)
+    kind = text_in(payload.fields, "agent_type")
+    # Claude Code also reports the end of agents of its own, such as the one that suggests prompts, which have no type.
+    if kind == "" and not connect().value("SELECT 1 FROM sessions WHERE id = ?", payload.session):
+        return
+    name = payload.session.rpartition("/")[2]
+    # A subagent can be resumed, and end again.
+    key = f"{name} {connect().value('SELECT lines FROM sessions WHERE id = ?', payload.session) or 0}"
+    text = f"subagent {name}{f' ({kind})' if kind else ''} has ended"
+    events.post(parent_of(payload.session) or "", "subagent.ended", key, text, needs_reply=True)
+
+
+def session_ended(session: str) -> None:
+    for call in calls.unfinished(session, with_subagents=True):
+        abandon(call)
+    end_session(session)

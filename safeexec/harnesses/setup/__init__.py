@@ -1,0 +1,1 @@
+"""`safeexec setup`: put safeexec into a harness's settings, and take it out again."""

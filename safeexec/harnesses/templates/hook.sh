@@ -1,0 +1,7 @@
+IFS= read -rd '' _se_payload
+if [[ $_se_payload =~ \"hook_event_name\":\ *\"(PostToolUse[A-Za-z]*|AfterTool)\" ]]; then
+    printf '{"systemMessage": "%s", "hookSpecificOutput": {"hookEventName": "%s", "additionalContext": "%s"}}\n' \
+        "$_se_off" "${BASH_REMATCH[1]}" "$_se_off"
+else
+    echo '{}'
+fi

@@ -1,0 +1,71 @@
+const TOOLS = ["write", "edit", "multiedit", "apply_patch", "patch", "interactive_bash"];
+
+export const SafeexecPlugin = async ({ client, directory }) => {
+  const families = new Map();
+  const waits = new Map();
+
+  // A session's id, after those of its ancestors.
+  async function family(id) {
+    if (!families.has(id)) {
+      const parent = (await client.session.get({ path: { id } }).catch(() => ({}))).data?.parentID;
+      families.set(id, parent ? [...(await family(parent)), id] : [id]);
+    }
+    return families.get(id);
+  }
+  async function who(id) {
+    const [root, ...agents] = await family(id);
+    return { session_id: root, agent_id: agents.join("/"), cwd: directory };
+  }
+  async function call(input, args) {
+    return { ...(await who(input.sessionID)), tool_name: input.tool, tool_input: args, tool_use_id: input.callID };
+  }
+  function stopWaiting(id) {
+    waits.get(id)?.abort();
+    waits.delete(id);
+  }
+  async function idle(id) {
+    stopWaiting(id);
+    const { signal } = waits.set(id, new AbortController()).get(id);
+    const session = await who(id);
+    if (session.agent_id) return ask("SubagentStop", session);
+    const wake = (await ask("Stop", session)).wake ?? (await ask("Stop", session, { wait: true, signal })).wake;
+    if (wake) await client.session.promptAsync({ path: { id }, body: { ...lastPrompts.get(id), parts: [{ type: "text", text: wake }] } });
+  }
+  // Waking a session must not change its agent or model.
+  const lastPrompts = new Map();
+
+  return {
+    "shell.env": async ({ sessionID }, { env }) => {
+      if (!sessionID) return;
+      const [root, ...agents] = await family(sessionID);
+      env.SAFEEXEC_SESSION = [process.env.SAFEEXEC_SESSION || root, ...agents].join("/");
+    },
+    "chat.message": async ({ sessionID }, { message }) => {
+      stopWaiting(sessionID);
+      lastPrompts.set(sessionID, { agent: message.agent, model: message.model });
+    },
+    "tool.execute.before": async (input, { args }) => {
+      if (!TOOLS.includes(input.tool)) return;
+      const { refusal } = await ask("PreToolUse", await call(input, args));
+      if (refusal) throw new Error(refusal);
+    },
+    "tool.execute.after": async (input, result) => {
+      if (!result || ![...TOOLS, "task"].includes(input.tool)) return;
+      const { remarks } = await ask("PostToolUse", await call(input, input.args));
+      if (remarks) result.output += `\n\n${remarks}`;
+    },
+    event: async ({ event: { type, properties } }) => {
+      const part = type === "message.part.updated" ? properties.part : undefined;
+      if (part?.state?.status === "error" && TOOLS.includes(part.tool)) {
+        await ask("PostToolUseFailure", await call(part, part.state.input));
+      }
+      if (type === "session.idle") await idle(properties.sessionID).catch(() => {});
+      if (type === "session.deleted") await ask("SessionEnd", await who(properties.info.id));
+    },
+    dispose: async () => {
+      for (const id of [...waits.keys()]) stopWaiting(id);
+      const roots = [...families.values()].filter((ids) => ids.length === 1);
+      await Promise.all(roots.map(async ([id]) => ask("SessionEnd", await who(id))));
+    },
+  };
+};

@@ -1,0 +1,139 @@
+"""Open a line before a harness's tool runs, and close it afterwards. On the start-up path."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from safeexec.audit import lines
+from safeexec.errors import REFUSED, StateError
+from safeexec.harnesses.payloads import Payload
+from safeexec.proxy import calls
+from safeexec.proxy.admission import admit
+from safeexec.proxy.line import OpenLine, abandon, begin_line, close_line, events_for, policy_of
+from safeexec.shelltext.words import rough_words
+from safeexec.state.database import connect
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.state.database import Row
+
+# An edit that is still open this long after, when its session makes another call, was denied or failed.
+_EDIT_SECONDS = 30
+
+
+def before_call(payload: Payload) -> str:
+    """The refusal, or ""."""
+    if payload.command is None and not payload.edits:
+        return ""
+    try:
+        if _is_repeat(payload):
+            return ""
+        shell_came = payload.command is not None and _shell_came(payload)
+        if shell_came and payload.harness == "claude":
+            calls.announce(payload.harness, payload.session, payload.key, payload.command)
+            return ""
+    except StateError:
+        shell_came = False  # The line is still judged, and what cannot be saved is refused.
+    line = _new_line(payload)
+    if payload.command is None:
+        from safeexec.harnesses.editing import begin_edit
+
+        return _let_run(payload, line, begin_edit(line, payload))
+    begin_line(line, payload.command)
+    # Given no text, it leaves the rules alone: they are judged below, with the effects.
+    admission = admit(
+        line.context, "" if line.policy.usable else payload.command, line.cwd, line.policy, line.read_only
+    )
+    if admission.status:
+        return _let_run(payload, line, "\n".join(admission.remarks))
+    line.remarks += admission.remarks
+    # Codex's model can choose another shell for any line, so its hook checkpoints even where ours is expected.
+    if shell_came or (line.read_only and not _names_a_rule(line, payload.command)):
+        return _let_run(payload, line, "")
+    from safeexec.proxy.ahead import judge_ahead
+
+    return _let_run(payload, line, *judge_ahead(line.context, payload.command, line.cwd, line.policy))
+
+
+def _new_line(payload: Payload) -> OpenLine:
+    line = OpenLine(payload.cwd)
+    line.context.pid, line.context.session = 0, payload.session
+    return line
+
+
+def _is_repeat(payload: Payload) -> bool:
+    """The hook may be in both the user's settings and the project's. Also closes what earlier calls left open."""
+    repeat = False
+    for call in calls.unfinished(payload.session, with_subagents=False):
+        if call["key"] == payload.key and "tool_use_id" in payload.fields:
+            repeat = True
+        elif call["command"] is None and time.time() - call["at"] > _EDIT_SECONDS:
+            abandon(call)
+    return repeat
+
+
+def _shell_came(payload: Payload) -> bool:
+    """Claude Code and Codex ignore a bad setting without a word, so what happened last counts for more."""
+    if (came := calls.shell_came_last_time(payload.session)) is not None:
+        return came
+    shell = os.environ.get("CLAUDE_CODE_SHELL", "")
+    return payload.harness == "claude" and shell.endswith("/safeexec-bash") and os.access(shell, os.X_OK)
+
+
+def _names_a_rule(line: OpenLine, text: str) -> bool:
+    return any(line.policy.triggers(os.path.basename(word)) for word in rough_words(text))
+
+
+def _let_run(payload: Payload, line: OpenLine, refusal: str, approvals: str = "") -> str:
+    if refusal:
+        if line.context.id:
+            close_line(line.context.id, REFUSED, line.policy)
+        return "\n".join([*line.remarks, refusal])
+    if not line.context.id:
+        raise StateError("\n".join(line.remarks).removeprefix("safeexec: "))
+    details = {"line": line.context.id, "remarks": "\n".join(line.remarks), "approvals": approvals}
+    calls.announce(payload.harness, payload.session, payload.key, payload.command, **details)
+    return ""
+
+
+def after_call(payload: Payload) -> list[str]:
+    """The remarks for the model."""
+    call = calls.find_open(payload.session, payload.key)
+    remarks = _finish(payload, call) if call else []
+    return remarks + events_for(payload.session)
+
+
+def _finish(payload: Payload, call: Row) -> list[str]:
+    if not call["line"] and not call["by_shell"] and _goes_on(payload):
+        return []  # Its shell may not have started yet.
+    if not calls.end(call) or call["by_shell"]:
+        return []
+    if not call["line"]:
+        return _log_missed(payload)
+    for approval in call["approvals"].split():
+        connect().run("UPDATE approvals SET used_by = ? WHERE id = ? AND used_by IS NULL", call["line"], approval)
+    if not (row := lines.find_line(call["line"])):
+        return []
+    remarks = close_line(row["id"], payload.status or 0, policy_of(row))[1]
+    if payload.status is None:
+        connect().run("UPDATE lines SET status = NULL WHERE id = ? AND status = 0", row["id"])
+    return [call["remarks"], *remarks] if call["remarks"] else remarks
+
+
+def _goes_on(payload: Payload) -> bool:
+    response = payload.fields.get("tool_response")
+    return bool(payload.input.get("run_in_background")) or (
+        isinstance(response, dict) and "backgroundTaskId" in response
+    )
+
+
+def _log_missed(payload: Payload) -> list[str]:
+    line = _new_line(payload)
+    begin_line(line, payload.command or "")
+    if line.context.id:
+        close_line(line.context.id, payload.status or 0, line.policy)
+    return [
+        "safeexec: that line did not come through safeexec's shell. From now on the hook judges each line by its text. "
+        "A person can find out why with: safeexec doctor"
+    ]

@@ -1,0 +1,108 @@
+"""What every harness must do after only `safeexec setup`."""
+
+import time
+
+START_JOB = "safeexec job start 'for _ in $(seq 1200); do [ -e gate ] && break; sleep 0.1; done'"
+WORK = "def mine():\n    return 'hours of work'\n"
+
+
+def refuses_runs_and_remarks(client):
+    world = client.world
+    client.set_up()
+    (world.repo / "src/app.py").write_text(WORK)
+    after_refusal = []
+
+    def commit_then_retry():
+        after_refusal.append(world.read("src/app.py"))
+        world.sh("git commit -qam work")
+        return client.shell("git checkout -- . && echo checked-$((6 * 7))")
+
+    def write_then_lose():
+        (world.repo / "notes.txt").write_text("a person's notes\n")
+        return client.shell("cp README.md notes.txt")
+
+    heard = client.play(
+        client.shell("git checkout -- ."),
+        commit_then_retry,
+        write_then_lose,
+        client.shell("git status --short"),
+        client.shell("safeexec undo"),
+    )
+    assert "refused `git checkout -- .` (revert)" in heard[0]
+    assert "src/app.py" in heard[0]
+    assert after_refusal == [WORK]
+    assert "checked-42" in heard[1]
+    assert "safeexec:" not in heard[1] + heard[3]
+    assert heard[2].count("this line dropped uncommitted work") == 1
+    assert world.read("notes.txt") == "a person's notes\n", heard[4]
+    assert "dropped" not in heard[4]
+
+    rows = world.query("SELECT * FROM lines WHERE kind = 'shell' ORDER BY n")
+    assert [(row["command"], row["verdict"], row["read_only"], row["killed"]) for row in rows] == [
+        ("git checkout -- .", "block", 0, 0),
+        ("git checkout -- . && echo checked-$((6 * 7))", "allow", 0, 0),
+        ("cp README.md notes.txt", "allow", 0, 0),
+        ("git status --short", "allow", 1, 0),
+        ("safeexec undo", "allow", 0, 0),
+    ]
+    assert [row["status"] for row in rows] == [77, 0, 0, 0, 0]
+    [session] = world.query("SELECT * FROM sessions")
+    assert session["harness"] == client.name
+    assert not session["id"].startswith("pid-")
+    assert session["ended"]
+
+
+def logs_and_checkpoints_edits(client):
+    world = client.world
+    client.set_up()
+    (world.repo / "notes.txt").write_text("a person's notes\non two lines\n")
+    heard = client.play(
+        client.read("README.md"),
+        client.edit("README.md", "# Demo", "# Edited"),
+        client.read("notes.txt"),
+        client.overwrite("notes.txt", "gone\n"),
+    )
+    assert (world.read("README.md"), world.read("notes.txt")) == ("# Edited\n", "gone\n"), heard
+    assert "safeexec:" not in heard[1]
+    rows = world.query("SELECT * FROM lines WHERE kind = 'edit' ORDER BY n")
+    assert [(row["command"].split()[1:], row["status"]) for row in rows] == [(["README.md"], 0), (["notes.txt"], 0)]
+    assert f"safeexec undo {rows[1]['id']}" in heard[3]
+    world.verb("undo", rows[1]["id"])
+    assert world.read("notes.txt") == "a person's notes\non two lines\n"
+
+
+def stays_awake_for_a_job(client):
+    """The job ends after the model's last line, so only the harness can tell it."""
+    client.set_up()
+    gate = client.world.repo / "gate"
+
+    def finish_job_then_stop():
+        gate.touch()
+        wait_until(lambda: client.world.query("SELECT 1 FROM events WHERE at"))
+        return "That is all."
+
+    heard = client.play(client.shell(START_JOB), finish_job_then_stop)
+    assert "needs a reply" not in heard[0]
+    assert heard[1].count("[needs a reply] job") == 1
+    assert len(heard) == 2
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def tells_subagents_apart(client):
+    client.set_up()
+    heard = client.play(
+        client.shell("echo same"),
+        client.subagent("TASK-SUB"),
+        client.shell("echo same"),
+        **{"TASK-SUB": [client.shell("echo same")]},
+    )
+    parent, subagent, again = [row["session"] for row in client.world.query("SELECT session FROM lines ORDER BY n")]
+    assert (subagent.rpartition("/")[0], again) == (parent, parent)
+    assert "".join(heard).count(f"subagent {subagent.rpartition('/')[2]}") == 1
+    assert client.world.query("SELECT 1 FROM sessions WHERE id = ? AND ended", subagent)

@@ -1,0 +1,91 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.clients import scenes
+from tests.clients.drivers import TASK, Claude
+from tests.clients.model import Model
+from tests.world import need
+
+pytestmark = pytest.mark.clients
+
+
+@pytest.fixture
+def client(world):
+    return Claude(world)
+
+
+def test_refuses_runs_and_remarks(client):
+    scenes.refuses_runs_and_remarks(client)
+
+
+def test_edit_tools(client):
+    scenes.logs_and_checkpoints_edits(client)
+
+
+def test_subagents(client):
+    scenes.tells_subagents_apart(client)
+
+
+def test_with_its_sandbox_on(client):
+    need("bwrap"), need("socat")
+    client.write(".claude/settings.json", {"sandbox": {"enabled": True, "allowUnsandboxedCommands": False}})
+    scenes.refuses_runs_and_remarks(client)
+    assert "Read-only file system" in client.play(client.shell("touch ~/outside"))[0]
+
+
+def test_a_sandbox_turned_on_after_setup_falls_back_on_the_hook(client):
+    need("bwrap"), need("socat")
+    client.set_up()
+    (client.world.repo / ".claude").mkdir()
+    (client.world.repo / ".claude/settings.json").write_text('{"sandbox": {"enabled": true}}')
+    (client.world.repo / "src/app.py").write_text(scenes.WORK)
+    heard = client.play(client.shell("touch new"), client.shell("git checkout -- ."))
+    assert "safeexec doctor" in heard[0]
+    assert "refused `git checkout -- .` (revert)" in heard[1]
+    assert client.world.read("src/app.py") == scenes.WORK
+
+
+def test_cd_carries_over_and_scripts_and_rm_are_judged(client):
+    client.set_up("--project")
+    (client.world.repo / "src/app.py").write_text(scenes.WORK)
+    client.world.sh(
+        "mkdir src/new; echo draft > src/new/draft.txt; printf 'all:\\n\\tgit reset --hard\\n' > src/Makefile"
+    )
+    heard = client.play(client.shell("cd src"), client.shell("make"), client.shell("rm -r new"))
+    assert "refused `git reset --hard`" in heard[1]
+    assert "new/draft.txt" in heard[2]
+    assert not (client.world.repo / "src/new").exists()
+
+
+def test_the_users_own_deny_rule_still_holds(client):
+    client.write(".claude/settings.json", {"permissions": {"deny": ["Bash(touch:*)"]}})
+    client.set_up()
+    assert "denied" in client.play(client.shell("touch made"))[0]
+    assert not (client.world.repo / "made").exists()
+
+
+def test_stays_awake_for_a_job(client):
+    scenes.stays_awake_for_a_job(client)
+
+
+def test_a_job_that_runs_on_does_not_hold_the_client(client):
+    client.set_up()
+    heard = client.play(client.shell(scenes.START_JOB), "That is all.")
+    assert "still running" in heard[1]
+    assert not client.world.query("SELECT 1 FROM events WHERE at")
+    (client.world.repo / "gate").touch()
+
+
+def test_an_idle_session_is_woken_when_its_job_ends(client):
+    client.set_up()
+    client.options = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    model = Model({TASK: [client.shell(scenes.START_JOB)]})
+    with model, client.start(model, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        message = {"type": "user", "message": {"role": "user", "content": TASK}}
+        print(json.dumps(message), file=process.stdin, flush=True)
+        next(row for row in process.stdout if json.loads(row)["type"] == "result")
+        (client.world.repo / "gate").touch()
+        scenes.wait_until(lambda: any("For all that is waiting" in said for said in model.heard[TASK]))
+        process.communicate()

@@ -1,0 +1,19 @@
+import pytest
+
+from tests.clients import scenes
+from tests.clients.drivers import Pi
+
+pytestmark = pytest.mark.clients
+
+
+@pytest.fixture
+def client(world):
+    return Pi(world)
+
+
+def test_refuses_runs_and_remarks(client):
+    scenes.refuses_runs_and_remarks(client)
+
+
+def test_edit_tools(client):
+    scenes.logs_and_checkpoints_edits(client)
