@@ -53,6 +53,11 @@ def locks() -> str:
     return f"{state_home()}/locks"
 
 
+def shared_marker(place: str) -> str:
+    """Exists while several sessions may be live in a worktree or repository. The shims read this folder too."""
+    return f"{state_home()}/shared/{_name_for(place)}"
+
+
 def job_outputs() -> str:
     return f"{state_home()}/jobs"
 
