@@ -7,6 +7,7 @@ from safeexec.audit.sessions import end_session, parent_of
 from safeexec.coordination import events
 from safeexec.coordination.events_expected import lifeline, settle
 from safeexec.harnesses.payloads import Payload, text_in
+from safeexec.process import Captured, find_programs
 from safeexec.proxy import calls
 from safeexec.proxy.line import OpenLine, abandon
 from safeexec.state import waking
@@ -27,13 +28,23 @@ def wait_while_idle(payload: Payload) -> str:
 
     It takes no event, since the harness may be gone by then: the session's next line is told of them.
     """
-    if not events.undelivered(payload.session):
+    if not events.undelivered(payload.session) or (payload.harness == "claude" and _claude_would_wait()):
         return ""
     try:
         with Lock(lock_name("idle", payload.session), timeout=0):
             return _wait(payload.session, OpenLine(payload.cwd).policy.wake["live"])
     except TimeoutError:
         return ""  # One from an earlier turn is still waiting.
+
+
+def _claude_would_wait() -> bool:
+    """Given one prompt with -p, Claude Code runs even a background hook to its end before it exits."""
+    if not (ps := find_programs("ps")):
+        return True
+    words = Captured([ps[0], "-ww", "-o", "args=", "-p", str(os.getppid())], {}).finish(10).text
+    words = f"{words.replace('=', ' ')} "
+    headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli" or " -p " in words or " --print " in words
+    return headless and " --input-format stream-json " not in words
 
 
 def _wait(session: str, live: bool) -> str:

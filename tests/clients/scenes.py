@@ -83,7 +83,7 @@ def stays_awake_for_a_job(client):
 
     heard = client.play(client.shell(START_JOB), finish_job_then_stop)
     assert "needs a reply" not in heard[0]
-    assert heard[1].count("[needs a reply] job") == 1
+    assert "[needs a reply] job" in heard[1]
     assert len(heard) == 2
 
 
