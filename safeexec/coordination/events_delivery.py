@@ -80,7 +80,8 @@ def _take(session: str) -> list[str]:
 
 def _turn_to_tell(session: str, timeout: float | None = None) -> Lock:
     """Not the database's own lock, which would stop every session while one's output is blocked."""
-    return Lock(lock_name("inbox", session), timeout=timeout)
+    # The name is cut short so that the files stay few.
+    return Lock(lock_name("inbox", session)[:9], timeout=timeout)
 
 
 def _look(session: str) -> tuple[list[Row], list[Row]]:

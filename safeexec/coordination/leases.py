@@ -8,10 +8,10 @@ import json
 import os
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from safeexec.audit.lines import storable
-from safeexec.coordination import leases_queue
+from safeexec.coordination import leases_orphans, leases_queue
 from safeexec.coordination.leases_queue import Turn
 from safeexec.state import tenure
 from safeexec.state.database import connect
@@ -23,13 +23,17 @@ _LOOK_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Asker:
-    """`ancestors` are the pids above it. `pid` is the process that the turn is for."""
+    """`ancestors` are the pids above it. `pid` is the process that the turn is for.
+
+    `behind` is the leased command, if that process only wraps it.
+    """
 
     session: str
     line: str
     command: str
     ancestors: Collection[int]
-    pid: int = field(default_factory=os.getpid)
+    pid: int
+    behind: list[str]
 
 
 class NoTurn(Exception):
@@ -87,7 +91,7 @@ def take(names: Collection[str], seconds: float, asker: Asker, on_wait: Callable
         if tenure.is_held(_lock(last.n)):
             tenure.wait_until_free(_lock(last.n), min(_LOOK_SECONDS, deadline - time.monotonic()))
         elif _is_alive(last):
-            time.sleep(0.02)
+            time.sleep(0.03)
 
 
 def _join(names: Collection[str], asker: Asker) -> int:
@@ -109,6 +113,7 @@ def _join(names: Collection[str], asker: Asker) -> int:
             command=command,
             pid=asker.pid,
             birth=tenure.birth_of(asker.pid),
+            behind=leases_orphans.signature(asker.behind),
             asked=time.time(),
         )
         tenure.hold(_lock(number))
@@ -142,8 +147,10 @@ def _recorded() -> list[Turn]:
 
 
 def _is_alive(turn: Turn) -> bool:
-    """A few programs, such as ssh, close every descriptor and so drop the lock. Their process is still to be seen."""
-    return tenure.is_held(_lock(turn.n)) or (bool(turn.birth) and tenure.birth_of(turn.pid) == turn.birth)
+    # A few programs, such as ssh, close every descriptor and so drop the lock. Their process is still to be seen.
+    if tenure.is_held(_lock(turn.n)) or (turn.birth and tenure.birth_of(turn.pid) == turn.birth):
+        return True
+    return bool(turn.started and turn.behind) and leases_orphans.runs_on(turn.behind, _token(turn.n, turn.line))
 
 
 def _remove(number: int) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from safeexec import wording
+
 # A git step's turn at an index is a lease of this prefix, which no policy can name.
 GIT_PREFIX = "git:"
 
@@ -19,8 +21,12 @@ class Turn:
     command: str
     pid: int
     birth: str
+    behind: str
     asked: float
     started: float | None
+
+    def __str__(self) -> str:
+        return wording.printable(f"session {self.session} (`{wording.shorten(self.command, 100)}`)")
 
     @property
     def is_gits(self) -> bool:

@@ -32,6 +32,7 @@ def start(command: str, policy: Policy) -> Job:
     lines.redact_also(patterns)
     paths.make_folder(paths.job_outputs())
     records.prune()
+    waking.sweep()
     job, held = records.create(session, command, caller.working_folder())
     env = without_shims(dict(os.environ)) | {"SAFEEXEC_SESSION": session, JOB_VARIABLE: job.id}
     # The job may outlive the step that starts it, so it waits for its own turns.

@@ -13,6 +13,9 @@ from safeexec.policy.selectors import compile_selector, triggers_of
 from safeexec.policy.triggers import Trigger
 from safeexec.policy.verdicts import ALLOW
 
+# These get shims once there is a lease, so that `python -m pytest` is seen under make too, where no text is read.
+_LAUNCHERS = ("python", "python3", "python3.*", "docker", "docker-compose", "podman", "uv", "poetry", "npx", "bundle")
+
 
 def compile_policy(assembly: Assembly) -> dict[str, Any]:
     layers = assembly.in_force
@@ -24,7 +27,7 @@ def compile_policy(assembly: Assembly) -> dict[str, Any]:
         "programs": marshal.dumps(programs),
         "names": f"/{'/'.join(programs)}/",
         "globs": [name for name in programs if "*" in name],
-        "stamp": _digest([triggers_of(selector) for selector in selectors]),
+        "stamp": _digest([(selector["kind"], triggers_of(selector)) for selector in selectors]),
         "errors": assembly.errors,
         "usable": assembly.usable,
         "waiting": _digest(waiting) if (waiting := assembly.waiting) else "",
@@ -55,6 +58,9 @@ def _by_program(every: list[dict[str, Any]]) -> dict[str, tuple[bytes, bytes]]:
             triggers[program].append(trigger)
         for program in dict(found):
             selectors[program].append(selector)
+        for program, (groups, _) in found if selector["kind"] == "lease" else ():
+            for launcher in _LAUNCHERS:
+                triggers[launcher].append(([[f"*{program}*"], *groups], []))
     return {program: (marshal.dumps(triggers[program]), marshal.dumps(selectors[program])) for program in triggers}
 
 

@@ -188,7 +188,7 @@ class Wake(Table):
     """How a session hears of events."""
 
     live: bool | None = None
-    """Whether an event wakes a session that is idle, where its harness allows that."""
+    """Whether whoever waits for an event is woken directly. If not, it polls, and gets the same events."""
 
 
 class Lease(Table):

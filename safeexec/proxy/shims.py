@@ -10,15 +10,32 @@ from safeexec.policy.triggers import in_shell
 from safeexec.process import SHIM_MARKER, find_programs, is_shim_folder
 from safeexec.proxy.named import installed_programs
 from safeexec.state import paths
+from safeexec.state.locks import crowd_sign
 from safeexec.wording import quote
 from safeexec.worktree.content import digest
 
 GUARDED = ("git", "gh", "rm")
+INDEX_WRITERS = (
+    *("add", "stage", "commit", "rm", "mv", "reset", "restore", "checkout", "switch", "stash", "merge", "pull"),
+    *("rebase", "cherry-pick", "revert", "am", "apply", "update-index", "read-tree", "write-tree", "sparse-checkout"),
+)
+# git's shim sets this for a step that may meet another at the index.
+CONTENDED_VARIABLE = "SAFEEXEC_CONTENDED"
 _OWN_BASH_ENV, _CHAINED_BASH_ENV = ".safeexec-start", ".safeexec-start-after-users"
 _USERS_BASH_ENV = "SAFEEXEC_BASH_ENV"
 # The words that bash catches with functions, and the shim that those hand over to.
 CATCH_VARIABLE, _CAUGHT = "SAFEEXEC_CATCH", ".safeexec-caught"
-_LINE_VARIABLES = (CATCH_VARIABLE, "SAFEEXEC_LINE", "SAFEEXEC_SAVED", "SAFEEXEC_UNSAVED", "SAFEEXEC_VIA")
+# For the line's own shell: the caught words that may exec, and the leases that it holds throughout.
+EXEC_VARIABLE, HOLD_VARIABLE = "SAFEEXEC_CATCH_EXEC", "SAFEEXEC_HOLD"
+_LINE_VARIABLES = (
+    CATCH_VARIABLE,
+    EXEC_VARIABLE,
+    HOLD_VARIABLE,
+    "SAFEEXEC_LINE",
+    "SAFEEXEC_SAVED",
+    "SAFEEXEC_UNSAVED",
+    "SAFEEXEC_VIA",
+)
 
 # dash drops exported functions and names such as INPUT_MY-KEY, which git's hooks may need. bash -p keeps them,
 # but would hand its own options on. rm is called too often to pay for bash, and finds its name through PATH.
@@ -74,7 +91,7 @@ def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
     # Refusals suggest `safeexec …`, which has to work even where the agent's PATH lacks it.
     launcher = f'#!/bin/bash -p\nexec {_sh_quote(launcher_folder() + "/safeexec")} "$@"\n'
     paths.write_atomically(f"{folder}/safeexec", os.fsencode(launcher), 0o700)
-    start = _script("bash_env").replace("@NAMES@", quote(" ".join(names)))
+    start = (_script("bash_env") + _script("leases")).replace("@NAMES@", quote(" ".join(names)))
     start = start.replace("@QUOTED_SHIMS@", quote(quote(folder))).replace("@SHIMS@", quote(folder))
     paths.write_atomically(f"{folder}/{_OWN_BASH_ENV}", os.fsencode(start))
     paths.write_atomically(f"{folder}/{_CHAINED_BASH_ENV}", os.fsencode(_READ_USERS_BASH_ENV + start))
@@ -92,9 +109,13 @@ def _shim(folder: str, name: str, policy: Policy) -> str:
         "boot": f"{launcher_folder()}/safeexec-python",
         "state": paths.state_home(),
         "config": paths.config_home(),
+        "crowd": crowd_sign(),
     }
     header = "".join(f"_se_{key}={_sh_quote(value)}\n" for key, value in settings.items())
     own_test = f'{_script(name)}\n_se_harmless "$@" || _se_judge "$@"\n' if name in GUARDED else ""
+    if name == "git":
+        turns = _script("turns").replace("@INDEX_WRITERS@", " | ".join(INDEX_WRITERS))
+        own_test = f'{turns}\n_se_contended "$@" && {CONTENDED_VARIABLE}=1 _se_judge "$@"\n{own_test}'
     own_test += '_se_judge "$@"\n' * (name == _CAUGHT)
     return f"{first_line}\n{header}\n{_script('find')}\n{own_test}{in_shell(policy.triggers(name), run_real)}"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from safeexec import git, wording
 from safeexec.audit import lines
 from safeexec.effects.step import Step
-from safeexec.errors import NO_POLICY, REFUSED, StateError
+from safeexec.errors import NO_POLICY, REFUSED, UNKNOWN, StateError
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.deciding import create_for
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
@@ -15,8 +15,11 @@ from safeexec.process import find_programs, replace_with, run_attached
 from safeexec.proxy import ancestry
 from safeexec.proxy.git_children import with_shims_in_children
 from safeexec.proxy.judge import Judgement, judge
+from safeexec.proxy.leased import leases_of
+from safeexec.proxy.shims import CONTENDED_VARIABLE, HOLD_VARIABLE
 from safeexec.state import caller, paths
 from safeexec.state.caller import LineContext
+from safeexec.state.locks import crowd_sign
 from safeexec.worktree.repository import repository_at
 
 
@@ -33,6 +36,8 @@ class Shimmed:
 def run_step(words: list[str]) -> int:
     state_home, config_home, shims, program, argv0, *args = words
     paths.pin(state_home, config_home)
+    if program == HOLD_VARIABLE:
+        return _hold(*args)
     # A word that bash caught may be a bare name.
     program = program if "/" in program else next(iter(find_programs(program)), program)
     call = Shimmed(shims, program, argv0, args)
@@ -40,11 +45,35 @@ def run_step(words: list[str]) -> int:
     if not (line := ancestry.enclosing_line()):
         replace_with(program, [argv0, *args])
     try:
-        return _guard(call, _step(call, line))
+        contended = bool(os.environ.pop(CONTENDED_VARIABLE, None))
+        step = _step(call, line)
+        # Before it is judged, since what is at risk can change while it waits.
+        return _guard(call, step) if _wait(step, contended) else UNKNOWN
     except Exception as error:
         from safeexec.proxy.stopping import stop_unjudged
 
         return stop_unjudged([argv0, *args], line, error)
+
+
+def _wait(step: Step, contended: bool) -> bool:
+    if needed := leases_of(step):
+        from safeexec.proxy.queueing import wait_for_leases
+
+        if not wait_for_leases(step, needed):
+            return False
+    if step.program == "git" and (contended or os.path.exists(crowd_sign())):
+        from safeexec.proxy.queueing import wait_for_index
+
+        wait_for_index(step)
+    return True
+
+
+def _hold(shell: str, request: str) -> int:
+    from safeexec.proxy.queueing import hold_for_shell
+
+    if line := caller.current_line():
+        hold_for_shell(line, int(shell), request)
+    return 0
 
 
 def _step(call: Shimmed, line: LineContext) -> Step:

@@ -24,6 +24,11 @@ def lock_name(kind: str, subject: str) -> str:
     return f"{kind}-{blake2b(os.fsencode(subject), digest_size=12).hexdigest()}"
 
 
+def crowd_sign() -> str:
+    """A file that exists while lines run side by side."""
+    return f"{paths.locks()}/crowd"
+
+
 class Lock:
     """Held inside `with`. Raises TimeoutError if it is not free within `timeout` seconds."""
 

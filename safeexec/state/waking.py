@@ -69,7 +69,16 @@ def is_alive(name: str) -> bool:
 
 def ring(topic: str) -> bool:
     """Wake everyone who listens for `topic`. Returns whether anyone does."""
-    prefix, heard = lock_name("bell", topic), False
+    return _ring_all(lock_name("bell", topic))
+
+
+def sweep() -> None:
+    """Remove what killed listeners left behind. The others wake for nothing, which does no harm."""
+    _ring_all("bell-")
+
+
+def _ring_all(prefix: str) -> bool:
+    heard = False
     for name in os.listdir(paths.make_folder(paths.locks())):
         if not name.startswith(prefix):
             continue

@@ -39,6 +39,7 @@ CREATE TABLE turns (
     command TEXT NOT NULL,
     pid INTEGER NOT NULL,
     birth TEXT NOT NULL,            -- what tells that process from another with its pid; '' where unknown
+    behind TEXT NOT NULL,           -- a digest of the leased command, if the process is only its wrapper
     asked REAL NOT NULL,
     started REAL                    -- NULL while it waits
 );

@@ -1,0 +1,32 @@
+"""git fails at once if another git has the index locked. So steps that write to an index take turns at it."""
+
+import os
+import time
+
+from safeexec import wording
+from safeexec.coordination import leases
+from safeexec.coordination.leases_queue import GIT_PREFIX
+
+TURN_SECONDS = 30
+# For a lock that no guarded step holds: an editor's, or one left by a git that was killed.
+_STRANGER_SECONDS, _STALE_SECONDS = 5, 60
+
+
+def take_git_turn(git_dir: str, asker: leases.Asker) -> None:
+    """Whatever happens the step runs, and git has the last word."""
+    try:
+        leases.take([GIT_PREFIX + git_dir], TURN_SECONDS, asker, lambda _: None)
+    except leases.NoTurn as refusal:
+        if not refusal.deadlock:
+            wording.say(f"safeexec: waited {TURN_SECONDS} s for {refusal.ahead[0]}, and now runs beside it.")
+        return
+    deadline = time.monotonic() + _STRANGER_SECONDS
+    while _is_fresh(f"{git_dir}/index.lock") and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _is_fresh(path: str) -> bool:
+    try:
+        return time.time() - os.stat(path).st_mtime < _STALE_SECONDS
+    except OSError:
+        return False

@@ -1,0 +1,34 @@
+"""Tell git's shim whether lines run side by side, so that a lone agent's git takes no turns. On the start-up path."""
+
+import os
+
+from safeexec.audit import lines
+from safeexec.errors import StateError
+from safeexec.state import locks
+from safeexec.state.database import connect
+
+
+def note_company() -> None:
+    """The sign is a file, because a line that began alone has to learn of later ones."""
+    sign = locks.crowd_sign()
+    try:
+        if os.path.exists(sign) or _has_company():
+            with connect():
+                if _has_company():
+                    os.close(os.open(sign, os.O_WRONLY | os.O_CREAT, 0o600))
+                elif os.path.exists(sign):
+                    os.unlink(sign)
+    except (OSError, StateError):
+        pass  # git then runs as it does in bash.
+
+
+def _has_company() -> bool:
+    """Whether two running lines share a repository. One session's own count if both mention git."""
+    rows = connect().rows("SELECT id, pid, ended, session, repository, command FROM lines WHERE ended IS NULL")
+    running = [row for row in rows if lines.is_running(row)] if len(rows) > 1 else []
+    return any(
+        (one["repository"] == other["repository"] or not (one["repository"] and other["repository"]))
+        and (one["session"] != other["session"] or ("git" in one["command"] and "git" in other["command"]))
+        for at, one in enumerate(running)
+        for other in running[:at]
+    )

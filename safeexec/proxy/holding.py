@@ -1,0 +1,50 @@
+"""Find the leased steps that neither a shim nor a function would catch. The line's shell holds their leases."""
+
+import json
+import os
+
+from safeexec.policy.compiled import Policy
+from safeexec.policy.deciding import leases_for
+from safeexec.proxy.hiding import has_shim
+from safeexec.shelltext import scripts
+from safeexec.shelltext.parse import ParsedStep
+from safeexec.shelltext.runners import unwrap
+
+
+def hold_request(steps: list[ParsedStep], caught: list[str], policy: Policy, home: str) -> str:
+    """What `queueing.hold_for_shell` reads, or "" if every leased step will be caught as it runs."""
+    waits: dict[str, float] = {}
+    first: list[str] = []
+    covered: list[list[str]] = []
+    other_shell, path_is_ours = False, True
+    for step in steps if policy.leases else ():
+        other_shell = other_shell or _starts_another_shell(step)
+        path_is_ours = path_is_ours and "PATH" not in step.env and step.argv[0] not in ("source", ".")
+        argv, skips_functions = step.argv, other_shell
+        while argv[0] in ("exec", "command", "time") and (inner := unwrap(argv)):
+            argv, skips_functions = inner[0], skips_functions or argv[0] != "time"
+        # The parser lists a wrapper, and then the commands behind it.
+        if step.argv in covered:
+            covered.remove(step.argv)
+            continue
+        covered = unwrap(step.argv)
+        if argv[0] in caught and not skips_functions:
+            continue
+        seen = path_is_ours and any(has_shim(word, args, policy) for word, *args in [argv, *unwrap(argv)])
+        if not seen and (matches := leases_for(policy, argv, step.cwd, home)):
+            first = first or [word[:200] for word in argv[:50]]
+            waits |= {match.selector["id"]: match.selector["wait_seconds"] for match in matches}
+    return json.dumps([first, waits]) if waits else ""
+
+
+def _starts_another_shell(step: ParsedStep) -> bool:
+    """Only bash reads the file that defines the functions."""
+    if scripts.shell_call(step.argv):
+        return "bash" not in os.path.basename(step.argv[0])
+    text = scripts.read_start(os.path.join(step.cwd, step.argv[0])) if "/" in step.argv[0] else None
+    return (
+        text is not None
+        and text.startswith("#!")
+        and scripts.is_shell_script(text)
+        and "bash" not in text.split("\n")[0]
+    )

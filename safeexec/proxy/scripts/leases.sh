@@ -1,0 +1,15 @@
+# Follows bash_env.sh. Both variables are for the line's own shell, whose text they were worked out from.
+if { [[ -n ${SAFEEXEC_CATCH_EXEC-}${SAFEEXEC_HOLD-} ]]; } 2>/dev/null; then
+    # In a subshell these words become their program, so that `$!` is the program's pid.
+    for __safeexec_word in ${SAFEEXEC_CATCH_EXEC-}; do
+        eval "function $__safeexec_word {
+            if ! type -P $__safeexec_word >/dev/null; then command $__safeexec_word \"\$@\"
+            elif [[ \${BASHPID-\$\$} != \$\$ ]]; then
+                SAFEEXEC_PROGRAM=$__safeexec_word exec "@QUOTED_SHIMS@"/.safeexec-caught \"\$@\"
+            else SAFEEXEC_PROGRAM=$__safeexec_word "@QUOTED_SHIMS@"/.safeexec-caught \"\$@\"; fi; }"
+    done
+    if [[ -n ${SAFEEXEC_HOLD-} ]]; then
+        eval "$(SAFEEXEC_PROGRAM=SAFEEXEC_HOLD @SHIMS@/.safeexec-caught $$ "$SAFEEXEC_HOLD")"
+    fi
+    unset SAFEEXEC_CATCH_EXEC SAFEEXEC_HOLD __safeexec_word
+fi
