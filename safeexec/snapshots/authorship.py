@@ -42,9 +42,9 @@ class Authorship:
             return self._names(name)
         return self.began(name, entry) and (self._names(name) or self._is_output(name, writer))
 
-    def began(self, name: str, entry: Entry) -> bool:
+    def began(self, name: str, entry: Entry, before: float = float("inf")) -> bool:
         """Whether a line of this session created the file, or made its first uncommitted change."""
-        for checkpoint in self._checkpoints:
+        for checkpoint in (one for one in self._checkpoints if one.at < before):
             earlier = _entry(checkpoint, name)
             if not earlier:
                 return self._wrote_afresh(checkpoint, name, entry)
@@ -59,7 +59,8 @@ class Authorship:
         if not (found := self._ours(checkpoint)) or entry.written < checkpoint.at - TICK:
             return False
         line, naming = found
-        copied = any(other.oid == entry.oid for other in checkpoint.manifest.files.values())
+        sources = [(other, saved) for other, saved in checkpoint.manifest.files.items() if saved.oid == entry.oid]
+        copied = not all(self.began(*source, before=checkpoint.at) for source in sources[:1])
         if copied or ("git" in naming.words and "stash" in naming.words):
             return False
         # A background job goes on writing its log after the line has ended.
