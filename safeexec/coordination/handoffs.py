@@ -1,0 +1,117 @@
+"""Hand-offs: a change that one session may not make, kept for the session that may."""
+
+import os
+import time
+import zlib
+from dataclasses import dataclass
+
+from safeexec import wording
+from safeexec.audit.lines import storable
+from safeexec.coordination import describe, events
+from safeexec.coordination.patches import FileChange
+from safeexec.errors import SafeexecError
+from safeexec.state.database import connect
+from safeexec.state.ids import new_id
+from safeexec.worktree.repository import Repository
+
+DRAFT, SENT, APPLIED, DECLINED = "draft", "sent", "applied", "declined"
+_KEPT_DAYS = 14
+_MOST_NAMES = 5
+
+
+@dataclass
+class Handoff:
+    id: str
+    worktree: str
+    sender: str
+    recipient: str | None
+    at: float
+    note: str
+    state: str
+
+    @property
+    def changes(self) -> list[FileChange]:
+        rows = connect().rows("SELECT * FROM handoff_files WHERE handoff = ? ORDER BY rowid", self.id)
+        return [
+            FileChange(row["name"], _unpacked(row["before"]), _unpacked(row["after"]), row["executable"])
+            for row in rows
+        ]
+
+    @property
+    def names(self) -> list[str]:
+        sql = "SELECT name FROM handoff_files WHERE handoff = ? ORDER BY rowid"
+        return [row["name"] for row in connect().rows(sql, self.id)]
+
+    @property
+    def summary(self) -> str:
+        names = self.names
+        more = f" and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)
+        return wording.printable(", ".join(names[:_MOST_NAMES])) + more
+
+
+def _packed(data: bytes | None) -> bytes | None:
+    return None if data is None else zlib.compress(data)
+
+
+def _unpacked(stored: str | None) -> bytes | None:
+    return None if stored is None else zlib.decompress(os.fsencode(stored))
+
+
+def select(condition: str, *values: object) -> list[Handoff]:
+    """Newest first."""
+    rows = connect().rows(f"SELECT * FROM handoffs WHERE {condition} ORDER BY at DESC", *values)
+    return [Handoff(**row) for row in rows]
+
+
+def by_id(word: str) -> Handoff:
+    for handoff in select("id = ?", word):
+        return handoff
+    raise SafeexecError(f"there is no hand-off {wording.quote(word)}. `safeexec handoff list` shows them")
+
+
+def keep_draft(repository: Repository, sender: str, *changes: FileChange) -> str:
+    """Returns its id, which a retry of the same change keeps."""
+    for earlier in select("worktree = ? AND sender = ? AND state IN (?, ?)", repository.top, sender, DRAFT, SENT)[:20]:
+        if earlier.changes == list(changes):
+            connect().run("UPDATE handoffs SET at = ? WHERE id = ? AND state = ?", time.time(), earlier.id, DRAFT)
+            return earlier.id
+    handoff_id, now = new_id(), time.time()
+    with connect() as database:
+        database.run("DELETE FROM handoffs WHERE at < ?", now - _KEPT_DAYS * 86400)
+        database.insert("handoffs", id=handoff_id, worktree=repository.top, sender=sender, at=now, state=DRAFT)
+        for change in changes:
+            sides = {"before": _packed(change.before), "after": _packed(change.after)}
+            database.insert(
+                "handoff_files", handoff=handoff_id, name=change.name, executable=change.executable, **sides
+            )
+    return handoff_id
+
+
+def deliver(handoff: Handoff, recipient: str, note: str) -> None:
+    handoff.recipient, handoff.note = recipient, storable(note) or handoff.note
+    said = f": {wording.printable(wording.shorten(handoff.note, 500))}" if handoff.note else "."
+    text = (
+        f"{describe.session(handoff.sender)} asks you to apply its change to {handoff.summary}{said}\n"
+        f"To read it:     safeexec handoff show {handoff.id}\n"
+        f"To apply it:    safeexec handoff apply {handoff.id}\n"
+        f"To decline it:  safeexec handoff decline {handoff.id}"
+    )
+    with connect() as database:
+        sql = "UPDATE handoffs SET state = ?, recipient = ?, note = ? WHERE id = ?"
+        database.run(sql, SENT, recipient, handoff.note, handoff.id)
+        events.post(recipient, "handoff.sent", handoff.id, text, needs_reply=True)
+
+
+def settle(handoff: Handoff, state: str, by: str, note: str = "") -> None:
+    """Close it as applied or declined, and tell its sender."""
+    said = f": {wording.printable(wording.shorten(note, 500))}" if note else "."
+    text = f"{describe.session(by)} {state} your hand-off {handoff.id} ({handoff.summary}){said}"
+    with connect() as database:
+        database.run("UPDATE handoffs SET state = ? WHERE id = ?", state, handoff.id)
+        if by != handoff.sender:
+            events.post(handoff.sender, f"handoff.{state}", handoff.id, text, needs_reply=state == DECLINED)
+
+
+def tell_of_conflict(handoff: Handoff, names: str) -> None:
+    text = f"your hand-off {handoff.id} conflicts with later changes in {names}, and was not applied. Send a new one."
+    events.post(handoff.sender, "handoff.conflict", handoff.id, text, needs_reply=True)

@@ -1,0 +1,67 @@
+"""At a line's close, note the files that it wrote. On the start-up path: a lone session's line starts no git here."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from safeexec.errors import GitError
+from safeexec.policy.compiled import Policy
+from safeexec.snapshots import catalog
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.store import Store
+from safeexec.state import paths
+from safeexec.state.database import connect
+from safeexec.worktree.files import changed_since, holds_content, look, read_content
+from safeexec.worktree.naming import Naming
+from safeexec.worktree.repository import Repository
+from safeexec.worktree.scan import IGNORED, Scan
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.state.database import Row
+
+_MOST_FILES = 200
+_MOST_BYTES = 1_000_000
+
+
+def note_writes(line: Row, policy: Policy) -> None:
+    """Checkpoints tell the rest, and are enough unless something else changes the same file before the next line."""
+    for checkpoint in catalog.of_line(line["id"]):
+        if checkpoint.kind == catalog.CHECKPOINT:
+            _note(checkpoint, _suspects(line, checkpoint, policy))
+
+
+def _suspects(line: Row, checkpoint: Snapshot, policy: Policy) -> list[str]:
+    """In a shared worktree, every changed file. Otherwise those that the line names."""
+    top = checkpoint.worktree
+    if os.path.exists(paths.shared_marker(top)):
+        try:
+            scan = Scan(Repository(top, checkpoint.manifest.git_dir), policy.files["disposable"])
+            return [name for name, change in scan.changes.items() if change.origin != IGNORED]
+        except GitError:
+            return []
+    places = Naming(line["command"], line["cwd"]).places()
+    return [place[len(top) + 1 :] for place in places if place.startswith(f"{top}/") and os.path.isfile(place)]
+
+
+def _note(checkpoint: Snapshot, names: list[str]) -> None:
+    store, now = Store(checkpoint.manifest.store.object_format), time.time()
+    found: list[tuple[str, str, float]] = []
+    for name in names:
+        path = checkpoint.path(name)
+        info = look(path)
+        if not info and name not in checkpoint.manifest.deleted:
+            found.append((name, "", 0))
+        elif info and holds_content(info) and changed_since(info, checkpoint.at):
+            data = read_content(path, _MOST_BYTES)
+            found += [] if data is None else [(name, store.put(data), info.st_ctime)]
+        if len(found) == _MOST_FILES:
+            break
+    if not found:
+        return
+    with connect() as database:
+        for name, oid, changed in found:
+            values = (checkpoint.n, checkpoint.worktree, name, now, oid, changed)
+            database.run("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?)", *values)
+        catalog.set_counter(catalog.STORE_BYTES, catalog.counter(catalog.STORE_BYTES) + store.bytes_added)
