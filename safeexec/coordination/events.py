@@ -39,7 +39,7 @@ def take_remarks(session: str) -> list[str]:
 
     Inside a job it takes nothing, since a job's output is not the session's inbox.
     """
-    if JOB_VARIABLE in os.environ or not undelivered(session):
+    if not undelivered(session) or _in_a_job():
         return []
     from safeexec.coordination.events_delivery import remarks_for_busy
 
@@ -52,11 +52,16 @@ def remarks_before_idle(session: str, seconds: float | None = 0, live: bool = Tr
     It waits up to `seconds` (None is for ever) for a job that is still running, and then says that it is. Each job
     does that once, so one that never ends cannot keep a session awake. `live` is the policy's `wake.live`.
     """
-    if JOB_VARIABLE in os.environ or not undelivered(session):
+    if not undelivered(session) or _in_a_job():
         return []
     from safeexec.coordination.events_delivery import remarks_for_idle
 
     return remarks_for_idle(session, seconds, live)
+
+
+def _in_a_job() -> bool:
+    """A job of another state home does not count."""
+    return bool(connect().value("SELECT 1 FROM jobs WHERE id = ?", os.environ.get(JOB_VARIABLE)))
 
 
 def undelivered(session: str) -> list[Row]:

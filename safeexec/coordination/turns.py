@@ -6,6 +6,7 @@ import time
 from safeexec import wording
 from safeexec.coordination import leases
 from safeexec.coordination.leases_queue import GIT_PREFIX
+from safeexec.state.locks import crowd_sign
 
 TURN_SECONDS = 30
 # For a lock that no guarded step holds: an editor's, or one left by a git that was killed.
@@ -14,13 +15,16 @@ _STRANGER_SECONDS, _STALE_SECONDS = 5, 60
 
 def take_git_turn(git_dir: str, asker: leases.Asker) -> None:
     """Whatever happens the step runs, and git has the last word."""
+    deadline = time.monotonic() + TURN_SECONDS
     try:
         leases.take([GIT_PREFIX + git_dir], TURN_SECONDS, asker, lambda _: None)
     except leases.NoTurn as refusal:
         if not refusal.deadlock:
             wording.say(f"safeexec: waited {TURN_SECONDS} s for {refusal.ahead[0]}, and now runs beside it.")
         return
-    deadline = time.monotonic() + _STRANGER_SECONDS
+    # In a crowd it may be a step that began while its line was alone, and so took no turn.
+    if not os.path.exists(crowd_sign()):
+        deadline = min(deadline, time.monotonic() + _STRANGER_SECONDS)
     while _is_fresh(f"{git_dir}/index.lock") and time.monotonic() < deadline:
         time.sleep(0.01)
 

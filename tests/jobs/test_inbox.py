@@ -61,3 +61,22 @@ def test_readers_that_race_share_out_the_events(agent, world):
     readers = [agent("parent").spawn("inbox", "--json") for _ in range(3)]
     keys = [json.loads(row)["key"] for reader in readers for row in reader.communicate()[0].splitlines()]
     assert sorted(map(int, keys)) == list(range(200))
+
+
+def test_a_busy_parent_is_told_at_the_end_of_its_next_line_once(agent, gate, world):
+    parent, busy = agent("parent"), gate()
+    line = parent.spawn("-c", f"{busy.text}; echo mine")
+    busy.reached()
+    post(world, "for n in range(100): post('parent', 'note', str(n), 'a notice')")
+    first = parent.start("true")
+    parent.verb("job", "wait", first)
+    # A job's own line is the parent's too, but nobody reads its output.
+    second = parent.start("true")
+    parent.verb("job", "wait", second)
+    assert agent("other").line("true").stderr == ""
+    busy.open()
+    out, err = line.communicate()
+    assert (line.returncode, out) == (0, "mine\n")
+    assert err.startswith(f"safeexec: [needs a reply] job {first} finished (exit 0): true\n")
+    assert f"job {second} finished" in err
+    assert "needs a reply" not in parent.line("true").stderr
