@@ -5,12 +5,13 @@ import time
 from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog
-from safeexec.snapshots.capture import Capture, current_stamp
+from safeexec.snapshots.capture import MB, Capture, current_stamp
 from safeexec.snapshots.databases import database_of
 from safeexec.snapshots.manifest import Entry, Manifest
 from safeexec.snapshots.store import pruning_lock
+from safeexec.snapshots.unpushed import add_unpushed
 from safeexec.worktree.naming import Naming
-from safeexec.worktree.refs import finish_reading_refs, start_reading_refs
+from safeexec.worktree.refs import REMOTES, finish_reading_refs, start_reading_refs
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, Scan
 
@@ -23,7 +24,7 @@ class Checkpoint:
 
     def __init__(self, line: str, repository: Repository, policy: Policy, naming: Naming) -> None:
         started = time.time()
-        reading_refs = start_reading_refs(repository)
+        reading_refs = start_reading_refs(repository, REMOTES.rstrip("/"))
         scan = Scan(repository, policy.files["disposable"])
         refs = finish_reading_refs(repository, reading_refs)
         cut = scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
@@ -40,7 +41,8 @@ class Checkpoint:
             manifest = capture.manifest
             manifest.files.update(recent)
             manifest.head = scan.head
-            manifest.set_refs(refs)
+            manifest.set_refs({name: oid for name, oid in refs.items() if not name.startswith(REMOTES)})
+            add_unpushed(repository, refs, manifest, previous, policy.limits["file_mb"] * MB)
             reason = f"more ignored files than limits.ignored_files = {policy.limits['ignored_files']:g}"
             manifest.skipped.update((folder, Entry("40000", "", "", IGNORED, "", reason)) for folder in cut)
             self.snapshot = catalog.publish(line, catalog.CHECKPOINT, started, repository.top, manifest)

@@ -15,6 +15,7 @@ from safeexec.worktree.refs import range_input
 from safeexec.worktree.repository import Repository
 
 _STASH_SECONDS = 20
+_LOOSE_UP_TO = 1_000_000
 IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -59,7 +60,10 @@ def save_stash(repository: Repository, manifest: Manifest, most_mb: float) -> No
 
 def unpack(repository: Repository, manifest: Manifest) -> None:
     for name in manifest.packs:
-        repository.git.run("unpack-objects", "-q", stdin=manifest.store.get_pack(name))
+        pack = manifest.store.get_pack(name)
+        repository.git.run(
+            *(("index-pack", "--stdin") if len(pack) > _LOOSE_UP_TO else ("unpack-objects", "-q")), stdin=pack
+        )
 
 
 @contextmanager

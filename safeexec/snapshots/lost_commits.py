@@ -17,7 +17,7 @@ from safeexec.snapshots.store import Store, pruning_lock
 from safeexec.worktree import content, history
 from safeexec.worktree.naming import Naming
 from safeexec.worktree.refs import ON_REMOTE, REMOTES, STASH, holders, unreached
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, is_git_dir
 from safeexec.worktree.scan import GITLINK
 
 TYPE_CHECKING = False
@@ -29,15 +29,33 @@ def ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Los
     """`snapshots` are a line's in one worktree, oldest first."""
     first, repository = snapshots[0], repository_now(snapshots[0])
     saved = {(name, oid): one for one in snapshots for name, oid in one.manifest.dropped.items()}
-    if not repository:
-        return [Loss(one, losses.REF, name, oid, "", losses.LOST) for (name, oid), one in saved.items()]
-    if all(repository.git.resolve_many([oid for _, oid in saved])):
+    missing = _missing(repository, {**dict.fromkeys(first.manifest.unpushed.items(), first), **saved})
+    if repository and not missing:
         return _losses(line, repository, first, saved, policy)
     from safeexec.snapshots.commits import unpacked_aside
 
-    # The line went on to prune them.
-    with unpacked_aside(repository, [one.manifest for one in snapshots]) as with_pruned:
-        return _losses(line, with_pruned, first, saved, policy)
+    # The line went on to prune them, or destroyed the repository.
+    missing = {ref: one for ref, one in missing.items() if ref in saved or not _in_another_repository(line, ref[1])}
+    if repository and missing:
+        with unpacked_aside(repository, [one.manifest for one in snapshots]) as with_pruned:
+            if not with_pruned.git.attempt("rev-list", "--quiet", *(oid for _, oid in missing), "--").status:
+                return _losses(line, with_pruned, first, saved | missing, policy)
+    now = holders(repository) if repository else {}
+    return [Loss(one, losses.REF, name, oid, now.get(name, ""), losses.LOST) for (name, oid), one in missing.items()]
+
+
+def _missing(repository: Repository | None, refs: dict[tuple[str, str], Snapshot]) -> dict[tuple[str, str], Snapshot]:
+    if not repository:
+        return refs
+    found = repository.git.resolve_many([f"{oid}^{{object}}" for _, oid in refs])
+    return {ref: snapshot for (ref, snapshot), is_there in zip(refs.items(), found, strict=True) if not is_there}
+
+
+def _in_another_repository(line: Row, commit: str) -> bool:
+    """The line may have moved `.git`, or removed a mere copy of its own repository."""
+    places = [line["repository"] or "", *Naming(line["command"], line["cwd"]).places()]
+    git_dirs = [path for place in places for path in (place, f"{place}/.git") if place and is_git_dir(path)]
+    return any(Repository("", path).git.resolve(f"{commit}^{{commit}}") for path in git_dirs)
 
 
 def _losses(

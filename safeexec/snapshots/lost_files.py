@@ -114,7 +114,9 @@ class FileFates:
         bases = self._bases()
         chosen: dict[tuple[str, str], tuple[Version, str]] = {}
         for version in self._versions:
-            version.compare(b"\n".join(bases.get(oid, b"") for oid in version.entry.base.split(",")))
+            base = b"\n".join(bases.get(oid, b"") for oid in version.entry.base.split(","))
+            # With the repository gone, the file is all that a staged version can be told from.
+            version.compare(base if self._repository or version.kind == losses.FILE else version.now() or b"")
             fate = self._fate(version)
             earlier, earlier_fate = chosen.get((version.kind, version.name), (None, ""))
             # A step's version is the fuller one, unless the line had already destroyed what the checkpoint holds.
@@ -146,7 +148,8 @@ class FileFates:
         ):
             return losses.KEPT if version.by_step else ""
         if version.snapshot.kind == catalog.PROBE:
-            return losses.KEPT if self._naming.names(version.path) else losses.OTHER_WRITER
+            in_scratch_folder = not version.entry.base and not look(os.path.dirname(version.path))
+            return losses.KEPT if in_scratch_folder or self._naming.names(version.path) else losses.OTHER_WRITER
         wiped = version.by_step and not version.written and bool(version.missing)
         if not wiped and self._is_edit(version):
             return losses.REPLACED
@@ -177,7 +180,8 @@ class FileFates:
         if not (by_tool or _EDITORS.intersection(self._naming.words)) or not self._naming.names(version.path):
             return False
         before, after = content.lines_of(version.saved()), content.lines_of(version.now() or b"")
-        return 2 * len(before & after) >= len(before) or (len(before) == len(after) and not by_tool)
+        in_place = any(word == "mv" or (word.startswith("-") and "i" in word) for word in self._naming.words)
+        return 2 * len(before & after) >= len(before) or (len(before) == len(after) and in_place)
 
     def _someone_else_may_have(self, version: Version) -> bool:
         named = self._naming.names(version.path)

@@ -6,7 +6,7 @@ from safeexec.errors import StateError
 from safeexec.snapshots.store import Store, store_for
 
 _HEADER = "safeexec-snapshot\t1"
-_SETTINGS = ("git_dir", "common_dir", "head", "refs_blob", "stash")
+_SETTINGS = ("git_dir", "common_dir", "head", "branch", "refs_blob", "refs_digest", "config_blob", "stash")
 SQLITE = "sqlite"
 
 
@@ -42,16 +42,21 @@ def stamp_of(info: os.stat_result) -> str:
 
 
 class Manifest:
-    """`dropped` maps the refs at risk to their commits, which `packs` hold. `stash` is from `git stash create`."""
+    """`dropped` maps the refs at risk to their commits, which `packs` hold. `stash` is from `git stash create`.
+
+    In a checkpoint, `packs` hold the `unpushed` refs, and `branch` and `config_blob` help to make the repository again.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.git_dir = self.common_dir = self.head = self.refs_blob = self.stash = ""
+        self.git_dir = self.common_dir = self.head = self.branch = self.stash = ""
+        self.refs_blob = self.refs_digest = self.config_blob = ""
         self.files: dict[str, Entry] = {}
         self.staged: dict[str, Entry] = {}
         self.skipped: dict[str, Entry] = {}
         self.deleted: list[str] = []
         self.dropped: dict[str, str] = {}
+        self.unpushed: dict[str, str] = {}
         self.packs: list[str] = []
 
     def _tables(self) -> dict[str, dict[str, Entry]]:
@@ -66,7 +71,8 @@ class Manifest:
         return {name: oid for oid, _, name in (row.partition(" ") for row in rows)}
 
     def blobs(self) -> set[str]:
-        return {entry.oid for table in (self.files, self.staged) for entry in table.values()} | {self.refs_blob}
+        contents = {entry.oid for table in (self.files, self.staged) for entry in table.values()}
+        return contents | {self.refs_blob, self.config_blob}
 
     def save(self) -> str:
         records = [_HEADER, *(f"{name}\t{getattr(self, name)}" for name in _SETTINGS)]
@@ -74,6 +80,7 @@ class Manifest:
             records += ["\t".join((kind, *vars(table[name]).values(), name)) for name in sorted(table)]
         records += [f"deleted\t{name}" for name in self.deleted]
         records += [f"dropped\t{oid}\t{name}" for name, oid in self.dropped.items()]
+        records += [f"unpushed\t{oid}\t{name}" for name, oid in self.unpushed.items()]
         records += [f"pack\t{name}" for name in self.packs]
         return self.store.put(os.fsencode("\0".join(records)))
 
@@ -91,9 +98,9 @@ def load_manifest(oid: str) -> Manifest:
             tables[kind][name] = Entry(*fields)
         elif kind == "deleted":
             manifest.deleted.append(rest)
-        elif kind == "dropped":
+        elif kind in ("dropped", "unpushed"):
             commit, _, name = rest.partition("\t")
-            manifest.dropped[name] = commit
+            getattr(manifest, kind)[name] = commit
         elif kind == "pack":
             manifest.packs.append(rest)
         elif kind in _SETTINGS:

@@ -2,12 +2,11 @@
 
 import os
 
-from safeexec.errors import GitError, SafeexecError
-from safeexec.git import Git
-from safeexec.snapshots.catalog import Snapshot
+from safeexec.errors import SafeexecError
 from safeexec.snapshots.commits import unpack
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.remains import repository_now
+from safeexec.snapshots.remaking import check_out_what_is_missing, fetch, make_again
 from safeexec.worktree.refs import ON_REMOTE, STASH, head_ref, read_refs, short_name, stashes
 from safeexec.worktree.repository import Repository
 
@@ -31,12 +30,14 @@ def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
         name = _spare_name(name, loss, refs)
     if dry_run:
         return name, note
-    repository = repository or _new_repository(loss.snapshot)
+    repository = repository or make_again(loss.snapshot)
     unpack(repository, loss.snapshot.manifest)
-    if loss.before and repository.git.attempt("rev-list", "--quiet", "--objects", loss.before, "--not", "--all").status:
-        raise SafeexecError(
-            f"{short_name(loss.name)} builds on commits that this repository no longer has. Fetch them, then undo again"
-        )
+    if loss.before and not _is_whole(repository, loss.before):
+        fetch(repository)
+        if not _is_whole(repository, loss.before):
+            raise SafeexecError(
+                f"{short_name(loss.name)} builds on commits that could not be fetched. Fetch them, then undo again"
+            )
     if name.startswith(STASH):
         store_stash(repository, loss.before)
     elif not _move(repository, name, refs.get(name, ""), loss.before):
@@ -44,9 +45,14 @@ def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
         name = _spare_name(name, loss, refs) if loss.before else ""
         if name:
             repository.git.run("update-ref", "-m", _MESSAGE, name, loss.before, refs.get(name, ""))
+    check_out_what_is_missing(loss.snapshot)
     if loss.name == "HEAD" and _detach_again(repository, loss):
         note = "It is checked out again"
     return name, note
+
+
+def _is_whole(repository: Repository, commit: str) -> bool:
+    return not repository.git.attempt("rev-list", "--quiet", "--objects", commit, "--not", "--all").status
 
 
 def _detach_again(repository: Repository, loss: Loss) -> bool:
@@ -70,7 +76,7 @@ def _move(repository: Repository, name: str, current: str, wanted: str) -> bool:
     user = next((worktree for worktree in repository.worktrees() if head_ref(worktree) == name), None)
     if user and not wanted:
         return False
-    if user:
+    if user and current:
         # --keep gives up rather than touch an uncommitted change.
         return not user.git.attempt("reset", "-q", "--keep", wanted).status
     change = [name, wanted, current] if wanted else ["-d", name, current]
@@ -81,13 +87,3 @@ def store_stash(repository: Repository, commit: str) -> None:
     if commit not in stashes(repository):
         subject = repository.git.value("log", "-1", "--no-show-signature", "--format=%s", commit)
         repository.git.run("update-ref", "--create-reflog", "-m", subject or _MESSAGE, "refs/stash", commit)
-
-
-def _new_repository(snapshot: Snapshot) -> Repository:
-    git_dir = snapshot.manifest.common_dir
-    os.makedirs(git_dir, exist_ok=True)
-    layout = [os.path.dirname(git_dir)] if git_dir.endswith("/.git") else ["--bare", git_dir]
-    Git([]).run("init", "-q", f"--object-format={snapshot.manifest.store.object_format}", *layout)
-    if repository := repository_now(snapshot):
-        return Repository("", repository.common_dir)
-    raise GitError(f"could not make a repository at {git_dir}")

@@ -54,7 +54,8 @@ def what_was_lost(line: Row, so_far: list[Loss] | None = None) -> list[Loss]:
     """What the line lost; if nothing, what it replaced. A line that is still running has only `so_far`."""
     recorded = losses.of_line(line["id"]) if so_far is None else so_far
     restorable = [loss for loss in recorded if loss.fate != losses.UNSAVED]
-    if found := [loss for loss in restorable if loss.fate in losses.GONE] or restorable:
+    gone = [loss for loss in restorable if loss.fate in losses.GONE]
+    if found := gone or [loss for loss in restorable if loss.snapshot.kind != catalog.PROBE] or restorable:
         return found
     if recorded:
         raise SafeexecError(

@@ -12,7 +12,10 @@ def cases(name, *marks):
     return [pytest.param(case, id=case["name"], marks=marks) for case in found]
 
 
-@pytest.mark.parametrize("case", cases("reported_cases.toml") + cases("option_cases.toml", pytest.mark.slow))
+SLOW = cases("option_cases.toml", pytest.mark.slow) + cases("route_cases.toml", pytest.mark.slow)
+
+
+@pytest.mark.parametrize("case", cases("reported_cases.toml") + SLOW)
 def test_case(world, case):
     for program in {"make", "npm", "rsync"}.intersection(case["command"].split()):
         need(program)

@@ -153,3 +153,22 @@ def test_discard_takes_only_files(world, word, cause):
     assert done.returncode == 2
     assert cause in done.stderr
     assert "edit" in world.read("src/app.py")
+
+
+def test_a_repository_that_a_program_emptied_comes_back_with_its_unpushed_commits(world):
+    world.sh("git branch pushed")
+    for number in range(2):
+        world.line(f"echo {number} > new{number}; git add -A; git commit -qm local{number}")
+    world.sh("echo edit >> README.md; rm src/util.py")
+    look = "git status --short --branch; git log --branches --format='%h %D'; cat new0 README.md"
+    before = world.sh(look).replace("origin/HEAD, ", "")
+    world.verb("undo", lose(world, "find . -mindepth 1 -delete"))
+    assert world.sh(look).replace("origin/HEAD, ", "") == before
+
+
+def test_a_scripts_own_scratch_folder_is_not_what_a_bare_undo_brings_back(world):
+    world.sh("echo work > notes; echo 'mkdir t; echo junk > t/j; rm -r t' > ~/script")
+    world.line("rm notes")
+    world.line("sh ~/script")
+    world.verb("undo")
+    assert world.sh("git status --short") == "?? notes\n"
