@@ -3,6 +3,7 @@
 import time
 
 from safeexec.audit import lines
+from safeexec.coordination.turns_crowd import note_company
 from safeexec.errors import NO_POLICY, REFUSED, StateError
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import BLOCK
@@ -24,6 +25,8 @@ class Admission:
 
 def admit(line: LineContext, text: str, cwd: str, policy: Policy, read_only: bool) -> Admission:
     admission = Admission()
+    if line.id:
+        note_company()
     if not policy.usable and not read_only and not line.persistent:
         admission.status, admission.remarks = NO_POLICY, [unusable(policy)]
         _record(line, text, cwd, admission.remarks[0])

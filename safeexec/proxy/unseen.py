@@ -11,14 +11,17 @@ from collections.abc import Iterator
 from safeexec.effects.step import Step
 from safeexec.errors import REFUSED
 from safeexec.policy.compiled import Policy
-from safeexec.policy.deciding import Match, create_for, leases_for
+from safeexec.policy.deciding import Match, create_for
 from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT
 from safeexec.proxy import approvals
 from safeexec.proxy.containers import in_containers, protects_the_machine
+from safeexec.proxy.forking import may_exec
 from safeexec.proxy.hiding import BUILTINS, HIDERS, PATH_SETTERS, has_shim
+from safeexec.proxy.holding import hold_request
 from safeexec.proxy.judge import Judgement, judge_by_rules
+from safeexec.proxy.leased import leases_of
 from safeexec.proxy.refusal import NOTHING_RAN
-from safeexec.proxy.shims import CATCH_VARIABLE
+from safeexec.proxy.shims import CATCH_VARIABLE, EXEC_VARIABLE, HOLD_VARIABLE
 from safeexec.proxy.stopping import announce, record
 from safeexec.shelltext.grammar import Unparsable
 from safeexec.shelltext.parse import ParsedStep, parse_steps
@@ -59,12 +62,16 @@ def judge_unseen(
             ruled.append((step, judgement))
         if (at_run_time or _needs_its_run(step)) and can_catch:
             caught.append(word)
-    return _refusal(ruled, cwd), {CATCH_VARIABLE: " ".join(dict.fromkeys(caught))} if caught else {}
+    variables = {
+        CATCH_VARIABLE: " ".join(dict.fromkeys(caught)),
+        EXEC_VARIABLE: " ".join(may_exec(text, caught)),
+        HOLD_VARIABLE: "" if branches else hold_request(parsed, caught, policy, line.home),
+    }
+    return _refusal(ruled, cwd), {name: value for name, value in variables.items() if value}
 
 
 def _needs_its_run(step: Step) -> Match | None:
-    about = (step.policy, step.argv, step.cwd, step.line.home)
-    return create_for(*about) or next(iter(leases_for(*about)), None)
+    return create_for(step.policy, step.argv, step.cwd, step.line.home) or next(iter(leases_of(step)), None)
 
 
 def _unseen(line: LineContext, steps: list[ParsedStep], policy: Policy) -> Iterator[tuple[ParsedStep, Step, Judgement]]:
@@ -92,7 +99,7 @@ def _hides_what_follows(parsed: ParsedStep) -> bool:
 
 def _reaches_a_shim(argv: list[str], match: Match, policy: Policy) -> bool:
     for word, *args in [argv, *unwrap(argv)]:
-        if args == match.argv[1:]:
+        if args == match.argv[1:] or (match.selector["kind"] == "lease" and policy.needs_shim(word)):
             return has_shim(word, args, policy)
         if os.path.basename(word) not in _PLAIN_WRAPPERS:
             break
