@@ -126,9 +126,9 @@ class LocalLedger:
                 database.insert("intent_events", intent=intent.id, event=event.value, detail=storable(detail), **who)
 
     def _prune(self) -> None:
-        oldest = time.time() - _KEPT_SECONDS
-        self._database.run("DELETE FROM intent_events WHERE intent IN (SELECT id FROM intents WHERE sent < ?)", oldest)
-        self._database.run("DELETE FROM intents WHERE sent < ?", oldest)
+        old, values = "sent < ? AND state != ?", (time.time() - _KEPT_SECONDS, State.UNRESOLVED.value)
+        self._database.run(f"DELETE FROM intent_events WHERE intent IN (SELECT id FROM intents WHERE {old})", *values)
+        self._database.run(f"DELETE FROM intents WHERE {old}", *values)
 
 
 def select_intents(condition: str, *values: object, limit: int = -1) -> list[Intent]:

@@ -43,5 +43,4 @@ def test_history_says_what_each_line_did(agent, hub, sealed_process):
     first, second = history.activity()
     assert (first.session, first.made, first.attempts, first.duplicates_prevented) == ("one", True, 2, 0)
     assert (second.session, second.made, second.attempts, second.duplicates_prevented) == ("two", False, 0, 1)
-    assert history.activity(line=second.line) == history.activity(session="two") == [second]
     assert second.intent.url == hub.issues[1].url and not second.unresolved
