@@ -33,11 +33,16 @@ def git_call(step: Step) -> GitCall:
     return GitCall(step, JUDGED_GIT_VERBS)
 
 
+def git_plans(call: GitCall) -> list[Plan]:
+    """Raises WouldFail."""
+    return _PLANNERS[call.verb](call) if call.verb in _PLANNERS else []
+
+
 def git_risks(call: GitCall) -> list[Risk]:
     try:
         if call.verb not in JUDGED_GIT_VERBS or not call.step.workspace.guards(call.repository):
             return []
-        return push.push_risks(call) if call.verb == "push" else risks_of(call.step, _PLANNERS[call.verb](call))
+        return push.push_risks(call) if call.verb == "push" else risks_of(call.step, git_plans(call))
     except WouldFail:
         return []
 
