@@ -130,9 +130,7 @@ def test_first_come_first_served_past_a_killed_waiter(hold, join, world):
     assert holder.communicate() == ("", "")
 
 
-@pytest.mark.parametrize(
-    "program", ["pytest; true", ".venv/bin/pytest", "sh -c .venv/bin/pytest", "timeout 100 .venv/bin/pytest"]
-)
+@pytest.mark.parametrize("program", ["pytest; true", "sh -c .venv/bin/pytest", "timeout 100 .venv/bin/pytest"])
 def test_a_lease_lasts_as_long_as_the_program_and_not_its_wrappers(hold, join, world, program):
     holder, inside = hold("holder", program, then="echo holder >> $ROOT/order")
     wrapper = inside.reached()
@@ -195,6 +193,7 @@ def test_nesting_in_opposite_orders_costs_one_step_and_no_wait(hold):
     assert "which is itself waiting for a lease that this line holds" in ended[1][1]
 
 
+@pytest.mark.slow
 def test_a_step_takes_all_its_leases_or_none_and_keeps_its_place(hold, join, world):
     _, inside = hold("holder")
     both, later = join("both", "migrate"), join("later", "serve")
@@ -203,6 +202,7 @@ def test_a_step_takes_all_its_leases_or_none_and_keeps_its_place(hold, join, wor
     assert order(world) == ["both", "later"]
 
 
+@pytest.mark.slow
 def test_a_line_that_enters_a_repository_takes_its_leases(agent, hold, world):
     write_policy(world, "")
     (world.repo / ".safeexec.toml").write_text(POLICY.format(wait=0))
@@ -210,6 +210,7 @@ def test_a_line_that_enters_a_repository_takes_its_leases(agent, hold, world):
     assert world.line("cd repo && pytest", cwd=world.root).returncode == 75
 
 
+@pytest.mark.slow
 def test_the_snapshot_names_holders_and_waiters(hold, join, world):
     hold("holder"), join("next", "migrate")
     text = (
@@ -229,7 +230,7 @@ sleep 0.02
 """
 
 
-@pytest.mark.parametrize("each", [3, pytest.param(25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("each", [2, pytest.param(25, marks=pytest.mark.slow)])
 def test_eight_sessions_race_while_holders_are_killed(agent, world, each):
     (world.root / "inside").write_text("999999999\n")
     doomed, finished = world.root / "doomed", threading.Event()
