@@ -4,6 +4,7 @@ import os
 import signal
 
 from safeexec.proxy import ancestry
+from safeexec.state import procfs
 from safeexec.state.caller import LINE_VARIABLE
 from safeexec.worktree.files import read_text
 
@@ -42,7 +43,7 @@ class JobProcesses:
     def terminate(self) -> None:
         """A proxy that has started its shell would pass the signal on, and a second one cuts an EXIT trap short."""
         family = self._family()
-        children = (read_text(f"/proc/{one.pid}/environ") for one in family if one.parent == self.group)
+        children = (read_text(f"{procfs.folder_of(one.pid)}/environ") for one in family if one.parent == self.group)
         if any(f"{LINE_VARIABLE}=" in environment for environment in children):
             _send(signal.SIGTERM, [one.pid for one in family if one.pid != self.group])
         else:
@@ -78,4 +79,4 @@ def _send(number: int, targets: list[int]) -> None:
 
 def _is_zombie(pid: int) -> bool:
     """In a container, nobody may ever reap an orphan."""
-    return read_text(f"/proc/{pid}/stat").rpartition(")")[2].startswith(" Z")
+    return read_text(f"{procfs.folder_of(pid)}/stat").rpartition(")")[2].startswith(" Z")

@@ -6,7 +6,7 @@ import signal
 import time
 
 from safeexec.errors import StateError
-from safeexec.state import paths
+from safeexec.state import paths, procfs
 
 # Clear of the descriptors that scripts pick for themselves, which go up to 200 by custom.
 _HIGH_DESCRIPTOR = 220
@@ -86,7 +86,7 @@ def _pass_through(name: str, flags: int) -> None:
 def birth_of(pid: int) -> str:
     """What tells a running process from any other with its pid. Empty if it is ending, or there is no /proc."""
     try:
-        with open(f"/proc/{pid}/stat", "rb") as stat, open("/proc/sys/kernel/random/boot_id") as boot:
+        with open(f"{procfs.folder_of(pid)}/stat", "rb") as stat, open("/proc/sys/kernel/random/boot_id") as boot:
             fields = stat.read().rpartition(b")")[2].split()
             ending = fields[0] in b"ZX" or int(fields[6]) & _EXITING
             return "" if ending else f"{boot.read().strip()} {os.readlink('/proc/self/ns/pid')} {int(fields[19])}"
