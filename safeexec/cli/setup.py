@@ -3,41 +3,40 @@ from typing import Annotated
 import typer
 
 from safeexec.errors import SafeexecError, UsageError
+from safeexec.harnesses.payloads import HARNESSES
 from safeexec.harnesses.setup.notes import notes, sandbox_is_closed
-from safeexec.harnesses.setup.plan import Plan, carry_out, plan_removal, plan_setup, project_top, routes_in_use
-from safeexec.harnesses.setup.routes import ROUTES, Route
+from safeexec.harnesses.setup.plan import Plan, carry_out, plan_removal, plan_setup, routes_in_use
+from safeexec.harnesses.setup.routes import Route, route_of
 from safeexec.proxy.person import require_person
 from safeexec.state import paths
 from safeexec.wording import printable, say
 
 
 def command(
-    harness: Annotated[str | None, typer.Argument(help=f"One of {', '.join(ROUTES)}.", show_default=False)] = None,
+    harness: Annotated[str | None, typer.Argument(help=f"One of {', '.join(HARNESSES)}.", show_default=False)] = None,
     project: Annotated[bool, typer.Option("--project", help="For this project alone, not for the user.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to each question.")] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take safeexec out; with no HARNESS, out of all.")] = False,
 ) -> None:
     """Put safeexec between a coding client and the shell. With no HARNESS, list those that are found."""
-    if harness is not None and harness not in ROUTES:
-        raise UsageError(f"unknown harness {printable(harness)}. Choose from {', '.join(ROUTES)}")
+    if harness is not None and harness not in HARNESSES:
+        raise UsageError(f"unknown harness {printable(harness)}. Choose from {', '.join(HARNESSES)}")
     if remove:
         _remove(harness, project, dry_run, yes)
     elif harness:
-        _set_up(ROUTES[harness](project_top(), project), dry_run, yes)
+        _set_up(route_of(harness, project), dry_run, yes)
     else:
         _list()
 
 
 def _list() -> None:
-    found = [
-        route for make in ROUTES.values() if (route := make(project_top(), False)).is_found or routes_in_use(route.name)
-    ]
+    found = [route for route in map(route_of, HARNESSES) if route.is_found or routes_in_use(route.name)]
     for route in found:
         state = "set up" if routes_in_use(route.name) else f"found. To set it up: safeexec setup {route.name}"
         print(f"{route.name:9} {route.title:12} {state}")
     if not found:
-        print(f"No harness was found. `safeexec setup HARNESS` knows {', '.join(ROUTES)}.")
+        print(f"No harness was found. `safeexec setup HARNESS` knows {', '.join(HARNESSES)}.")
 
 
 def _set_up(route: Route, dry_run: bool, yes: bool) -> None:
@@ -64,8 +63,8 @@ def _remove(harness: str | None, project: bool, dry_run: bool, yes: bool) -> Non
     everywhere = not harness and not project
     scopes = (False, True) if everywhere else (project,)
     plans = [
-        plan_removal(name, [ROUTES[name](project_top(), scope) for scope in scopes], everywhere)
-        for name in ([harness] if harness else ROUTES)
+        plan_removal(name, [route_of(name, scope) for scope in scopes], everywhere)
+        for name in ([harness] if harness else HARNESSES)
     ]
     errors = [error for plan in plans for error in plan.errors]
     if any(plan.changes or plan.stubs for plan in plans):

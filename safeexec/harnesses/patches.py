@@ -7,19 +7,19 @@ _MOVE = b"*** Move to: "
 
 
 def patched_files(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | None]:
-    """A file that is deleted or moved away is left empty. None stands for a result that cannot be worked out."""
+    """None stands for a file that is removed, or a result that cannot be worked out."""
     files: dict[str, bytes | None] = {}
     for header, rows in _sections(patch.encode("utf-8", "replace").splitlines()):
         name = _name(header)
         if header.startswith(b"*** Add"):
             files[name] = b"".join(row[1:] + b"\n" for row in rows if row.startswith(b"+"))
         elif header.startswith(b"*** Delete"):
-            files[name] = b""
+            files[name] = None
         else:
             old = files[name] if name in files else read(name)
             files[name] = None if old is None else _updated(old, rows)
             if rows and rows[0].startswith(_MOVE):
-                files[name], files[_name(rows[0])] = b"", files[name]
+                files[name], files[_name(rows[0])] = None, files[name]
     return files
 
 

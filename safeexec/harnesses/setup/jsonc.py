@@ -118,8 +118,8 @@ class JsonDocument:
         parent, node = self._find(place[:-1]), self._find(place)
         start = len(self.text[: node.head].rstrip())
         rest = self.text[node.end :] if node.comma is None else self.text[node.comma + 1 :]
-        if not rest.startswith(("\n", "\r")) and "\n" in self.text[start : node.head]:
-            start = node.head  # or what follows could join a comment on the line above
+        if not rest.startswith(("\n", "\r")) and _TOKEN.findall(self.text, 0, start)[-1].startswith("//"):
+            start = node.head  # or what follows would join the comment
         commas = [child.comma for _, child in parent.children if child.comma is not None]
         comma = node.comma if node.comma is not None else commas[-1] if commas else None
         self._splice((start, node.end, ""), *([] if comma is None else [(comma, comma + 1, "")]))

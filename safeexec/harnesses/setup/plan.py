@@ -14,10 +14,9 @@ from safeexec import wording
 from safeexec.audit.redact import redact
 from safeexec.errors import SafeexecError
 from safeexec.harnesses.setup import stubs, wishes
-from safeexec.harnesses.setup.routes import ROUTES, Route
+from safeexec.harnesses.setup.routes import Route, route_of
 from safeexec.harnesses.setup.wishes import Receipt, Wish
-from safeexec.state import caller, paths
-from safeexec.worktree.repository import find_repository
+from safeexec.state import paths
 
 _RECEIPTS = TypeAdapter(dict[Path, Receipt])
 _MOST_BYTES = 1_000_000
@@ -49,17 +48,15 @@ class Plan:
     errors: list[str] = field(default_factory=list)
 
 
-def project_top() -> Path:
-    cwd = caller.working_folder() or "/"
-    repository = find_repository(cwd)
-    return Path(repository.top if repository and repository.top else cwd)
-
-
 def routes_in_use(name: str) -> list[Route]:
     """Of the user's and this project's, those that setup has written to."""
-    top = project_top()
-    routes = [ROUTES[name](top, project) for project in (False, True)[: 1 + (top != Path(paths.user_home()))]]
+    users, projects = route_of(name), route_of(name, project=True)
+    routes = [users] if _files_of(users) == _files_of(projects) else [users, projects]
     return [one for one in routes if any(map(_is_marked, _files_of(one)))]
+
+
+def has_receipt(name: str, path: Path) -> bool:
+    return path in _receipts(name)
 
 
 def _files_of(route: Route) -> list[Path]:
@@ -103,7 +100,7 @@ def plan_setup(route: Route, open_sandbox: bool) -> Plan:
 def plan_removal(name: str, routes: list[Route], everywhere: bool) -> Plan:
     """`everywhere` adds every other file that setup has written to, such as those of other projects."""
     plan = Plan(name, _receipts(name))
-    wanted = [wish for listed in ROUTES[name](project_top(), False).settings.values() for wish in listed]
+    wanted = [wish for listed in route_of(name).settings.values() for wish in listed]
     files = [path for route in routes for path in _files_of(route)]
     for path in dict.fromkeys([*files, *(plan.receipts if everywhere else ())]):
         try:

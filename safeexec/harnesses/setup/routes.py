@@ -1,15 +1,15 @@
 """For each harness: where its settings are, and what must be in them."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from safeexec.harnesses.setup import stubs
 from safeexec.harnesses.setup.wishes import Wish, parse, value_at
 from safeexec.process import find_programs
-from safeexec.state import paths
+from safeexec.state import caller, paths
+from safeexec.worktree.repository import find_repository
 
 _HOOK_SECONDS = 60
 _WEEK = 7 * 86400
@@ -29,6 +29,7 @@ class Route:
     settings: dict[Path, list[Wish]] = field(default_factory=dict)
     plugins: dict[Path, str] = field(default_factory=dict)
     layers: list[Path] = field(default_factory=list)
+    for_project: bool = False
     has_sandbox: bool = False
     reminder: str = ""
 
@@ -148,12 +149,13 @@ def _gemini(here: Path, project: bool) -> Route:
     return route
 
 
-# Each takes the project's top, and whether to set up that project alone.
-ROUTES: dict[str, Callable[[Path, bool], Route]] = {
-    "claude": _claude,
-    "codex": _codex,
-    "opencode": _opencode,
-    "pi": _pi,
-    "omp": _omp,
-    "gemini": _gemini,
-}
+_MAKERS = {"claude": _claude, "codex": _codex, "opencode": _opencode, "pi": _pi, "omp": _omp, "gemini": _gemini}
+
+
+def route_of(name: str, project: bool = False) -> Route:
+    """The user's, or that of the project here: the repository, or else the working folder."""
+    cwd = caller.working_folder() or "/"
+    repository = find_repository(cwd)
+    return replace(
+        _MAKERS[name](Path(repository.top if repository and repository.top else cwd), project), for_project=project
+    )

@@ -1,0 +1,1 @@
+"""`safeexec doctor`: prove that the guard is on, or say how to mend it."""
