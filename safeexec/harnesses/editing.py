@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 
 from safeexec import wording
+from safeexec.audit import lines
+from safeexec.coordination.edits import check_edit
 from safeexec.harnesses.payloads import Payload, text_in
+from safeexec.policy.verdicts import BLOCK
 from safeexec.proxy.line import OpenLine, begin_line
 from safeexec.worktree.files import read_content
 
@@ -23,6 +26,10 @@ def begin_edit(line: OpenLine, payload: Payload) -> str:
     inside = payload.cwd.rstrip("/") + "/"
     text = wording.command([payload.tool, *(path.removeprefix(inside) for path in files)])
     begin_line(line, text, kind=KIND, whole=False)
+    for path, new in files.items() if line.context.id else ():
+        if refusal := check_edit(payload.session, path, new, line.policy, payload.cwd):
+            lines.record_step(line.context.id, text, payload.cwd, BLOCK, effect="foreign", message=refusal, told=True)
+            return refusal
     return ""
 
 

@@ -23,7 +23,7 @@ def run_hook(harness: str, wait: bool) -> int:
             payload = Payload(harness, fields)
             if not wait:
                 reply = _answer(payload)
-            elif payload.moment == payloads.IDLE:
+            elif payload.moment == payloads.IDLE and not payload.within_a_line:
                 return _wait(payload)
     except Exception as error:
         from safeexec.audit.faults import describe_fault
@@ -43,6 +43,8 @@ def _answer(payload: Payload) -> str:
             return payloads.context(payload, after_call(payload))
         reason = before_call(payload)
         return payloads.refusal(payload, reason) if reason else "{}"
+    if payload.within_a_line:
+        return "{}"
     from safeexec.harnesses import lifecycle
 
     if payload.moment == payloads.IDLE:

@@ -82,6 +82,10 @@ class Payload:
         self.input: dict[str, Any] = fields["tool_input"] if isinstance(fields.get("tool_input"), dict) else {}
         self.agent = text_in(fields, "agent_id") or ""
         self.session = caller.session_named(text_in(fields, "session_id") or caller.session(), self.agent)
+        # A harness that was started by a guarded line works in that line's session.
+        outer = caller.current_line()
+        self.within_a_line = bool(outer and outer.pid)
+        self.session = outer.session if outer and outer.pid else self.session
         self.command = text_in(self.input, "command") if self.tool in _SHELL_TOOLS else None
         if self.tool == "interactive_bash":
             self.command = f"tmux {text_in(self.input, 'tmux_command') or ''}"

@@ -26,6 +26,8 @@ def before_call(payload: Payload) -> str:
     """The refusal, or ""."""
     if payload.command is None and not payload.edits:
         return ""
+    if payload.command is not None and payload.within_a_line:
+        return ""  # Its commands are steps of that line.
     try:
         if _is_repeat(payload):
             return ""
@@ -107,6 +109,8 @@ def after_call(payload: Payload) -> list[str]:
 def _finish(payload: Payload, call: Row) -> list[str]:
     if not call["line"] and not call["by_shell"] and _goes_on(payload):
         return []  # Its shell may not have started yet.
+    if not call["line"] and not call["by_shell"] and _never_ran(payload):
+        calls.drop(call)
     if not calls.end(call) or call["by_shell"]:
         return []
     if not call["line"]:
@@ -126,6 +130,10 @@ def _goes_on(payload: Payload) -> bool:
     return bool(payload.input.get("run_in_background")) or (
         isinstance(response, dict) and "backgroundTaskId" in response
     )
+
+
+def _never_ran(payload: Payload) -> bool:
+    return payload.event == "PostToolUseFailure" and not str(payload.fields.get("error")).startswith("Exit code")
 
 
 def _log_missed(payload: Payload) -> list[str]:

@@ -41,6 +41,11 @@ def end(call: Row) -> bool:
     return bool(connect().run("UPDATE calls SET ended = ? WHERE n = ? AND ended IS NULL", time.time(), call["n"]))
 
 
+def drop(call: Row) -> bool:
+    """For a call that may never have run, and so says nothing of whether the shell comes."""
+    return bool(connect().run("DELETE FROM calls WHERE n = ? AND ended IS NULL", call["n"]))
+
+
 def claim(session: str, command: str, key: str, may_be_rewritten: bool) -> Row | None:
     """The call, of this session or a subagent of it, that a shell has been started for.
 

@@ -4,6 +4,7 @@ import os
 import time
 
 from safeexec import wording
+from safeexec.coordination.presence import arrive
 from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
@@ -61,6 +62,7 @@ def _lets_rm_run(policy: Policy) -> bool:
 
 def _take(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> Checkpoint:
     """A worktree that git cannot scan in time, such as a home folder, must not hold up every line."""
+    arrive(line.session, repository, policy)
     slow, started = f"slow {repository.top}", time.time()
     too_slow = GitError(f"git status takes more than {SCAN_SECONDS} seconds there")
     if started - catalog.counter(slow) < _REST_SECONDS:

@@ -149,7 +149,7 @@ def close_killed_lines(worktree: str, policy: Policy, session: str | None = None
 
 def abandon(call: Row) -> None:
     """Its closing hook never came. The line that it opened counts as killed: what it lost can be undone."""
-    if calls.end(call) and call["line"] and (line := lines.find_line(call["line"])):
+    if calls.drop(call) and call["line"] and (line := lines.find_line(call["line"])):
         _close(line, None, policy_of(line))
 
 
@@ -170,6 +170,7 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
     if line["read_only"]:
         lines.end_line(line["id"], shell_status)
         return []
+    from safeexec.coordination.writes import note_writes
     from safeexec.proxy.housekeeping import prune_if_due
     from safeexec.snapshots import losses
     from safeexec.snapshots.aftermath import find_losses
@@ -177,6 +178,8 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
     found: list[losses.Loss] = []
     try:
         found = find_losses(line, policy, killed=status is None)
+        if status is not None:
+            note_writes(line, policy)
     finally:
         with connect():
             found = found if lines.end_line(line["id"], shell_status) else []

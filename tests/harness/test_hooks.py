@@ -94,6 +94,46 @@ def test_a_harness_within_a_line_keeps_the_shims(dirty):
     assert dirty.read("src/app.py") == WORK
 
 
+def test_the_hooks_of_a_harness_within_a_line_join_its_session(world):
+    start = {"hook_event_name": "PreToolUse", "session_id": "inner"}
+    calls = [
+        {"tool_name": "Bash", "tool_input": {"command": "ls"}},
+        {"tool_name": "Write", "tool_input": {"file_path": "a"}},
+    ]
+    env = {"SAFEEXEC_SESSION": "outer", "A": json.dumps(start | calls[0]), "B": json.dumps(start | calls[1])}
+    world.line('unset SAFEEXEC_SESSION; safeexec hook claude <<< "$A"; safeexec hook claude <<< "$B"', env=env)
+    assert logged(world, "kind", "session") == [("shell", "outer"), ("edit", "outer")]
+
+
+def test_a_denied_call_is_not_taken_for_a_missing_shell(world, client):
+    client.env = SHELL_IS_SET
+    client.before("touch denied")
+    client.send("Stop")
+    client.before("touch failed")
+    assert client.after("PostToolUseFailure", error="The sandbox could not start") == ""
+    client.before("touch next")
+    assert world.log() == []
+
+
+def test_an_overlapping_edit_is_refused_and_another_region_is_not(world, client):
+    world.sh("seq 101 140 > numbers; git add numbers; git commit -qm numbers")
+
+    def edit(who, old, new):
+        refusal = who.before({"file_path": "numbers", "old_string": old, "new_string": new}, "Edit")
+        if not refusal:
+            (world.repo / "numbers").write_text(world.read("numbers").replace(old, new))
+            assert who.after() == ""
+        return refusal
+
+    other = Client(world, session="s2")
+    assert edit(client, "102", "mine") is None
+    assert edit(other, "138", "theirs") is None
+    assert "s1" in edit(other, "mine", "taken")
+    assert logged(world, "session", "verdict", "status")[-1] == ("s2", "block", 77)
+    client.send("SessionEnd")
+    assert edit(other, "mine", "taken") is None
+
+
 def test_claude_codes_own_calls_are_not_lines(world, client):
     layers = json.loads((CAPTURED / "claude-code-2.1.358-sandbox.json").read_text())
     assert list(map(is_housekeeping, layers)) == [True, True, False]
