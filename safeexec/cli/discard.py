@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from safeexec import wording
+from safeexec.proxy.discarding import discard
 from safeexec.proxy.remarks import shown
-from safeexec.snapshots.discard import discard
 from safeexec.state import caller
 
 

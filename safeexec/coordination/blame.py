@@ -109,9 +109,9 @@ class Blames:
         blobs = self._repository.git.blobs(oids)
         self._blobs |= {revision: blobs.get(oid) for revision, oid in zip(wanted, oids, strict=True)}
 
-    def _blob(self, revision: str) -> bytes | None:
-        self._read([revision])
-        return self._blobs[revision]
+    def blob(self, revision: str) -> bytes | None:
+        self._read([revision] if revision else [])
+        return self._blobs.get(revision)
 
     def of(self, name: str) -> Blame:
         """The file as it is now."""
@@ -125,15 +125,15 @@ class Blames:
         now = self.of(name)
         if (name, oid) in self._by_content:
             return self._by_content[name, oid]
-        return now.then(hunks.split(self._blob(oid) if oid else None), Author(UNKNOWN))
+        return now.then(hunks.split(self.blob(oid)), Author(UNKNOWN))
 
     def _replay(self, name: str, versions: list[Version], returns: int) -> Blame:
-        base = hunks.split(self._blob(f"HEAD:{name}"))
+        base = hunks.split(self.blob(f"HEAD:{name}"))
         blame = Blame(base, base, Author(UNKNOWN))
         contents = []
         for version in versions:
             try:
-                data = self._blob(f"{version.clean}:{name}") if version.clean else version.content()
+                data = self.blob(f"{version.clean}:{name}") if version.clean else version.content()
                 contents.append((version, hunks.split(data)))
             except StateError:
                 contents.clear()

@@ -19,19 +19,23 @@ def holder(holds: Holds, name: str) -> str:
 
 
 def lines(regions: list[Region]) -> str:
-    """Like `lines 3-7, 12`. A removal goes by the line that now follows it."""
-    spans: list[list[int]] = []
-    for region in (region for region in regions if region.old or region.new):
-        first, last = region.new.start + 1, max(region.new.stop, region.new.start + 1)
-        if spans and first <= spans[-1][1] + 1:
-            spans[-1][1] = max(last, spans[-1][1])
+    return spans([(region.new.start + 1, len(region.new)) for region in regions if region.old or region.new])
+
+
+def spans(places: list[tuple[int, int]]) -> str:
+    """Like `lines 3-7, 12`, from each place's first line and length. A removal goes by the line that follows it."""
+    joined: list[list[int]] = []
+    for first, length in sorted(places):
+        last = first + max(length, 1) - 1
+        if joined and first <= joined[-1][1] + 1:
+            joined[-1][1] = max(last, joined[-1][1])
         else:
-            spans.append([first, last])
-    if not spans:
+            joined.append([first, last])
+    if not joined:
         return "the whole file"
-    shown = [f"{first}-{last}" if last > first else str(first) for first, last in spans[:_MOST_SPANS]]
-    plural = len(spans) > 1 or spans[0][1] > spans[0][0]
-    return f"line{'s' * plural} {', '.join(shown)}{', …' * (len(spans) > _MOST_SPANS)}"
+    shown = [f"{first}-{last}" if last > first else str(first) for first, last in joined[:_MOST_SPANS]]
+    plural = len(joined) > 1 or joined[0][1] > joined[0][0]
+    return f"line{'s' * plural} {', '.join(shown)}{', …' * (len(joined) > _MOST_SPANS)}"
 
 
 def path(absolute: str, cwd: str) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from safeexec.coordination import presence
 from safeexec.coordination.blame import Blames
-from safeexec.coordination.writers import SESSION, Author
+from safeexec.coordination.writers import SESSION, Author, Writers
 from safeexec.policy.compiled import Policy
 from safeexec.state.database import connect
 from safeexec.worktree.files import parents
@@ -54,6 +54,13 @@ class Holds:
     def blames(self) -> Blames:
         return Blames(self.repository, self.policy)
 
+    def author_of_commit(self, oid: str) -> Author:
+        return self._committers.of_commit(oid)
+
+    @cached_property
+    def _committers(self) -> Writers:
+        return Writers(self.repository, self.policy, [one.top for one in self.repository.worktrees()])
+
     @cached_property
     def claims(self) -> dict[str, Claim]:
         """Those of live sessions. A claim on a file ends when a change to it is committed."""
@@ -95,7 +102,7 @@ class Holds:
 
     def is_callers(self, name: str, author: Author) -> bool:
         """Whether the session wrote it, or a subagent of its that has ended did, or it has claimed the file."""
-        if claim := self.claim_on(name):
+        if claim := self.claim_on(name) if name else None:
             return self.is_own(claim.session)
         return author.kind == SESSION and self.is_own(self.holder(name, author) or author.session)
 

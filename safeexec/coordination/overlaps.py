@@ -22,7 +22,7 @@ def refusal_of_edit(
     holds = Holds(repository, policy, session)
     held = in_the_way(holds, name, new)
     current = read_content(repository.path(name), hunks.MOST_BYTES)
-    if not held:
+    if not held or _is_paused():
         _announce(holds, name, current, new)
         return None
     shown = describe.path(repository.path(name), cwd)
@@ -38,6 +38,10 @@ def refusal_of_edit(
         draft = handoffs.keep_draft(repository, session, FileChange(name, current, new))
         rows.append(f"To send this edit to its owner, who can apply it:  safeexec handoff {draft}")
     return "\n".join([*rows, "To see who holds what:  safeexec status"])
+
+
+def _is_paused() -> bool:
+    return bool(connect().value("SELECT ends > ? FROM pauses ORDER BY n DESC LIMIT 1", time.time()))
 
 
 def in_the_way(holds: Holds, name: str, new: bytes | None) -> dict[str, list[Region]]:

@@ -1,6 +1,7 @@
 """Read a patch as whole files before and after, and merge those into files that have moved on."""
 
 import os
+import stat
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,11 @@ def plain_path(repository: Repository, name: str) -> str:
     if (info := look(path)) and info.st_size > hunks.MOST_BYTES:
         raise UsageError(f"{wording.quote(name)} is over {wording.size(hunks.MOST_BYTES)}. Nothing was changed")
     return path
+
+
+def is_piped(fd: int) -> bool:
+    """A harness may give a command a socket or a terminal that nothing is ever written to."""
+    return stat.S_IFMT(os.fstat(fd).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
 
 
 def read_patch(repository: Repository, patch: bytes) -> list[FileChange]:

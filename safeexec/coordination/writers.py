@@ -1,6 +1,7 @@
 """Who made a change, judged by the lines that were running then. Where several could have, nobody is named."""
 
 import os
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +29,18 @@ _UNCLOSED_SECONDS = 600
 _MOST_LINES = 20_000
 _GIVE_BACK = frozenset(("stash", "undo", "--autostash"))
 _MAKE_COMMITS = frozenset(("commit", "stash", "merge", "cherry-pick", "revert", "am"))
+_BETWEEN_STEPS = re.compile(r"&&|[;|\n]")
+_WRITES_NOTHING = re.compile(
+    r"(?:(?:(?:do|then|else|while|until|if|!)\s+)*"
+    r"(?:git\s+(?:add|commit|diff|status|log|show|push)|safeexec\s+(?:status|inbox|claim|release|job\s+wait)"
+    r"|rm|cat|grep|ls|head|tail|wc|echo|printf|read|sleep|test|\[\[?|true|done|fi)(?:\s[^>`(&]*)?)?"
+)
 _BRING_COMMITS = frozenset(("pull", "fetch", "rebase"))
+
+
+def _may_write(step: str) -> bool:
+    is_whole = not (step.count("'") % 2 or step.count('"') % 2)
+    return not is_whole or not _WRITES_NOTHING.fullmatch(step.replace(">/dev/null", "").strip())
 
 
 class Author(NamedTuple):
@@ -64,11 +76,21 @@ class Writer:
         return Naming(self._line["command"], self._line["cwd"])
 
     @cached_property
+    def _writing(self) -> Naming:
+        """Of the text without the steps that plainly write to no file, such as the `git add` that is yet to come."""
+        pieces = _BETWEEN_STEPS.split(self._line["command"])
+        return Naming(";".join(filter(_may_write, pieces)), self._line["cwd"])
+
+    @property
+    def may_write(self) -> bool:
+        return bool(self._writing.words)
+
+    def writes_to(self, path: str) -> bool:
+        return self._writing.names(path) or (self.row["kind"] == "edit" and path in self._line["command"])
+
+    @cached_property
     def words(self) -> set[bytes]:
         return set(words_of(os.fsencode(self._line["command"].replace("\\n", " ").replace("\\t", " "))))
-
-    def names(self, path: str) -> bool:
-        return self.naming.names(path) or (self.row["kind"] == "edit" and path in self._line["command"])
 
     def covers(self, top: str, name: str) -> bool:
         """By a folder or a glob."""
@@ -89,6 +111,7 @@ class Writers:
     def __init__(self, repository: Repository, policy: Policy, tops: Sequence[str] = ()) -> None:
         self._repository, self._idle = repository, presence.idle_seconds(policy)
         self._tops = tops or [repository.top]
+        self._nearby: dict[tuple[int, int], list[Writer]] = {}
 
     @cached_property
     def _all(self) -> list[Writer]:
@@ -101,18 +124,28 @@ class Writers:
         return [Writer(row) for row in rows]
 
     def _during(self, start: float, end: float) -> list[Writer]:
-        return [writer for writer in self._all if writer.start <= end and start <= writer.end]
+        # A line may have written thousands of files, and there may be thousands of lines.
+        seconds = (int(start), int(end) + 1)
+        if seconds not in self._nearby:
+            self._nearby[seconds] = [one for one in self._all if one.start <= seconds[1] and seconds[0] <= one.end]
+        return [writer for writer in self._nearby[seconds] if writer.start <= end and start <= writer.end]
 
     def of_version(self, name: str, version: Version, moment: float) -> list[Writer]:
         """`moment` is when the file was written. For a deletion, it is the latest that it can have been."""
         start = moment if version.oid else version.after or moment
         running = [writer for writer in self._during(start, moment) if writer.row["id"] not in version.not_by]
-        top = self._repository.top
+        top, path = self._repository.top, self._repository.path(name)
         busy = [writer for writer in running if writer.is_busy_at(moment)]
+        if not version.oid:
+            named = [writer for writer in running if writer.naming.names(path) or writer.writes_to(path)]
+            return named or [writer for writer in running if writer.covers(top, name)] or busy
+        able = [writer for writer in busy if writer.may_write]
         return (
-            [writer for writer in running if writer.names(f"{top}/{name}")]
-            or [writer for writer in (busy if version.oid else running) if writer.covers(top, name)]
-            or busy
+            [writer for writer in running if writer.writes_to(path)]
+            or [writer for writer in able if writer.covers(top, name)]
+            or able
+            # A commit's hooks may write.
+            or [writer for writer in busy if "commit" in writer.naming.words]
         )
 
     def author(self, writers: list[Writer], moment: float) -> Author:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from safeexec.coordination.foreign import foreign_risks
 from safeexec.effects import families
 from safeexec.effects.git_call import GitCall
 from safeexec.effects.step import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
@@ -44,7 +45,15 @@ def judge(step: Step, run_by_a_tool: Callable[[], bool]) -> Judgement:
         judgement.risks = families.git_risks(judgement.git)
     elif step.program == "rm":
         judgement.risks = families.rm_risks(step)
+    if step.program in ("git", "rm"):
+        # First, so that a refusal names the owner where both effects apply.
+        judgement.risks[:0] = foreign_risks(step, judgement.git)
     judgement.rule = _rule(step, judgement.git)
+    return decide(step, judgement, run_by_a_tool)
+
+
+def decide(step: Step, judgement: Judgement, run_by_a_tool: Callable[[], bool]) -> Judgement:
+    """Give the risks and the rule their verdict."""
     verdicts = [(risk, _verdict(step, risk, run_by_a_tool)) for risk in judgement.risks if risk.effect]
     judgement.verdict = strictest([_rule_verdict(judgement.rule), *(verdict for _, verdict in verdicts)])
     judgement.deciding = [risk for risk, verdict in verdicts if verdict == judgement.verdict]
@@ -83,9 +92,10 @@ def _rule_verdict(rule: Match | None) -> str:
 def _verdict(step: Step, risk: Risk, run_by_a_tool: Callable[[], bool]) -> str:
     if risk.forbidden:
         return FORBID
-    effect = risk.cause or risk.effect
-    verdict = BLOCK if risk.effect == PROTECTED else strictest([one.effects[effect] for one in _policies(step, risk)])
-    if verdict == BLOCK and effect in (REVERT, REVERT_FILE, CLEAN) and (risk.asks or run_by_a_tool()):
+    policies = _policies(step, risk)
+    verdict = BLOCK if risk.effect == PROTECTED else strictest([one.effects[risk.effect] for one in policies])
+    is_revert = (risk.cause or risk.effect) in (REVERT, REVERT_FILE, CLEAN)
+    if verdict == BLOCK and is_revert and (risk.asks or run_by_a_tool()):
         return SNAPSHOT
     return verdict
 

@@ -4,6 +4,9 @@ import os
 import time
 
 from safeexec import wording
+from safeexec.coordination.describe import when_holds_end
+from safeexec.coordination.limited import ways_forward
+from safeexec.coordination.trespass import Trespass
 from safeexec.effects.step import CLEAN, DELETE, DELETE_REPO, OVERWRITE_REMOTE, REWRITE_REMOTE, Risk, Step
 from safeexec.errors import StateError
 from safeexec.policy.deciding import Match
@@ -33,22 +36,32 @@ def headline(step: Step, reason: str, fate: str) -> str:
 def explanation(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | None = None) -> list[str]:
     """`cwd` is where the line started, and so where the next one will: paths are given from there."""
     rows = _rule_rows(judgement.rule) if judgement.rule else []
-    rows += [row for risk in judgement.deciding[:3] for row in what_is_at_risk(step, risk, cwd)]
+    foreign = _trespasses(judgement)
+    # The files of another session would be listed a second time as uncommitted.
+    risks = [risk for risk in judgement.deciding if risk in foreign or risk.protected or not foreign]
+    rows += [row for risk in risks[:3] for row in what_is_at_risk(step, risk, cwd)]
+    rows += [when_holds_end(foreign[0].holds)] if any(any(one.holders) for one in foreign) else []
     return rows + [f"It could not be saved first: {unsaved}"] * bool(unsaved)
 
 
 def ways_out(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | None, approval_id: str) -> list[str]:
     if unsaved:
         ways = [_move_aside(unsaved.path, cwd)] if unsaved.path else []
-    elif judgement.deciding and not any(risk.protected for risk in judgement.deciding):
-        ways = _ways_out(step, judgement.deciding[0], cwd)
-    else:
+    elif not judgement.deciding or any(risk.protected for risk in judgement.deciding):
         ways = []
+    elif foreign := _trespasses(judgement):
+        ways = ways_forward(foreign, cwd)
+    else:
+        ways = _ways_out(step, judgement.deciding[0], cwd)
     if approval_id:
         ways = [*ways, ("A person can allow this once", ["safeexec", "approve", approval_id])]
     rows = ["This is forbidden, and cannot be approved."] * (judgement.verdict == FORBID)
     width = max((len(purpose) for purpose, _ in ways), default=0) + 1
     return rows + [f"{purpose + ':':{width}}  {wording.command(argv)}" for purpose, argv in ways]
+
+
+def _trespasses(judgement: Judgement) -> list[Trespass]:
+    return [risk for risk in judgement.deciding if isinstance(risk, Trespass)]
 
 
 def _rule_rows(rule: Match) -> list[str]:
@@ -60,6 +73,9 @@ def _rule_rows(rule: Match) -> list[str]:
 def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
     if risk.forbidden:
         return [f"It would remove {wording.printable(risk.place)}, which is a home, root or system folder."]
+    if isinstance(risk, Trespass):
+        opening, held = risk.rows(cwd)
+        return [opening, *table(held)]
     if not risk.repository:
         number = f"{'over ' * bool(risk.unlisted)}{wording.count(len(risk.files), 'file')}"
         opening = f"It would remove {number} in {wording.printable(risk.place)}, which no repository holds:"

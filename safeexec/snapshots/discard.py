@@ -14,34 +14,73 @@ from safeexec.snapshots.lost_files import file_version, index_versions
 from safeexec.snapshots.operation import operation
 from safeexec.snapshots.store import pruning_lock
 from safeexec.state.database import connect
+from safeexec.state.paths import write_atomically
 from safeexec.worktree.files import is_folder, real_location
 from safeexec.worktree.repository import Repository, find_repository
-from safeexec.worktree.scan import IGNORED, Change, Scan
+from safeexec.worktree.scan import IGNORED, TRACKED, Change, Scan
 
 
 class CannotSave(SafeexecError):
     status = REFUSED
 
 
-def discard(words: list[str]) -> tuple[str, list[str]]:
-    """Put each file back as HEAD has it, or remove it if HEAD has none. Returns the line's id and the files changed."""
+Work = list[tuple[Repository, dict[str, Change]]]
+
+
+def changes_named(words: list[str]) -> Work:
     repositories: dict[str, Repository] = {}
     named: dict[str, list[str]] = {}
     for word in words:
         repository, name = _locate(word)
         repositories[repository.top] = repository
         named.setdefault(repository.top, []).append(name)
-    work = {top: changes for top, names in named.items() if (changes := _changes(repositories[top], names))}
+    found = [(repositories[top], _changes(repositories[top], names)) for top, names in named.items()]
+    return [(repository, changes) for repository, changes in found if changes]
+
+
+def discard(words: list[str], work: Work) -> tuple[str, list[str]]:
+    """Put each file back as HEAD has it, or remove it if HEAD has none. Returns the line's id and the files changed."""
     if not work:
         return "", []
-    with operation(DISCARD, wording.command(["safeexec", "discard", *words]), next(iter(work))) as line:
-        snapshots = {top: _save(line, repositories[top], changes) for top, changes in work.items()}
-        for top, changes in work.items():
+    with operation(DISCARD, wording.command(["safeexec", "discard", *words]), work[0][0].top) as line:
+        snapshots = [_save(line, repository, changes) for repository, changes in work]
+        for (repository, changes), snapshot in zip(work, snapshots, strict=True):
             try:
-                _drop(repositories[top], changes)
+                _drop(repository, changes)
             finally:
-                _record(line, repositories[top], snapshots[top])
-    return line, [repositories[top].path(name) for top, changes in work.items() for name in changes]
+                _record(line, repository, snapshot, losses.DISCARDED)
+    return line, [repository.path(name) for repository, changes in work for name in changes]
+
+
+def rewrite(
+    kind: str, command: str, repository: Repository, files: dict[str, tuple[bytes | None, bool | None]], fate: str
+) -> str:
+    """Save plain files, then give each new content (None removes it) and executable bit. Returns the line's id."""
+    known = Scan(repository, []).changes
+    with operation(kind, command, repository.top) as line:
+        snapshot = _save(line, repository, {name: known.get(name) or Change(TRACKED) for name in files})
+        try:
+            for name, (data, executable) in files.items():
+                _write(repository.path(name), data, executable)
+        except OSError as error:
+            raise SafeexecError(
+                f"cannot write {wording.quote(name)}: {error.strerror}. To take back the rest: safeexec undo {line}"
+            ) from error
+        finally:
+            _record(line, repository, snapshot, fate)
+    return line
+
+
+def _write(path: str, data: bytes | None, executable: bool | None) -> None:
+    if data is None:
+        os.unlink(path)
+        return
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666))
+    mode = os.stat(path).st_mode & 0o7777
+    if executable is not None:
+        mode = mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
+    write_atomically(path, data, mode)
 
 
 def _locate(word: str) -> tuple[Repository, str]:
@@ -76,7 +115,7 @@ def _save(line: str, repository: Repository, changes: dict[str, Change]) -> cata
         capture.add_files(changes)
         capture.add_staged(changes)
         for name, entry in capture.manifest.skipped.items():
-            raise CannotSave(f"{wording.quote(name)} cannot be saved ({entry.note}), so nothing was discarded")
+            raise CannotSave(f"{wording.quote(name)} cannot be saved ({entry.note}), so nothing was changed")
         capture.manifest.head = repository.git.resolve("HEAD")
         save_stash(repository, capture.manifest, limits["snapshot_mb"])
         return catalog.publish(line, catalog.STEP, capture.started, repository.top, capture.manifest)
@@ -98,7 +137,7 @@ def _drop(repository: Repository, changes: dict[str, Change]) -> None:
             os.unlink(doomed)
 
 
-def _record(line: str, repository: Repository, snapshot: catalog.Snapshot) -> None:
+def _record(line: str, repository: Repository, snapshot: catalog.Snapshot, fate: str) -> None:
     manifest, index = snapshot.manifest, index_versions(repository)
     files = {name: entry.version for name, entry in manifest.files.items()} | dict.fromkeys(manifest.deleted, "")
     found = [
@@ -108,13 +147,14 @@ def _record(line: str, repository: Repository, snapshot: catalog.Snapshot) -> No
             name,
             before,
             file_version(snapshot.path(name), manifest.store.object_format),
-            losses.DISCARDED,
+            fate,
         )
         for name, before in files.items()
     ]
     found += [
-        Loss(snapshot, losses.STAGED, name, entry.version, index.get(name, ""), losses.DISCARDED)
+        Loss(snapshot, losses.STAGED, name, entry.version, index.get(name, ""), fate)
         for name, entry in manifest.staged.items()
+        if index.get(name) != entry.version
     ]
     with connect():
         losses.record(line, found)

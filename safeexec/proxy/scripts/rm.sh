@@ -1,3 +1,13 @@
+# Succeeds if another session may be live in a worktree.
+_se_shared() {
+    for _se_marker in "$_se_state"/shared/*; do
+        [ -f "$_se_marker" ] && { IFS= read -r _se_place <"$_se_marker"; } 2>/dev/null || continue
+        case $1 in "$_se_place" | "$_se_place
+"*) return 0 ;; esac
+    done
+    return 1
+}
+
 # Succeeds if every operand is a plain file that the line's checkpoint holds, or that is in no repository.
 # SAFEEXEC_SAVED is the proxy's pid and the worktree. SAFEEXEC_UNSAVED has the names that the checkpoint lacks.
 _se_harmless() {
@@ -14,6 +24,7 @@ _se_harmless() {
             if [ -L "$_se_path" ] || [ "${_se_path##*/}" = .git ]; then return 1; fi
             if [ -e "$_se_path/.git" ]; then
                 [ "$_se_path" = "${_se_saved#*:}" ] || return 1
+                if _se_shared "$_se_path"; then return 1; fi
                 break
             fi
         done

@@ -1,0 +1,164 @@
+"""Ways forward from a `foreign` refusal: above all, the same command limited to the caller's own work."""
+
+import os
+
+from safeexec.coordination import describe, presence, takings
+from safeexec.coordination.trespass import Trespass
+from safeexec.effects.options import Options
+from safeexec.effects.step import DELETE
+from safeexec.policy.verdicts import refuses
+from safeexec.worktree.refs import STASH, stashes
+
+Way = tuple[str, list[str]]
+_MOST_FILES = 200
+_CHOOSE_FILES = ("all", "update", "include", "only", "pathspec-from-file", "pathspec-file-nul")
+_FROM_OLD_COMMIT = ("amend", "edit", "reset-author")
+
+
+def ways_forward(found: list[Trespass], cwd: str) -> list[Way]:
+    """`found` are all of one step's. `cwd` is where the commands will be typed."""
+    first = found[0]
+    if first.taking.act == takings.AMEND:
+        ways = _new_commit(found, cwd)
+    elif first.commits:
+        ways = _own_stash(first, cwd)
+    else:
+        ways = _own_files(first, cwd)
+    parents = presence.ancestors(first.holds.session)
+    if first.held and all(one in parents for one in first.holders) and not any(map(first.holds.claim_on, first.held)):
+        ways.append(
+            (
+                "If your parent gave you these files to work on",
+                ["safeexec", "claim", *_paths(first, list(first.held), cwd)],
+            )
+        )
+    return [*ways, ("To see who holds what", ["safeexec", "status"])]
+
+
+def _paths(found: Trespass, names: list[str], cwd: str) -> list[str]:
+    return [describe.path(found.holds.repository.path(name), cwd) for name in names[:_MOST_FILES]]
+
+
+def _git(found: Trespass, cwd: str) -> tuple[list[str], str]:
+    """git with the step's own settings, and the folder that its paths are then from."""
+    call, repository = found.call, found.holds.repository
+    folder = os.path.normpath(repository.path(call.prefix)) if call and call.worktree.top == repository.top else cwd
+    words, settings = call.globals if call else [], []
+    for at, word in enumerate(words[:-1]):
+        settings += [word, words[at + 1]] if word == "-c" else []
+    return ["git", *(["-C", describe.path(folder, cwd)] if folder != cwd else []), *settings], folder
+
+
+def _pathspecs(found: Trespass, names: list[str], folder: str) -> list[str]:
+    paths = _paths(found, names, folder)
+    return ["--", *(f":(literal){path}" if set("*?[\\:") & set(path) else path for path in paths)]
+
+
+def spelled(options: Options, spec: str, without: tuple[str, ...]) -> list[str]:
+    entries = {entry.rstrip("=?").split("|")[-1]: entry for entry in spec.split()}
+    words = list(options.unknown)
+    for name, value in options.given:
+        if name in without or name not in entries:
+            continue
+        entry = entries[name]
+        flag = f"-{entry[0]}" if entry[1] == "|" else f"--{name}"
+        if value is None:
+            words.append(f"--{name[3:]}" if name.startswith("no-") else f"--no-{name}")
+        elif entry.endswith("="):
+            words += [flag, value]
+        else:
+            words.append(f"--{name}={value}" if value else flag)
+    return words
+
+
+def _own_files(found: Trespass, cwd: str, without: tuple[str, ...] = ()) -> list[Way]:
+    act, options = found.taking.act, found.taking.options
+    git, folder = _git(found, cwd)
+    if found.mixed and (by_line := _own_lines(found, folder, cwd, without)):
+        return [(f"To {act} only your own lines", by_line)]
+    names = found.own or found.unclear
+    purpose = f"To {act} only {'your own files' if found.own else 'the files that no session is known to hold'}"
+    if act == takings.STASH_AWAY and not options:
+        return (
+            [("To go on without stashing", [*git, found.call.verb, "--no-autostash", *_but_autostash(found)])]
+            if found.call
+            else []
+        )
+    if not names:
+        return []
+    if act == takings.DISCARD:
+        return [(f"{purpose} (saved first)", _discard(found, names, cwd))]
+    if act == takings.STAGE:
+        words = ["add", *(spelled(options, takings.ADD_OPTIONS, _CHOOSE_FILES) if options else [])]
+    elif act == takings.COMMIT and options:
+        words = ["commit", *spelled(options, takings.COMMIT_OPTIONS, _CHOOSE_FILES + without)]
+    elif act == takings.STASH_AWAY and options:
+        words = ["stash", "push", *spelled(options, takings.STASH_OPTIONS, _CHOOSE_FILES[-2:])]
+    else:
+        return []
+    return [(purpose, [*git, *words, *_pathspecs(found, names, folder)])]
+
+
+def _but_autostash(found: Trespass) -> list[str]:
+    return [word for word in found.call.args if word != "--autostash"] if found.call else []
+
+
+def _own_lines(found: Trespass, folder: str, cwd: str, without: tuple[str, ...]) -> list[str]:
+    """git itself takes only whole files."""
+    act, options, paths = found.taking.act, found.taking.options, _paths(found, sorted(found.own + found.mixed), cwd)
+    if act in (takings.STAGE, takings.DISCARD):
+        return ["safeexec", "mine", "add" if act == takings.STAGE else "discard", *paths]
+    if act != takings.COMMIT or not options:
+        return []
+    moved = [
+        (name, describe.path(os.path.join(folder, value), cwd) if name == "file" and value and value != "-" else value)
+        for name, value in options.given
+    ]
+    words = spelled(Options(moved), takings.COMMIT_OPTIONS, _CHOOSE_FILES + without)
+    return ["safeexec", "mine", "commit", *words, "--", *paths]
+
+
+def _discard(found: Trespass, names: list[str], cwd: str) -> list[str]:
+    """A revert of the caller's own files would be refused in its turn, and `discard` is the way to do that."""
+    plan, paths = found.taking.plan, _paths(found, names, cwd)
+    if not plan or plan.effect != DELETE or refuses(found.step.policy.effects[DELETE]):
+        return ["safeexec", "discard", *paths]
+    if not found.call:
+        return ["rm", *paths]
+    git, folder = _git(found, cwd)
+    return [*git, "rm", "-f", *_pathspecs(found, names, folder)]
+
+
+def _new_commit(found: list[Trespass], cwd: str) -> list[Way]:
+    first = found[0]
+    options = first.taking.options or Options()
+    if not options.on("message", "file"):
+        options.given.append(("message", "Follow up the previous commit"))
+    if len(found) > 1:
+        return [(f"{purpose}, in a new commit", argv) for purpose, argv in _own_files(found[1], cwd, _FROM_OLD_COMMIT)]
+    git, _ = _git(first, cwd)
+    words = spelled(options, takings.COMMIT_OPTIONS, _FROM_OLD_COMMIT)
+    return [
+        (
+            "To make a commit of your own instead",
+            [*git, "commit", *words, *["--"] * bool(options.operands), *options.operands],
+        )
+    ]
+
+
+def _own_stash(found: Trespass, cwd: str) -> list[Way]:
+    holds, call = found.holds, found.call
+    if not call or call.verb != "stash" or not any(name.startswith(STASH) for name in found.commits):
+        return []
+    for at, oid in enumerate(stashes(holds.repository)):
+        if holds.is_callers("", holds.author_of_commit(oid)):
+            action, options = "drop" if call.args[0] == "clear" else call.args[0], found.taking.options
+            words = spelled(options, takings.STASH_OPTIONS, ()) if options else []
+            words += options.operands[:1] if options and action == "branch" else []
+            return [
+                (
+                    "To do it with your own latest stash",
+                    [*_git(found, cwd)[0], "stash", action, *words, f"stash@{{{at}}}"],
+                )
+            ]
+    return []
