@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 SHIM_MARKER = ".safeexec-shims"
 # Python ignores these, and a child would inherit that.
 RESET_SIGNALS = (_signal.SIGPIPE, _signal.SIGXFSZ)
+_FORWARDED = "HUP INT QUIT TERM USR1 ALRM"
+_WITNESS_SECONDS = 0.05
 
 
 def is_shim_folder(folder: str) -> bool:
@@ -40,24 +42,24 @@ def replace_with(program: str, argv: list[str]) -> "NoReturn":
         os.execv("/bin/sh", ["sh", program, *argv[1:]])
 
 
-def run_attached(program: str, argv: list[str], env: dict[str, str]) -> int:
+def run_attached(program: str, argv: list[str], env: dict[str, str], may_trap: bool = True) -> int:
     """Run a program on our own files and process group. Returns its status, or minus the signal that ended it."""
-    child = 0
+    child, witness = 0, _Witness()
     early: list[int] = []
 
     def forward(number: int, _frame: object) -> None:
         if not child:
             early.append(number)
-        # A terminal sends these to the whole group, so the child has had its own.
-        elif number not in (_signal.SIGINT, _signal.SIGQUIT) or not _in_foreground():
+        elif not witness.was_signalled():
             os.kill(child, number)
 
-    names = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGALRM")
-    numbers = [getattr(_signal, name) for name in names]
+    numbers = [getattr(_signal, f"SIG{name}") for name in _FORWARDED.split()]
     before = {n: _signal.signal(n, forward) for n in numbers if _signal.getsignal(n) != _signal.SIG_IGN}
     # With SIGCHLD ignored the kernel would reap the child and drop its status.
     before[_signal.SIGCHLD] = _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
     try:
+        if may_trap:
+            witness.start()
         child = os.posix_spawn(program, argv, env, setsigdef=RESET_SIGNALS)
         for number in early:
             os.kill(child, number)
@@ -65,19 +67,47 @@ def run_attached(program: str, argv: list[str], env: dict[str, str]) -> int:
         child = 0
         return os.waitstatus_to_exitcode(status)
     finally:
+        witness.stop()
         for number, handler in before.items():
             _signal.signal(number, handler)
 
 
-def _in_foreground() -> bool:
-    try:
-        terminal = os.open("/dev/tty", os.O_RDONLY)
-    except OSError:
-        return False
-    try:
-        return os.tcgetpgrp(terminal) == os.getpgrp()
-    finally:
-        os.close(terminal)
+class _Witness:
+    """An idle process in our group. A signal that ends it went to the whole group, so the child has had its own.
+
+    A second one would run the child's trap twice, or cut its EXIT trap short.
+    """
+
+    _pid = 0
+
+    def start(self) -> None:
+        (their_in, self._in), (self._out, their_out) = os.pipe(), os.pipe()
+        actions = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate((their_in, their_out, their_out))]
+        try:
+            self._pid = os.posix_spawn(
+                "/bin/sh", ["sh", "-c", f"trap exit {_FORWARDED}; read _"], {}, file_actions=actions
+            )
+        except OSError:
+            pass  # Every signal is forwarded.
+        os.close(their_in)
+        os.close(their_out)
+
+    def was_signalled(self) -> bool:
+        import select
+
+        if not self._pid or not select.select([self._out], [], [], _WITNESS_SECONDS)[0]:
+            return False
+        self.stop()
+        self.start()
+        return True
+
+    def stop(self) -> None:
+        pid, self._pid = self._pid, 0
+        if pid:
+            os.kill(pid, _signal.SIGKILL)
+            os.waitpid(pid, 0)
+            os.close(self._in)
+            os.close(self._out)
 
 
 def exit_as(status: int) -> None:

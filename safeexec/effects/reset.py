@@ -57,6 +57,8 @@ def read_tree(call: GitCall) -> list[Plan]:
         raise WouldFail
     if options.on("reset"):
         return trees.forced(call.step, call.worktree, found[-1], REVERT, call.recurses(options))
+    if any(change.sides for change in call.step.scan(call.worktree).changes.values()):
+        raise WouldFail
     if len(found) == 1:
         return trees.merged(call.step, call.worktree, found[0], REVERT)
     return trees.switched(call.step, call.worktree, found[0], found[-1])

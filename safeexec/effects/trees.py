@@ -9,7 +9,7 @@ from safeexec.worktree.files import is_folder, parents
 from safeexec.worktree.history import Difference, parse_raw
 from safeexec.worktree.refs import detached_head
 from safeexec.worktree.repository import Repository, repository_at
-from safeexec.worktree.scan import GITLINK, IGNORED, TRACKED, UNTRACKED
+from safeexec.worktree.scan import GITLINK, IGNORED, TRACKED, UNTRACKED, Change
 
 _RAW = ("--raw", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
 
@@ -35,9 +35,12 @@ def _differing(repository: Repository, tree: str) -> dict[str, str]:
 def forced(step: Step, repository: Repository, tree: str, effect: str, recurse: bool = False) -> list[Plan]:
     """As `reset --hard`: every tracked path, and whatever is in the way, becomes what the tree has."""
     scan = step.scan(repository)
-    wanted = {name: change.index for name, change in scan.changes.items() if change.index} | _differing(
-        repository, tree
-    )
+    differing = _differing(repository, tree)
+    # Even by force, git will not replace the index entry of an edited file that it was told to assume unchanged.
+    for name in (name for name in differing.keys() & scan.changes.keys() if scan.changes[name].hidden):
+        if not scan.changes[name].skip_worktree and _differs_from_index(repository, name, scan.changes[name]):
+            raise WouldFail
+    wanted = {name: change.index for name, change in scan.changes.items() if change.index} | differing
     files = {
         name: oid for name, oid in wanted.items() if not (name in scan.changes and scan.changes[name].skip_worktree)
     }
@@ -45,6 +48,10 @@ def forced(step: Step, repository: Repository, tree: str, effect: str, recurse: 
     for name in scan.nested if recurse else ():
         plans += into_submodule(step, repository, name, repository.git.resolve(f"{tree}:{name}"), effect)
     return plans
+
+
+def _differs_from_index(repository: Repository, name: str, change: Change) -> bool:
+    return repository.git.value("hash-object", "--", name) not in ("", change.index)
 
 
 def spare_folders(repository: Repository, files: dict[str, str]) -> dict[str, str]:
@@ -96,6 +103,8 @@ def switched(step: Step, repository: Repository, start: str, tree: str, carries_
     ):
         return []
     changes = step.scan(repository).changes
+    # A merge of local changes needs an index with nothing staged.
+    carries_changes &= not any(one.staged or (one.in_index and not one.index) for one in changes.values())
     for row in rows:
         change = changes.get(row.name)
         if not change or change.origin == IGNORED or (change.origin == TRACKED and change.index == row.new):

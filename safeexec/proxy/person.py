@@ -36,12 +36,12 @@ def _inside_a_line() -> bool:
 
 
 def _environment(pid: int) -> dict[str, str]:
-    pairs = (pair.partition("=") for pair in read_text(f"/proc/{pid}/environ").split("\0"))
+    pairs = (pair.partition("=") for pair in read_text(f"{procfs.folder_of(pid)}/environ").split("\0"))
     return {name: value for name, _, value in pairs}
 
 
 def _is_safeexec(pid: int) -> bool:
-    return any(word.endswith("/safeexec-python") for word in read_text(f"/proc/{pid}/cmdline").split("\0")[:6])
+    return any(word.endswith("/safeexec-python") for word in read_text(f"{procfs.folder_of(pid)}/cmdline").split("\0")[:6])
 
 
 def repository_here() -> Repository | None:

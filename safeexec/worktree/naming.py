@@ -30,7 +30,7 @@ class Naming:
             if len(found) >= _MOST_PLACES:
                 break
             previous = word
-        return list(found)
+        return [path for path in found if path.startswith("/")]  # A deleted folder has no path.
 
 
 def _expand(word: str) -> str:

@@ -3,6 +3,8 @@
 import os
 import signal
 import subprocess
+import sys
+import time
 
 import pexpect
 import pytest
@@ -136,6 +138,24 @@ def test_a_signal_to_the_proxy_reaches_the_lines_trap(world, number):
         running.stdout.readline()
         running.send_signal(number)
         assert (running.communicate()[0], running.returncode) == ("caught\n", 9)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_to_the_group_arrives_once(world, number):
+    counter = f"""
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [{number:d}, signal.SIGUSR1]); print("ready", flush=True)
+while signal.sigwait([{number:d}, signal.SIGUSR1]) == {number:d}: print("caught", flush=True)"""
+    with start(world, f"exec '{sys.executable}' -c '{counter}'", start_new_session=True) as running:
+        running.stdout.readline()
+        # Stopped, the proxy cannot forward the signal until the child has taken its own.
+        running.send_signal(signal.SIGSTOP)
+        os.killpg(running.pid, number)
+        assert running.stdout.readline() == "caught\n"
+        running.send_signal(signal.SIGCONT)
+        time.sleep(0.3)
+        running.send_signal(signal.SIGUSR1)
+        assert running.communicate()[0] == ""
 
 
 def test_killing_the_group_ends_everything_and_undo_still_works(world):
