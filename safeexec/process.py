@@ -83,10 +83,9 @@ class _Witness:
     def start(self) -> None:
         (their_in, self._in), (self._out, their_out) = os.pipe(), os.pipe()
         actions = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate((their_in, their_out, their_out))]
+        argv = ["sh", "-c", f"trap exit {_FORWARDED}; read _"]
         try:
-            self._pid = os.posix_spawn(
-                "/bin/sh", ["sh", "-c", f"trap exit {_FORWARDED}; read _"], {}, file_actions=actions
-            )
+            self._pid = os.posix_spawn("/bin/sh", argv, {}, file_actions=actions)
         except OSError:
             pass  # Every signal is forwarded.
         os.close(their_in)

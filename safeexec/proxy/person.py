@@ -6,7 +6,7 @@ import time
 from safeexec.audit import lines
 from safeexec.errors import REFUSED, SafeexecError
 from safeexec.proxy import ancestry
-from safeexec.state import caller, paths
+from safeexec.state import caller, paths, procfs
 from safeexec.worktree.files import read_text
 from safeexec.worktree.repository import Repository, find_repository
 
@@ -41,7 +41,9 @@ def _environment(pid: int) -> dict[str, str]:
 
 
 def _is_safeexec(pid: int) -> bool:
-    return any(word.endswith("/safeexec-python") for word in read_text(f"{procfs.folder_of(pid)}/cmdline").split("\0")[:6])
+    return any(
+        word.endswith("/safeexec-python") for word in read_text(f"{procfs.folder_of(pid)}/cmdline").split("\0")[:6]
+    )
 
 
 def repository_here() -> Repository | None:
