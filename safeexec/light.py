@@ -5,7 +5,7 @@ mypy checks callers against the real ones. Only what is written here works: a da
 
 from __future__ import annotations
 
-__all__ = ["Callable", "Iterator", "cached_property", "dataclass", "field"]
+__all__ = ["Callable", "Iterator", "cached_property", "dataclass", "field", "to_json"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,3 +39,10 @@ else:
 
         def __get__(self, instance, _owner):
             return vars(instance).setdefault(self.compute.__name__, self.compute(instance))
+
+
+def to_json(rows: list[dict[str, str]]) -> str:
+    from _json import encode_basestring_ascii as quoted
+
+    members = [", ".join(f"{quoted(key)}: {quoted(value)}" for key, value in row.items()) for row in rows]
+    return "[" + ", ".join(f"{{{one}}}" for one in members) + "]"

@@ -8,8 +8,8 @@ from safeexec.cli._options import Json
 from safeexec.errors import REFUSED
 from safeexec.policy.verdicts import refuses
 from safeexec.proxy.check import CheckedLine, CheckedStep, check_line
+from safeexec.proxy.refusing import at_risk
 from safeexec.proxy.remarks import shown
-from safeexec.proxy.stopping import at_risk
 from safeexec.state import caller
 
 _OUTCOMES = {

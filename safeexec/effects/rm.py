@@ -5,6 +5,7 @@ import os
 from safeexec.effects.options import parse
 from safeexec.effects.removal import removal
 from safeexec.effects.step import DELETE, DELETE_OUTSIDE, Plan, Risk, Step
+from safeexec.state.paths import state_home
 from safeexec.worktree.disposable import Disposable
 from safeexec.worktree.files import is_folder, is_within, look, parents, real_location
 from safeexec.worktree.repository import find_repository, is_git_dir
@@ -39,7 +40,12 @@ def targets(step: Step) -> list[str]:
 
 def forbidden(step: Step, paths: list[str]) -> list[Risk]:
     system = {"/", *_SYSTEM_FOLDERS, *map(os.path.realpath, _SYSTEM_FOLDERS)}
-    found = [path for path in paths if path in system or is_within(step.workspace.home, path)]
+    state = os.path.realpath(state_home())
+    found = [
+        path
+        for path in paths
+        if path in system or is_within(step.workspace.home, path) or is_within(state, path) or is_within(path, state)
+    ]
     return [Risk(DELETE_OUTSIDE, None, place=path, forbidden=True) for path in found[:1]]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from safeexec.policy.deciding import forms
+from safeexec.policy.forms import forms
 from safeexec.policy.matching import matches
 from safeexec.policy.schema import Selector
 from safeexec.policy.selectors import compile_selector

@@ -10,8 +10,8 @@ from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT, refuses
 from safeexec.proxy import approvals
 from safeexec.proxy.judge import Judgement, judge, judge_by_rules
 from safeexec.proxy.refusal import NOTHING_RAN
+from safeexec.proxy.refusing import announce, record
 from safeexec.proxy.saving import CannotSave, save
-from safeexec.proxy.stopping import announce, record
 from safeexec.shelltext.grammar import Unparsable
 from safeexec.shelltext.parse import ParsedStep, parse_steps
 from safeexec.state.caller import LineContext

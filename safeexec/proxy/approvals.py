@@ -1,9 +1,9 @@
 """A blocked step asks, a person grants, and the same step then runs once. The requests live in the database."""
 
-import json
+from __future__ import annotations
+
 import os
 import time
-from typing import Any
 
 from safeexec import wording
 from safeexec.audit.lines import storable
@@ -17,7 +17,11 @@ from safeexec.state.ids import new_id
 from safeexec.worktree.content import digest
 from safeexec.worktree.files import look, read_content
 
-Request = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Request = dict[str, Any]
 
 WAITS_DAYS = 7
 _MOST_HASHED_BYTES = 256_000
@@ -25,7 +29,7 @@ _MOST_HASHED_BYTES = 256_000
 
 def ask(step: Step, judgement: Judgement, explanation: list[str], unsaved: bool) -> str:
     """The id that a person can approve, or "" if it cannot be recorded. A retry of the same step keeps its id."""
-    same = (_step_key(step), json.dumps(_stakes(step, judgement)), unsaved)
+    same = (_step_key(step), " ".join(_stakes(step, judgement)), unsaved)
     try:
         with connect() as database:
             database.run("DELETE FROM approvals WHERE at < ? AND granted IS NULL", _oldest())
@@ -90,7 +94,7 @@ def granted_for(step: Step, judgement: Judgement) -> Request | None:
     except StateError:
         return None
     stakes = set(_stakes(step, judgement)) if found else set()
-    return next((request for request in found if stakes <= set(json.loads(request["stakes"]))), None)
+    return next((request for request in found if stakes <= set(request["stakes"].split())), None)
 
 
 def use(request: Request, step: Step, pid: int | None) -> bool:

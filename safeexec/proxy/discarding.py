@@ -10,7 +10,7 @@ from safeexec.effects.step import GONE, REVERT_FILE, Plan, Step
 from safeexec.errors import REFUSED, SafeexecError
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
-from safeexec.proxy import approvals, stopping
+from safeexec.proxy import approvals, refusing
 from safeexec.proxy.judge import Judgement, decide
 from safeexec.snapshots import discard as discarding
 from safeexec.state import caller
@@ -50,8 +50,8 @@ def _require_allowed(step: Step, judgement: Judgement) -> None:
         judgement.verdict = SNAPSHOT
     if not refuses(judgement.verdict):
         if judgement.effect:
-            stopping.record(step, judgement, step.line.id)
+            refusing.record(step, judgement, step.line.id)
     elif step.line.id:
-        raise SystemExit(stopping.refuse(step, judgement))
+        raise SystemExit(refusing.refuse(step, judgement))
     else:
-        raise Refused(stopping.announce(step, judgement, step.cwd, "Nothing was changed.").removeprefix("safeexec: "))
+        raise Refused(refusing.announce(step, judgement, step.cwd, "Nothing was changed.").removeprefix("safeexec: "))

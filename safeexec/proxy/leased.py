@@ -5,8 +5,6 @@ import os
 from safeexec.effects.step import Step
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.deciding import Match, leases_for
-from safeexec.shelltext.runners import unwrap
-from safeexec.shelltext.scripts import shell_call
 from safeexec.worktree.repository import find_repository
 
 
@@ -29,6 +27,9 @@ def leases_of(step: Step) -> list[Match]:
 
 def _in_a_containers_shell(step: Step) -> list[list[str]]:
     """`docker compose exec app sh -c 'cd tests && pytest'` runs its text where there are no shims."""
+    from safeexec.shelltext.runners import unwrap
+    from safeexec.shelltext.scripts import shell_call
+
     forms = [step.argv, *unwrap(step.argv)]
     if not any(os.path.basename(form[0]) in ("docker", "docker-compose", "podman") for form in forms):
         return []

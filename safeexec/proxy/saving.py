@@ -1,14 +1,12 @@
 """Snapshot what a step puts at risk. No snapshot, no destructive step."""
 
-from contextlib import suppress
-
 from safeexec import wording
+from safeexec.audit.lines import find_line
 from safeexec.effects.step import Risk, Step
 from safeexec.errors import SafeexecError, StateError
 from safeexec.snapshots import catalog
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.checkpoint import Checkpoint
-from safeexec.snapshots.commits import save_commits, save_stash
 from safeexec.snapshots.store import pruning_lock
 from safeexec.worktree.naming import Naming
 from safeexec.worktree.refs import ON_REMOTE
@@ -32,8 +30,8 @@ def save(step: Step, line_id: str, risks: list[Risk], required: bool) -> None:
         groups.setdefault((place, bool(risk.effect)), []).append(risk)
     for (_, has_effect), group in groups.items():
         try:
-            if not line_id:
-                raise StateError("the state home cannot be written")
+            if not line_id or not find_line(line_id):
+                raise StateError("the state home was deleted" if line_id else "the state home cannot be written")
             _save_group(step, line_id, group, catalog.STEP if has_effect else catalog.PROBE)
         except (SafeexecError, OSError) as error:
             if required and has_effect:
@@ -45,7 +43,7 @@ def save_worktree(step: Step, line_id: str) -> None:
     repository = find_repository(step.cwd) if step.cwd else None
     if not repository or not repository.top or not line_id:
         return
-    with suppress(SafeexecError, OSError):
+    try:
         checkpoint = catalog.checkpoint_of(line_id, repository.top)
         if not checkpoint:
             Checkpoint(line_id, repository, step.policy, Naming("", step.cwd))
@@ -57,9 +55,13 @@ def save_worktree(step: Step, line_id: str) -> None:
             capture.add_staged(changes)
             if changes:
                 catalog.publish(line_id, catalog.STEP, capture.started, repository.top, capture.manifest)
+    except (SafeexecError, OSError):
+        pass
 
 
 def _save_group(step: Step, line_id: str, risks: list[Risk], kind: str) -> None:
+    from safeexec.snapshots.commits import save_stash
+
     limits = step.policy.limits
     repository = risks[0].repository or Repository(risks[0].place, "")
     names = [name for risk in risks for name in risk.files]
@@ -94,6 +96,8 @@ def _require_all(step: Step, repository: Repository, capture: Capture, unlisted:
 
 
 def _add_commits(risk: Risk, repository: Repository, capture: Capture, most_mb: float) -> None:
+    from safeexec.snapshots.commits import save_commits
+
     if not risk.refs:
         return
     for name, oid in risk.refs.items():

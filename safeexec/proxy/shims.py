@@ -35,6 +35,7 @@ _LINE_VARIABLES = (
     "SAFEEXEC_SAVED",
     "SAFEEXEC_UNSAVED",
     "SAFEEXEC_VIA",
+    "SAFEEXEC_STEP",
 )
 
 # dash drops exported functions and names such as INPUT_MY-KEY, which git's hooks may need. bash -p keeps them,
@@ -144,7 +145,11 @@ def without_shims(env: dict[str, str]) -> dict[str, str]:
 def with_shims(env: dict[str, str], folder: str) -> dict[str, str]:
     env = without_shims(env)
     # With no PATH at all, bash would have supplied its own.
-    env["PATH"] = f"{folder}:{env.get('PATH', '/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin')}"
+    path = env.get("PATH", "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin")
+    understudies = [paths.package_file("proxy/understudies")] * os.path.exists(f"{folder}/git")
+    env["PATH"] = ":".join([folder, *understudies, path])
+    step = (sys.executable, f"{launcher_folder()}/safeexec-python", paths.state_home(), paths.config_home(), folder)
+    env["SAFEEXEC_STEP"] = "\n".join(step)
     if env.get("BASH_ENV"):
         env[_USERS_BASH_ENV] = env["BASH_ENV"]
     # bash expands the value of BASH_ENV.

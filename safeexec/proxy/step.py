@@ -1,36 +1,9 @@
-"""What a shim asks: judge one step, then refuse it, or save first and run it."""
+"""Where a shim hands a step over. Whatever goes wrong from here on, the step does not run unjudged."""
 
-import os
-import time
-from dataclasses import dataclass
-
-from safeexec import git, wording
-from safeexec.audit import lines
-from safeexec.effects.step import Step
-from safeexec.errors import NO_POLICY, REFUSED, UNKNOWN, StateError
-from safeexec.policy.compiled import load_policy
-from safeexec.policy.deciding import create_for
-from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
-from safeexec.process import find_programs, replace_with, run_attached
+from safeexec.process import find_programs, replace_with
 from safeexec.proxy import ancestry
-from safeexec.proxy.git_children import with_shims_in_children
-from safeexec.proxy.judge import Judgement, judge
-from safeexec.proxy.leased import leases_of
-from safeexec.proxy.shims import CONTENDED_VARIABLE, HOLD_VARIABLE
+from safeexec.proxy.shims import HOLD_VARIABLE
 from safeexec.state import caller, paths
-from safeexec.state.caller import LineContext
-from safeexec.state.locks import crowd_sign
-from safeexec.worktree.repository import repository_at
-
-
-@dataclass
-class Shimmed:
-    """A call that a shim passed on. `argv0` is the name or path that the program was called by."""
-
-    shims: str
-    program: str
-    argv0: str
-    args: list[str]
 
 
 def run_step(words: list[str]) -> int:
@@ -40,32 +13,17 @@ def run_step(words: list[str]) -> int:
         return _hold(*args)
     # A word that bash caught may be a bare name.
     program = program if "/" in program else next(iter(find_programs(program)), program)
-    call = Shimmed(shims, program, argv0, args)
     # Build tools record the path of git. Outside any line, a shim is just the program.
     if not (line := ancestry.enclosing_line()):
         replace_with(program, [argv0, *args])
     try:
-        contended = bool(os.environ.pop(CONTENDED_VARIABLE, None))
-        step = _step(call, line)
-        # Before it is judged, since what is at risk can change while it waits.
-        return _guard(call, step) if _wait(step, contended) else UNKNOWN
+        from safeexec.proxy.guarding import Shimmed, guard
+
+        return guard(Shimmed(shims, program, argv0, args), line)
     except Exception as error:
         from safeexec.proxy.stopping import stop_unjudged
 
         return stop_unjudged([argv0, *args], line, error)
-
-
-def _wait(step: Step, contended: bool) -> bool:
-    if needed := leases_of(step):
-        from safeexec.proxy.queueing import wait_for_leases
-
-        if not wait_for_leases(step, needed):
-            return False
-    if step.program == "git" and (contended or os.path.exists(crowd_sign())):
-        from safeexec.proxy.queueing import wait_for_index
-
-        wait_for_index(step)
-    return True
 
 
 def _hold(shell: str, request: str) -> int:
@@ -74,117 +32,3 @@ def _hold(shell: str, request: str) -> int:
     if line := caller.current_line():
         hold_for_shell(line, int(shell), request)
     return 0
-
-
-def _step(call: Shimmed, line: LineContext) -> Step:
-    name = os.path.basename(call.argv0)
-    if name == "git":
-        git.use_program(call.program)
-    workspace = repository_at(line.worktree) if line.worktree else None
-    policy = load_policy(line.worktree, workspace.common_dir) if workspace else load_policy()
-    lines.redact_also(policy.log.get("redact", []))
-    return Step(name, call.args, caller.working_folder(), dict(os.environ), line, policy, _read_input)
-
-
-def _read_input(source: str) -> bytes | None:
-    from safeexec.proxy.inputs import read_input
-
-    return read_input(source)
-
-
-def _guard(call: Shimmed, step: Step) -> int:
-    if step.line.persistent and not step.policy.usable:
-        from safeexec.proxy.admission import unusable
-
-        wording.say(unusable(step.policy))
-        return NO_POLICY
-    judgement = judge(step, lambda: ancestry.run_by_a_tool(step.line))
-    if not judgement.risks and not judgement.rule:
-        return _run(call, step, judgement)
-    from safeexec.proxy.saving import CannotSave, save, save_worktree
-    from safeexec.proxy.stopping import record, refuse
-
-    is_approved, unsaved_too = _approval(step, judgement) if judgement.verdict == BLOCK else (False, False)
-    if refuses(judgement.verdict) and not is_approved:
-        return refuse(step, judgement)
-    own_line = _line_of_its_own(step)
-    judgement.verdict = SNAPSHOT if is_approved else judgement.verdict
-    try:
-        if judgement.rule:
-            save_worktree(step, own_line or step.line.id)
-        save(step, own_line or step.line.id, judgement.risks, judgement.verdict == SNAPSHOT and not unsaved_too)
-    except CannotSave as error:
-        judgement.verdict = BLOCK
-        if not _approval(step, judgement)[1]:
-            if own_line:
-                lines.end_line(own_line, REFUSED)
-            return refuse(step, judgement, error)
-        judgement.verdict = SNAPSHOT
-        save(step, own_line or step.line.id, judgement.risks, required=False)
-    if judgement.effect or judgement.rule:
-        record(step, judgement, own_line or step.line.id)
-    if not own_line:
-        return _run(call, step, judgement)
-    from safeexec.proxy.line import close_line
-
-    status = _run_remote(call, step, judgement)
-    if status is None:
-        status = run_attached(call.program, [call.argv0, *call.args], dict(os.environ))
-    status, remarks = close_line(own_line, status, step.policy)
-    for remark in remarks:
-        wording.say(remark)
-    return status
-
-
-def _approval(step: Step, judgement: Judgement) -> tuple[bool, bool]:
-    """Uses up the step's approval. Says whether there was one, and whether it covers what cannot be saved."""
-    from safeexec.proxy import approvals
-
-    if judgement.rule and not judgement.deciding and approvals.used_by_wrapper(step, judgement):
-        return True, False
-    request = approvals.granted_for(step, judgement)
-    if not request or not approvals.use(request, step, os.getpid()):
-        return False, False
-    return True, bool(request["unsaved"])
-
-
-def _line_of_its_own(step: Step) -> str:
-    """A step in a persistent shell, or one that has outlived its line, has nobody else to close it."""
-    try:
-        row = lines.find_line(step.line.id) if step.line.id else None
-        if not row or (lines.is_running(row) and not step.line.persistent):
-            return ""
-        context = caller.new_context(step.line.id, time.time(), step.line.worktree)
-        context.session = step.line.session
-        command = wording.command(step.argv)
-        lines.start_line(context, command, step.cwd, row["repository"] or "", lines.LATE_STEP)
-    except StateError:
-        return ""
-    return context.id
-
-
-def _run_remote(call: Shimmed, step: Step, judgement: Judgement) -> int | None:
-    """The status of a step whose outcome may need checking with a remote. None for any other, which has not run."""
-    if create := create_for(step.policy, step.argv, step.cwd, step.line.home):
-        from safeexec.remote.declared import Place, run_declared
-
-        workspace = step.workspace.repository
-        place = Place(step.cwd, step.line.worktree or step.cwd, workspace.common_dir if workspace else "")
-        return run_declared(create, [call.program, *call.args], place, step.policy, step.line.id, step.line.session)
-    if step.program == "gh":
-        from safeexec.remote.gh import run_gh
-
-        return run_gh(call.program, call.args, step.policy, step.line.id, step.line.session)
-    if judgement.git and judgement.git.verb == "push":
-        from safeexec.remote.push import run_push
-
-        return run_push(call.program, call.args, judgement.git.git, judgement.git.args)
-    return None
-
-
-def _run(call: Shimmed, step: Step, judgement: Judgement) -> int:
-    status = _run_remote(call, step, judgement)
-    if status is None:
-        args = with_shims_in_children(judgement.git, call.shims) if judgement.git else call.args
-        replace_with(call.program, [call.argv0, *args])
-    return status

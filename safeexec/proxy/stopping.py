@@ -1,81 +1,24 @@
-"""Refuse a step: record why, see that the caller hears it, and end the rest of the line."""
+"""Stop a step: see that the caller hears why, and end the rest of the line.
 
-import json
+It imports none of the code that judges, so that it still works when that is what failed.
+"""
+
 import os
 
 from safeexec import wording
 from safeexec.audit import lines
-from safeexec.audit.faults import describe_fault
-from safeexec.effects.step import Step
 from safeexec.errors import FAULT, REFUSED, SafeexecError, StateError
 from safeexec.policy.verdicts import BLOCK
 from safeexec.proxy.ending import Ending
-from safeexec.proxy.judge import Judgement
-from safeexec.proxy.refusal import JOB_ENDED, LINE_ENDED, explanation, headline, ways_out
-from safeexec.proxy.saving import CannotSave
 from safeexec.proxy.shell import STOP_SIGNALS
 from safeexec.state import caller
 from safeexec.state.caller import LineContext
 
-_MOST_LISTED = 200
-
-
-def at_risk(judgement: Judgement) -> list[dict[str, str]]:
-    """For the log and for `check --json`."""
-    found = []
-    for risk in (risk for risk in judgement.risks if risk.effect):
-        top = risk.repository.top if risk.repository else risk.place
-        paths = {
-            "file": risk.files + risk.protected,
-            "staged": risk.staged,
-            "folder": risk.unlisted or [""] * risk.forbidden,
-        }
-        named = [(kind, f"{top}/{name}" if name else top) for kind, names in paths.items() for name in names]
-        found += [{"effect": risk.effect, "kind": kind, "name": name} for kind, name in named]
-        found += [{"effect": risk.effect, "kind": "ref", "name": name} for name in risk.refs]
-    return found
-
-
-def _columns(judgement: Judgement) -> dict[str, str | int | None]:
-    listed = json.dumps(at_risk(judgement)[:_MOST_LISTED])
-    return {"effect": judgement.effect, "rule": judgement.rule_id, "at_risk": listed}
-
-
-def record(step: Step, judgement: Judgement, line_id: str, **more: str | int) -> None:
-    """If the log cannot take the row, the snapshot is still there."""
-    try:
-        if line_id:
-            command = wording.command(step.argv)
-            lines.record_step(line_id, command, step.cwd, judgement.verdict, **_columns(judgement), **more)
-    except StateError:
-        pass
-
-
-def refuse(step: Step, judgement: Judgement, unsaved: CannotSave | None = None) -> int:
-    ending = Ending(step.line)
-    message = announce(step, judgement, _next_cwd(step), JOB_ENDED if ending.in_background else LINE_ENDED, unsaved)
-    return stop(step.argv, step.line, ending, message, REFUSED, judgement.verdict, _columns(judgement))
-
-
-def announce(step: Step, judgement: Judgement, cwd: str, fate: str, unsaved: CannotSave | None = None) -> str:
-    """Ask for a person's approval, and notify them. Returns the refusal's text."""
-    from safeexec.proxy import approvals
-
-    why = explanation(step, judgement, cwd, unsaved)
-    approval_id = approvals.ask(step, judgement, why, bool(unsaved)) if judgement.verdict == BLOCK else ""
-    ways = ways_out(step, judgement, cwd, unsaved, approval_id)
-    message = "\n".join([headline(step, judgement.reason, fate), *why, *ways])
-    if step.policy.notify:
-        from safeexec.proxy.notify import notify
-
-        facts = {"id": approval_id or None, "verdict": judgement.verdict, "reason": judgement.reason}
-        facts |= {"command": wording.command(step.argv), "cwd": step.cwd, "session": step.line.session}
-        notify(step.policy.notify, facts | {"message": message})
-    return message
-
 
 def stop_unjudged(argv: list[str], line: LineContext, error: Exception) -> int:
     """A step that could not be judged may be a risky one."""
+    from safeexec.audit.faults import describe_fault
+
     known = isinstance(error, SafeexecError)
     command = wording.shorten(wording.command(argv), 200)
     cause = str(error) if known else describe_fault(error)
@@ -97,7 +40,8 @@ def stop(
     columns = columns | {"message": message, "status": status, "ends_line": ending.whole_line, "told": told}
     try:
         recorded = bool(
-            line.id and lines.record_step(line.id, wording.command(argv), caller.working_folder(), verdict, **columns)
+            lines.find_line(line.id)
+            and lines.record_step(line.id, wording.command(argv), caller.working_folder(), verdict, **columns)
         )
     except StateError:
         recorded = False
@@ -107,12 +51,3 @@ def stop(
         os.kill(ending.proxy.pid, STOP_SIGNALS[status])
     ending.end()
     return status
-
-
-def _next_cwd(step: Step) -> str:
-    """Where the caller's next line will start."""
-    try:
-        row = None if step.line.persistent else lines.find_line(step.line.id)
-    except StateError:
-        row = None
-    return str(row["cwd"]) if row else step.cwd

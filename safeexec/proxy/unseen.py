@@ -21,8 +21,8 @@ from safeexec.proxy.holding import hold_request
 from safeexec.proxy.judge import Judgement, judge_by_rules
 from safeexec.proxy.leased import leases_of
 from safeexec.proxy.refusal import NOTHING_RAN
+from safeexec.proxy.refusing import announce, record
 from safeexec.proxy.shims import CATCH_VARIABLE, EXEC_VARIABLE, HOLD_VARIABLE
-from safeexec.proxy.stopping import announce, record
 from safeexec.shelltext.grammar import Unparsable
 from safeexec.shelltext.parse import ParsedStep, parse_steps
 from safeexec.shelltext.runners import unwrap

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safeexec.policy.deciding import forms
 from safeexec.policy.examples import failing_examples
+from safeexec.policy.forms import forms
 from safeexec.policy.matching import matches
 from safeexec.policy.schema import Rule
 from safeexec.policy.selectors import compile_selector, triggers_of

@@ -10,7 +10,7 @@ CREATE TABLE approvals (
     reason TEXT NOT NULL,           -- an effect, or `rule ID`
     explanation TEXT NOT NULL,      -- the rows of the refusal that say what is at stake
     step TEXT NOT NULL,             -- a digest of the folder and the arguments
-    stakes TEXT NOT NULL,           -- JSON: a digest for each rule, and each version of a file or ref, at stake
+    stakes TEXT NOT NULL,           -- a word for each rule, and each version of a file or ref, at stake
     unsaved INTEGER NOT NULL,       -- whether it was refused because it could not be saved first
     rule_match TEXT,                -- a digest of the rule and the command that it matched, without wrappers
     minutes REAL NOT NULL,          -- how long it lasts once granted
