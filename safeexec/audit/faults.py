@@ -7,6 +7,7 @@ import traceback
 
 from safeexec import __version__
 from safeexec.audit.redact import redact
+from safeexec.audit.storing import storable
 from safeexec.errors import FAULT, StateError
 from safeexec.state import paths
 from safeexec.wording import say
@@ -17,7 +18,11 @@ _MOST_BYTES = 1_000_000
 def describe_fault(error: BaseException) -> str:
     entry = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} safeexec {__version__}\n"
     entry += "".join(traceback.format_exception(error))
-    path = _write(os.fsencode(redact(entry) + "\n"))
+    try:
+        entry = storable(entry)
+    except Exception:  # The fault may lie in loading the policy.
+        entry = redact(entry)
+    path = _write(os.fsencode(entry + "\n"))
     return f"internal error ({type(error).__name__}); " + (f"details in {path}" if path else "no log could be written")
 
 

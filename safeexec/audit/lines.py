@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 
-from safeexec.audit.redact import redact
+from safeexec.audit.storing import redact_also as redact_also
+from safeexec.audit.storing import storable as storable
 from safeexec.policy.verdicts import strictest
 from safeexec.state import caller
 from safeexec.state.caller import LineContext
@@ -18,20 +19,7 @@ if TYPE_CHECKING:
 
 # What a row stands for: a line of shell, a step that outlived its line, or one of safeexec's own verbs.
 SHELL, LATE_STEP, UNDO, DISCARD = "shell", "step", "undo", "discard"
-MOST_CHARACTERS = 65_536
-_patterns: list[str] = []
 _ours: set[str] = set()
-
-
-def redact_also(patterns: list[str]) -> None:
-    _patterns[:] = patterns
-
-
-def storable(text: str) -> str:
-    """Redacted first, since a cut could leave half of a secret that no pattern knows."""
-    text = redact(text, _patterns)
-    extra = len(text) - MOST_CHARACTERS
-    return text if extra <= 0 else f"{text[:MOST_CHARACTERS]}… [{extra:,} more characters]"
 
 
 def start_line(
@@ -97,13 +85,26 @@ def overlapping(line: Row, until: float) -> list[Row]:
 
 def record_step(line_id: str, command: str, cwd: str, verdict: str, **details: str | int | None) -> int:
     """`details` are further columns of `steps`."""
-    stored = {name: storable(value) if isinstance(value, str) else value for name, value in details.items()}
+    command = storable(command)
+    stored = {name: _stored(name, value) if isinstance(value, str) else value for name, value in details.items()}
     with connect() as database:
         so_far = database.value("SELECT verdict FROM lines WHERE id = ?", line_id) or verdict
         database.run("UPDATE lines SET verdict = ? WHERE id = ?", strictest([so_far, verdict]), line_id)
         return database.insert(
-            "steps", line=line_id, at=time.time(), cwd=cwd, command=storable(command), verdict=verdict, **stored
+            "steps", line=line_id, at=time.time(), cwd=cwd, command=command, verdict=verdict, **stored
         )
+
+
+def _stored(column: str, text: str) -> str:
+    """Redacting or cutting JSON as a whole could break it."""
+    if column != "at_risk":
+        return storable(text)
+    import json
+
+    at_risk = json.loads(text)
+    if storable(names := "\n".join(one["name"] for one in at_risk)) == names:
+        return text
+    return json.dumps([one | {"name": storable(one["name"])} for one in at_risk])
 
 
 def steps_of(line_id: str) -> list[Row]:
@@ -114,7 +115,4 @@ def at_risk_of(step: Row) -> list[dict[str, str]]:
     """Each has an `effect`, a `kind` and a `name`."""
     import json
 
-    try:
-        return list(json.loads(step["at_risk"] or "[]"))
-    except ValueError:
-        return []
+    return list(json.loads(step["at_risk"] or "[]"))

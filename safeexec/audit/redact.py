@@ -5,21 +5,32 @@ On the start-up path: the regular expressions are imported only for text that sh
 
 import os
 
-from safeexec.audit.secret_signs import MARK, is_placeholder, is_secret_name, may_hold_secret
+from safeexec.audit.secret_signs import MARK, is_placeholder, is_secret_name, may_hold_secret, random_words
 
-_SHORTEST_VARIABLE = 6
+_SHORTEST_VALUE = 6
+_SHORTEST_START = 3
+_MOST_LEARNED = 50
 # Replacing one secret can expose the edge of another, so the search repeats until it finds nothing.
 _MOST_PASSES = 8
 
 
-def redact(text: str, patterns: list[str] | None = None) -> str:
-    """`text` with each secret, and each match of a regular expression in `patterns`, replaced by `[redacted]`."""
+def redact(text: str, patterns: list[str] | None = None, known: list[str] | None = None) -> str:
+    """`text` with each secret, and each match of a regular expression in `patterns`, replaced by `[redacted]`.
+
+    The values in `known` go wherever they stand, even cut short by an ellipsis. Those found here are added to it.
+    """
+    known = [] if known is None else known
     for _ in range(_MOST_PASSES):
-        spans = [span for value in _environment_secrets(text) for span in _occurrences(text, value)]
+        spans = []
         if patterns or may_hold_secret(text):
             from safeexec.audit.secret_shapes import find_secrets
 
-            spans += find_secrets(text, patterns or [])
+            spans = find_secrets(text, patterns or [])
+        unnamed = random_words(text)
+        found = dict.fromkeys([*(text[start:end] for start, end in spans), *unnamed])
+        known += [value for value in found if _is_telling(value) and value not in known][:_MOST_LEARNED]
+        for value in (*known, *unnamed, *_environment_secrets(text)):
+            spans += _occurrences(text, value) + _cut_short(text, value)
         redacted = _replace(text, spans) if spans else text
         if redacted == text:
             break
@@ -27,13 +38,19 @@ def redact(text: str, patterns: list[str] | None = None) -> str:
     return text
 
 
+def _is_telling(value: str) -> bool:
+    """A password such as `postgres` or `test-db` also stands in a line as an ordinary word."""
+    is_word = value.islower() and value.replace("-", "").replace("_", "").isalpha()
+    return len(value) >= _SHORTEST_VALUE and not is_word and MARK not in value and value not in MARK
+
+
 def _environment_secrets(text: str) -> list[str]:
-    """The values of this process's secret-looking variables that appear in `text`."""
+    """The values of this process's secret-looking variables that may appear in `text`."""
     return [
         value
         for name, padded in os.environ.items()
-        if len(value := padded.strip()) >= _SHORTEST_VARIABLE
-        and value in text
+        if len(value := padded.strip()) >= _SHORTEST_VALUE
+        and value[:_SHORTEST_START] in text
         and is_secret_name(name)
         and not is_placeholder(value)
     ]
@@ -46,6 +63,15 @@ def _occurrences(text: str, value: str) -> list[tuple[int, int]]:
         spans.append((start, start + len(value)))
         start = text.find(value, start + len(value))
     return spans
+
+
+def _cut_short(text: str, value: str) -> list[tuple[int, int]]:
+    """Messages shorten the commands that they quote."""
+    if "…" not in text:
+        return []
+    starts = (start for start, _ in _occurrences(text, value[:_SHORTEST_START]))
+    spans = ((start, text.find("…", start + _SHORTEST_START, start + len(value))) for start in starts)
+    return [(start, end) for start, end in spans if end > 0 and value.startswith(text[start:end])]
 
 
 def _replace(text: str, spans: list[tuple[int, int]]) -> str:

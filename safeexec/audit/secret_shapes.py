@@ -52,10 +52,15 @@ _DEFAULT = r"[-=]([^\s{}]*+)"
 _LONE_WORD = r"""[^\s'"\\,;(){}\[][^\s'"\\,(){}\[]*+"""
 _PHRASE = rf"{_LONE_WORD}(?: [^\s'\"\\,(){{}}\[=|#:]++(?!:))*+"
 
+_INTO_ENV_FILE = (
+    r"""(?:>|\btee (?:-a )?) ?["']?[\w./~${}-]{0,200}\.env(?:\.(?!example|sample|template)\w++)?(?![\w./])"""
+)
+_ENV_ENTRY = rf"""(?m)(?:^|["']|\\n|\becho )(?:export )?[A-Z][A-Z\d_]*+=((?=["'][^\s>]){QUOTED}|[^\s'"\\>]++)"""
+
 
 def find_secrets(text: str, patterns: list[str]) -> list[Span]:
     """Where the secrets are. Spans may overlap, and come in no order."""
-    return [*_shaped(text), *_named(text), *option_secrets(text), *_by_policy(text, patterns)]
+    return [*_shaped(text), *_named(text), *option_secrets(text), *_for_env_file(text), *_by_policy(text, patterns)]
 
 
 def _shaped(text: str) -> Iterator[Span]:
@@ -64,6 +69,13 @@ def _shaped(text: str) -> Iterator[Span]:
         if sign in lowered:
             for match in re.finditer(shape, text):
                 yield from literal_span(text, *match.span(1))
+
+
+def _for_env_file(text: str) -> Iterator[Span]:
+    """Whatever a line writes into a `.env` file is that file's contents, under any name."""
+    if ".env" in text and re.search(_INTO_ENV_FILE, text):
+        for entry in re.finditer(_ENV_ENTRY, text):
+            yield from literal_span(text, *entry.span(1))
 
 
 def _by_policy(text: str, patterns: list[str]) -> Iterator[Span]:

@@ -76,10 +76,32 @@ _ABOUT |= {"count", "length", "limit", "ttl", "timeout", "enabled", "mode", "met
 _HINTS = ("pass", "secret", "token", "key", "pw", "pat", "auth", "cookie", "cred")
 _NOT_VALUES = {"", "true", "false", "yes", "no", "on", "off", "none", "null", "nil", "undefined", "0", "1", "-"}
 _NOT_VALUES |= {"str", "string", "int", "bool", "bytes", "required", "include", "same-origin", "read", "write"}
+# What a script prints about a secret, as in `echo "Token: ok"`.
+_NOT_VALUES |= {"ok", "set", "unset", "not set", "found", "not found", "missing", "present", "empty", "loaded", "done"}
+_NOT_VALUES |= {"valid", "invalid", "expired", "failed", "error", "accepted", "rejected", "enabled", "disabled"}
 _PATH_STARTS = ("./", "../", "~/", "/dev/", "/etc/", "/home/", "/root/", "/run/", "/tmp/", "/var/", "/Users/")
 
 _PUNCTUATION = "!\"#$%&'()*+,/;<>?@[\\]^`{|}~"
 _TO_WORDS = str.maketrans(dict.fromkeys(_PUNCTUATION, " ") | {"=": " = ", ":": " = "})
+_TO_BASE64_WORDS = {code: " " for code in range(128) if not chr(code).isalnum() and chr(code) not in "+/_-"}
+_SHORTEST_RANDOM, _LONGEST_RANDOM = 32, 256
+
+
+def random_words(text: str) -> list[str]:
+    """Secrets with no name and no known shape. Hex is left alone, since commit ids look the same."""
+    words = text.replace("\\n", " ").translate(_TO_BASE64_WORDS).split()
+    words = [word for word in words if len(word) >= _SHORTEST_RANDOM]
+    whole = [word for word in words if not word.startswith("/") and word.count("/") <= 4]
+    return list(filter(_looks_random, dict.fromkeys([*whole, *(part for word in words for part in word.split("/"))])))
+
+
+def _looks_random(word: str) -> bool:
+    """Random base64 is 40% capitals, and changes between capitals, small letters and digits at 60% of its places."""
+    if not _SHORTEST_RANDOM <= len(word) <= _LONGEST_RANDOM or not word.isascii():
+        return False
+    kinds = "".join("A" if char.isupper() else "a" if char.islower() else "0" for char in word if char.isalnum())
+    changes = sum(kinds[at] != kinds[at - 1] for at in range(1, len(kinds)))
+    return "0" in kinds and min(kinds.count("A"), kinds.count("a")) >= 0.2 * len(word) and changes >= 0.42 * len(word)
 
 
 def is_secret_name(name: str) -> bool:
@@ -134,6 +156,8 @@ def may_hold_secret(text: str) -> bool:
     """False only where the regular expressions would find nothing."""
     lowered = text.lower()
     if ("@" in text and "://" in text) or any(phrase in lowered for phrase in _PHRASES):
+        return True
+    if ".env" in text and "=" in text and (">" in text or "tee " in text):
         return True
     words = text.replace("\\n", " ").translate(_TO_WORDS).split()
     if any(len(word) >= _SHORTEST_TOKEN and word.startswith(_TOKEN_PREFIXES) for word in words):

@@ -9,6 +9,8 @@ from typing import Annotated
 import typer
 
 from safeexec import __version__, cli
+from safeexec.audit.storing import redact_by
+from safeexec.state import caller
 
 
 def _print_version(wanted: bool) -> None:
@@ -42,7 +44,16 @@ def build_app(only: str = "") -> typer.Typer:
     return app
 
 
+def _patterns_here() -> list[str]:
+    from safeexec.policy.compiled import load_policy
+    from safeexec.worktree.repository import find_repository
+
+    here = find_repository(caller.working_folder())
+    return list((load_policy(here.top, here.common_dir) if here else load_policy()).log.get("redact", []))
+
+
 def run_verb(args: list[str]) -> int:
+    redact_by(_patterns_here)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # keeps stdout and stderr in order in one pipe
     try:
