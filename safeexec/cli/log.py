@@ -4,9 +4,10 @@ import typer
 
 from safeexec.cli._options import Json
 from safeexec.cli._reading import MOST, Everything, Repository, Since, print_json, session_ids, verdict_names
+from safeexec.errors import UsageError
 from safeexec.review.log import follow_log, read_log
 from safeexec.review.selection import Selection, select
-from safeexec.wording import say
+from safeexec.wording import count, say, size
 
 _LIMIT, _JSON_LIMIT = 50, 1000
 
@@ -35,12 +36,18 @@ def command(
     everything: Everything = False,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on, and print each line as it ends.")] = False,
     as_json: Json = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove lines past the limits, as happens by itself.")] = False,
 ) -> None:
     """List the lines that have run, oldest first.
 
     Without --session, --since or a limit, it lists the latest 50, or 1,000 as JSON.
     """
     selection = select(session, repository, verdict, since, until, path, text)
+    if prune:
+        if selection != Selection() or follow or limit is not None:
+            raise UsageError("--prune takes no filter. The limits are keep_days and keep_mb, under [log] in the policy")
+        _prune(as_json)
+        return
     by_default = limit is None and not (everything or session or since)
     most = (_JSON_LIMIT if as_json else _LIMIT) if by_default else limit
     lines = (follow_log if follow else read_log)(selection, most)
@@ -54,3 +61,13 @@ def command(
             say("No lines yet." if selection == Selection() else "No line matches.")
     if by_default and number == most:
         say(f"These are the latest {most:,}. For more: --limit N, --since TIME or --all")
+
+
+def _prune(as_json: bool) -> None:
+    from safeexec.review.retention import prune_log
+
+    pruned = prune_log()
+    if as_json:
+        print_json([pruned])
+    else:
+        print(f"Removed {count(pruned.lines, 'line')}, leaving {size(pruned.bytes_kept)}.")

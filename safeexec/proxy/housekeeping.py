@@ -7,19 +7,32 @@ from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import launcher_folder, without_shims
 from safeexec.snapshots import catalog
 from safeexec.snapshots.capture import MB
+from safeexec.state import paths
+from safeexec.worktree.files import look
 
-_EVERY = 86400
+LOG_BYTES, LOG_PRUNED_AT = "log_bytes", "log_pruned_at"
+_DAY = 86400
 _AT_MOST_EVERY = 5
 
 
 def prune_if_due(policy: Policy) -> None:
-    last, now = catalog.counter(catalog.PRUNED_AT), time.time()
-    too_large = catalog.counter(catalog.STORE_BYTES) > policy.limits["store_mb"] * MB
-    if now - last < (_AT_MOST_EVERY if too_large else min(_EVERY, policy.limits["store_days"] * _EVERY)):
-        return
-    catalog.set_counter(catalog.PRUNED_AT, now)
-    if last or too_large:
+    store_is_full = catalog.counter(catalog.STORE_BYTES) > policy.limits["store_mb"] * MB
+    if _is_due(catalog.PRUNED_AT, policy.limits["store_days"], store_is_full):
         _start_detached([f"{launcher_folder()}/safeexec", "snapshots", "prune"])
+    size = info.st_size if (info := look(paths.database())) else 0
+    # What the last pruning had to keep is no reason for another.
+    log_is_full = size > policy.log["keep_mb"] * MB and size > 1.1 * catalog.counter(LOG_BYTES)
+    if _is_due(LOG_PRUNED_AT, policy.log["keep_days"], log_is_full):
+        _start_detached([f"{launcher_folder()}/safeexec", "log", "--prune"])
+
+
+def _is_due(counter: str, keep_days: float, too_large: bool) -> bool:
+    """Once a day, or at once when too large. The first call only starts the clock."""
+    last, now = catalog.counter(counter), time.time()
+    if now - last < (_AT_MOST_EVERY if too_large else min(1, keep_days) * _DAY):
+        return False
+    catalog.set_counter(counter, now)
+    return bool(last) or too_large
 
 
 def _start_detached(argv: list[str]) -> None:

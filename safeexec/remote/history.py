@@ -23,8 +23,9 @@ class Activity:
 
     @property
     def made(self) -> bool:
-        """Whether this line is the one that came to have the object."""
-        return bool({Event.MADE, Event.RECOVERED, Event.INCOMPLETE} & set(self.events))
+        """Whether this line came to have the object, or sent for one that has turned up since."""
+        turned_up = self.attempts and Event.FAILED not in self.events and self.intent.url
+        return bool(turned_up or {Event.MADE, Event.RECOVERED, Event.INCOMPLETE} & set(self.events))
 
     @property
     def duplicates_prevented(self) -> int:
@@ -35,14 +36,14 @@ class Activity:
         return self.intent.state == State.UNRESOLVED
 
 
-def activity(line: str | None = None, session: str | None = None, since: float = 0) -> list[Activity]:
-    """Oldest first."""
-    condition = "at >= ?1 AND (?2 IS NULL OR line = ?2) AND (?3 IS NULL OR session = ?3)"
-    rows = connect().rows(f"SELECT * FROM intent_events WHERE {condition} ORDER BY n", since, line, session)
-    concerned = select_intents(f"id IN (SELECT intent FROM intent_events WHERE {condition})", since, line, session)
+def activity(lines: str = "1", *values: object) -> list[Activity]:
+    """Of the lines that meet an SQL condition, oldest first."""
+    events = f"FROM lines CROSS JOIN intent_events AS events ON events.line = lines.id WHERE {lines}"
+    rows = connect().rows(f"SELECT events.* {events} ORDER BY events.n", *values)
+    concerned = select_intents(f"id IN (SELECT intent {events})", *values) if rows else []
     intents = {intent.id: intent for intent in concerned}
     found: dict[tuple[str, str, str], Activity] = {}
-    for row in rows:
+    for row in (row for row in rows if row["intent"] in intents):
         fresh = Activity(row["line"], row["session"], intents[row["intent"]], [])
         found.setdefault((row["line"], row["session"], row["intent"]), fresh).events.append(Event(row["event"]))
     return list(found.values())

@@ -60,3 +60,210 @@ class Session:
     lines: int
     refused: int
     """How many of its lines had a step refused."""
+
+
+@dataclass
+class Way:
+    """A command to copy."""
+
+    purpose: str
+    command: str
+
+
+@dataclass
+class Concern:
+    """Something that needs attention."""
+
+    kind: str
+    """`bypass`, `lost`, `waiting`, `unknown`, `incomplete`, `duplicate`, `settings`, `killed` or `unprotected`."""
+    line: str
+    session: str
+    at: float
+    title: str
+    command: str
+    """The line's, or the refused step's."""
+    details: list[str]
+    """Rows for a person to read."""
+    settle: list[Way]
+    """The likeliest first."""
+
+
+@dataclass
+class Loss:
+    """A version of a file, a staged version or a ref that a line took away."""
+
+    line: str
+    kind: str
+    """`file`, `staged` or `ref`."""
+    worktree: str
+    name: str
+    """The path within the worktree, or the ref."""
+    fate: str
+    """`lost`, `unsaved`, `own`, `other-writer`, `discarded`, `replaced` or `kept`."""
+    detail: str
+    saved: bool
+    """Whether a snapshot still holds it."""
+    restored: bool
+    """By `safeexec undo`, or because the file is as it was."""
+
+
+@dataclass
+class Remote:
+    """What one line did about one remote create."""
+
+    intent: str
+    line: str
+    kind: str
+    summary: str
+    state: str
+    """The intent's, now."""
+    url: str
+    duplicates: list[str]
+    attempts: int
+    """This line's sends."""
+    prevented: int
+    """How often this line was given the object that existed, in place of a second."""
+
+
+@dataclass
+class Refusal:
+    """A step that did not run."""
+
+    line: str
+    session: str
+    at: float
+    command: str
+    verdict: str
+    effect: str | None
+    rule: str | None
+    outcome: str
+    """`waiting` for a person, `approved`, `bypassed` by another route, or plain `refused`."""
+    approval: str | None
+    """The id for `safeexec approve`, while it waits."""
+
+
+@dataclass
+class ChangedFile:
+    """From before the first line that changed it to after the last."""
+
+    worktree: str
+    name: str
+    change: str
+    """`added`, `edited`, `deleted`, or `unchanged` where later lines took the change back."""
+    added: int | None
+    """Lines of text. Null for a file that is ignored, binary or large."""
+    removed: int | None
+    lines: list[str]
+    """The ids of the lines that changed it."""
+
+
+@dataclass
+class Totals:
+    lines: int
+    read_only: int
+    failed: int
+    """Lines that ended with a status other than 0, and were not refused."""
+    refused: int
+    killed: int
+    saved_first: int
+    """Lines whose verdict is `snapshot`."""
+
+
+@dataclass
+class Review:
+    """What a session did, or all sessions in a span of time."""
+
+    session: str | None
+    """The one asked for, or chosen as the latest."""
+    sessions: list[str]
+    """All that ran a line, subagents too."""
+    worktrees: list[str]
+    started: float | None
+    ended: float | None
+    attention: list[Concern]
+    """The gravest kind first. `--check` fails while this is not empty."""
+    made: list[Remote]
+    duplicates_prevented: list[Remote]
+    refusals: list[Refusal]
+    losses: list[Loss]
+    """All that is or was gone, whether or not it needs attention."""
+    decisions: list[Line]
+    """A person's approvals, pauses and trust in that time."""
+    files: list[ChangedFile]
+    totals: Totals
+
+
+@dataclass
+class AtRisk:
+    effect: str
+    kind: str
+    """`file`, `staged`, `folder` or `ref`."""
+    name: str
+
+
+@dataclass
+class Step:
+    """A program run within a line that had an effect or met a rule. Others are not recorded."""
+
+    at: float
+    cwd: str
+    command: str
+    verdict: str
+    effect: str | None
+    rule: str | None
+    at_risk: list[AtRisk]
+    message: str | None
+    """What the caller was told."""
+
+
+@dataclass
+class Diff:
+    worktree: str
+    name: str
+    added: int | None
+    removed: int | None
+    rows: list[str]
+    """A unified diff without its file headers, redacted."""
+    note: str
+    """Why rows are left out, if any are."""
+
+
+@dataclass
+class Snapshot:
+    kind: str
+    """`checkpoint` (all uncommitted work), or `step`, `probe` or `late` (what one step put at risk)."""
+    at: float
+    worktree: str
+    files: list[Diff]
+    """From HEAD's version to the saved one."""
+    staged: list[Diff]
+    refs: dict[str, str]
+    unprotected: dict[str, str]
+    """Each path that was left out, and why."""
+
+
+@dataclass
+class Attempt:
+    """One event in the life of a remote create."""
+
+    at: float
+    intent: str
+    event: str
+    detail: str
+
+
+@dataclass
+class Detail:
+    """One line in full."""
+
+    line: Line
+    warning: str | None
+    """Why a worktree had no checkpoint."""
+    children: list[Line]
+    steps: list[Step]
+    losses: list[Loss]
+    changes: list[Diff]
+    """From before the line to after it."""
+    snapshots: list[Snapshot]
+    remote: list[Remote]
+    attempts: list[Attempt]

@@ -55,7 +55,8 @@ class Selection:
             found = found.also("lines.started < ?", self.until)
         if self.text:
             in_a_step = "SELECT 1 FROM steps WHERE line = lines.id AND CAST(steps.command AS TEXT) GLOB CAST(? AS TEXT)"
-            sql = f"CAST(lines.command AS TEXT) GLOB CAST(? AS TEXT) OR (verdict != 'allow' AND EXISTS ({in_a_step}))"
+            sql = "CAST(lines.command AS TEXT) GLOB CAST(? AS TEXT)"
+            sql += f" OR (lines.verdict != 'allow' AND EXISTS ({in_a_step}))"
             found = found.also(sql, *[_glob_for(self.text)] * 2)
         return found
 

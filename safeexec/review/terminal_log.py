@@ -8,10 +8,10 @@ from rich.cells import set_cell_size
 
 from safeexec import wording
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT
+from safeexec.review.phrases import from_home
 from safeexec.review.records import Line, Session
 from safeexec.review.screen import BAD, GOOD, QUIET, STRONG, WARN, Piece, Screen
 from safeexec.review.times import stamp
-from safeexec.state import paths
 
 VERDICT_STYLES = {ALLOW: QUIET, SNAPSHOT: WARN, BLOCK: BAD, FORBID: f"{STRONG} {BAD}"}
 _SHOWN_OF_A_COMMAND = 2000
@@ -59,8 +59,3 @@ def print_sessions(sessions: list[Session]) -> None:
             f"{wording.ago(time.time() - one.seen):10}  {place or '-'}",
             ("".join(f", {note}" for note in (one.harness, one.ended and "ended") if note), QUIET),
         )
-
-
-def from_home(path: str) -> str:
-    home = paths.user_home().rstrip("/")
-    return "~" + path[len(home) :] if home and f"{path}/".startswith(f"{home}/") else path

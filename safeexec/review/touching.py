@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from safeexec.audit.lines import at_risk_of, steps_of
+from safeexec.review.changes import changes_by_line
+from safeexec.review.present import Present
 from safeexec.review.selection import Condition
 from safeexec.state.database import connect
 from safeexec.worktree.files import is_within
 from safeexec.worktree.naming import Naming
+from safeexec.worktree.repository import find_repository
 
 if TYPE_CHECKING:
     from safeexec.state.database import Row
 
 
 def touching(condition: Condition, path: str) -> tuple[Condition, Callable[[Row], bool]]:
-    """Those that named it, ran in it, put it at risk, or lost it. The condition lets more through than the test."""
+    """Those that named it, ran in it, or risked, changed or lost it. The condition lets more through than the test."""
+    repository = find_repository(path)
+    there = condition.also("lines.repository = ?", repository.common_dir) if repository else None
+    changes = changes_by_line(there, Present()) if there else {}
+    changed = {line for line, files in changes.items() if any(is_within(one.path, path) for one in files)}
 
     def touches(row: Row) -> bool:
-        if is_within(row["cwd"], path) or _names(row, path):
+        if row["id"] in changed or is_within(row["cwd"], path) or _names(row, path):
             return True
         lost = connect().rows("SELECT worktree, name FROM losses WHERE line = ?", row["id"])
         risked = [one["name"] for step in steps_of(row["id"]) for one in at_risk_of(step)]
         return any(is_within(one, path) for one in [*risked, *(f"{one['worktree']}/{one['name']}" for one in lost)])
 
     sql = """instr(CAST(command AS TEXT), CAST(? AS TEXT)) OR instr(CAST(cwd AS TEXT), CAST(? AS TEXT)) = 1
-        OR verdict != 'allow' OR (NOT read_only AND EXISTS (SELECT 1 FROM losses WHERE line = lines.id))"""
-    return condition.also(sql, os.path.basename(path), path), touches
+        OR verdict != 'allow' OR (NOT read_only AND EXISTS (SELECT 1 FROM losses WHERE line = lines.id))
+        OR +id IN (SELECT value FROM json_each(?))"""
+    return condition.also(sql, os.path.basename(path), path, json.dumps([*changed])), touches
 
 
 def _names(row: Row, path: str) -> bool:

@@ -5,9 +5,12 @@ import os
 import signal
 import subprocess
 
+from jsonschema import Draft202012Validator
+
 from safeexec.state.database import connect
 from safeexec.state.ids import new_id
 from tests.remote.agent import wait_until
+from tests.review.schemas import path_of
 from tests.world import SAFEEXEC
 
 WORK = "printf 'def with_tax(price):\\n    return round(price * 1.2, 2)\\n' >> src/app.py"
@@ -48,13 +51,21 @@ class Reader:
         return done.stdout
 
     def records(self, *args, **options):
-        return [json.loads(row) for row in self.text(*args, "--json", **options).splitlines()]
+        """Every record that a test reads is checked against the published schema."""
+        found = [json.loads(row) for row in self.text(*args, "--json", **options).splitlines()]
+        for record in found:
+            Draft202012Validator(json.loads(path_of(args[0]).read_text())).validate(record)
+        return found
 
     def review(self, *args, **options):
         return self.records("review", *args, **options)[0]
 
     def concerns(self, *args):
         return [(one["kind"], one["line"]) for one in self.review(*args)["attention"]]
+
+    def settle(self, concern, purpose):
+        """Paste the command that a concern offers."""
+        self.world.sh(next(way["command"] for way in concern["settle"] if way["purpose"] == purpose))
 
     def set_policy(self, text):
         path = self.world.home / ".config/safeexec/policy.toml"

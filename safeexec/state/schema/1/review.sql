@@ -8,5 +8,11 @@ CREATE TABLE dismissals (
     kind TEXT NOT NULL,     -- the kind of concern
     subject TEXT NOT NULL,  -- a line's id or an intent's, or the path of an unprotected file
     at REAL NOT NULL,
-    PRIMARY KEY (kind, subject)
+    PRIMARY KEY (subject, kind)
 ) WITHOUT ROWID;
+
+-- A session goes with the last of its lines.
+CREATE TRIGGER line_removed AFTER DELETE ON lines BEGIN
+    UPDATE sessions SET lines = lines - 1 WHERE id = old.session;
+    DELETE FROM sessions WHERE id = old.session AND lines <= 0;
+END;

@@ -1,0 +1,200 @@
+"""What needs a person's attention, and the commands that settle it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from safeexec import wording
+from safeexec.audit.lines import find_line, is_running
+from safeexec.proxy.remarks import shown
+from safeexec.remote.ledger import Event, State
+from safeexec.review.changes import UNKNOWN, manifest_or_none, snapshots_of
+from safeexec.review.facts import Facts
+from safeexec.review.log import is_killed
+from safeexec.review.records import Concern, Loss, Way
+from safeexec.review.refusals import WAITING, Refused
+from safeexec.review.settings import Altered, altered_settings
+from safeexec.snapshots import catalog, losses
+from safeexec.snapshots.capture import MB
+from safeexec.state.database import connect
+from safeexec.worktree.files import is_folder, look
+from safeexec.worktree.refs import short_name
+from safeexec.worktree.scan import IGNORED
+
+if TYPE_CHECKING:
+    from safeexec.state.database import Row
+
+_MOST_DETAILS = 8
+_KILLING = {128 + number: number.name for number in (signal.SIGHUP, signal.SIGKILL, signal.SIGTERM)}
+
+
+@dataclass
+class Found:
+    """`subjects` are what a dismissal remembers of it."""
+
+    concern: Concern
+    subjects: list[str]
+
+
+def needing_attention(facts: Facts, cwd: str) -> list[Found]:
+    """The gravest kind first. Paths in the commands are as they would be typed in `cwd`, or absolute for ""."""
+    finder = _Finder(facts, cwd)
+    kinds = (finder.lost, finder.waiting, finder.remote, finder.settings, finder.killed, finder.unprotected)
+    return [one for kind in kinds for one in kind()]
+
+
+def dismiss(found: list[Found]) -> None:
+    with connect() as database:
+        for kind, subject in ((one.concern.kind, subject) for one in found for subject in one.subjects):
+            database.run("INSERT OR REPLACE INTO dismissals VALUES (?, ?, ?)", kind, subject, time.time())
+
+
+def _is_dismissed(kind: str, subject: str) -> bool:
+    return bool(connect().value("SELECT 1 FROM dismissals WHERE kind = ? AND subject = ?", kind, subject))
+
+
+def _way(purpose: str, *words: str) -> Way:
+    return Way(purpose, wording.command(["safeexec", *words]))
+
+
+def _found(
+    kind: str, line_id: str, title: str, details: list[str], *ways: Way, subjects: list[str] | None = None
+) -> Iterator[Found]:
+    """Nothing, if it has been dismissed."""
+    subjects = subjects or [line_id]
+    if (line := find_line(line_id)) and not all(_is_dismissed(kind, subject) for subject in subjects):
+        if (more := len(details) - _MOST_DETAILS) > 1:
+            details = [*details[:_MOST_DETAILS], f"and {more:,} more"]
+        settle = [*ways, _way("Dismiss", "review", "--dismiss", line_id)]
+        concern = Concern(kind, line_id, line["session"], line["started"], title, line["command"], details, settle)
+        yield Found(concern, subjects)
+
+
+def loss_row(loss: Loss) -> str:
+    name = short_name(loss.name) if loss.kind == losses.REF else loss.name
+    pruned = "its snapshot was pruned" if not loss.saved and loss.fate != losses.UNSAVED else ""
+    notes = (loss.detail, "the staged version" * (loss.kind == losses.STAGED), pruned)
+    return f"{name}  {', '.join(filter(None, notes))}".rstrip()
+
+
+class _Finder:
+    def __init__(self, facts: Facts, cwd: str) -> None:
+        self._facts, self._cwd = facts, cwd
+
+    def lost(self) -> Iterator[Found]:
+        """A loss that followed a refusal of the same is told once, and first."""
+        bypassed = {line: one for one in self._facts.refusals for line in one.bypassed_by}
+        by_line: dict[str, list[Loss]] = {line: [] for line in bypassed}
+        for loss in self._facts.losses:
+            counts = loss.fate in (losses.LOST, losses.UNSAVED) or (loss.line in bypassed and loss.fate == losses.OWN)
+            if counts and not loss.restored:
+                by_line.setdefault(loss.line, []).append(loss)
+        for line, lost in by_line.items():
+            if lost or bypassed[line].gone:
+                yield from self._lost(line, lost, bypassed.get(line))
+
+    def _lost(self, line: str, lost: list[Loss], refused: Refused | None) -> Iterator[Found]:
+        details = [*map(loss_row, lost), *(refused.gone if refused else ())]
+        saved = any(one.saved for one in lost)
+        ways = [_way("Put it back", "undo", line)] * saved
+        if not refused:
+            what = "Commits" if all(one.kind == losses.REF for one in lost) else "Work"
+            title = f"{what} lost, and {'not restored' if saved else 'no snapshot has it'}"
+            return _found("lost", line, title, details, *ways)
+        first = f"Line {refused.refusal.line} was refused: {wording.shorten(refused.refusal.command, 200)}"
+        title = "Refused, then lost by another route" + ", unsaved" * (not saved)
+        return _found("bypass", line, title, [first, *details], *ways)
+
+    def waiting(self) -> Iterator[Found]:
+        for one in (one for one in self._facts.refusals if one.refusal.outcome == WAITING):
+            refusal, details = one.refusal, [row.strip() for row in one.explanation if row.strip()]
+            title = f"A refusal waits for you ({refusal.rule or refusal.effect})"
+            approve = _way("Allow it once", "approve", refusal.approval or refusal.line)
+            for found in _found("waiting", refusal.line, title, details, approve):
+                found.concern.command = refusal.command
+                yield found
+
+    def remote(self) -> Iterator[Found]:
+        for one in {one.intent.id: one for one in self._facts.activity}.values():
+            intent, line, subjects = one.intent, find_line(one.line), [one.intent.id]
+            if one.unresolved and line and not is_running(line):
+                check = _way("Find out", "remote", "check", intent.id)
+                title = "A create of unknown outcome"
+                yield from _found("unknown", one.line, title, [intent.summary], check, subjects=subjects)
+            elif intent.state == State.FOUND and Event.INCOMPLETE in one.events:
+                details = [intent.summary, intent.url, "Running the same command again finishes it."]
+                yield from _found("incomplete", one.line, "Made, but not finished", details, subjects=subjects)
+            if intent.duplicates:
+                details = [intent.summary, intent.url, *intent.duplicates]
+                yield from _found("duplicate", one.line, "Made twice, by a late write", details, subjects=subjects)
+
+    def settings(self) -> Iterator[Found]:
+        by_line: dict[str, list[Altered]] = {}
+        for one in altered_settings(self._facts.condition, self._facts.changes, self._facts.worktrees):
+            by_line.setdefault(one.line, []).append(one)
+        for line, files in by_line.items():
+            details = [f"{shown(one.path, self._cwd)}  {one.how}" for one in files]
+            ways = [_way("Put it back", "undo", one.undo, shown(one.path, self._cwd)) for one in files if one.undo]
+            title = "Policy or harness settings changed"
+            yield from _found("settings", line, title, details, *ways[:3], _way("See the line", "show", line))
+
+    def killed(self) -> Iterator[Found]:
+        for line in killed_lines(self._facts):
+            changed = [one.name for one in self._facts.changes.get(line["id"], ())]
+            unsure = [one for one in self._facts.losses if one.line == line["id"] and one.fate == losses.OTHER_WRITER]
+            unsure = [one for one in unsure if one.saved and not one.restored]
+            details = ["It was read-only, so it changed no file."] * line["read_only"]
+            details += [f"It changed {name}" for name in changed] + [f"It may have lost {one.name}" for one in unsure]
+            ways = [_way("Put that back", "undo", line["id"])] * bool(unsure)
+            ways += [_way("See how far it got", "show", line["id"])] * (not line["read_only"])
+            title = "Killed midway" + (f" ({_KILLING[line['status']]})" if line["status"] in _KILLING else "")
+            yield from _found("killed", line["id"], title, details, *ways)
+
+    def unprotected(self) -> Iterator[Found]:
+        """One dismissal holds for a file in every later session."""
+        latest = {
+            one["worktree"]: one for one in snapshots_of(self._facts.condition) if one["kind"] == catalog.CHECKPOINT
+        }
+        for worktree, checkpoint in latest.items():
+            reasons = {f"{worktree}/{name}": why for name, why in self._too_large(worktree, checkpoint).items()}
+            if subjects := [path for path in reasons if not _is_dismissed("unprotected", path)]:
+                details = [f"{os.path.relpath(path, worktree)}  {reasons[path]}" for path in subjects]
+                limits = _way("See the limits", "policy", "show")
+                title = "Too large to protect"
+                yield from _found("unprotected", checkpoint["line"], title, details, limits, subjects=subjects)
+        warned = self._facts.condition.also("warning IS NOT NULL")
+        sql = f"SELECT id, warning, max(started) FROM lines WHERE {warned.sql} GROUP BY warning"
+        for line in connect().rows(sql, *warned.values):
+            details = [line["warning"]]
+            yield from _found("unprotected", line["id"], "Ran without a checkpoint", details, subjects=details)
+
+    def _too_large(self, worktree: str, checkpoint: Row) -> dict[str, str]:
+        """What the last checkpoint left out, and what has been written since, if it is still uncommitted."""
+        manifest = manifest_or_none(checkpoint["manifest"])
+        reasons = {name: entry.note for name, entry in manifest.skipped.items()} if manifest else {}
+        written = [one.name for one in self._facts.changes.get(checkpoint["line"], ()) if one.after == UNKNOWN]
+        if not (scan := self._facts.present.scan(worktree) if reasons or written else None):
+            return {}
+        limits = self._facts.present.policy(worktree).limits
+        for name in {*written, *(name for name, why in reasons.items() if "file_mb" in why)} & scan.changes.keys():
+            limit = "ignored_file_mb" if scan.changes[name].origin == IGNORED else "file_mb"
+            size = info.st_size if (info := look(f"{worktree}/{name}")) else 0
+            over = size > limits[limit] * MB
+            reasons[name] = f"{wording.size(size)}, over limits.{limit} = {limits[limit]:g}" * over
+        return {
+            name: why
+            for name, why in sorted(reasons.items())
+            if why and (name in scan.changes or is_folder(f"{worktree}/{name}"))
+        }
+
+
+def killed_lines(facts: Facts) -> list[Row]:
+    """With those that a harness's signal ended while the proxy lived."""
+    suspects = facts.condition.also(f"killed OR ended IS NULL OR status IN {tuple(_KILLING)}")
+    rows = connect().rows(f"SELECT * FROM lines WHERE {suspects.sql} ORDER BY started", *suspects.values)
+    return [row for row in rows if row["status"] in _KILLING or is_killed(row)]

@@ -1,0 +1,48 @@
+"""All that is known of some lines, each part read when it is first wanted."""
+
+from functools import cached_property
+
+from safeexec.remote import history
+from safeexec.review.changes import Changes, changes_by_line
+from safeexec.review.lost import losses_of
+from safeexec.review.present import Present
+from safeexec.review.records import Loss, Remote
+from safeexec.review.refusals import Refused, refusals_of
+from safeexec.review.selection import Condition
+from safeexec.state.database import connect
+
+
+class Facts:
+    def __init__(self, condition: Condition) -> None:
+        self.condition, self.present = condition, Present()
+
+    @cached_property
+    def losses(self) -> list[Loss]:
+        return losses_of(self.condition, self.present)
+
+    @cached_property
+    def refusals(self) -> list[Refused]:
+        return refusals_of(self.condition, self.losses, self.present)
+
+    @cached_property
+    def changes(self) -> Changes:
+        return changes_by_line(self.condition, self.present)
+
+    @cached_property
+    def activity(self) -> list[history.Activity]:
+        return history.activity(self.condition.sql, *self.condition.values)
+
+    @cached_property
+    def worktrees(self) -> list[str]:
+        return self.distinct("worktree")
+
+    def distinct(self, column: str) -> list[str]:
+        """In order of first appearance."""
+        sql = f"SELECT {column} FROM lines WHERE {self.condition.sql} GROUP BY +{column} ORDER BY min(started)"
+        return [row[column] for row in connect().rows(sql, *self.condition.values) if row[column] is not None]
+
+
+def as_remote(one: history.Activity) -> Remote:
+    intent = one.intent
+    of_the_object = (intent.kind, intent.summary, intent.state.value, intent.url, intent.duplicates)
+    return Remote(intent.id, one.line, *of_the_object, one.attempts, one.duplicates_prevented)

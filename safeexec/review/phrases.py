@@ -1,0 +1,59 @@
+"""Words that the terminal and the page share."""
+
+from safeexec import wording
+from safeexec.review.records import ChangedFile, Diff, Loss, Review
+from safeexec.snapshots import losses
+from safeexec.state import paths
+
+FATES = {
+    losses.LOST: "lost",
+    losses.UNSAVED: "lost, and never saved",
+    losses.OWN: "the session's own file",
+    losses.OTHER_WRITER: "perhaps by another writer",
+    losses.DISCARDED: "discarded on purpose",
+    losses.REPLACED: "replaced",
+    losses.KEPT: "still held elsewhere",
+}
+
+
+def title(review: Review) -> str:
+    if review.session is None:
+        return wording.count(len({one.partition("/")[0] for one in review.sessions}), "session")
+    subagents = len(set(review.sessions) - {review.session})
+    return f"Session {review.session}" + f" and {wording.count(subagents, 'subagent')}" * bool(subagents)
+
+
+def totals(review: Review) -> str:
+    counts = review.totals
+    parts = {
+        "read-only": counts.read_only,
+        "failed": counts.failed,
+        "saved first": counts.saved_first,
+        "refused": counts.refused,
+        "killed": counts.killed,
+    }
+    listed = ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)
+    return wording.count(counts.lines, "line") + f" ({listed})" * bool(listed)
+
+
+def settled_losses(review: Review) -> list[Loss]:
+    """Those that no concern tells of."""
+    told = {one.line for one in review.attention if one.kind in ("lost", "bypass")}
+    return [one for one in review.losses if one.restored or one.line not in told or one.fate == losses.OTHER_WRITER]
+
+
+def fate(loss: Loss) -> str:
+    return "restored" if loss.restored else FATES.get(loss.fate, loss.fate)
+
+
+def counts(change: ChangedFile | Diff) -> str:
+    return f"+{change.added} -{change.removed}" if change.added or change.removed else ""
+
+
+def from_home(path: str) -> str:
+    home = paths.user_home().rstrip("/")
+    return "~" + path[len(home) :] if home and f"{path}/".startswith(f"{home}/") else path
+
+
+def file_name(review: Review, worktree: str, name: str) -> str:
+    return name if review.worktrees == [worktree] else from_home(f"{worktree}/{name}")

@@ -1,0 +1,124 @@
+"""Refused steps, and what came of each."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from safeexec.audit import lines
+from safeexec.effects.step import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
+from safeexec.proxy import approvals
+from safeexec.review.lost import place_of
+from safeexec.review.present import Present
+from safeexec.review.records import Loss, Refusal
+from safeexec.review.selection import Condition
+from safeexec.snapshots import losses
+from safeexec.state.database import connect
+from safeexec.worktree.files import is_within
+from safeexec.worktree.naming import Naming
+
+if TYPE_CHECKING:
+    from safeexec.state.database import Row
+
+WAITING, APPROVED, BYPASSED, REFUSED = "waiting", "approved", "bypassed", "refused"
+# Not `discarded`, which is the way out that a refusal itself offers.
+_GONE = (losses.LOST, losses.UNSAVED, losses.OWN)
+
+
+@dataclass
+class Refused:
+    """`bypassed_by` are the later lines that lost what it would have. `gone` is what they took that nothing saved."""
+
+    refusal: Refusal
+    explanation: list[str] = field(default_factory=list)
+    bypassed_by: list[str] = field(default_factory=list)
+    gone: list[str] = field(default_factory=list)
+
+
+def refusals_of(condition: Condition, lost: list[Loss], present: Present) -> list[Refused]:
+    """Oldest first."""
+    sql = f"""SELECT steps.*, session, lines.worktree, lines.command AS typed, lines.cwd AS typed_in
+        FROM lines CROSS JOIN steps ON line = lines.id WHERE {condition.sql} AND lines.verdict != 'allow'
+        AND lines.verdict IN ('block', 'forbid') AND steps.verdict IN ('block', 'forbid') ORDER BY steps.n"""
+    steps = connect().rows(sql, *condition.values)
+    if not steps:
+        return []
+    waiting = {(one["line"], one["command"]): one for one in approvals.waiting()}
+    granted = connect().rows("SELECT * FROM approvals WHERE granted IS NOT NULL AND at >= ? - 60", steps[0]["at"])
+    routes = _Routes(lost, {one["used_by"] for one in granted})
+    found = []
+    for step in steps:
+        named = {name: step[name] for name in ("line", "session", "at", "command", "verdict", "effect", "rule")}
+        one = Refused(Refusal(**named, outcome=REFUSED, approval=None), bypassed_by=routes.round(step))
+        if any(_is_for(request, step) for request in granted):
+            one.refusal.outcome, one.bypassed_by = APPROVED, []
+        elif one.bypassed_by or _removed_outside(step, one):
+            one.refusal.outcome = BYPASSED
+        elif (request := waiting.get((step["line"], step["command"]))) and not _is_moot(step, present):
+            one.refusal.outcome, one.refusal.approval = WAITING, request["id"]
+            one.explanation = request["explanation"].split("\n")
+        found.append(one)
+    return found
+
+
+def _is_for(request: Row, step: Row) -> bool:
+    return (
+        all(request[name] == step[name] for name in ("cwd", "command", "session")) and step["at"] < request["granted"]
+    )
+
+
+class _Routes:
+    def __init__(self, lost: list[Loss], approved: set[str]) -> None:
+        gone = [one for one in lost if one.fate in _GONE and one.line not in approved]
+        self._lines = {one.line: lines.find_line(one.line) for one in gone}
+        self._by_place: dict[str, list[str]] = {}
+        for one in gone:
+            self._by_place.setdefault(place_of(one), []).append(one.line)
+
+    def round(self, step: Row) -> list[str]:
+        """The later lines, of this session or its subagents, that lost what a step had put at risk."""
+        at_risk = lines.at_risk_of(step)
+        places = [one["name"] for one in at_risk]
+        for folder in (one["name"] for one in at_risk if one["kind"] == "folder"):
+            places += [place for place in self._by_place if is_within(place, folder)]
+        suspects = (self._lines[line] for place in places for line in self._by_place.get(place, ()))
+        return list({line["id"]: None for line in suspects if line and _follows(line, step)})
+
+
+def _follows(line: Row, step: Row) -> bool:
+    same_family = line["session"].partition("/")[0] == step["session"].partition("/")[0]
+    return bool(same_family and line["started"] > step["at"] and line["kind"] not in (lines.UNDO, lines.DISCARD))
+
+
+def _removed_outside(step: Row, refused: Refused) -> bool:
+    """Outside a repository no loss is recorded. It counts if the files are gone, and a later line named them."""
+    files = [one["name"] for one in lines.at_risk_of(step)] if step["effect"] == DELETE_OUTSIDE else []
+    if not files or any(map(os.path.lexists, files)):
+        return False
+    folder = os.path.commonpath([os.path.dirname(name) for name in files])
+    sql = """SELECT * FROM lines WHERE session = ? AND started > ? AND NOT read_only
+        AND +verdict = 'allow' ORDER BY started LIMIT 200"""
+    for line in connect().rows(sql, step["session"], step["at"]):
+        if os.path.basename(folder) in line["command"]:
+            if "mv" in Naming(line["command"], line["cwd"]).words:
+                return False
+            refused.bypassed_by, refused.gone = [line["id"]], files
+    return bool(refused.gone)
+
+
+def _is_moot(step: Row, present: Present) -> bool:
+    """The same line has run since, or what it would have lost has been committed, stashed or discarded."""
+    sql = """SELECT 1 FROM lines WHERE session = ? AND started > ? AND command = ? AND cwd = ?
+        AND +verdict IN ('allow', 'snapshot') AND status = 0 LIMIT 1"""
+    if connect().value(sql, step["session"], step["at"], step["typed"], step["typed_in"]):
+        return True
+    places, top = [one["name"] for one in lines.at_risk_of(step)], step["worktree"]
+    if step["effect"] not in (REVERT, REVERT_FILE, CLEAN) or not top or not places:
+        return False
+    scan = present.scan(top)
+    if not scan or not all(is_within(place, top) for place in places):
+        return False
+    left = [scan.repository.path(name) for name in [*scan.changes, *scan.nested, *scan.ignored_folders]]
+    folders = left[len(scan.changes) :]
+    return set(left).isdisjoint(places) and not any(is_within(place, one) for one in folders for place in places)

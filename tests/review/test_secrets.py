@@ -1,0 +1,138 @@
+import base64
+import random
+import sys
+
+import pytest
+
+from safeexec.audit.redact import redact
+from safeexec.audit.storing import MOST_CHARACTERS, storable
+from tests.review.scenes import WORK
+
+# Each stands where its kind does. None can be found in another.
+PLANTED = {
+    "ghp_" + "a1B2c3D4e5" * 4: "{}",
+    "url-pass-71": "https://me:{}@example.invalid/x",
+    "header-value-72": "-H 'Authorization: Bearer {}'",
+    "option-value-73": "--password {}",
+    "assigned-value-74": "API_TOKEN={}",
+    "inherited-value-75": "{}",
+    "corp-76767676": "{}",
+    "Zq8xT2vLm9Rk4YbW7nHc3PdF6sJa5UeG": "{}",
+}
+WORDS = " ".join(place.format(secret) for secret, place in PLANTED.items())
+ENV = {"DEPLOY_SECRET": "inherited-value-75"}
+POLICY = """
+[log]
+redact = ['corp-\\d+']
+[[rules]]
+id = "no-deploy"
+command = "deploy"
+verdict = "block"
+reason = "No."
+[[leases]]
+name = "db"
+commands = ["migrate"]
+"""
+
+
+def reports(reader, ids=()):
+    verbs = [("log",), ("sessions",), ("review", "--since", "1h", "--all"), *(("show", one, "--all") for one in ids)]
+    texts = [reader.text(*verb, *json) for verb in verbs for json in ([], ["--json"])]
+    return "\n".join([*texts, reader.text("review", "--since", "1h", "--html", "/dev/stdout")])
+
+
+def state_bytes(world):
+    """The database, its WAL, the fault log and all else, but for saved work, jobs' output and copies of policies."""
+    left_out = ("snapshots", "cache", "last-good-policies")
+    files = [path for path in world.state.rglob("*") if path.is_file()]
+    assert any(path.name.endswith("-wal") for path in files)
+    return b"".join(path.read_bytes() for path in files if path.relative_to(world.state).parts[0] not in left_out)
+
+
+def test_planted_secrets_reach_neither_the_state_home_nor_a_report(reader):
+    world = reader.world
+    reader.set_policy(POLICY)
+    world.sh(f"{WORK}; mkdir ../bin; cp /bin/true ../bin/deploy; cp /bin/true ../bin/migrate")
+    world.env |= ENV | {"PATH": f"{world.root}/bin:{world.env['PATH']}"}
+    # Held open, so that the WAL stays.
+    hold = "from safeexec.state.database import connect; connect()"
+    lines = [
+        f"echo {WORDS} > notes.txt; migrate {WORDS}",
+        f'safeexec job wait $(safeexec job start "true {WORDS}")',
+        f"git -c http.extraHeader='Authorization: Bearer header-value-72' checkout -- . # {WORDS}",
+        f"deploy {WORDS}",
+    ]
+    ids = [reader.agent(line) for line in lines]
+    assert "no-deploy" in reader.last.stderr
+    fault = f"from safeexec.audit.faults import describe_fault; describe_fault(ValueError({WORDS!r})); {hold}"
+    assert world.run([sys.executable, "-c", f"{fault}; import os; os._exit(0)"]).returncode == 0
+    assert "[redacted]" in (world.state / "faults.log").read_text()
+    stored = state_bytes(world)
+    del world.env["DEPLOY_SECRET"]
+    world.sh("sed -i s/inherited-value-75// notes.txt")
+    shown = reports(reader, ids[3:]).replace("inherited-value-75", "")
+    assert "deploy [redacted] https://me:[redacted]@example.invalid/x" in shown
+    assert [secret for secret in PLANTED if secret[:10].encode() in stored or secret[:10] in shown] == []
+
+
+@pytest.mark.slow
+def test_what_an_ignored_file_holds_is_in_no_report(reader):
+    reader.world.sh("echo 'GREETING=plain words here' > .env; echo 'customer list' > data.db; echo early > late.txt")
+    lines = [
+        "cp data.db copy.txt; cat .env >> README.md",
+        "echo 'REGION=far-away-9' >> .env; echo late.txt >> .gitignore",
+        "echo other > data.db; rm .env",
+        "safeexec undo",
+        "safeexec discard data.db",
+    ]
+    for line in lines:
+        reader.agent(line)
+    shown = reports(reader, [line["id"] for line in reader.records("log")])
+    assert "+GREETING=[redacted]" in shown
+    assert [text for text in ("plain words", "customer list", "far-away", "+early") if text in shown] == []
+
+
+@pytest.mark.slow
+def test_the_middle_of_a_private_key_is_in_no_diff(reader):
+    body = "".join(f"{'abcdefgh' * 7}{number}\n" for number in range(12))
+    (reader.world.repo / "fixture.txt").write_text(f"-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n")
+    shown = reader.text("show", reader.agent("sed -i s/h6/h66/ fixture.txt"), "--all")
+    assert "+[redacted]" in shown and "abcdefgh" not in shown
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "PASSWORD=«hunter2x»; login me «hunter2x»",
+        "echo 'REGION=«far-away»' >> .env",
+        'cat > config/.env.local <<EOF\nHOST=«db.internal»\nexport NAME="«a b»"\nDEBUG=true\nEOF',
+        "mc alias set s3 host me «wJalrXUtnFEMI/K7MDENG/bPxRfiCY3XaMpL3kEy»",
+        "echo REGION=far-away >> .env.example",
+        'echo "Token: ok"; echo "Password: not set"',
+        "POSTGRES_PASSWORD=«postgres» psql -U postgres",
+        "grep -r AbstractSingletonProxyFactoryBean2Test src/Components/V2/UserProfileCard3D/index",
+        "cat /tmp/pytest-of-me/pytest-12/test_A1b2C3_d4E5f60/x 550e8400-e29b-41d4-a716-446655440000",
+    ],
+)
+def test_only_the_marked_parts_go(marked):
+    parts = marked.replace("»", "«").split("«")
+    expected = "".join("[redacted]" if number % 2 else part for number, part in enumerate(parts))
+    assert redact("".join(parts)) == expected
+
+
+def test_nearly_all_unnamed_random_keys_go():
+    chance = random.Random(1)
+    keys = [base64.b64encode(chance.randbytes(30)).decode() for _ in range(1000)]
+    assert sum(key in redact(f"tool {key}") for key in keys) <= 50
+
+
+def test_a_secret_is_known_again_where_a_message_cuts_it_short(sealed_process):
+    assert storable("git push https://me:s3cret-value@host") == "git push https://me:[redacted]@host"
+    assert storable("refused `git push https://me:s3cret-v…`") == "refused `git push https://me:[redacted]…`"
+
+
+@pytest.mark.parametrize("before", range(MOST_CHARACTERS - 30, MOST_CHARACTERS + 8200, 4100))
+@pytest.mark.parametrize("start", ["", "TOKEN=" + "x" * 9000 + " "], ids=["plain", "shrinking"])
+def test_cutting_a_long_line_leaves_no_half_of_a_secret(sealed_process, start, before):
+    stored = storable(start.ljust(before) + "https://me:half-a-secret-that-goes-on-and-on@host " + "y" * 1_000_000)
+    assert "half-a" not in stored and stored.endswith("more characters]") and len(stored) < MOST_CHARACTERS + 40
