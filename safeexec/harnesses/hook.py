@@ -47,6 +47,8 @@ def _answer(payload: Payload) -> str:
         return "{}"
     from safeexec.harnesses import lifecycle
 
+    if payload.moment == payloads.LOAD:
+        return payloads.shims(lifecycle.shims_for(payload))
     if payload.moment == payloads.IDLE:
         return payloads.stay_awake(payload, lifecycle.going_idle(payload))
     if payload.moment == payloads.SUBAGENT_END and payload.agent:

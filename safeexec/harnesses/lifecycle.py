@@ -1,4 +1,4 @@
-"""What happens when a session goes idle or ends."""
+"""What happens when a session starts, goes idle or ends."""
 
 import os
 
@@ -10,9 +10,14 @@ from safeexec.harnesses.payloads import Payload, text_in
 from safeexec.process import Captured, find_programs
 from safeexec.proxy import calls
 from safeexec.proxy.line import OpenLine, abandon
+from safeexec.proxy.shims import shim_folder
 from safeexec.state import waking
 from safeexec.state.database import connect
 from safeexec.state.locks import Lock, lock_name
+
+
+def shims_for(payload: Payload) -> str:
+    return shim_folder(OpenLine(payload.cwd).policy)
 
 
 def going_idle(payload: Payload) -> list[str]:

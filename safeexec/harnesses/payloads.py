@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 
 HARNESSES = ("claude", "codex", "opencode", "pi", "omp", "gemini")
 BEFORE, AFTER, IDLE, SUBAGENT_END, SESSION_END = "before", "after", "idle", "subagent end", "session end"
+LOAD = "load"  # of our extension, which can put the shims on oh-my-pi's own PATH
 MOST_BYTES = 64_000_000
 
 _MOMENTS = {
     **dict.fromkeys(("PreToolUse", "BeforeTool"), BEFORE),
     **dict.fromkeys(("PostToolUse", "PostToolUseFailure", "AfterTool"), AFTER),
     **dict.fromkeys(("Stop", "AfterAgent"), IDLE),
+    "Load": LOAD,
     "SubagentStop": SUBAGENT_END,
     "SessionEnd": SESSION_END,
 }
@@ -133,6 +135,10 @@ def context(payload: Payload, remarks: list[str]) -> str:
 def stay_awake(payload: Payload, remarks: list[str]) -> str:
     decision = "deny" if payload.harness == "gemini" else "block"
     return _object(decision=decision, reason="\n".join(remarks)) if remarks else "{}"
+
+
+def shims(folder: str) -> str:
+    return _object(shims=folder)
 
 
 def warning(text: str) -> str:

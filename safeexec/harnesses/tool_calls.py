@@ -77,7 +77,7 @@ def _is_repeat(payload: Payload) -> bool:
 
 def _shell_came(payload: Payload) -> bool:
     """Claude Code and Codex ignore a bad setting without a word, so what happened last counts for more."""
-    if (came := calls.shell_came_last_time(payload.session)) is not None:
+    if (came := calls.shell_came_last_time(payload.harness, payload.session)) is not None:
         return came
     shell = os.environ.get("CLAUDE_CODE_SHELL", "")
     return payload.harness == "claude" and shell.endswith("/safeexec-bash") and os.access(shell, os.X_OK)

@@ -65,10 +65,10 @@ def claim(session: str, command: str, key: str, may_be_rewritten: bool) -> Row |
         return found[0]
 
 
-def shell_came_last_time(session: str) -> bool | None:
+def shell_came_last_time(harness: str, session: str) -> bool | None:
     """None before the session's first line."""
-    sql = "SELECT by_shell FROM calls WHERE session = ? AND command IS NOT NULL AND (by_shell OR ended IS NOT NULL)"
-    came = connect().value(f"{sql} ORDER BY n DESC LIMIT 1", session)
+    sql = "SELECT by_shell FROM calls WHERE harness = ? AND session = ? AND command IS NOT NULL AND (by_shell OR ended)"
+    came = connect().value(f"{sql} ORDER BY n DESC LIMIT 1", harness, session)
     return None if came is None else bool(came)
 
 

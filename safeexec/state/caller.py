@@ -64,6 +64,11 @@ def current_line() -> LineContext | None:
     return None
 
 
+def is_of_a_hooked_line(environ: str) -> bool:
+    """Whether a process, by the text of its /proc environ, is part of a line that only a hook has opened."""
+    return any(f"\0{sign}=" in f"\0{environ}" for sign in _HARNESS_SIGNS.values())
+
+
 def pin_harness(name: str) -> None:
     """For a route that knows. One harness started from another inherits the other's variables."""
     _pinned_harness[:] = [name]

@@ -18,7 +18,7 @@ class Driver:
 
     def __init__(self, world):
         self.world, self.program = world, need_client(self.name)
-        self.options = []
+        self.command, self.options = None, []
         for name, content in self.settings.items():
             self.write(name, content)
 
@@ -36,7 +36,7 @@ class Driver:
         path = f"{self.program.parent}:{self.world.env['PATH']}"
         env = self.world.env | {"PATH": path, "SHELL": "/bin/bash", "PWD": str(self.world.repo)} | env
         return subprocess.Popen(
-            [self.program, *args, *self.options], cwd=self.world.repo, env=env, text=True, **streams
+            [self.program, *(self.command or args), *self.options], cwd=self.world.repo, env=env, text=True, **streams
         )
 
     def play(self, *turns, **other_scripts):

@@ -1,7 +1,11 @@
+import json
+import subprocess
+
 import pytest
 
 from tests.clients import scenes
 from tests.clients.drivers import Codex
+from tests.clients.model import Model
 
 pytestmark = pytest.mark.clients
 
@@ -13,10 +17,6 @@ def client(world):
 
 def test_refuses_runs_and_remarks(client):
     scenes.refuses_runs_and_remarks(client)
-
-
-def test_edit_tools(client):
-    scenes.logs_and_checkpoints_edits(client)
 
 
 def test_with_its_sandbox_on(client):
@@ -52,3 +52,26 @@ def test_steps_are_judged_as_they_run_even_before_the_hook_is_trusted(client, op
 
 def test_stays_awake_for_a_job(client):
     scenes.stays_awake_for_a_job(client)
+
+
+def test_edit_tools_and_doctor_once_the_hook_is_trusted(client):
+    """/hooks writes each hook's hash into config.toml. Codex's own server says what the keys and hashes are."""
+    client.trust = ()
+    client.set_up()
+    assert "run /hooks" in client.world.verb("doctor").stdout
+    client.command = ["app-server"]
+    with Model({}) as model, client.start(model, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        asks = {
+            "initialize": {"clientInfo": {"name": "test", "version": "1"}},
+            "hooks/list": {"cwds": [client.path("")]},
+        }
+        for method, params in asks.items():
+            print(json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True)
+            reply = next(one for one in map(json.loads, server.stdout) if one.get("id") == method)
+        server.communicate()
+    with (client.world.home / ".codex/config.toml").open("a") as config:
+        for hook in reply["result"]["data"][0]["hooks"]:
+            config.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+    client.command = None
+    scenes.logs_and_checkpoints_edits(client)
+    assert "run /hooks" not in client.world.verb("doctor").stdout

@@ -18,7 +18,7 @@ function ask(event, fields, { wait = false, signal } = {}) {
       try {
         const reply = JSON.parse(output.stdout);
         const said = reply.hookSpecificOutput ?? {};
-        resolve({ refusal: said.permissionDecisionReason, remarks: said.additionalContext, wake: reply.reason });
+        resolve({ refusal: said.permissionDecisionReason, remarks: said.additionalContext, wake: reply.reason, shims: reply.shims });
       } catch {
         off(output.stderr.trim() || `its hook ended with status ${status}`);
       }
