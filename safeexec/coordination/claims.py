@@ -83,9 +83,8 @@ def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
             for name, oid in zip(names, committed, strict=True):
                 _drop_claims(repository, name)
                 blob = None if name in folders or is_folder(repository.path(name)) else oid
-                database.insert(
-                    "claims", worktree=repository.top, name=name, session=owner, at=time.time(), committed=blob
-                )
+                values = (repository.top, name, owner, time.time(), blob, presence.idle_seconds(holds.policy))
+                database.run("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?)", *values)
             database.run("UPDATE presence SET active = ? WHERE session = ?", time.time(), owner)
             if owner != holds.session:
                 listed = wording.printable(wording.shorten(", ".join(name or "." for name in names), 500))

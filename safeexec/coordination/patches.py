@@ -48,8 +48,10 @@ def read_patch(repository: Repository, patch: bytes) -> list[FileChange]:
     patch = patch.removeprefix(b"\xef\xbb\xbf")
     spellings = list(dict.fromkeys([patch, patch.replace(b"\r\n", b"\n")]))
     prefixed = any(sign in b"\n" + patch for sign in (b"\n+++ b/", b'\n+++ "b/', b"\n--- a/", b"\ndiff --git "))
-    options = ["apply", "--whitespace=nowarn", "--recount", f"-p{int(prefixed)}"]
+    options = ["apply", "--whitespace=nowarn", f"-p{int(prefixed)}"]
     with tempfile.TemporaryDirectory() as scratch:
+        # A model that writes a patch by hand often miscounts its lines.
+        options += ["--recount"] * bool(_git_in(Path(scratch)).attempt(*options, "--stat", stdin=spellings[-1]).status)
         names = _names(Path(scratch), options, spellings[-1])
         current = [read_content(plain_path(repository, name), hunks.MOST_BYTES) for name in names]
         bases = [current, *(_stored(repository, [f"{where}:{name}" for name in names]) for where in (":0", "HEAD"))]

@@ -56,6 +56,9 @@ class Trespass(Risk):
         ]
         return f"It would {self.taking.act} work of {whose}:", rows
 
+    def closing_rows(self) -> list[str]:
+        return [] if self.holders == [THE_PERSON] else [describe.when_holds_end(self.holds)]
+
     def _detail(self, name: str, owner: str, regions: list[Region]) -> str:
         if owner == THE_PERSON:
             return f"{describe.lines(regions)}: the person's, from before any session"

@@ -4,9 +4,7 @@ import os
 import time
 
 from safeexec import wording
-from safeexec.coordination.describe import when_holds_end
-from safeexec.coordination.limited import ways_forward
-from safeexec.coordination.trespass import Trespass
+from safeexec.coordination.foreign import FOREIGN
 from safeexec.effects.step import CLEAN, DELETE, DELETE_REPO, OVERWRITE_REMOTE, REWRITE_REMOTE, Risk, Step
 from safeexec.errors import StateError
 from safeexec.policy.deciding import Match
@@ -22,6 +20,10 @@ from safeexec.worktree.refs import STASH, short_name, unreached
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, UNTRACKED
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.coordination.trespass import Trespass
+
 Way = tuple[str, list[str]]
 
 # What became of the line.
@@ -36,11 +38,11 @@ def headline(step: Step, reason: str, fate: str) -> str:
 def explanation(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | None = None) -> list[str]:
     """`cwd` is where the line started, and so where the next one will: paths are given from there."""
     rows = _rule_rows(judgement.rule) if judgement.rule else []
-    foreign = _trespasses(judgement)
+    foreign = _trespasses(judgement.deciding)
     # The files of another session would be listed a second time as uncommitted.
     risks = [risk for risk in judgement.deciding if risk in foreign or risk.protected or not foreign]
     rows += [row for risk in risks[:3] for row in what_is_at_risk(step, risk, cwd)]
-    rows += [when_holds_end(foreign[0].holds)] if any(any(one.holders) for one in foreign) else []
+    rows += foreign[-1].closing_rows() if foreign else []
     return rows + [f"It could not be saved first: {unsaved}"] * bool(unsaved)
 
 
@@ -49,7 +51,9 @@ def ways_out(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | N
         ways = [_move_aside(unsaved.path, cwd)] if unsaved.path else []
     elif not judgement.deciding or any(risk.protected for risk in judgement.deciding):
         ways = []
-    elif foreign := _trespasses(judgement):
+    elif foreign := _trespasses(judgement.deciding):
+        from safeexec.coordination.limited import ways_forward
+
         ways = ways_forward(foreign, cwd)
     else:
         ways = _ways_out(step, judgement.deciding[0], cwd)
@@ -60,8 +64,13 @@ def ways_out(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | N
     return rows + [f"{purpose + ':':{width}}  {wording.command(argv)}" for purpose, argv in ways]
 
 
-def _trespasses(judgement: Judgement) -> list[Trespass]:
-    return [risk for risk in judgement.deciding if isinstance(risk, Trespass)]
+def _trespasses(risks: list[Risk]) -> "list[Trespass]":
+    """A lone session's refusal does not pay for the import."""
+    if all(risk.effect != FOREIGN for risk in risks):
+        return []
+    from safeexec.coordination.trespass import Trespass
+
+    return [risk for risk in risks if isinstance(risk, Trespass)]
 
 
 def _rule_rows(rule: Match) -> list[str]:
@@ -73,8 +82,8 @@ def _rule_rows(rule: Match) -> list[str]:
 def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
     if risk.forbidden:
         return [f"It would remove {wording.printable(risk.place)}, which is a home, root or system folder."]
-    if isinstance(risk, Trespass):
-        opening, held = risk.rows(cwd)
+    for trespass in _trespasses([risk]):
+        opening, held = trespass.rows(cwd)
         return [opening, *table(held)]
     if not risk.repository:
         number = f"{'over ' * bool(risk.unlisted)}{wording.count(len(risk.files), 'file')}"

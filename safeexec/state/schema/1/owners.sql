@@ -50,8 +50,15 @@ CREATE TABLE claims (
     session TEXT NOT NULL,
     at REAL NOT NULL,
     committed TEXT, -- HEAD's blob when a file was claimed, or ""; NULL for a folder
+    idle REAL NOT NULL, -- the policy's limit, in seconds
     PRIMARY KEY (worktree, name)
 ) WITHOUT ROWID;
+-- Others may have started on the files meanwhile, so a session that comes back from idleness finds its claims gone.
+CREATE TRIGGER claims_lapsed BEFORE INSERT ON lines BEGIN
+    DELETE FROM claims WHERE instr(new.session || '/', session || '/') = 1
+    AND new.started > idle + (SELECT max(active) FROM presence WHERE instr(presence.session || '/', claims.session || '/') = 1)
+    AND NOT EXISTS (SELECT 1 FROM lines INDEXED BY lines_open WHERE ended IS NULL AND lines.session = claims.session);
+END;
 
 -- What a session wrote at or under a path before this moment is no longer held.
 CREATE TABLE releases (
