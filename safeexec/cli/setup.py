@@ -89,8 +89,7 @@ def _apply(plans: list[Plan], dry_run: bool, yes: bool) -> bool:
         return False
     if not yes and not _agrees("Make these changes?"):
         raise SafeexecError("nothing was changed. To go ahead without being asked, add --yes")
-    for plan in plans:
-        carry_out(plan)
+    carry_out(plans)
     return True
 
 

@@ -9,8 +9,9 @@ from safeexec.audit import lines
 from safeexec.coordination.edits import check_edit
 from safeexec.harnesses.payloads import Payload, text_in
 from safeexec.policy.verdicts import BLOCK
-from safeexec.proxy.line import OpenLine, begin_line
+from safeexec.proxy.line import OpenLine, begin_line, line_for_hook
 from safeexec.worktree.files import read_content
+from safeexec.worktree.repository import find_repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,17 +21,24 @@ KIND = "edit"
 _MOST_BYTES = 16_000_000
 
 
-def begin_edit(line: OpenLine, payload: Payload) -> str:
-    """The refusal, or ""."""
+def begin_edit(payload: Payload) -> tuple[OpenLine, str]:
+    """The line, and its refusal or ""."""
     files = {_absolute(name, payload.cwd): new for name, new in _files(payload).items() if "\0" not in name}
-    inside = payload.cwd.rstrip("/") + "/"
+    line = line_for_hook(_starting_folder(list(files), payload.cwd), payload.session)
+    inside = line.cwd.rstrip("/") + "/"
     text = wording.command([payload.tool, *(path.removeprefix(inside) for path in files)])
     begin_line(line, text, kind=KIND, whole=False)
     for path, new in files.items() if line.context.id else ():
         if refusal := check_edit(payload.session, path, new, line.policy, payload.cwd):
             lines.record_step(line.context.id, text, payload.cwd, BLOCK, effect="foreign", message=refusal, told=True)
-            return refusal
-    return ""
+            return line, refusal
+    return line, ""
+
+
+def _starting_folder(files: list[str], cwd: str) -> str:
+    """The line belongs to the worktree that it edits, wherever the client was started."""
+    here, there = find_repository(cwd), find_repository(os.path.dirname(files[0])) if files else None
+    return there.top if there and there.top and (not here or here.top != there.top) else cwd
 
 
 def _absolute(name: str, cwd: str) -> str:

@@ -10,7 +10,7 @@ from safeexec.errors import REFUSED, StateError
 from safeexec.harnesses.payloads import Payload
 from safeexec.proxy import calls
 from safeexec.proxy.admission import admit
-from safeexec.proxy.line import OpenLine, abandon, begin_line, close_line, events_for, policy_of
+from safeexec.proxy.line import OpenLine, abandon, begin_line, close_line, events_for, line_for_hook, policy_of
 from safeexec.shelltext.words import rough_words
 from safeexec.state.database import connect
 
@@ -37,11 +37,11 @@ def before_call(payload: Payload) -> str:
             return ""
     except StateError:
         shell_came = False  # The line is still judged, and what cannot be saved is refused.
-    line = _new_line(payload)
     if payload.command is None:
         from safeexec.harnesses.editing import begin_edit
 
-        return _let_run(payload, line, begin_edit(line, payload))
+        return _let_run(payload, *begin_edit(payload))
+    line = line_for_hook(payload.cwd, payload.session)
     begin_line(line, payload.command)
     # Given no text, it leaves the rules alone: they are judged below, with the effects.
     admission = admit(
@@ -56,12 +56,6 @@ def before_call(payload: Payload) -> str:
     from safeexec.proxy.ahead import judge_ahead
 
     return _let_run(payload, line, *judge_ahead(line.context, payload.command, line.cwd, line.policy))
-
-
-def _new_line(payload: Payload) -> OpenLine:
-    line = OpenLine(payload.cwd)
-    line.context.pid, line.context.session = 0, payload.session
-    return line
 
 
 def _is_repeat(payload: Payload) -> bool:
@@ -137,7 +131,7 @@ def _never_ran(payload: Payload) -> bool:
 
 
 def _log_missed(payload: Payload) -> list[str]:
-    line = _new_line(payload)
+    line = line_for_hook(payload.cwd, payload.session)
     begin_line(line, payload.command or "")
     if line.context.id:
         close_line(line.context.id, payload.status or 0, line.policy)

@@ -70,6 +70,13 @@ def open_line(
     return line
 
 
+def line_for_hook(cwd: str, session: str) -> OpenLine:
+    """It has no pid, since it outlives the process that opens it."""
+    line = OpenLine(cwd)
+    line.context.pid, line.context.session = 0, session
+    return line
+
+
 def begin_line(
     line: OpenLine,
     text: str,
@@ -161,7 +168,7 @@ def events_for(session: str) -> list[str]:
     """What the session is to be told at the end of a line. A failure leaves the events for the next one."""
     try:
         return take_remarks(session)
-    except StateError:
+    except (StateError, ImportError):  # safeexec may have been upgraded or removed while the line ran
         return []
 
 

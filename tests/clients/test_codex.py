@@ -5,7 +5,7 @@ import pytest
 
 from tests.clients import scenes
 from tests.clients.drivers import Codex
-from tests.clients.model import Model
+from tests.clients.model import Call, Model
 
 pytestmark = pytest.mark.clients
 
@@ -75,3 +75,16 @@ def test_edit_tools_and_doctor_once_the_hook_is_trusted(client):
     client.command = None
     scenes.logs_and_checkpoints_edits(client)
     assert "run /hooks" not in client.world.verb("doctor").stdout
+
+
+def test_subagents(client):
+    def after_its_end():
+        scenes.wait_until(lambda: client.world.query("SELECT 1 FROM events"))
+        return client.shell("echo same")
+
+    client.set_up()
+    spawn = Call("spawn_agent", {"message": "TASK-SUB"}, "multi_agent_v1")
+    heard = client.play(spawn, after_its_end, **{"TASK-SUB": [client.shell("echo same")]})
+    subagent, parent = [row["session"] for row in client.world.query("SELECT session FROM lines ORDER BY n")]
+    assert subagent.rpartition("/")[0] == parent
+    assert f"subagent {subagent.rpartition('/')[2]}" in heard[1]

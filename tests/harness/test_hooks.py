@@ -156,13 +156,19 @@ def test_claude_codes_own_rm_is_no_reason_for_a_checkpoint(quote):
     assert unwrap_line(text.replace("-f >", "-f file >")).command != "ls"
 
 
-def test_a_write_over_a_persons_work_can_be_undone(dirty, client):
-    assert client.before({"file_path": str(dirty.repo / "src/app.py"), "content": "other\n"}, "Write") is None
-    (dirty.repo / "src/app.py").write_text("other\n")
+@pytest.mark.parametrize(
+    ("name", "cwd"), [("src/app.py", "."), ("it's (my) $notes é.txt", "src"), ("a b/c d", ".."), ("new/deep/file", "/")]
+)
+def test_a_write_over_a_persons_work_can_be_undone(world, client, name, cwd):
+    path = world.repo / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(WORK)
+    assert client.before({"file_path": str(path), "content": "other\n"}, "Write", cwd=str(world.repo / cwd)) is None
+    path.write_text("other\n")
     remark = client.after()
-    assert logged(dirty, "kind", "command", "status") == [("edit", "Write src/app.py", 0)]
-    dirty.verb("undo", undo_id(remark))
-    assert dirty.read("src/app.py") == WORK
+    assert logged(world, "kind", "status") == [("edit", 0)]
+    world.verb("undo", undo_id(remark))
+    assert path.read_text() == WORK
 
 
 @pytest.mark.parametrize("ending", ["Stop", "SessionEnd", "time"])

@@ -57,6 +57,14 @@ def test_all_are_set_up_proved_and_removed_without_a_trace(world):
     assert files(world) == before
 
 
+def test_the_folders_that_setup_made_go_too(world):
+    before = files(world)
+    for name in ("claude", "pi"):
+        set_up(world, name)
+    set_up(world, "--remove")
+    assert files(world) == before
+
+
 def test_nothing_changes_without_a_yes(world):
     write(world.home / ".claude/settings.json", '{"env": {"ANTHROPIC_API_KEY": "sk-ant-api03-' + "aB3x" * 12 + '"}}')
     before = files(world)
@@ -111,7 +119,7 @@ def test_odd_characters_in_the_homes(dirty):
     assert any("hook refused" in row["text"] for row in findings(dirty, 0, env=env))
 
 
-@pytest.mark.parametrize("gone", ["python", "safeexec-python", "."])
+@pytest.mark.parametrize("gone", ["python", "safeexec-python", "../lib", "."])
 def test_when_safeexec_is_gone_lines_run_and_say_so(dirty, gone):
     copy = dirty.home / "venv/bin"
     copy.mkdir(parents=True)
@@ -126,7 +134,7 @@ def test_when_safeexec_is_gone_lines_run_and_say_so(dirty, gone):
     stubs = dirty.home / ".config/safeexec/harnesses/claude"
     done = dirty.run([stubs / "safeexec-bash", "-c", "cat src/app.py; exit 3"])
     assert (done.returncode, done.stdout, done.stderr.count("the guard is off")) == (3, WORK, 1)
-    for event, says in (("PreToolUse", False), ("PostToolUse", True)):
+    for event, says in (("PreToolUse", gone == "../lib"), ("PostToolUse", True)):
         done = dirty.run([stubs / "safeexec", "hook", "claude"], stdin=json.dumps({"hook_event_name": event}))
         assert (done.returncode, "the guard is off" in str(json.loads(done.stdout))) == (0, says)
     if gone == ".":

@@ -106,7 +106,9 @@ def plan_removal(name: str, routes: list[Route], everywhere: bool) -> Plan:
         try:
             before = _read(path)
             _note(plan.changes, path, before, _without_us(path, before, wanted, plan.receipts.get(path, Receipt())))
-            plan.receipts.pop(path, None)
+            gone = plan.receipts.pop(path, Receipt())
+            for left in plan.receipts.values():
+                left.folders = sorted({*left.folders, *gone.folders})
         except SafeexecError as error:
             plan.errors.append(str(error))
     # Settings that still name the stubs would leave the harness with no shell.
@@ -128,30 +130,34 @@ def _without_us(path: Path, text: str | None, wanted: list[Wish], receipt: Recei
         return wishes.withdraw(str(path), text, wanted, receipt)
 
 
-def carry_out(plan: Plan) -> None:
-    """Stubs are there before any setting names them, and go after the last one that did."""
-    made = [folder for receipt in _receipts(plan.name).values() for folder in receipt.folders]
+def carry_out(plans: list[Plan]) -> None:
+    made = [folder for plan in plans for receipt in _receipts(plan.name).values() for folder in receipt.folders]
+    for change in (change for plan in plans for change in plan.changes):
+        if _read(change.path) != change.before:
+            raise SafeexecError(f"{change.path} has changed meanwhile, so nothing was done. Try again")
     try:
-        for change in plan.changes:
-            if _read(change.path) != change.before:
-                raise SafeexecError(f"{change.path} has changed meanwhile, so nothing was done. Try again")
-        adding = [stub for stub in plan.stubs if stub.after is not None]
-        for stub in adding:
-            _write(stub, 0o700)
-        if any(wishes.is_ours(change.after) for change in plan.changes):
-            _write_receipts(plan)
-        for change in plan.changes:
-            _write(change, 0o600)
-        if len(adding) < len(plan.stubs):
-            shutil.rmtree(paths.harness_folder(plan.name))
-            made += [os.path.dirname(paths.harness_folder(plan.name)), paths.config_home()]
-        elif plan.receipts:
-            _write_receipts(plan)
+        for plan in plans:
+            _carry_out(plan)
     except OSError as error:
         raise SafeexecError(f"cannot write {error.filename}: {error.strerror}") from error
-    for folder in sorted(made, reverse=True):
+    for folder in sorted({*made, *(os.path.dirname(paths.harness_folder(plan.name)) for plan in plans)}, reverse=True):
         with suppress(OSError):
             os.rmdir(folder)
+
+
+def _carry_out(plan: Plan) -> None:
+    """Stubs and receipts are there before any setting names them, and go after the last one that did."""
+    adding = [stub for stub in plan.stubs if stub.after is not None]
+    for stub in adding:
+        _write(stub, 0o700)
+    if any(wishes.is_ours(change.after) for change in plan.changes):
+        _write_receipts(plan)
+    for change in plan.changes:
+        _write(change, 0o600)
+    if len(adding) < len(plan.stubs):
+        shutil.rmtree(paths.harness_folder(plan.name))
+    elif plan.receipts:
+        _write_receipts(plan)
 
 
 @contextmanager
@@ -197,7 +203,7 @@ def _write(change: Change, new_mode: int) -> None:
 
 def _receipt(plan: Plan, path: Path, text: str | None) -> Receipt:
     if text is None or path not in plan.receipts:
-        missing = [str(folder) for folder in path.parents if not folder.exists()]
+        missing = [str(folder) for folder in (*path.parents, *_receipts_file(plan.name).parents) if not folder.exists()]
         plan.receipts[path] = Receipt(existed=text is not None, folders=missing)
     return plan.receipts[path]
 
