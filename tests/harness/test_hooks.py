@@ -161,7 +161,7 @@ def test_claude_codes_own_rm_is_no_reason_for_a_checkpoint(quote):
 )
 def test_a_write_over_a_persons_work_can_be_undone(world, client, name, cwd):
     path = world.repo / name
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(WORK)
     assert client.before({"file_path": str(path), "content": "other\n"}, "Write", cwd=str(world.repo / cwd)) is None
     path.write_text("other\n")
