@@ -1,9 +1,7 @@
 """The processes between a step and its line's proxy."""
 
 import os
-import signal
 from dataclasses import dataclass
-from functools import cache
 
 from safeexec.errors import StateError
 from safeexec.process import Captured
@@ -23,20 +21,31 @@ _HAS_PROC = os.path.exists("/proc/self/stat")
 
 @dataclass(frozen=True)
 class Process:
+    """`foreground` is the group that has its terminal. `ignored` and `caught` are masks of signals."""
+
     pid: int
     parent: int
     group: int
+    foreground: int
     name: str
-    ignores_interrupt: bool
+    state: str
+    ignored: int
+    caught: int
 
     @property
     def is_shell(self) -> bool:
         return self.name in SHELLS
 
+    def ignores(self, number: int) -> bool:
+        return bool(self.ignored >> (number - 1) & 1)
+
+    def catches(self, number: int) -> bool:
+        return bool(self.caught >> (number - 1) & 1)
+
 
 def process(pid: int) -> Process | None:
     if not _HAS_PROC:
-        return _from_ps().get(pid)
+        return next(iter(_from_ps("-p", str(pid))), None)
     head, _, tail = read_text(f"/proc/{pid}/stat").rpartition(")")
     if not (fields := tail.split()):
         return None
@@ -45,28 +54,50 @@ def process(pid: int) -> Process | None:
         name = os.path.basename(os.readlink(f"/proc/{pid}/exe")).removesuffix(" (deleted)")
     except OSError:
         name = head.partition("(")[2]
-    return Process(pid, int(fields[1]), int(fields[2]), name, _has_interrupt(int(fields[30])))
+    parent, group, foreground, ignored, caught = (int(fields[at]) for at in (1, 2, 5, 30, 31))
+    return Process(pid, parent, group, foreground, name, fields[0], ignored, caught)
 
 
-def _has_interrupt(mask: int) -> bool:
-    return bool(mask >> (signal.SIGINT - 1) & 1)
-
-
-@cache
-def _from_ps() -> dict[int, Process]:
-    table = Captured(["/bin/ps", "-axo", "pid=,ppid=,pgid=,sigignore=,comm="], {}).finish(10).text
-    rows = [row.split(None, 4) for row in table.split("\n")]
-    return {
-        int(pid): Process(
-            int(pid), int(parent), int(group), os.path.basename(name).lstrip("-"), _has_interrupt(int(mask, 16))
-        )
-        for pid, parent, group, mask, name in (row for row in rows if len(row) == 5)
-    }
+def _from_ps(*which: str) -> list[Process]:
+    columns = [f"-o{name}=" for name in ("pid", "ppid", "pgid", "tpgid", "state", "sigignore", "sigcatch", "comm")]
+    found = []
+    for row in Captured(["/bin/ps", *which, *columns], {}).finish(10).text.split("\n"):
+        if len(fields := row.split(None, 7)) == len(columns):
+            pid, parent, group, foreground = map(int, fields[:4])
+            name, ignored, caught = os.path.basename(fields[7]).lstrip("-"), int(fields[5], 16), int(fields[6], 16)
+            found.append(Process(pid, parent, group, foreground, name, fields[4][0], ignored, caught))
+    return found
 
 
 def every_process() -> list[Process]:
-    pids = [int(name) for name in os.listdir("/proc") if name.isdigit()] if _HAS_PROC else list(_from_ps())
-    return [found for pid in pids if (found := process(pid))]
+    if not _HAS_PROC:
+        return _from_ps("-A")
+    return [found for name in os.listdir("/proc") if name.isdigit() and (found := process(int(name)))]
+
+
+def family_of(pids: set[int], session: int = 0, without: set[int] | None = None) -> list[Process]:
+    """These, the members of a terminal session, and all their descendants. Parents come before their children."""
+    living = {one.pid: one for one in every_process() if one.state != "Z" and one.pid not in (without or ())}
+    roots = {pid for pid in living if pid in pids or (session and _session_of(pid) == session)}
+    found = [one for one in living.values() if one.pid in roots and one.parent not in roots]
+    for parent in found:
+        found += [one for one in living.values() if one.parent == parent.pid and one not in found]
+    return found
+
+
+def _session_of(pid: int) -> int:
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return 0
+
+
+def send_signal(processes: list[Process], number: int) -> None:
+    for one in processes:
+        try:
+            os.kill(one.pid, number)
+        except (ProcessLookupError, PermissionError):
+            pass
 
 
 def ancestors() -> list[Process]:

@@ -26,12 +26,12 @@ class Ending:
 
     def _background_job(self, outermost_first: list[Process]) -> int | None:
         """The shell starts a background job with SIGINT ignored. If the caller ignores it too, that tells nothing."""
-        if not self.proxy or self.proxy.ignores_interrupt:
+        if not self.proxy or self.proxy.ignores(signal.SIGINT):
             return None
         for at, one in enumerate(outermost_first):
             # A program may ignore it only while it waits, as system(3) does. What a job starts inherits it.
-            inherited = all(child.ignores_interrupt for child in outermost_first[at + 1 : at + 2])
-            if at and one.ignores_interrupt and (inherited or one.is_shell):
+            inherited = all(child.ignores(signal.SIGINT) for child in outermost_first[at + 1 : at + 2])
+            if at and one.ignores(signal.SIGINT) and (inherited or one.is_shell):
                 return at
         return None
 
@@ -46,17 +46,17 @@ class Ending:
         siblings = self._siblings()
         for one in self._doomed + siblings:
             _signal(one, signal.SIGUSR2 if one.is_shell else signal.SIGTERM)
-        if self._shell and self._self and not self._self.ignores_interrupt:
+        if self._shell and self._self and not self._self.ignores(signal.SIGINT):
             _signal(self._shell, signal.SIGINT)
 
     def _siblings(self) -> list[Process]:
         """The other shells of a pipeline: `refused | { cat; next; }` would go on to `next`."""
         found, family = [], {one.pid for one in self._doomed}
-        if not self._self or not family or (self.proxy and self.proxy.ignores_interrupt):
+        if not self._self or not family or (self.proxy and self.proxy.ignores(signal.SIGINT)):
             return []
         groups = {one.group for one in (*self._doomed, self._self)}
         for one in sorted(ancestry.every_process(), key=lambda one: one.pid):
-            is_job = one.group not in groups or (one.ignores_interrupt and not self.in_background)
+            is_job = one.group not in groups or (one.ignores(signal.SIGINT) and not self.in_background)
             if one.parent in family and one.pid not in family and one.is_shell and not is_job:
                 found.append(one)
                 family.add(one.pid)
