@@ -1,19 +1,14 @@
 """A command proxy between coding agents and the shell. Every line imports this file, so it imports nothing."""
 
 __version__ = "0.1.0"
-__all__ = ["Result", "SafeexecError", "run"]
+__all__ = ["Result", "SafeexecError", "Shell", "run"]
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from safeexec.api import Result, SafeexecError, run
-else:
 
-    def __getattr__(name):
-        if name not in __all__:
-            raise AttributeError(f"module 'safeexec' has no attribute {name!r}")
-        from safeexec import api
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'safeexec' has no attribute {name!r}")
+    return getattr(__import__("safeexec.api").api, name)
 
-        return getattr(api, name)
 
-    def __dir__():
-        return sorted({*globals(), *__all__})
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

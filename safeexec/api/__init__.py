@@ -2,6 +2,7 @@
 
 from safeexec.api.one_line import run
 from safeexec.api.result import Result
+from safeexec.api.shell import Shell
 from safeexec.errors import SafeexecError
 
-__all__ = ["Result", "SafeexecError", "run"]
+__all__ = ["Result", "SafeexecError", "Shell", "run"]

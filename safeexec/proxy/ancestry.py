@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from safeexec.errors import StateError
 from safeexec.process import Captured
-from safeexec.state import caller, paths
+from safeexec.state import caller, paths, procfs
 from safeexec.state.caller import LineContext
 from safeexec.state.database import connect
 from safeexec.state.locks import line_is_held
@@ -46,15 +46,16 @@ class Process:
 def process(pid: int) -> Process | None:
     if not _HAS_PROC:
         return next(iter(_from_ps("-p", str(pid))), None)
-    head, _, tail = read_text(f"/proc/{pid}/stat").rpartition(")")
+    head, _, tail = read_text(f"{procfs.folder_of(pid)}/stat").rpartition(")")
     if not (fields := tail.split()):
         return None
     try:
         # The short name of a script is the script's, not its interpreter's.
-        name = os.path.basename(os.readlink(f"/proc/{pid}/exe")).removesuffix(" (deleted)")
+        name = os.path.basename(os.readlink(f"{procfs.folder_of(pid)}/exe")).removesuffix(" (deleted)")
     except OSError:
         name = head.partition("(")[2]
-    parent, group, foreground, ignored, caught = (int(fields[at]) for at in (1, 2, 5, 30, 31))
+    parent, group, foreground = (procfs.our_pid(int(fields[at])) for at in (1, 2, 5))
+    ignored, caught = int(fields[30]), int(fields[31])
     return Process(pid, parent, group, foreground, name, fields[0], ignored, caught)
 
 
@@ -72,7 +73,7 @@ def _from_ps(*which: str) -> list[Process]:
 def every_process() -> list[Process]:
     if not _HAS_PROC:
         return _from_ps("-A")
-    return [found for name in os.listdir("/proc") if name.isdigit() and (found := process(int(name)))]
+    return [found for pid in procfs.every_pid() if (found := process(pid))]
 
 
 def family_of(pids: set[int], session: int = 0, without: set[int] | None = None) -> list[Process]:
@@ -113,7 +114,9 @@ def ancestors() -> list[Process]:
 def _line_in_environment(pid: int) -> LineContext | None:
     prefix = f"{caller.LINE_VARIABLE}="
     values = [
-        pair.removeprefix(prefix) for pair in read_text(f"/proc/{pid}/environ").split("\0") if pair.startswith(prefix)
+        pair.removeprefix(prefix)
+        for pair in read_text(f"{procfs.folder_of(pid)}/environ").split("\0")
+        if pair.startswith(prefix)
     ]
     return caller.decode_context(values[0]) if values else None
 

@@ -1,0 +1,86 @@
+"""Open and close one line of a Shell. Each gets a fork of the keeper, whose locks and caches end with the line."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection, Pipe
+
+from safeexec.audit.faults import describe_fault
+from safeexec.errors import FAULT, SafeexecError
+from safeexec.proxy import shims
+from safeexec.proxy.line import close_line, events_for, open_line
+from safeexec.state import caller
+from safeexec.state.database import connect
+
+# These two act on a whole bash process, which here outlives the line. Each step takes its own lease instead.
+_FOR_ONE_LINE_SHELLS = (shims.EXEC_VARIABLE, shims.HOLD_VARIABLE)
+
+
+@dataclass
+class Opened:
+    """With a `refused` status the line must not run. `start_file` defines what catches calls that miss PATH."""
+
+    refused: int = 0
+    variables: dict[str, str] = field(default_factory=dict)
+    shims: str = ""
+    start_file: str = ""
+
+
+class Recorder:
+    """`path` is the shell's PATH, and `whole` says that the text shows all that will run."""
+
+    def __init__(self, text: str, cwd: str, path: str, whole: bool) -> None:
+        self._pipe, theirs = Pipe()
+        if not (pid := os.fork()):
+            try:
+                self._pipe.close()
+                _record(theirs, text, cwd, path, whole)
+            finally:
+                os._exit(0)
+        theirs.close()
+        self._pid = pid
+        try:
+            self.opened: Opened = self._pipe.recv()
+        except EOFError:
+            self.opened = Opened(FAULT)
+
+    def close(self, status: int) -> tuple[int, list[str]]:
+        try:
+            self._pipe.send(status)
+            status, remarks = self._pipe.recv()
+        except (EOFError, OSError):
+            remarks = ["safeexec: this line's recorder was killed. The next line checks what it changed."]
+        self._pipe.close()
+        os.waitpid(self._pid, 0)
+        return status, remarks
+
+
+def _record(keeper: Connection, text: str, cwd: str, path: str, whole: bool) -> None:
+    os.close(sys.stdout.fileno())
+    os.open(os.devnull, os.O_WRONLY)
+    try:
+        if os.path.isdir(cwd):
+            os.chdir(cwd)
+        # What the shell can find needs a shim, and safeexec still needs git.
+        os.environ["PATH"] = shims.without_shims({"PATH": f"{os.environ.get('PATH', os.defpath)}:{path}"})["PATH"]
+        line = open_line(text, os.path.realpath(cwd) if os.path.isdir(cwd) else "", whole=whole)
+        folder = shims.shim_folder(line.policy)
+        # Steps look for the line's pid among their ancestors.
+        line.context.pid = os.getppid()
+        if line.context.id:
+            sql = "UPDATE lines SET pid = ?, context = ? WHERE id = ?"
+            connect().run(sql, line.context.pid, line.context.encode(), line.context.id)
+    except Exception as error:
+        cause = str(error) if isinstance(error, SafeexecError) else describe_fault(error)
+        keeper.send(Opened(getattr(error, "status", FAULT)))
+        keeper.send((keeper.recv(), [f"safeexec: this did not run: {cause}"]))
+        return
+    variables = {name: value for name, value in line.variables.items() if name not in _FOR_ONE_LINE_SHELLS}
+    variables[caller.LINE_VARIABLE] = line.context.encode()
+    variables["BASH_ENV"] = shims.with_shims(dict(os.environ), folder)["BASH_ENV"]
+    keeper.send(Opened(line.refused, variables, folder, f"{folder}/.safeexec-start"))
+    status, remarks = keeper.recv(), list[str]()
+    if line.context.id:
+        status, remarks = close_line(line.context.id, status, line.policy)
+        remarks += events_for(line.context.session)
+    keeper.send((status, line.remarks + remarks))

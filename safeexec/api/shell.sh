@@ -1,0 +1,45 @@
+# What a Shell's bash is given first. Descriptors: 40 terminal, 41 stdout, 42 stderr, 43 the next line, 44 reports.
+set +m +H +o history
+unset HISTFILE MAILCHECK TMOUT PROMPT_COMMAND
+if [[ -n ${SAFEEXEC_BASH_ENV-} ]]; then eval "__safeexec_file=\"$SAFEEXEC_BASH_ENV\""; . "$__safeexec_file" </dev/null; fi
+unset __safeexec_file
+
+# Takes the shims' folder, their start-up file and the line. Whatever earlier lines did to PATH, the shims come first.
+__safeexec_prepare() {
+    local path=:${PATH-}: IFS=$' \t\n' BASH_EXECUTION_STRING=$3
+    while [[ $path == *":${__safeexec_shims-$1}:"* ]]; do path=${path/":${__safeexec_shims-$1}:"/:}; done
+    __safeexec_shims=$1 PATH=$1${path%:}
+    builtin . "$2"
+}
+
+# Only SIGINT takes an interactive bash from any depth back to its prompt.
+__safeexec_abandon() {
+    builtin trap - INT
+    builtin kill -INT $$
+}
+
+__safeexec_return() {
+    builtin unset PROMPT_COMMAND TMOUT
+    return "$1"
+}
+
+# Sends the line's number, its status, whether bash is exiting, the directory, what could run unseen, and its state.
+__safeexec_report() {
+    builtin printf '%s\0' '' "safeexec $1" "$2" "${3-}" "${PWD-}"
+    builtin compgen -A function -A alias
+    builtin trap -p DEBUG RETURN ERR CHLD
+    builtin printf '\0'
+    builtin shopt -p
+    builtin declare -f
+    builtin declare -F
+    builtin alias -p
+    builtin umask -p
+    builtin set +o
+    builtin printf '\0'
+    builtin declare -p
+    builtin printf '\0'
+} >&44
+
+# After `exit` or `set -e`, the keeper starts another bash from this report. This one stays for as long as it
+# has jobs, since its end would hang up on them.
+trap '{ __safeexec_report "${__safeexec_number-0}" "$?" exiting; builtin kill -STOP $$; } 2>/dev/null' EXIT
