@@ -1,0 +1,87 @@
+# mypy: disable-error-code="import-not-found"
+"""A gptme plugin, found through its entry point: the shell tool's commands run in a `safeexec.Shell`.
+
+gptme has no setting for its shell, and a hook that rewrote commands would hide them from its own deny list. So this
+replaces the two functions that run a command once gptme's checks and confirmation have passed it.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from gptme.hooks import HookType, register_hook
+from gptme.logmanager import LogManager
+from gptme.message import Message
+from gptme.plugins.plugin import GptmePlugin
+from gptme.sandbox import SandboxConfig
+from gptme.tools import shell as tool
+
+from safeexec import wording
+from safeexec.api import SafeexecError, Shell, arguments
+
+# What gptme gives its own shell.
+_UNATTENDED = {"PAGER": "", "GH_PAGER": "", "GIT_PAGER": "cat", "PYTHONUNBUFFERED": "1"}
+_UNATTENDED |= dict.fromkeys(("EDITOR", "GIT_EDITOR", "VISUAL"), "true")
+_SANDBOXED = "safeexec: this did not run, since it would have left gptme's sandbox. The two cannot be used together."
+_WAITED = "safeexec: nobody can type here, so the line was stopped. Give the program its input by a pipe or an option."
+_shells: dict[str, Shell] = {}
+_start_job = tool.start_background_job
+
+
+def _session() -> str:
+    log = LogManager.get_current_log()
+    return os.environ.get("SAFEEXEC_SESSION") or f"gptme-{log.logdir.name if log else os.getpid()}"
+
+
+def _shell() -> Shell:
+    if (session := _session()) not in _shells:
+        _shells[session] = Shell(cwd=tool.get_shell().get_cwd(), env=os.environ | _UNATTENDED, session=session)
+    return _shells[session]
+
+
+def _execute(command: str, logdir: Path | None, timeout: float | None = None) -> Iterator[Any]:
+    if SandboxConfig.from_env().enabled:
+        yield Message("system", _SANDBOXED)
+        return
+    try:
+        shell = _shell()
+        result = shell.run(command, timeout=timeout or None)
+        stdout, stderr = result.stdout, result.stderr
+        if result.waiting:
+            shell.interrupt()
+            result = shell.send("")
+            stdout, stderr = stdout + result.stdout, f"{stderr.rpartition('safeexec: ')[0]}{result.stderr}{_WAITED}"
+    except (SafeexecError, OSError, ValueError) as error:
+        _shells.pop(_session(), None)
+        yield Message("system", f"safeexec: {error}")
+        return
+    if shell.cwd.is_dir():
+        tool.get_shell()._set_cwd(str(shell.cwd))  # gptme's other tools follow the shell's directory
+    details = {"timed_out": result.timed_out, "timeout_value": timeout, "logdir": logdir}
+    yield Message("system", tool._format_shell_output(command, stdout, stderr, result.status, False, False, **details))
+
+
+def _start_guarded_job(command: str, **options: Any) -> Any:
+    guarded = ["env", f"SAFEEXEC_SESSION={_session()}", arguments.launcher(), "-c", command]
+    return _start_job(wording.command(guarded), **options)
+
+
+def _end_session(manager: Any, **_: Any) -> Iterator[Any]:
+    if shell := _shells.pop(f"gptme-{manager.logdir.name}", None):
+        shell.close()
+    yield from ()
+
+
+def _register() -> None:
+    register_hook("safeexec.end", HookType.SESSION_END, _end_session)
+
+
+def _take_over(_config: object) -> None:
+    for name, ours in (("execute_shell_impl", _execute), ("start_background_job", _start_guarded_job)):
+        if not hasattr(tool, name):
+            raise SafeexecError(f"safeexec: the guard is off, because this gptme has no {name}")
+        setattr(tool, name, ours)
+
+
+plugin = GptmePlugin(name="safeexec", init=_take_over, register_hooks=_register)
