@@ -122,10 +122,12 @@ class Blames:
 
     def of_blob(self, name: str, oid: str) -> Blame:
         """Another version of it, such as the staged one. "" is no file."""
-        now = self.of(name)
-        if (name, oid) in self._by_content:
-            return self._by_content[name, oid]
-        return now.then(hunks.split(self.blob(oid)), Author(UNKNOWN))
+        return self.seen(name, oid) or self.of(name).then(hunks.split(self.blob(oid)), Author(UNKNOWN))
+
+    def seen(self, name: str, oid: str) -> Blame | None:
+        """A version that the file went through on its way to what it is."""
+        self.of(name)
+        return self._by_content.get((name, oid))
 
     def _replay(self, name: str, versions: list[Version], returns: int) -> Blame:
         base = hunks.split(self.blob(f"HEAD:{name}"))

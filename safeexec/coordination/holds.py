@@ -38,13 +38,21 @@ class Holds:
 
     def is_own(self, session: str) -> bool:
         """A script that starts lines itself, and through its children, is one worker under several names."""
+        return session == self.session or (bool(presence.process_of(self.session)) and self._is_above(session))
+
+    @property
+    def is_alone(self) -> bool:
+        """The harness that runs an agent may start lines of its own, with no name on them."""
+        return all(map(self._is_above, self.others_here))
+
+    def _is_above(self, session: str) -> bool:
         process = presence.process_of(session)
-        return session == self.session or bool(process and process[0] in self._processes_above)
+        return bool(process and process[0] in self._processes_above)
 
     @cached_property
     def _processes_above(self) -> set[int]:
         found: set[int] = set()
-        pid = os.getpid() if presence.process_of(self.session) else 0
+        pid = os.getpid()
         while pid and pid not in found:
             found.add(pid)
             pid = int(fields[1]) if (fields := presence.process_fields(pid)) else 0

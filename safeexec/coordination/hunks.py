@@ -1,16 +1,18 @@
 """Where two versions of a file differ, by line."""
 
 import zlib
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from safeexec.worktree.content import is_binary
 
-# Past these, a file is one region. difflib takes quadratic time at worst.
+# A larger file is one region.
 MOST_BYTES = 4_000_000
-_MOST_PAIRS = 400_000_000
-_EXACT_UP_TO = 1000
+# difflib's time grows with the product of the two lengths, or worse.
+_EXACT_PAIRS, _MOST_PAIRS = 100_000, 100_000_000
 
 
 class Hunk(NamedTuple):
@@ -49,16 +51,51 @@ def bare(line: bytes) -> bytes:
 
 
 def _differences(old: list[bytes], new: list[bytes]) -> list[Hunk]:
-    start, old_end, new_end = 0, len(old), len(new)
-    while start < min(old_end, new_end) and old[start] == new[start]:
-        start += 1
-    while start < min(old_end, new_end) and old[old_end - 1] == new[new_end - 1]:
-        old_end, new_end = old_end - 1, new_end - 1
-    if (old_end - start) * (new_end - start) > _MOST_PAIRS:
-        return [Hunk(range(start, old_end), range(start, new_end))]
-    matcher = SequenceMatcher(None, old[start:old_end], new[start:new_end], autojunk=new_end - start > _EXACT_UP_TO)
+    """A long stretch is first cut at the lines that each side has just once, as patience diff does."""
+    whole = _trimmed(old, new, Hunk(range(len(old)), range(len(new))))
+    if len(whole.old) * len(whole.new) <= _EXACT_PAIRS:
+        return _matched(old, new, whole)
+    found, old_at, new_at = [], whole.old.start, whole.new.start
+    for old_to, new_to in [*_anchors(old, new, whole), (whole.old.stop, whole.new.stop)]:
+        if old_to > old_at or new_to > new_at:
+            found += _matched(old, new, _trimmed(old, new, Hunk(range(old_at, old_to), range(new_at, new_to))))
+        old_at, new_at = old_to + 1, new_to + 1
+    return found
+
+
+def _trimmed(old: list[bytes], new: list[bytes], stretch: Hunk) -> Hunk:
+    left, right = stretch
+    while left and right and old[left[0]] == new[right[0]]:
+        left, right = left[1:], right[1:]
+    while left and right and old[left[-1]] == new[right[-1]]:
+        left, right = left[:-1], right[:-1]
+    return Hunk(left, right)
+
+
+def _anchors(old: list[bytes], new: list[bytes], stretch: Hunk) -> list[tuple[int, int]]:
+    """The longest run of unique lines that is in the same order on both sides."""
+    in_old, in_new = Counter(old[at] for at in stretch.old), Counter(new[at] for at in stretch.new)
+    places = {new[at]: at for at in stretch.new}
+    tails: list[tuple[int, int]] = []
+    before: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for pair in ((at, places[old[at]]) for at in stretch.old if in_old[old[at]] == in_new[old[at]] == 1):
+        pile = bisect_left(tails, pair[1], key=lambda tail: tail[1])
+        before[pair] = tails[pile - 1] if pile else None
+        tails[pile : pile + 1] = [pair]
+    run = tails[-1:]
+    while run and (earlier := before[run[-1]]):
+        run.append(earlier)
+    return run[::-1]
+
+
+def _matched(old: list[bytes], new: list[bytes], stretch: Hunk) -> list[Hunk]:
+    left, right = stretch
+    pairs = len(left) * len(right)
+    if not pairs or pairs > _MOST_PAIRS:
+        return [stretch] if left or right else []
+    matcher = SequenceMatcher(None, [old[at] for at in left], [new[at] for at in right], autojunk=pairs > _EXACT_PAIRS)
     return [
-        Hunk(range(start + old_from, start + old_to), range(start + new_from, start + new_to))
+        Hunk(left[old_from:old_to], right[new_from:new_to])
         for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes()
         if tag != "equal"
     ]
@@ -73,6 +110,6 @@ def unchanged(hunks: list[Hunk], old_length: int) -> Iterator[tuple[int, int]]:
 
 
 def checksums(hunk: Hunk, old: Sequence[bytes], new: Sequence[bytes]) -> set[str]:
-    """Of the lines that it removes and adds, but for blank ones."""
-    lines = [*(old[at] for at in hunk.old), *(new[at] for at in hunk.new)]
-    return {f"{zlib.crc32(line.strip()):x}" for line in lines if line.strip()}
+    """Of the lines that it adds or, if none, of those that it removes. Blank ones do not count."""
+    added = {f"+{zlib.crc32(text):x}" for at in hunk.new if (text := new[at].strip())}
+    return added or {f"-{zlib.crc32(text):x}" for at in hunk.old if (text := old[at].strip())}

@@ -7,10 +7,11 @@ from safeexec.coordination.trespass import Trespass
 from safeexec.effects.options import Options
 from safeexec.effects.step import DELETE
 from safeexec.policy.verdicts import refuses
+from safeexec.worktree.files import parents
 from safeexec.worktree.refs import STASH, stashes
 
 Way = tuple[str, list[str]]
-_MOST_FILES = 200
+_FEW_FILES, _MOST_FILES = 20, 200
 _CHOOSE_FILES = ("all", "update", "include", "only", "pathspec-from-file", "pathspec-file-nul")
 _FROM_OLD_COMMIT = ("amend", "edit", "reset-author")
 
@@ -24,8 +25,8 @@ def ways_forward(found: list[Trespass], cwd: str) -> list[Way]:
         ways = _own_stash(first, cwd)
     else:
         ways = _own_files(first, cwd)
-    parents = presence.ancestors(first.holds.session)
-    if first.held and all(one in parents for one in first.holders) and not any(map(first.holds.claim_on, first.held)):
+    elders = presence.ancestors(first.holds.session)
+    if first.held and all(one in elders for one in first.holders) and not any(map(first.holds.claim_on, first.held)):
         ways.append(
             (
                 "If your parent gave you these files to work on",
@@ -47,6 +48,19 @@ def _git(found: Trespass, cwd: str) -> tuple[list[str], str]:
     for at, word in enumerate(words[:-1]):
         settings += [word, words[at + 1]] if word == "-c" else []
     return ["git", *(["-C", describe.path(folder, cwd)] if folder != cwd else []), *settings], folder
+
+
+def _by_folder(found: Trespass, names: list[str]) -> list[str]:
+    """Many files go by the folders that hold no other change."""
+    if len(names) <= _FEW_FILES:
+        return names
+    others = found.step.scan(found.holds.repository).changes.keys() - set(names)
+    mixed = {folder for name in others for folder in parents(name)}
+    return list(dict.fromkeys(next((up for up in parents(name)[::-1] if up not in mixed), name) for name in names))
+
+
+def _so_many(names: list[str]) -> str:
+    return f" (the first {_MOST_FILES} of {len(names):,})" * (len(names) > _MOST_FILES)
 
 
 def _pathspecs(found: Trespass, names: list[str], folder: str) -> list[str]:
@@ -74,10 +88,14 @@ def spelled(options: Options, spec: str, without: tuple[str, ...]) -> list[str]:
 def _own_files(found: Trespass, cwd: str, without: tuple[str, ...] = ()) -> list[Way]:
     act, options = found.taking.act, found.taking.options
     git, folder = _git(found, cwd)
-    if found.mixed and (by_line := _own_lines(found, folder, cwd, without)):
-        return [(f"To {act} only your own lines", by_line)]
+    names = sorted(found.own + found.mixed)
+    names = names if act == takings.DISCARD else _by_folder(found, names)
+    if found.mixed and (by_line := _own_lines(found, _paths(found, names, cwd), folder, cwd, without)):
+        return [(f"To {act} only your own lines{_so_many(names)}", by_line)]
     names = found.own or found.unclear
+    names = names if act == takings.DISCARD else _by_folder(found, names)
     purpose = f"To {act} only {'your own files' if found.own else 'the files that no session is known to hold'}"
+    purpose += _so_many(names)
     if act == takings.STASH_AWAY and not options:
         return (
             [("To go on without stashing", [*git, found.call.verb, "--no-autostash", *_but_autostash(found)])]
@@ -103,9 +121,9 @@ def _but_autostash(found: Trespass) -> list[str]:
     return [word for word in found.call.args if word != "--autostash"] if found.call else []
 
 
-def _own_lines(found: Trespass, folder: str, cwd: str, without: tuple[str, ...]) -> list[str]:
+def _own_lines(found: Trespass, paths: list[str], folder: str, cwd: str, without: tuple[str, ...]) -> list[str]:
     """git itself takes only whole files."""
-    act, options, paths = found.taking.act, found.taking.options, _paths(found, sorted(found.own + found.mixed), cwd)
+    act, options = found.taking.act, found.taking.options
     if act in (takings.STAGE, takings.DISCARD):
         return ["safeexec", "mine", "add" if act == takings.STAGE else "discard", *paths]
     if act != takings.COMMIT or not options:

@@ -82,7 +82,7 @@ def trespasses(
         holds = Holds(taking.repository, step.policy, step.line.session)
         found = Trespass(step, taking, holds, call)
         if taking.repository.top and holds.others_here:
-            _sort_files(found, persons_too)
+            _sort_files(found, persons_too and not holds.is_alone)
         for name, oid in taking.refs.items():
             if holder := holds.against("", holds.author_of_commit(oid)):
                 found.commits[name] = holder

@@ -29,23 +29,38 @@ def note_writes(line: Row, policy: Policy) -> None:
     """Checkpoints tell the rest, and are enough unless something else changes the same file before the next line."""
     for checkpoint in catalog.of_line(line["id"]):
         if checkpoint.kind == catalog.CHECKPOINT:
-            _note(checkpoint, _suspects(line, checkpoint, policy))
+            if os.path.exists(paths.shared_marker(checkpoint.worktree)):
+                _note_all(line, checkpoint, policy)
+            else:
+                _note(checkpoint, _named(line, checkpoint))
 
 
-def _suspects(line: Row, checkpoint: Snapshot, policy: Policy) -> list[str]:
-    """In a shared worktree, every changed file. Otherwise those that the line names."""
+def _note_all(line: Row, checkpoint: Snapshot, policy: Policy) -> None:
+    repository = Repository(checkpoint.worktree, checkpoint.manifest.git_dir)
+    try:
+        changes = Scan(repository, policy.files["disposable"]).changes
+        written = _note(checkpoint, [name for name, change in changes.items() if change.origin != IGNORED])
+        saved = checkpoint.manifest.files
+        earlier = [
+            n for n in saved if saved[n].origin != IGNORED and changed_since(look(checkpoint.path(n)), checkpoint.at)
+        ]
+        has_claims = written and connect().value("SELECT 1 FROM claims WHERE worktree = ?", repository.top)
+        if line["kind"] != "edit" and (earlier or has_claims):
+            from safeexec.coordination.overwrites import tell_of_overwrites
+
+            tell_of_overwrites(line, checkpoint, repository, policy, [*earlier, *written][:_MOST_FILES])
+    except GitError:
+        pass  # The line has broken or removed the repository.
+
+
+def _named(line: Row, checkpoint: Snapshot) -> list[str]:
     top = checkpoint.worktree
-    if os.path.exists(paths.shared_marker(top)):
-        try:
-            scan = Scan(Repository(top, checkpoint.manifest.git_dir), policy.files["disposable"])
-            return [name for name, change in scan.changes.items() if change.origin != IGNORED]
-        except GitError:
-            return []
     places = Naming(line["command"], line["cwd"]).places()
     return [place[len(top) + 1 :] for place in places if place.startswith(f"{top}/") and os.path.isfile(place)]
 
 
-def _note(checkpoint: Snapshot, names: list[str]) -> None:
+def _note(checkpoint: Snapshot, names: list[str]) -> list[str]:
+    """Returns those that the line may have written or deleted."""
     store, now = Store(checkpoint.manifest.store.object_format), time.time()
     found: list[tuple[str, str, float]] = []
     for name in names:
@@ -59,9 +74,10 @@ def _note(checkpoint: Snapshot, names: list[str]) -> None:
         if len(found) == _MOST_FILES:
             break
     if not found:
-        return
+        return []
     with connect() as database:
         for name, oid, changed in found:
             values = (checkpoint.n, checkpoint.worktree, name, now, oid, changed)
             database.run("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?)", *values)
         catalog.set_counter(catalog.STORE_BYTES, catalog.counter(catalog.STORE_BYTES) + store.bytes_added)
+    return [name for name, _, _ in found]

@@ -3,6 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from safeexec.coordination import hunks
 from safeexec.coordination.blame import Blame
 from safeexec.coordination.own_lines import with_only, without
 from safeexec.coordination.writers import SESSION, UNKNOWN, Author
@@ -45,3 +46,11 @@ def test_the_regions_are_the_whole_change_even_among_equal_lines(edits):
     blame, _, _ = replay(edits, lambda text: b"%d\n" % (sum(text.encode()) % 3))
     assert with_only(blame, lambda _: True) == b"".join(blame.lines)
     assert without(blame, lambda _: True) == b"".join(blame.base)
+
+
+def test_a_long_file_is_compared_line_by_line():
+    old = [b"%d\n" % n if n % 3 else b"\n" for n in range(30_000)]
+    new = [b"changed\n" if n % 1000 == 1 else line for n, line in enumerate(old)]
+    assert hunks.between(old, new) == [(range(n, n + 1),) * 2 for n in range(1, 30_000, 1000)]
+    moved = old[20_000:] + old[:20_000]
+    assert all(old[before] == moved[after] for before, after in hunks.unchanged(hunks.between(old, moved), len(old)))

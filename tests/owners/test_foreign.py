@@ -266,3 +266,35 @@ def test_a_parent_and_its_subagents_hand_work_to_each_other(checkout, ann, bob, 
     second.does("git add first.txt")
     second.does(way(second.is_refused("git commit -am all"), "If your parent"))
     second.does("git commit -qam all")
+
+
+def test_a_write_by_the_shell_over_held_lines_is_told_to_both(checkout, ann, bob):
+    ann.sets("one", 1)
+    assert bob.does(f"{setting('two', 2)}; sed -i 's/ = /  =  /' src/shared.py").stderr == ""
+    before = checkout.read("src/shared.py")
+    told = bob.does("sed -i 's/value  =  1/value = 5/' src/shared.py").stderr
+    assert "this line changed work that session ann holds in src/shared.py" in told
+    assert "session bob changed work that you hold in src/shared.py" in ann.does("true").stderr
+    assert bob.does(told.rpartition("To take that back: ")[2]).stderr == ""
+    assert checkout.read("src/shared.py") == before
+    assert owners(checkout) == {"src/shared.py": ["ann", "bob"]}
+
+
+@pytest.mark.slow
+def test_a_write_by_the_shell_to_a_claimed_file_is_told(ann, bob):
+    ann.does("safeexec claim README.md")
+    assert "session ann holds in README.md" in bob.does("echo more >> README.md").stderr
+
+
+@pytest.mark.slow
+def test_many_files_go_by_their_folder(checkout, ann, bob):
+    ann.does(ANNS)
+    refusal = bob.is_refused("mkdir src/made; (cd src/made; touch $(seq 300)); git add -A")
+    assert way(refusal) == "git add -- src/made"
+
+
+@pytest.mark.slow
+def test_an_unnamed_line_of_the_harness_is_no_company(checkout, ann):
+    checkout.sh(setting("one", 1))
+    checkout.line("sh -c true")
+    ann.does("safeexec discard src/shared.py")

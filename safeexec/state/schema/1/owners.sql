@@ -40,7 +40,7 @@ CREATE TABLE announced_edits (
     name TEXT NOT NULL,
     session TEXT NOT NULL,
     at REAL NOT NULL,
-    lines TEXT NOT NULL -- checksums of the lines that it adds and removes, with spaces between
+    lines TEXT NOT NULL -- checksums of the lines that it adds or removes, with spaces between
 );
 CREATE INDEX announced_edits_by_file ON announced_edits (worktree, name);
 
