@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -94,9 +94,9 @@ def changes_by_line(condition: Condition, present: Present) -> Changes:
         if line in found:
             earlier = found[line].get(versions.path, versions)
             ignored = earlier.ignored or versions.ignored
-            found[line][versions.path] = Versions(
-                versions.worktree, versions.name, earlier.before, versions.after, ignored
-            )
+            found[line][versions.path] = replace(versions, before=earlier.before, ignored=ignored)
+    for line, versions in _from_writes(condition, found):
+        found[line][versions.path] = versions
     return {line: [files[path] for path in sorted(files)] for line, files in found.items() if files}
 
 
@@ -109,6 +109,29 @@ def _from_losses(condition: Condition) -> Iterator[tuple[str, Versions]]:
         entry = manifest.files.get(row["name"]) if manifest else None
         before, after = (row[side].partition(" ")[2] for side in ("before", "after"))
         yield row["line"], Versions(row["worktree"], row["name"], before, after, _is_ignored(entry))
+
+
+def _from_writes(condition: Condition, known: dict[str, dict[str, Versions]]) -> Iterator[tuple[str, Versions]]:
+    """Files that a line named and wrote, and that somebody changed again before the next checkpoint."""
+    sql = f"""SELECT line, command, cwd, manifest, writes.worktree, name, oid FROM lines
+        CROSS JOIN snapshots ON line = lines.id CROSS JOIN writes ON snapshot = snapshots.n WHERE {condition.sql}"""
+    unsaved: dict[str, list[tuple[str, Versions]]] = {}
+    for row in connect().rows(sql, *condition.values):
+        one = Versions(row["worktree"], row["name"], "", row["oid"])
+        is_new = row["line"] in known and one.path not in known[row["line"]] and not one.name.startswith(".git/")
+        if not (is_new and one.after and Naming(row["command"], row["cwd"]).names(one.path)):
+            continue
+        if not (manifest := manifest_or_none(row["manifest"])):
+            continue
+        if not (entry := manifest.files.get(one.name) or manifest.skipped.get(one.name)):
+            unsaved.setdefault(one.worktree, []).append((row["line"], replace(one, before=manifest.head)))
+        elif entry.oid != one.after:
+            yield row["line"], replace(one, before=_version(entry), ignored=_is_ignored(entry))
+    for top, written in unsaved.items():
+        if repository := repository_at(top):
+            bases = repository.git.resolve_many([f"{one.before}:{one.name}" for _, one in written])
+            for (line, one), base in zip(written, bases, strict=True):
+                yield from [(line, replace(one, before=base))] * (base != one.after)
 
 
 class _Comparer:

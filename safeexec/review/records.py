@@ -33,7 +33,7 @@ class Line:
     effects: list[str]
     rules: list[str]
     status: int | None
-    """The exit status. Null while it runs, and if it was killed."""
+    """The exit status. Null while it runs, if it was killed, and where a harness's hook did not report one."""
     running: bool
     killed: bool
     """Its proxy died before it ended."""

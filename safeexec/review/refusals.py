@@ -39,8 +39,8 @@ class Refused:
 def refusals_of(condition: Condition, lost: list[Loss], present: Present) -> list[Refused]:
     """Oldest first."""
     sql = f"""SELECT steps.*, session, lines.worktree, lines.command AS typed, lines.cwd AS typed_in
-        FROM lines CROSS JOIN steps ON line = lines.id WHERE {condition.sql} AND lines.verdict != 'allow'
-        AND lines.verdict IN ('block', 'forbid') AND steps.verdict IN ('block', 'forbid') ORDER BY steps.n"""
+        FROM lines CROSS JOIN steps ON line = lines.id WHERE {condition.sql}
+        AND +lines.verdict IN ('block', 'forbid') AND steps.verdict IN ('block', 'forbid') ORDER BY steps.n"""
     steps = connect().rows(sql, *condition.values)
     if not steps:
         return []

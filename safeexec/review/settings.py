@@ -44,7 +44,14 @@ _SETTINGS = (
     ".omp/agent/config.yml",
     ".omp/agent/extensions/*",
 )
-_MOVED_HOMES = {"CLAUDE_CONFIG_DIR": ("settings.json",), "CODEX_HOME": ("config.toml", "hooks.json")}
+# Each variable, and the folder of the home folder that it moves.
+_MOVED = {
+    "CLAUDE_CONFIG_DIR": ".claude/",
+    "CODEX_HOME": ".codex/",
+    "GEMINI_CLI_HOME": "",
+    "PI_CODING_AGENT_DIR": ".pi/agent/",
+    "XDG_CONFIG_HOME": ".config/",
+}
 _REMOVERS = {"rm", "mv", "unlink", "-delete"}
 
 
@@ -81,12 +88,12 @@ def _is_as_before(first: Versions) -> bool:
 
 def _known_places(worktrees: list[str]) -> list[str]:
     found = [paths.user_policy(), *glob.glob(f"{glob.escape(paths.trusted_policies())}/*")]
-    for folder in dict.fromkeys([paths.user_home(), *worktrees]):
-        for pattern in _SETTINGS:
+    folders = [(folder, "") for folder in (paths.user_home(), *worktrees)]
+    folders += [(os.environ[variable], moved) for variable, moved in _MOVED.items() if os.environ.get(variable)]
+    for folder, moved in folders:
+        for pattern in (pattern.removeprefix(moved) for pattern in _SETTINGS if pattern.startswith(moved)):
             found += glob.glob(f"{glob.escape(folder)}/{pattern}") if "*" in pattern else [f"{folder}/{pattern}"]
-    for variable, names in _MOVED_HOMES.items():
-        found += [f"{os.environ[variable]}/{name}" for name in names if os.environ.get(variable)]
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _by_time(writing: Condition, places: list[str]) -> dict[str, Altered]:

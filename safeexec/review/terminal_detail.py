@@ -42,12 +42,13 @@ def _line(screen: Screen, line: Line) -> None:
         screen.wrapped(row.expandtabs(4), label=("  " if number else "$ ", QUIET))
     screen.whole()
     took = f", took {times.duration(line.ended - line.started)}" if line.ended and not line.killed else ""
+    ending = "not reported" if line.status is None else str(line.status)
     fields = {
         "Session": line.session + f" ({line.harness})" * bool(line.harness),
         "Kind": line.kind + ", read-only" * line.read_only + f", within line {line.parent}" * bool(line.parent),
         "Folder": phrases.from_home(line.cwd),
         "Started": times.stamp(line.started) + took,
-        "Status": "killed" if line.killed else "still running" if line.running else str(line.status),
+        "Status": "killed" if line.killed else "still running" if line.running else ending,
     }
     for name, value in fields.items():
         screen.wrapped(value, label=(f"{name:9}", QUIET))

@@ -50,7 +50,8 @@ def stamp(moment: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
 
 def period(start: float, end: float) -> str:
     same_day = stamp(start, "%F") == stamp(end, "%F")
-    return f"{stamp(start, '%F %H:%M')} to {stamp(end, '%H:%M' if same_day else '%F %H:%M')}"
+    clock = "%T" if end - start < 120 else "%H:%M"
+    return f"{stamp(start, f'%F {clock}')} to {stamp(end, clock if same_day else f'%F {clock}')}"
 
 
 def duration(seconds: float) -> str:

@@ -22,10 +22,7 @@ if TYPE_CHECKING:
 
 def touching(condition: Condition, path: str) -> tuple[Condition, Callable[[Row], bool]]:
     """Those that named it, ran in it, or risked, changed or lost it. The condition lets more through than the test."""
-    repository = find_repository(path)
-    there = condition.also("lines.repository = ?", repository.common_dir) if repository else None
-    changes = changes_by_line(there, Present()) if there else {}
-    changed = {line for line, files in changes.items() if any(is_within(one.path, path) for one in files)}
+    changed = _changed_by(condition, path)
 
     def touches(row: Row) -> bool:
         if row["id"] in changed or is_within(row["cwd"], path) or _names(row, path):
@@ -35,9 +32,20 @@ def touching(condition: Condition, path: str) -> tuple[Condition, Callable[[Row]
         return any(is_within(one, path) for one in [*risked, *(f"{one['worktree']}/{one['name']}" for one in lost)])
 
     sql = """instr(CAST(command AS TEXT), CAST(? AS TEXT)) OR instr(CAST(cwd AS TEXT), CAST(? AS TEXT)) = 1
-        OR verdict != 'allow' OR (NOT read_only AND EXISTS (SELECT 1 FROM losses WHERE line = lines.id))
+        OR (verdict != 'allow' AND EXISTS (SELECT 1 FROM steps WHERE line = lines.id AND instr(at_risk, ?)))
+        OR +id IN (SELECT line FROM losses WHERE instr(worktree || '/' || name, CAST(? AS TEXT)) = 1)
         OR +id IN (SELECT value FROM json_each(?))"""
-    return condition.also(sql, os.path.basename(path), path, json.dumps([*changed])), touches
+    values = (os.path.basename(path), path, json.dumps(path).strip('"'), path, json.dumps([*changed]))
+    return condition.also(sql, *values), touches
+
+
+def _changed_by(condition: Condition, path: str) -> set[str]:
+    """As far back as there are snapshots."""
+    if not (repository := find_repository(path)):
+        return set()
+    saved = condition.also("lines.id IN (SELECT line FROM snapshots WHERE worktree = ?)", repository.top)
+    changes = changes_by_line(saved, Present())
+    return {line for line, files in changes.items() if any(is_within(one.path, path) for one in files)}
 
 
 def _names(row: Row, path: str) -> bool:

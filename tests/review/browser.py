@@ -12,7 +12,7 @@ _QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-backgr
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium"), args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=need("chromium"), args=[*_QUIET, "--disable-lcd-text"])
         yield browser
         browser.close()
 

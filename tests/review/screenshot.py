@@ -34,7 +34,9 @@ LINES = [
     (MAIN, "sed -i 's/price \\* (1 + RATE)/round(&, 2)/' shop/tax.py"),
     (DOCS, r"printf '\nPrices include 20%% sales tax.\n' >> README.md"),
     (TESTS, "python -m checks.tax && python -m checks.cart"),
-    (MAIN, "git add shop/tax.py checks README.md && git commit -qm 'Add sales tax'"),
+    (MAIN, "git add shop/tax.py && git commit -qm 'Add sales tax'"),
+    (DOCS, "git commit -qm 'Say that prices include tax' README.md"),
+    (TESTS, "git add checks && git commit -qm 'Check the tax'"),
     (MAIN, "git diff --stat"),
     (MAIN, "git checkout -- ."),
     (MAIN, "git log --oneline"),
@@ -64,7 +66,7 @@ def run_session(top):
 def main(picture):
     with tempfile.TemporaryDirectory() as top, chromium() as browser:
         run_session(top).text("review", "--html", f"{top}/review.html")
-        page = open_page(browser, Path(top, "review.html"), viewport={"width": 1200, "height": 640})
+        page = open_page(browser, Path(top, "review.html"), viewport={"width": 1200, "height": 700})
         page.screenshot(path=picture, full_page=True)
 
 

@@ -2,6 +2,7 @@ import signal
 
 import pytest
 
+from tests.harness.client import Client
 from tests.remote.agent import ISSUE, Agent
 from tests.remote.standin import Fault, StandIn
 from tests.review import schemas
@@ -172,6 +173,24 @@ def test_files_changed_are_the_sessions_own(reader):
     }
     assert "theirs.txt" in changed(reader, "--since", "1h")
     assert [line["id"] for line in reader.records("log", "--path", "src/util.py")] == [edit]
+
+
+@pytest.mark.slow
+def test_a_persons_later_edit_does_not_hide_the_agents(reader):
+    reader.agent("echo agent | tee -a README.md > new.txt")
+    reader.world.sh("echo person | tee -a README.md >> new.txt")
+    assert changed(reader) == {"README.md": ("edited", 1, 0), "new.txt": ("added", 1, 0)}
+
+
+@pytest.mark.slow
+def test_an_edit_tool_that_changes_the_harnesss_settings(reader):
+    client, settings = Client(reader.world), reader.world.home / ".claude/settings.json"
+    settings.parent.mkdir()
+    assert client.before({"file_path": str(settings), "content": "{}"}, "Write", agent_id="helper") is None
+    settings.write_text("{}")
+    client.after()
+    (concern,) = reader.review()["attention"]
+    assert (concern["kind"], concern["session"]) == ("settings", "s1/helper")
 
 
 @pytest.mark.slow

@@ -1,12 +1,17 @@
 import base64
 import random
+import sqlite3
 import sys
 
 import pytest
 
 from safeexec.audit.redact import redact
 from safeexec.audit.storing import MOST_CHARACTERS, storable
+from tests.harness.client import Client
+from tests.remote.agent import Agent
+from tests.remote.standin import Fault, StandIn
 from tests.review.scenes import WORK
+from tests.world import need
 
 # Each stands where its kind does. None can be found in another.
 PLANTED = {
@@ -42,10 +47,9 @@ def reports(reader, ids=()):
 
 
 def state_bytes(world):
-    """The database, its WAL, the fault log and all else, but for saved work, jobs' output and copies of policies."""
+    """The database, its WAL, the fault log and all else, but for saved work and copies of policies."""
     left_out = ("snapshots", "cache", "last-good-policies")
     files = [path for path in world.state.rglob("*") if path.is_file()]
-    assert any(path.name.endswith("-wal") for path in files)
     return b"".join(path.read_bytes() for path in files if path.relative_to(world.state).parts[0] not in left_out)
 
 
@@ -54,25 +58,48 @@ def test_planted_secrets_reach_neither_the_state_home_nor_a_report(reader):
     reader.set_policy(POLICY)
     world.sh(f"{WORK}; mkdir ../bin; cp /bin/true ../bin/deploy; cp /bin/true ../bin/migrate")
     world.env |= ENV | {"PATH": f"{world.root}/bin:{world.env['PATH']}"}
-    # Held open, so that the WAL stays.
-    hold = "from safeexec.state.database import connect; connect()"
     lines = [
         f"echo {WORDS} > notes.txt; migrate {WORDS}",
         f'safeexec job wait $(safeexec job start "true {WORDS}")',
         f"git -c http.extraHeader='Authorization: Bearer header-value-72' checkout -- . # {WORDS}",
         f"deploy {WORDS}",
     ]
+    reader.text("log")
+    # While a reader stays, the WAL keeps every page that was ever written.
+    reading = sqlite3.connect(world.state / "safeexec.db")
+    reading.executescript("BEGIN; SELECT * FROM lines")
     ids = [reader.agent(line) for line in lines]
     assert "no-deploy" in reader.last.stderr
-    fault = f"from safeexec.audit.faults import describe_fault; describe_fault(ValueError({WORDS!r})); {hold}"
-    assert world.run([sys.executable, "-c", f"{fault}; import os; os._exit(0)"]).returncode == 0
+    fault = f"from safeexec.audit.faults import describe_fault; describe_fault(ValueError({WORDS!r}))"
+    assert world.run([sys.executable, "-c", fault]).returncode == 0
     assert "[redacted]" in (world.state / "faults.log").read_text()
+    assert b"echo [redacted]" in (world.state / "safeexec.db-wal").read_bytes()
     stored = state_bytes(world)
-    del world.env["DEPLOY_SECRET"]
-    world.sh("sed -i s/inherited-value-75// notes.txt")
-    shown = reports(reader, ids[3:]).replace("inherited-value-75", "")
+    reading.close()
+    shown = reports(reader, ids[3:])
     assert "deploy [redacted] https://me:[redacted]@example.invalid/x" in shown
     assert [secret for secret in PLANTED if secret[:10].encode() in stored or secret[:10] in shown] == []
+
+
+@pytest.mark.slow
+def test_nor_do_those_that_come_through_hooks_verbs_and_gh(reader):
+    need("gh")
+    world, client = reader.world, Client(reader.world)
+    world.sh(WORK)
+    world.env |= ENV
+    with StandIn("o/r") as hub:
+        Agent(world, hub)
+        reader.set_policy(POLICY)
+        hub.fail_write(Fault.COMMIT_THEN_502)
+        reader.agent(f'gh issue create -R o/r -t "{WORDS}" -b "{WORDS}"')
+        assert len(hub.issues) == 1
+    assert "no-deploy" in client.by_hooks(f"deploy {WORDS}")
+    client.by_hooks(f"echo {WORDS} > /dev/null; touch new")
+    client.before({"file_path": str(world.repo / ".env"), "content": WORDS}, "Write")
+    client.after()
+    reader.text("job", "wait", reader.text("job", "start", f"true {WORDS}").strip())
+    stored = state_bytes(world) + reports(reader).encode()
+    assert [secret for secret in PLANTED if secret[:10].encode() in stored] == []
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import pytest
 from rich.cells import cell_len
 
 from tests.review.scenes import Reader
-from tests.world import REPOSITORY, SAFEEXEC, World
+from tests.world import REPOSITORY, SAFEEXEC, World, need
 
 NAME = "[red]a\x1b]0;x\x07\u202e[link=x]:smile:" + "長" * 50 + "\udcff.txt"
 SESSION = "[bold]s\x1b[2J" + "x" * 70
@@ -67,3 +67,11 @@ def test_bad_input_names_the_cause(reader, args, status, cause):
     done = reader.world.verb(*args)
     assert (done.returncode, done.stdout) == (status, "")
     assert cause in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("shell", "script"), [("bash", ".bash_completions/safeexec.sh"), ("zsh", ".zfunc/_safeexec")])
+def test_completion_installs_for_the_calling_shell(empty_world, shell, script):
+    done = empty_world.run([need(shell), "-c", "safeexec --install-completion; exit $?"])
+    assert done.returncode == 0, done.stderr
+    assert "_SAFEEXEC_COMPLETE" in (empty_world.home / script).read_text()

@@ -38,7 +38,8 @@ function useReadersTimeZone() {
   if (!byId("period")) return;
   const { from, to } = byId("period").dataset;
   const lastDay = dateOf(from) === dateOf(to) ? "" : `${dateOf(to)}, `;
-  byId("period").textContent = `${dateOf(from)}, ${minuteOf(from)} to ${lastDay}${minuteOf(to)}`;
+  const timeOf = to - from < 120 ? secondOf : minuteOf;
+  byId("period").textContent = `${dateOf(from)}, ${timeOf(from)} to ${lastDay}${timeOf(to)}`;
 }
 
 // What a line was
@@ -162,7 +163,7 @@ function choose(line) {
   const list = byId("list");
   const top = state.shown.indexOf(line) * ROW_HEIGHT;
   const overshoot = Math.min(0, top - list.scrollTop) || Math.max(0, top + ROW_HEIGHT - list.scrollTop - list.clientHeight);
-  list.scrollTop = Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - list.clientHeight / 3 : list.scrollTop + overshoot;
+  list.scrollTop = Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - 4 * ROW_HEIGHT : list.scrollTop + overshoot;
   state.chosen = line;
   showDetail(line ? lineDetail(line) : []);
   drawList();
@@ -312,19 +313,19 @@ function lineDetail(line) {
   const facts = [line.session, `${dayOf(line.started)} ${secondOf(line.started)}`, took, line.read_only && "read-only", line.cwd];
   const ways = (line.concerns ?? []).flatMap((concern) => concern.settle);
   if (line.losses?.some((loss) => loss.saved && !loss.restored)) ways.push({ purpose: "Put it back", command: `safeexec undo ${line.id}` });
-  ways.push({ purpose: "At a terminal", command: `safeexec show ${line.id}` });
   const atRisk = new Set((line.steps ?? []).flatMap((step) => step.at_risk));
   return [
     make("h3", "", `Line ${line.id}`, tagsOf(line)),
     make("p", "quiet", facts.filter(Boolean).join(" · "), line.parent && [" · within ", lineLink(line.parent)]),
     make("pre", "command", line.command),
-    make("div", "ways", ways.filter((way, index) => ways.findIndex((one) => one.command === way.command) === index).map(wayButton)),
+    ways.length && make("div", "ways", ways.filter((way, index) => ways.findIndex((one) => one.command === way.command) === index).map(wayButton)),
     (line.steps ?? []).map(stepDetail),
     (line.remote ?? []).map((one) => remoteDetail(one, line.attempts ?? [])),
     section("Took away", line.losses?.slice(0, MOST_LISTED).map((loss) =>
       make("p", "", make("code", "", loss.text), " ", make("span", `tag ${loss.restored ? "good" : loss.lost ? "bad" : ""}`, loss.fate)))),
     section("Changed", line.changes && diffList(line.changes, () => true)),
     (line.snapshots ?? []).map((number) => snapshotDetail(data.snapshots[number], atRisk)),
+    make("div", "ways", wayButton({ purpose: "At a terminal", command: `safeexec show ${line.id}` })),
   ];
 }
 
