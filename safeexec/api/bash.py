@@ -15,7 +15,7 @@ import pexpect
 
 from safeexec.proxy.ending import END_SIGNAL
 from safeexec.proxy.shell import real_bash
-from safeexec.state import paths
+from safeexec.state import paths, procfs
 
 _TERMINAL, _STDOUT, _STDERR, _LINE, _REPORTS = _OURS = range(40, 45)
 _SPARE = 50
@@ -41,7 +41,8 @@ class Report:
 
 
 def quote(text: str) -> str:
-    return "'" + text.replace("'", "'\\''") + "'"
+    """On one row, so that bash numbers a line's own rows from 1."""
+    return "$'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
 
 
 def reserve_descriptors() -> None:
@@ -78,6 +79,7 @@ class Bash:
         self._process = _Spawn(real_bash(), args, env=env, cwd="/", echo=False, preexec_fn=place_files)
         self._process.setwinsize(*_ROWS_AND_COLUMNS)
         self.pid, self.terminal = int(self._process.pid or 0), self._process.child_fd
+        self.terminal_name = ""
         reserve_descriptors()
         for fd in (their_orders, their_reports, orders):
             os.close(fd)
@@ -93,12 +95,11 @@ class Bash:
 
     def run(self, preamble: str, text: str, last_status: int) -> None:
         """`eval` keeps an unclosed quote or heredoc inside the line, and undoes what `exec` redirects."""
-        termios.tcflush(self.terminal, termios.TCIOFLUSH)
-        termios.tcsetattr(self.terminal, termios.TCSANOW, self._settings)
+        termios.tcsetattr(self.terminal, termios.TCSAFLUSH, self._settings)  # also drops what was typed and not read
         closed = " ".join(f"{number}>&-" for number in _OURS if number != _REPORTS)
         self._source(
-            f"\\builtin trap '{{ __safeexec_abandon; }} 2>/dev/null' {END_SIGNAL.name}\n"
-            f"__safeexec_number={self._number + 1}\n{preamble}\n__safeexec_return {last_status}\n"
+            f"\\builtin trap '{{ __safeexec_abandon; }} 2>/dev/null' {END_SIGNAL.name}; "
+            f"__safeexec_number={self._number + 1}; {preamble}; __safeexec_return {last_status}; "
             f"\\builtin eval -- {quote(text)} <&{_TERMINAL} >&{_STDOUT} 2>&{_STDERR} {closed}\n"
             '\\builtin eval "\\builtin trap - ERR; __safeexec_return $?"\n'
         )
@@ -124,7 +125,7 @@ class Bash:
         with suppress(BlockingIOError):
             while data := os.read(self.reports, 1 << 20):
                 self._received += data
-        start = self._received.find(b"\0safeexec %d\0" % self._number)
+        start = self._received.rfind(b"\0safeexec %d\0" % self._number)
         fields = self._received[start + 1 :].split(b"\0") if start >= 0 else []
         if len(fields) <= _FIELDS:
             return None
@@ -138,6 +139,8 @@ class Bash:
             if self.exit_status() is not None:
                 return False
             select.select([self.reports], [], [], 0.1)
+        with suppress(OSError):
+            self.terminal_name = os.readlink(f"{procfs.folder_of(self.pid)}/fd/{_TERMINAL}")
         return True
 
     def exit_status(self) -> int | None:

@@ -7,7 +7,6 @@ import re
 import select
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -56,9 +55,8 @@ class Host:
             self.requests += [json.loads(row) for row in rows if row.endswith(b"}")]
 
     def reply(self, request: dict[str, Any], **answer: object) -> None:
-        with suppress(BrokenPipeError):
-            sys.stdout.write(json.dumps({"ticket": request["ticket"], **answer}) + "\n")
-            sys.stdout.flush()
+        with suppress(BrokenPipeError), open(1, "w", closefd=False) as replies:
+            replies.write(json.dumps({"ticket": request["ticket"], **answer}) + "\n")
 
 
 class Keeper:
@@ -114,7 +112,7 @@ class Keeper:
         preamble += [f"\\builtin export {name}={quote(value)}" for name, value in opened.variables.items()]
         preamble.append(f"__safeexec_prepare {quote(opened.shims)} {quote(opened.start_file)} {quote(text[:65536])}")
         self._variables = list(opened.variables)
-        self._bash.run("\n".join(preamble), _as_one_command(text), self.last.status)
+        self._bash.run("; ".join(preamble), _as_one_command(text), self.last.status)
         return self._follow(timeout)
 
     def _shows_all(self, text: str) -> bool:
@@ -141,7 +139,9 @@ class Keeper:
                 return self._result(timed_out=True)
             if self._line and time.monotonic() - looked >= _TICK:
                 looked = time.monotonic()
-                quiet = quiet + 1 if waits_for_input(self._bash.terminal, self._family()) else 0
+                quiet = (
+                    quiet + 1 if waits_for_input(self._bash.terminal, self._bash.terminal_name, self._family()) else 0
+                )
                 if quiet >= _QUIET_TICKS:
                     self._remarks.append(_WAITING)
                     break
@@ -192,13 +192,18 @@ class Keeper:
             ancestry.send_signal(family[:1], END_SIGNAL)
             ancestry.send_signal(family[first:], number)
             deadline = time.monotonic() + (_GRACE_SECONDS if first else math.inf)
+            again = time.monotonic() + _TICK
             while time.monotonic() < deadline:
                 self._move_data()
                 if self._ending() is not None:
                     _end_all({one.pid for one in family[1:]})
                     self._close_line(status)
                     return
-            self._bash.ask_for_report()
+                if time.monotonic() > again:
+                    # bash's `read` gives way only to a second signal, and a signal can swallow the order to report.
+                    ancestry.send_signal(family[:1], END_SIGNAL)
+                    self._bash.ask_for_report()
+                    again = time.monotonic() + _GRACE_SECONDS / 4
 
     def _family(self) -> list[ancestry.Process]:
         """bash, then what the line has started."""

@@ -8,7 +8,8 @@ unset __safeexec_file
 __safeexec_prepare() {
     local path=:${PATH-}: IFS=$' \t\n' BASH_EXECUTION_STRING=$3
     while [[ $path == *":${__safeexec_shims-$1}:"* ]]; do path=${path/":${__safeexec_shims-$1}:"/:}; done
-    __safeexec_shims=$1 PATH=$1${path%:}
+    __safeexec_shims=$1
+    builtin export "PATH=$1${path%:}"
     builtin . "$2"
 }
 
@@ -25,6 +26,7 @@ __safeexec_return() {
 
 # Sends the line's number, its status, whether bash is exiting, the directory, what could run unseen, and its state.
 __safeexec_report() {
+    builtin trap : VTALRM # one that comes late must not end the next line
     builtin printf '%s\0' '' "safeexec $1" "$2" "${3-}" "${PWD-}"
     builtin compgen -A function -A alias
     builtin trap -p DEBUG RETURN ERR CHLD

@@ -6,7 +6,9 @@ would end the caller, and earlier background jobs. So the step signals its own a
 
 import os
 import signal
+from contextlib import suppress
 
+from safeexec import wording
 from safeexec.errors import StateError
 from safeexec.proxy import ancestry
 from safeexec.proxy.ancestry import Process
@@ -60,6 +62,14 @@ class Ending:
         except OSError:
             return False
         return bool(theirs and os.path.samestat(os.fstat(2), theirs))
+
+    def tell(self, message: str) -> None:
+        """For a refusal that no proxy will print. At a terminal, `2>/dev/null` must not hide it."""
+        if self._at_terminal and not os.isatty(2):
+            with suppress(OSError), open("/dev/tty", "wb") as terminal:
+                terminal.write(os.fsencode(f"{message}\n"))
+                return
+        wording.say(message)
 
     def end(self) -> None:
         """Outermost first, so that no shell sees its child die and goes on. SIGKILL would skip EXIT traps."""

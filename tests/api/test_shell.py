@@ -45,8 +45,8 @@ def test_a_loss_is_told_on_its_own_line_even_behind_a_harmless_name(world, shell
 
 def test_a_refusal_gives_paths_from_where_the_shell_is_whatever_became_of_path(world, shell):
     world.sh(DIRTY)
-    said(shell, "PATH=/usr/bin:/bin")
-    result = shell.run("cd src; git checkout -- .")
+    said(shell, "unset PATH; PATH=/usr/bin:/bin")
+    result = shell.run("cd src; env git checkout -- .")
     assert result.refused and "safeexec discard app.py" in result.stderr
     assert said(shell, "echo $?") == "77\n"
 
@@ -70,6 +70,8 @@ def test_awkward_lines_do_as_in_bash(world, shell):
         "false; echo three",
         ": ${UNSET:?}\necho four",
         "yes | head -1",
+        "readonly PATH",
+        "echo $LINENO\necho $LINENO 'it'\\''s' \\\\n",
         "exec echo five",
         "trap 'echo six' EXIT; exit 6",
     ]:
@@ -109,6 +111,7 @@ def test_a_wait_for_input_is_reported_and_can_be_answered(shell):
     result = shell.run("read -p 'Name? ' name; echo hello $name")
     assert result.waiting and result.stderr.startswith("Name? \nsafeexec: the line is waiting")
     assert shell.send("you\nleft over\n") == safeexec.Result(status=0, stdout="hello you\n")
+    assert shell.run("read x </dev/tty").waiting
     assert shell.run("cat").waiting
     assert shell.send("a\n\x04").stdout == "a\n"
     assert shell.run(f"{sys.executable} -c 'import getpass; getpass.getpass()'; echo after").waiting
