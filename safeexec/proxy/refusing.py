@@ -49,7 +49,8 @@ def record(step: Step, judgement: Judgement, line_id: str, **more: str | int) ->
 
 def refuse(step: Step, judgement: Judgement, unsaved: CannotSave | None = None) -> int:
     ending = Ending(step.line)
-    message = announce(step, judgement, _next_cwd(step), JOB_ENDED if ending.in_background else LINE_ENDED, unsaved)
+    cwd = ending.shell_folder or _next_cwd(step)
+    message = announce(step, judgement, cwd, JOB_ENDED if ending.in_background else LINE_ENDED, unsaved)
     return stop(step.argv, step.line, ending, message, REFUSED, judgement.verdict, _columns(judgement))
 
 

@@ -46,7 +46,7 @@ def stop(
     except StateError:
         recorded = False
     if not recorded or not ending.whole_line:
-        wording.say(message)
+        ending.tell(message)
     if not recorded and ending.whole_line and ending.proxy:
         os.kill(ending.proxy.pid, STOP_SIGNALS[status])
     ending.end()
