@@ -1,6 +1,7 @@
 """What happens when a session starts, goes idle or ends."""
 
 import os
+import time
 
 from safeexec import wording
 from safeexec.audit.sessions import end_session, parent_of
@@ -14,6 +15,8 @@ from safeexec.proxy.shims import shim_folder
 from safeexec.state import waking
 from safeexec.state.database import connect
 from safeexec.state.locks import Lock, lock_name
+
+_OTHER_HOOK_SECONDS = 2
 
 
 def shims_for(payload: Payload) -> str:
@@ -33,36 +36,51 @@ def wait_while_idle(payload: Payload) -> str:
 
     It takes no event, since the harness may be gone by then: the session's next line is told of them.
     """
-    if not events.undelivered(payload.session) or (payload.harness == "claude" and _claude_would_wait()):
+    # Claude Code starts its hooks through sh.
+    named = os.environ.get("CLAUDE_PID", "") if payload.harness == "claude" else ""
+    client = int(named) if named.isdecimal() else os.getppid()
+    if not events.undelivered(payload.session) or (payload.harness == "claude" and _claude_would_wait(client)):
         return ""
     try:
-        with Lock(lock_name("idle", payload.session), timeout=0):
-            return _wait(payload.session, OpenLine(payload.cwd).policy.wake["live"])
+        with Lock(lock_name("idle", payload.session), timeout=_OTHER_HOOK_SECONDS):
+            return _wait(payload.session, client, OpenLine(payload.cwd).policy.wake["live"])
     except TimeoutError:
         return ""  # One from an earlier turn is still waiting.
 
 
-def _claude_would_wait() -> bool:
+def _claude_would_wait(pid: int) -> bool:
     """Given one prompt with -p, Claude Code runs even a background hook to its end before it exits."""
     if not (ps := find_programs("ps")):
         return True
-    words = Captured([ps[0], "-ww", "-o", "args=", "-p", str(os.getppid())], {}).finish(10).text
+    words = Captured([ps[0], "-ww", "-o", "args=", "-p", str(pid)], {}).finish(10).text
     words = f"{words.replace('=', ' ')} "
     headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli" or " -p " in words or " --print " in words
     return headless and " --input-format stream-json " not in words
 
 
-def _wait(session: str, live: bool) -> str:
-    harness, awaited = os.getppid(), set[int]()
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _wait(session: str, client: int, live: bool) -> str:
+    # What is due already is for the ordinary Stop hook, which runs alongside, unless it came just too late for that.
+    awaited: set[int] = set()
+    patience = time.monotonic() + _OTHER_HOOK_SECONDS
     with waking.Listener(events.idle_topic(session), None, live) as listener:
-        while os.getppid() == harness:
+        while _is_alive(client):
             with connect():
                 settle(events.undelivered(session))
                 found = events.undelivered(session)
-            if due := [event for event in found if event["at"] and event["needs_reply"] and event["n"] in awaited]:
+            due = [event for event in found if event["at"] and event["needs_reply"]]
+            if due and (time.monotonic() > patience or any(event["n"] in awaited for event in due)):
                 first = wording.printable(due[0]["text"].partition("\n")[0])
                 return f"safeexec: {first}\nFor all that is waiting, run: safeexec inbox"
-            if not (running := [event["n"] for event in found if not event["at"]]):
+            running = [event["n"] for event in found if not event["at"]]
+            if not running and not due:
                 break
             awaited.update(running)
             listener.sleep(list(map(lifeline, running)))

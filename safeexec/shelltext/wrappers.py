@@ -23,7 +23,12 @@ _CLAUDE_LIBRARY_PATH = (
 )
 _CLAUDE_TIDYING = "'eval' '" + _CLAUDE_LIBRARY_PATH.replace("'", "'\"'\"'") + "'"
 _CLAUDE_SNAPSHOT = "\\builtin echo '--- claude-code-snapshot-started ---'\n"
-_CLAUDE_VARIABLES = "; fi && \\builtin echo '--- claude-code-env-keys ---'"
+_CLAUDE_VARIABLES = (
+    r'\builtin echo; if \builtin test -n "${ZSH_VERSION-}"; then \builtin typeset +x; else \builtin compgen -e || '
+    r"\builtin export -p | while IFS== \builtin read -r line _; do case $line in 'declare -'*|'export '*) "
+    r'\builtin echo "${line##* }";; esac; done; fi && '
+    r"\builtin echo '--- claude-code-env-keys ---'"
+)
 # Puts an rm of Claude Code's own on PATH, after trying it on no file.
 _CLAUDE_RM_GUARD = (
     '{ { \\builtin test -x RM && PATH="/bin:${PATH-}" RM -f >/dev/null && \\builtin test -x /bin/sh && '
@@ -61,8 +66,10 @@ def is_housekeeping(text: str) -> bool:
 
     The sandbox's layers end by starting this shell again, which then gets the line itself.
     """
-    if text.lstrip().startswith(_CLAUDE_SNAPSHOT) or text.endswith(_CLAUDE_VARIABLES):
+    if text.lstrip().startswith(_CLAUDE_SNAPSHOT):
         return True
+    if "claude-code-env-keys" in text and (wrapped := _unwrap_claude(text)):
+        return wrapped.typed == _CLAUDE_VARIABLES
     if text == f"{{ {_CLAUDE_TIDYING} 2>/dev/null || :; }} && env":
         return True
     if _SANDBOX_SIGN not in text or not (found := _last_argument(text, " -c ")):

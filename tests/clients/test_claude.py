@@ -86,6 +86,7 @@ def test_an_idle_session_is_woken_when_its_job_ends(client):
         message = {"type": "user", "message": {"role": "user", "content": TASK}}
         print(json.dumps(message), file=process.stdin, flush=True)
         next(row for row in process.stdout if json.loads(row)["type"] == "result")
+        scenes.wait_until(lambda: list(client.world.state.glob("locks/idle*")))
         (client.world.repo / "gate").touch()
         scenes.wait_until(lambda: any("For all that is waiting" in said for said in model.heard[TASK]))
         process.communicate()

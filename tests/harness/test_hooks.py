@@ -208,6 +208,14 @@ def test_a_subagents_end_keeps_its_parent_awake_once(world, client):
     assert world.query("SELECT id FROM sessions WHERE ended") == [{"id": "s1/a1"}]
 
 
+def test_the_waiting_hook_wakes_for_what_the_stop_hook_missed_and_takes_nothing(world):
+    client = Client(world, "opencode")
+    client.send("SubagentStop", agent_id="a1")
+    done = world.verb("hook", "opencode", "--wait", stdin='{"hook_event_name": "Stop", "session_id": "s1"}')
+    assert (done.returncode, "subagent a1" in done.stderr) == (2, True)
+    assert client.send("Stop")["decision"] == "block"
+
+
 def test_events_are_told_at_the_end_of_the_next_line(world, client):
     client.send("SubagentStop", agent_id="a1")
     assert ["subagent a1" in client.shell("-c", "ls").stderr for _ in range(2)] == [True, False]
