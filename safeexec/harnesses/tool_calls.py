@@ -88,7 +88,7 @@ def _let_run(payload: Payload, line: OpenLine, refusal: str, approvals: str = ""
         return "\n".join([*line.remarks, refusal])
     if not line.context.id:
         raise StateError("\n".join(line.remarks).removeprefix("safeexec: "))
-    details = {"line": line.context.id, "remarks": "\n".join(line.remarks), "approvals": approvals}
+    details = {"line": line.context.id, "remarks": lines.storable("\n".join(line.remarks)), "approvals": approvals}
     calls.announce(payload.harness, payload.session, payload.key, payload.command, **details)
     return ""
 

@@ -4,6 +4,7 @@ import os
 import time
 
 from safeexec import wording
+from safeexec.audit.storing import storable
 from safeexec.coordination.presence import arrive
 from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
@@ -99,6 +100,7 @@ def _if_new(line: LineContext, warning: str) -> list[str]:
     """Every line's row keeps the warning, but a session hears it once."""
     if not warning:
         return []
+    warning = storable(warning)
     heard = connect().value("SELECT 1 FROM lines WHERE session = ? AND warning = ? LIMIT 1", line.session, warning)
     connect().run("UPDATE lines SET warning = ? WHERE id = ?", warning, line.id)
     return [] if heard else [f"safeexec: {warning}"]

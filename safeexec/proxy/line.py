@@ -176,6 +176,11 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
     shell_status = 128 - status if status is not None and status < 0 else status
     if line["read_only"]:
         lines.end_line(line["id"], shell_status)
+        # Lines that only read fill the log too, but cannot each afford to ask.
+        if line["n"] % 200 == 0:
+            from safeexec.proxy import housekeeping
+
+            housekeeping.prune_if_due(policy)
         return []
     from safeexec.coordination.writes import note_writes
     from safeexec.proxy.housekeeping import prune_if_due
