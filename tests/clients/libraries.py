@@ -42,9 +42,9 @@ class Gptme(Driver):
         return "```complete\n```"
 
 
-def play(client, *turns):
+def play(client, *turns, last=None):
     """These two end on a turn of their own, to which nothing is said."""
-    with Model({TASK: [*turns, client.finish()]}) as model:
+    with Model({TASK: [*turns, last or client.finish()]}) as model:
         process = client.start(model, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         try:
             output = process.communicate(timeout=300)[0]

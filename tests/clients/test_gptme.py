@@ -1,6 +1,8 @@
 import pytest
 
 from tests.clients import libraries
+from tests.clients.model import Call
+from tests.clients.scenes import wait_until
 
 pytestmark = pytest.mark.clients
 
@@ -15,3 +17,17 @@ def test_state_carries_over_and_a_prompt_does_not_hang(world):
     heard = libraries.play(client, *map(client.shell, turns))
     assert "nobody can type here" in heard[1]
     assert "kept-src" in heard[2]
+
+
+def test_a_background_job_is_guarded(world):
+    client = libraries.Gptme(world)
+    client.options = ["--tool-format", "tool"]
+    world.sh("echo work >> src/app.py")
+
+    def once_it_has_ended():
+        wait_until(lambda: (world.state / "safeexec.db").exists() and world.log() and world.log()[0]["ended"])
+        return Call("complete", {})
+
+    libraries.play(client, Call("shell", {"command": "git checkout -- .", "background": True}), last=once_it_has_ended)
+    [row] = world.log()
+    assert (row["command"], row["status"], row["session"][:6]) == ("git checkout -- .", 77, "gptme-")
