@@ -124,6 +124,10 @@ def _line_in_environment(pid: int) -> LineContext | None:
 def within_line(line: LineContext) -> tuple[list[Process], Process | None]:
     """This process's ancestors in the line, nearest first, and the proxy if it is still above them."""
     chain = ancestors()
+    if not line.pid:
+        # A hook opened the line, and all that tells its processes is the sign that their harness gives them.
+        signs = [caller.is_of_a_hooked_line(read_text(f"{procfs.folder_of(one.pid)}/environ")) for one in chain]
+        return chain[: [*signs, False].index(False)], None
     for at, ancestor in enumerate(chain):
         if ancestor.pid == line.pid:
             return chain[:at], ancestor
