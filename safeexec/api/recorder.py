@@ -12,7 +12,7 @@ from safeexec.proxy.line import close_line, events_for, open_line
 from safeexec.state import caller
 from safeexec.state.database import connect
 
-# These two act on a whole bash process, which here outlives the line. Each step takes its own lease instead.
+# These two act on a whole bash process, which here outlives the line.
 _FOR_ONE_LINE_SHELLS = (shims.EXEC_VARIABLE, shims.HOLD_VARIABLE)
 
 
