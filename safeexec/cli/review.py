@@ -44,8 +44,8 @@ def command(
     if html is not None:
         from safeexec.review.page import write_page
 
-        write_page(html, review, facts)
-        wording.say(f"Wrote {wording.printable(html)}")
+        write_page("/dev/stdout" if html == "-" else html, review, facts)
+        wording.say(f"Wrote {'the page' if html == '-' else wording.printable(html)}")
     if as_json:
         print_json([review])
     elif html is None:

@@ -13,12 +13,12 @@ from safeexec import wording
 from safeexec.audit.lines import find_line, is_running
 from safeexec.proxy.remarks import shown
 from safeexec.remote.ledger import Event, State
-from safeexec.review.changes import UNKNOWN, manifest_or_none, snapshots_of
 from safeexec.review.facts import Facts
 from safeexec.review.log import is_killed
 from safeexec.review.records import Concern, Loss, Way
 from safeexec.review.refusals import WAITING, Refused
 from safeexec.review.settings import Altered, altered_settings
+from safeexec.review.versions import UNKNOWN, manifest_or_none, snapshots_of
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
 from safeexec.state.database import connect

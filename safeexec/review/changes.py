@@ -5,30 +5,26 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from safeexec.errors import StateError
 from safeexec.git import join_lines
 from safeexec.review.present import Present
 from safeexec.review.selection import Condition
+from safeexec.review.versions import UNKNOWN, Versions, base_of, is_ignored, manifest_or_none, snapshots_of, version_of
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB, current_stamp
-from safeexec.snapshots.manifest import Entry, Manifest, load_manifest, stamp_of
-from safeexec.snapshots.store import store_for
+from safeexec.snapshots.manifest import Entry, Manifest, stamp_of
 from safeexec.state.database import connect
 from safeexec.worktree import content, history
 from safeexec.worktree.files import TICK, holds_content, look, parents, read_content
 from safeexec.worktree.naming import Naming
 from safeexec.worktree.repository import repository_at
-from safeexec.worktree.scan import GITLINK, IGNORED
+from safeexec.worktree.scan import GITLINK
 
 if TYPE_CHECKING:
     from safeexec.state.database import Row
 
-# In place of a blob's id: there was a file, and nothing has its contents.
-UNKNOWN = "?"
 # A deletion leaves no time behind. One that shows this soon after a line is taken for that line's.
 _SOON_SECONDS = 60
 _MOST_OVERLAPPING = 50
@@ -37,48 +33,7 @@ _CHECKPOINTS = """SELECT line, at, manifest, started, ended, killed, cwd, comman
     JOIN lines ON lines.id = line WHERE snapshots.worktree = ? AND snapshots.kind = 'checkpoint'"""
 
 
-@dataclass(frozen=True)
-class Versions:
-    """Two versions of a file, as git names blobs. "" is no file."""
-
-    worktree: str
-    name: str
-    before: str
-    after: str
-    ignored: bool = False
-
-    @property
-    def path(self) -> str:
-        return f"{self.worktree.rstrip('/')}/{self.name}"
-
-
 Changes = dict[str, list[Versions]]
-
-
-@lru_cache(maxsize=16)
-def manifest_or_none(oid: str) -> Manifest | None:
-    """Pruning may take it at any moment."""
-    try:
-        return load_manifest(oid)
-    except StateError:
-        return None
-
-
-def is_stored(name: str) -> bool:
-    return name.isalnum() and store_for(name).has(name)
-
-
-def stored_blob(name: str) -> bytes | None:
-    try:
-        return store_for(name).get(name) if is_stored(name) else None
-    except StateError:
-        return None
-
-
-def snapshots_of(condition: Condition) -> list[Row]:
-    """Oldest first."""
-    sql = f"SELECT snapshots.* FROM lines CROSS JOIN snapshots ON line = lines.id WHERE {condition.sql}"
-    return connect().rows(f"{sql} ORDER BY at, snapshots.n", *condition.values)
 
 
 def changes_by_line(condition: Condition, present: Present) -> Changes:
@@ -108,7 +63,7 @@ def _from_losses(condition: Condition) -> Iterator[tuple[str, Versions]]:
         manifest = manifest_or_none(row["manifest"])
         entry = manifest.files.get(row["name"]) if manifest else None
         before, after = (row[side].partition(" ")[2] for side in ("before", "after"))
-        yield row["line"], Versions(row["worktree"], row["name"], before, after, _is_ignored(entry))
+        yield row["line"], Versions(row["worktree"], row["name"], before, after, is_ignored(entry))
 
 
 def _from_writes(condition: Condition, known: dict[str, dict[str, Versions]]) -> Iterator[tuple[str, Versions]]:
@@ -126,7 +81,7 @@ def _from_writes(condition: Condition, known: dict[str, dict[str, Versions]]) ->
         if not (entry := manifest.files.get(one.name) or manifest.skipped.get(one.name)):
             unsaved.setdefault(one.worktree, []).append((row["line"], replace(one, before=manifest.head)))
         elif entry.oid != one.after:
-            yield row["line"], replace(one, before=_version(entry), ignored=_is_ignored(entry))
+            yield row["line"], replace(one, before=version_of(entry), ignored=is_ignored(entry))
     for top, written in unsaved.items():
         if repository := repository_at(top):
             bases = repository.git.resolve_many([f"{one.before}:{one.name}" for _, one in written])
@@ -168,25 +123,35 @@ class _Comparer:
         was, now = old.skipped | old.files, new.skipped | new.files
         committed = self._committed(old, new, running[-1]) if old.head != new.head else {}
         for name, (before, after) in committed.items():
-            before = _version(was[name]) if name in was else "" if name in old.deleted else before
+            before = version_of(was[name]) if name in was else "" if name in old.deleted else before
             if name not in now and before not in (after, UNKNOWN):
                 yield running[-1]["line"], Versions(self._worktree, name, before, after)
         for name, entry in now.items():
             earlier = was.get(name)
             if entry.stamp and (not earlier or (earlier.oid or earlier.stamp) != (entry.oid or entry.stamp)):
-                before = _version(earlier) if earlier else committed.get(name, (_base(entry),))[0]
+                before = version_of(earlier) if earlier else committed.get(name, (base_of(entry),))[0]
                 if before != entry.oid or not entry.oid:
-                    versions = Versions(self._worktree, name, before, _version(entry), _is_ignored(entry))
+                    versions = Versions(self._worktree, name, before, version_of(entry), is_ignored(entry))
                     yield from self._written(versions, int(entry.stamp.split(":")[2]) / 1e9, running)
-        deleted = set(new.deleted)
-        gone = deleted - set(old.deleted) | (was.keys() - now.keys() if old.head == new.head else set())
-        naming = Naming(running[-1]["command"], running[-1]["cwd"]) if gone else None
-        for name in gone - committed.keys():
-            earlier = was.get(name)
-            after = "" if name in deleted or not earlier else _base(earlier)
-            versions = Versions(self._worktree, name, _version(earlier) if earlier else f"{old.head}:{name}", after)
-            if naming and not _is_ignored(earlier) and self._took_away(versions, running[-1], naming, seen):
-                yield running[-1]["line"], versions
+        yield from self._taken_away(old, new, set(committed), running[-1], seen)
+
+    def _taken_away(
+        self, old: Manifest, new: Manifest, committed: set[str], row: Row, seen: float
+    ) -> Iterator[tuple[str, Versions]]:
+        """Files that were deleted, or put back as HEAD has them."""
+        was, deleted = old.skipped | old.files, set(new.deleted)
+        cleaned = was.keys() - new.files.keys() - new.skipped.keys() if old.head == new.head else set()
+        if not (gone := sorted((deleted - set(old.deleted) | cleaned) - committed)):
+            return
+        clean = [name for name in gone if name not in was] if self._repository else []
+        asked = [f"{old.head}:{name}" for name in clean]
+        bases = dict(zip(clean, self._repository.git.resolve_many(asked), strict=True)) if self._repository else {}
+        naming = Naming(row["command"], row["cwd"])
+        for name in (name for name in gone if not is_ignored(was.get(name))):
+            before = version_of(was[name]) if name in was else bases.get(name) or UNKNOWN
+            versions = Versions(self._worktree, name, before, "" if name in deleted else base_of(was[name]))
+            if self._was_its_doing(versions, row, naming, seen):
+                yield row["line"], versions
 
     def _written(self, versions: Versions, moment: float, running: list[Row]) -> Iterator[tuple[str, Versions]]:
         """By the line that ran at that moment. Of several, by the one that names the file, or else the latest."""
@@ -196,7 +161,7 @@ class _Comparer:
             writers = named or [row for row in writers if row["ended"] and not row["killed"]]
         yield from ((row["line"], versions) for row in writers[-1:])
 
-    def _took_away(self, versions: Versions, row: Row, naming: Naming, seen: float) -> bool:
+    def _was_its_doing(self, versions: Versions, row: Row, naming: Naming, seen: float) -> bool:
         places = [versions.path, *(f"{self._worktree}/{folder}" for folder in parents(versions.name))]
         info = look(versions.path) or look(os.path.dirname(versions.path))
         if any(map(naming.names, places)) or (info and row["started"] - TICK <= info.st_ctime <= _end(row)):
@@ -244,21 +209,3 @@ class _Comparer:
 
 def _end(row: Row) -> float:
     return float(row["ended"] or time.time())
-
-
-def _version(entry: Entry) -> str:
-    return entry.oid or UNKNOWN
-
-
-def _base(entry: Entry) -> str:
-    """Of a conflict's sides, ours."""
-    return entry.base.split(",")[-2:][0]
-
-
-def _is_ignored(entry: Entry | None) -> bool:
-    return entry is not None and entry.origin == IGNORED
-
-
-def saved_versions(worktree: str, entries: dict[str, Entry]) -> list[Versions]:
-    """From HEAD's version of each file to the one that a snapshot holds."""
-    return [Versions(worktree, name, _base(entry), entry.oid, _is_ignored(entry)) for name, entry in entries.items()]

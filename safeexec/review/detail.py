@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from safeexec import wording
 from safeexec.audit.lines import at_risk_of, steps_of
 from safeexec.errors import SafeexecError
-from safeexec.review.changes import manifest_or_none, saved_versions, snapshots_of
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import Facts, as_remote
 from safeexec.review.log import as_line, rows_where
 from safeexec.review.records import AtRisk, Attempt, Detail, Snapshot, Step
 from safeexec.review.selection import Condition
+from safeexec.review.versions import manifest_or_none, saved_versions, snapshots_of
 from safeexec.state.database import connect
 
 if TYPE_CHECKING:

@@ -3,15 +3,16 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from difflib import SequenceMatcher
 
 from safeexec import wording
 from safeexec.errors import GitError
 from safeexec.git import join_lines
-from safeexec.review.changes import UNKNOWN, Versions, is_stored, stored_blob
 from safeexec.review.present import Present
 from safeexec.review.privacy import Privacy, without_keys
 from safeexec.review.records import Diff
+from safeexec.review.versions import UNKNOWN, Versions, is_stored, stored_blob
 from safeexec.worktree import content
 from safeexec.worktree.files import read_content
 from safeexec.worktree.repository import repository_at
@@ -97,27 +98,20 @@ class _Blobs:
     """A version is in the store, in the repository, or still in the file."""
 
     def __init__(self, worktree: str, wanted: list[Versions]) -> None:
-        names = dict.fromkeys(name for one in wanted for name in (one.before, one.after))
-        missing = [name for name in names if name not in ("", UNKNOWN) and "\n" not in name and not is_stored(name)]
-        self._oids: dict[str, str] = {}
+        oids = dict.fromkeys(oid for one in wanted for oid in (one.before, one.after))
+        missing = [oid for oid in oids if oid not in ("", UNKNOWN) and not is_stored(oid)]
         self._committed: dict[str, bytes] = {}
         if missing and (repository := repository_at(worktree)):
-            try:
-                asked = ("cat-file", "--batch-check=%(objectname) %(objectsize)")
-                rows = repository.git.run(*asked, stdin=join_lines(missing)).text.split("\n")
-                for name, (oid, _, size) in zip(missing, (row.rpartition(" ") for row in rows), strict=False):
-                    if size.isdigit() and int(size) <= MOST_FILE_BYTES:
-                        self._oids[name] = oid
-                self._committed = repository.git.blobs(list(self._oids.values()), _MOST_READ_BYTES)
-            except GitError:
-                pass
+            with suppress(GitError):
+                listed = repository.git.run("cat-file", "--batch-check", stdin=join_lines(missing)).text.split("\n")
+                sizes = {row.split()[0]: row.split()[-1] for row in listed}
+                small = [oid for oid, size in sizes.items() if size.isdigit() and int(size) <= MOST_FILE_BYTES]
+                self._committed = repository.git.blobs(small, _MOST_READ_BYTES)
 
-    def get(self, versions: Versions, name: str) -> bytes | None:
-        if not name:
+    def get(self, versions: Versions, oid: str) -> bytes | None:
+        if not oid:
             return b""
-        if name in self._oids:
-            return self._committed.get(self._oids[name])
-        if is_stored(name):
-            return stored_blob(name)
+        if oid in self._committed or is_stored(oid):
+            return self._committed[oid] if oid in self._committed else stored_blob(oid)
         data = read_content(versions.path, MOST_FILE_BYTES)
-        return data if data is not None and content.blob_id(data, content.format_of(name)) == name else None
+        return data if data is not None and content.blob_id(data, content.format_of(oid)) == oid else None

@@ -5,13 +5,13 @@ from typing import Any
 from safeexec import wording
 from safeexec.review import phrases
 from safeexec.review.attention import killed_lines, loss_row
-from safeexec.review.changes import Versions, manifest_or_none, saved_versions, snapshots_of
 from safeexec.review.detail import as_step
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import Facts
 from safeexec.review.log import as_line, rows_where
 from safeexec.review.records import Line, Review
 from safeexec.review.summary import net_changes
+from safeexec.review.versions import Versions, manifest_or_none, saved_versions, snapshots_of
 from safeexec.snapshots import catalog, losses
 from safeexec.state.database import connect
 from safeexec.worktree.refs import short_name

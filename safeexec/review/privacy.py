@@ -8,8 +8,8 @@ from functools import cache
 from safeexec.audit.redact import redact
 from safeexec.audit.secret_signs import MARK, is_placeholder
 from safeexec.git import split_nul
-from safeexec.review.changes import UNKNOWN, Versions, manifest_or_none, stored_blob
 from safeexec.review.present import Present
+from safeexec.review.versions import UNKNOWN, Versions, manifest_or_none, stored_blob
 from safeexec.snapshots import catalog
 from safeexec.state.database import connect
 from safeexec.worktree.files import read_content

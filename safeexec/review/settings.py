@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from safeexec.review.changes import Changes, Versions
+from safeexec.review.changes import Changes
 from safeexec.review.selection import Condition
+from safeexec.review.versions import Versions
 from safeexec.snapshots.lost_files import file_version
 from safeexec.state import paths
 from safeexec.state.database import connect

@@ -7,13 +7,13 @@ from safeexec.audit.lines import find_line
 from safeexec.errors import SafeexecError
 from safeexec.proxy.person import record_act, require_person
 from safeexec.review.attention import dismiss, killed_lines, needing_attention
-from safeexec.review.changes import UNKNOWN, Versions
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import Facts, as_remote
 from safeexec.review.log import as_line, rows_where
 from safeexec.review.records import ChangedFile, Concern, Line, Review, Totals
 from safeexec.review.selection import Condition, Selection
 from safeexec.review.sessions import latest_session
+from safeexec.review.versions import UNKNOWN, Versions
 from safeexec.snapshots import losses
 from safeexec.state.database import connect
 from safeexec.worktree.repository import find_repository

@@ -183,6 +183,17 @@ def test_a_persons_later_edit_does_not_hide_the_agents(reader):
 
 
 @pytest.mark.slow
+def test_a_removed_policy_is_settled_by_putting_it_back(reader):
+    reader.world.sh("echo '# ours' > .safeexec.toml; git add -A; git commit -qm policy")
+    reader.agent("rm .safeexec.toml")
+    reader.agent("touch later")
+    (concern,) = reader.review()["attention"]
+    assert concern["details"] == [".safeexec.toml  removed"]
+    reader.settle(concern, "Put it back")
+    assert reader.concerns() == []
+
+
+@pytest.mark.slow
 def test_an_edit_tool_that_changes_the_harnesss_settings(reader):
     client, settings = Client(reader.world), reader.world.home / ".claude/settings.json"
     settings.parent.mkdir()

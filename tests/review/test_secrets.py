@@ -43,7 +43,7 @@ commands = ["migrate"]
 def reports(reader, ids=()):
     verbs = [("log",), ("sessions",), ("review", "--since", "1h", "--all"), *(("show", one, "--all") for one in ids)]
     texts = [reader.text(*verb, *json) for verb in verbs for json in ([], ["--json"])]
-    return "\n".join([*texts, reader.text("review", "--since", "1h", "--html", "/dev/stdout")])
+    return "\n".join([*texts, reader.text("review", "--since", "1h", "--html", "-")])
 
 
 def state_bytes(world):

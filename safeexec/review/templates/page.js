@@ -264,7 +264,8 @@ function nearest(lane, moment, reach) {
 function drawTimeline() {
   const [from, to] = spanInView();
   const style = getComputedStyle(document.documentElement);
-  const colour = (name) => style.getPropertyValue(`--${name}`);
+  const colours = {};
+  const colour = (name) => (colours[name] ??= style.getPropertyValue(`--${name}`));
   const shown = state.shown.length < data.lines.length && new Set(state.shown);
   const { clientWidth: width, clientHeight: height } = lanes[0].canvas;
   const x = (moment) => Math.round(((moment - from) / (to - from)) * width);
@@ -279,10 +280,14 @@ function drawTimeline() {
     paint("rule", 0, width, 1);
     if (dragged) paint("chosen", x(dragged[0]), x(dragged[1]) - x(dragged[0]), height);
     for (const [tone, [name, high]] of Object.entries(TONES)) {
-      pen.fillStyle = colour(name);
+      const paintedTo = { 0.15: 0, 1: 0 }; // Many lines fall on one pixel.
       for (const line of tones[tone]) {
-        pen.globalAlpha = shown && !shown.has(line) ? 0.15 : 1;
-        pen.fillRect(x(line.started), (height - high) / 2, Math.max(3, x(endOf(line)) - x(line.started) - 1), high);
+        const [left, alpha] = [x(line.started), shown && !shown.has(line) ? 0.15 : 1];
+        const right = Math.max(left + 3, x(endOf(line)) - 1);
+        if (right <= paintedTo[alpha] || left > width) continue;
+        pen.globalAlpha = alpha;
+        paint(name, left, right - left, high);
+        paintedTo[alpha] = right;
       }
     }
     pen.globalAlpha = 1;
