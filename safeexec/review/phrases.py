@@ -4,6 +4,7 @@ from safeexec import wording
 from safeexec.review.records import ChangedFile, Diff, Loss, Review
 from safeexec.snapshots import losses
 from safeexec.state import paths
+from safeexec.worktree.refs import short_name
 
 FATES = {
     losses.LOST: "lost",
@@ -53,6 +54,10 @@ def counts(change: ChangedFile | Diff) -> str:
 def from_home(path: str) -> str:
     home = paths.user_home().rstrip("/")
     return "~" + path[len(home) :] if home and f"{path}/".startswith(f"{home}/") else path
+
+
+def loss_name(review: Review, loss: Loss) -> str:
+    return short_name(loss.name) if loss.kind == losses.REF else file_name(review, loss.worktree, loss.name)
 
 
 def file_name(review: Review, worktree: str, name: str) -> str:

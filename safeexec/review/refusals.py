@@ -88,7 +88,10 @@ class _Routes:
 
 def _follows(line: Row, step: Row) -> bool:
     same_family = line["session"].partition("/")[0] == step["session"].partition("/")[0]
-    return bool(same_family and line["started"] > step["at"] and line["kind"] not in (lines.UNDO, lines.DISCARD))
+    if not same_family or line["started"] <= step["at"] or line["kind"] in (lines.UNDO, lines.DISCARD):
+        return False
+    # The same step, let through by a pause or a new policy, is not another route.
+    return all(other["command"] != step["command"] for other in lines.steps_of(line["id"]))
 
 
 def _removed_outside(step: Row, refused: Refused) -> bool:

@@ -90,8 +90,9 @@ def _losses(screen: Screen, detail: Detail) -> None:
 
 def _snapshot(screen: Screen, snapshot: Snapshot, at_risk: set[str] | None) -> None:
     routine = snapshot.kind == catalog.CHECKPOINT
-    held = wording.count(len({one.name for one in snapshot.files + snapshot.staged}), "uncommitted file")
-    screen.heading(f"{'Checkpoint' if routine else 'Snapshot'} of {phrases.from_home(snapshot.worktree)}: {held}")
+    number = len({one.name for one in snapshot.files + snapshot.staged})
+    held = f": {wording.count(number, 'uncommitted file')}" * bool(number or routine)
+    screen.heading(f"{'Checkpoint' if routine else 'Snapshot'} of {phrases.from_home(snapshot.worktree)}{held}")
     diffs = [(one, "") for one in snapshot.files] + [(one, " (staged)") for one in snapshot.staged]
     brief = []
     for diff, suffix in diffs:

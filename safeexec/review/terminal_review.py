@@ -61,7 +61,7 @@ class _Printer:
             self._remote(prevented)
         self._refusals()
         for loss in self._section("Gone, and settled", phrases.settled_losses(review)):
-            name = phrases.file_name(review, loss.worktree, loss.name)
+            name = phrases.loss_name(review, loss)
             screen.wrapped(name, (f"  {phrases.fate(loss)}", QUIET), label=f"{loss.line}  ", indent=2)
         for line in self._section("Decided by a person", review.decisions):
             screen.wrapped(line.command, label=(times.stamp(line.started, "%H:%M   "), QUIET), indent=2, most_rows=1)

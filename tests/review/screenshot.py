@@ -66,7 +66,7 @@ def run_session(top):
 def main(picture):
     with tempfile.TemporaryDirectory() as top, chromium() as browser:
         run_session(top).text("review", "--html", f"{top}/review.html")
-        page = open_page(browser, Path(top, "review.html"), viewport={"width": 1200, "height": 700})
+        page = open_page(browser, Path(top, "review.html"), viewport={"width": 1280, "height": 766})
         page.screenshot(path=picture, full_page=True)
 
 

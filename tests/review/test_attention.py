@@ -69,6 +69,22 @@ def test_an_approved_step_is_no_bypass(reader):
 
 
 @pytest.mark.slow
+def test_nor_is_the_same_step_during_a_pause(reader):
+    reader.world.sh(WORK)
+    reader.agent("git checkout -- .")
+    reader.text("pause", "1h", "--yes")
+    line = reader.agent("git checkout -- .")
+    assert reader.concerns() == [("lost", line)]
+
+
+@pytest.mark.slow
+def test_a_dismissed_loss_of_commits_is_listed_by_its_branch(reader):
+    reader.world.sh("git switch -qc side; echo x > x; git add x; git commit -qm x; git switch -q main")
+    line = reader.agent("git branch -D side")
+    assert f"  {line}  branch side  lost\n" in reader.text("review", "--dismiss", "all", "--check")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("then", "outcome"), [("remove", "bypassed"), ("move", "waiting")])
 def test_a_bypass_outside_any_repository(reader, then, outcome):
     reader.world.sh("mkdir ~/papers && echo draft > ~/papers/a && touch -d 2020-01-01 ~/papers/a ~/papers")
