@@ -3,7 +3,8 @@
 import pytest
 
 import safeexec
-from tests.api.support import DIRTY, alive, eventually
+from tests.api.support import DIRTY, alive
+from tests.waiting import until
 from tests.world import SAFEEXEC, need
 
 NO, AFTER = "git checkout -- .", "touch $ROOT/after"
@@ -55,7 +56,7 @@ def test_a_refusal_ends_the_line(world, run):
 
 def test_an_exit_trap_still_cleans_up(world, run):
     assert run(f"bash -c 'trap \"touch ../cleaned\" EXIT; {NO}; {AFTER}'; {AFTER}").refused
-    eventually((world.root / "cleaned").exists)
+    until((world.root / "cleaned").exists)
     assert not (world.root / "after").exists()
 
 
@@ -71,7 +72,7 @@ def test_earlier_jobs_live_on(world, run):
     result = run(f"(until [ -e ../go ]; do sleep 0.05; done; touch ../done) & echo $!; {NO}")
     assert result.refused and alive(int(result.stdout))
     (world.root / "go").touch()
-    eventually((world.root / "done").exists)
+    until((world.root / "done").exists)
 
 
 def test_the_caller_lives_on(world):

@@ -3,7 +3,8 @@
 import anyio
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-from tests.api.support import DIRTY, alive, eventually
+from tests.api.support import DIRTY, alive
+from tests.waiting import until
 from tests.world import SAFEEXEC, undo_id
 
 
@@ -35,7 +36,7 @@ async def converse(world, session):
 
     async with anyio.create_task_group() as group:
         group.start_soon(lambda: call("shell", line="touch $ROOT/started; sleep 300", timeout=300))
-        await anyio.to_thread.run_sync(eventually, (world.root / "started").exists)
+        await anyio.to_thread.run_sync(until, (world.root / "started").exists)
         group.cancel_scope.cancel()
 
     world.line("echo elsewhere", env={"SAFEEXEC_SESSION": "other"})
@@ -56,5 +57,5 @@ def test_a_whole_conversation(world):
                 return await converse(world, session)
 
     bash = anyio.run(main)
-    eventually(lambda: not alive(bash))
+    until(lambda: not alive(bash))
     assert world.query("SELECT status FROM lines WHERE command LIKE 'touch%'") == [{"status": 130}]

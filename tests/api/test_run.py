@@ -5,7 +5,8 @@ import sys
 import pytest
 
 import safeexec
-from tests.api.support import DIRTY, alive, eventually
+from tests.api.support import DIRTY, alive
+from tests.waiting import until
 from tests.world import undo_id
 
 
@@ -39,7 +40,7 @@ def test_a_time_out_ends_the_whole_line_and_still_reports_the_loss(world, run):
     result = next(found for seconds in (1, 5, 30) if (found := run(line, timeout=seconds)).stdout)
     assert (result.status, result.timed_out) == (124, True)
     assert "time limit" in result.stderr
-    eventually(lambda: not alive(int(result.stdout)))
+    until(lambda: not alive(int(result.stdout)))
     run(f"safeexec undo {undo_id(result.stderr)}")
     assert world.read("notes.txt").endswith("50\n")
 
@@ -47,7 +48,7 @@ def test_a_time_out_ends_the_whole_line_and_still_reports_the_loss(world, run):
 def test_a_background_job_neither_holds_up_the_result_nor_dies_of_writing(world, run):
     assert run("{ until [ -e ../go ]; do sleep 0.05; done; seq 100000 && touch ../done; } &").status == 0
     (world.root / "go").touch()
-    eventually((world.root / "done").exists)
+    until((world.root / "done").exists)
 
 
 def test_output_is_capped_at_both_ends(run):

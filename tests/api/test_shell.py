@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import safeexec
-from tests.api.support import DIRTY, alive, eventually
+from tests.api.support import DIRTY, alive
+from tests.waiting import until
 from tests.world import REPOSITORY, World, need, undo_id
 
 
@@ -92,7 +93,7 @@ def test_it_survives_exit_and_being_killed(world, shell):
     assert said(shell, probe) == expected
     assert alive(int(result.stdout))
     shell.close()
-    eventually(lambda: not alive(int(result.stdout)))
+    until(lambda: not alive(int(result.stdout)))
     with pytest.raises(safeexec.SafeexecError, match="closed"):
         shell.run("true")
 
@@ -130,7 +131,7 @@ def test_an_event_loop_that_waits_for_input_is_reported(shell):
 def test_another_thread_can_interrupt(world, shell):
     with ThreadPoolExecutor() as pool:
         result = pool.submit(shell.run, "touch ../started; sleep 300")
-        eventually((world.root / "started").exists)
+        until((world.root / "started").exists)
         shell.interrupt()
         assert result.result().status == 130
     assert said(shell, "echo fine") == "fine\n"
@@ -165,4 +166,4 @@ def test_shells_in_threads_disturb_neither_each_other_nor_the_host(tmp_path, com
 def test_the_shell_ends_with_its_host(world):
     code = "import os, safeexec; s = safeexec.Shell(); print(s.run('echo $$').stdout, flush=True); os._exit(0)"
     bash = int(world.run([sys.executable, "-c", code]).stdout)
-    eventually(lambda: not alive(bash))
+    until(lambda: not alive(bash))
