@@ -1,7 +1,10 @@
 // pi's lines go through its shell. oh-my-pi has a shell built in, so they come this way.
 const TOOLS = ["write", "edit", ...(HARNESS === "omp" ? ["bash", "apply_patch", "ast_edit"] : [])];
 
-export default function (pi) {
+export default async function (pi) {
+  const { shims } = HARNESS === "omp" ? await ask("Load", { cwd: process.cwd() }) : {};
+  if (shims && !process.env.PATH.includes(shims)) process.env.PATH = `${shims}:${process.env.PATH}`;
+
   const who = (ctx) => ({ session_id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd });
   const call = (event, ctx) => ({ ...who(ctx), tool_name: event.toolName, tool_input: event.input, tool_use_id: event.toolCallId });
 
