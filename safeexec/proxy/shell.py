@@ -72,6 +72,10 @@ def run_shell(args: list[str]) -> int:
     for stop_status, number in STOP_SIGNALS.items():
         _signal.signal(number, lambda *_, status=stop_status: stops.append(status))
     env = with_shims(dict(os.environ), shim_folder(line.policy)) | line.variables
+    if call.persistent:
+        from safeexec.proxy.interactive import keep_shims_first
+
+        args = keep_shims_first(args, env)
     status = line.refused or run_attached(bash, [*start, *args], env)
     remarks: list[str] = []
     if stops:
