@@ -1,12 +1,14 @@
 import signal
+import time
 
 import pytest
 
+from safeexec.remote.ledger import Event, Intent, LocalLedger, State
 from tests.harness.client import Client
 from tests.remote.agent import ISSUE, Agent
 from tests.remote.standin import Fault, StandIn
 from tests.review import schemas
-from tests.review.scenes import LOSE, WORK
+from tests.review.scenes import LOSE, WORK, Reader, write_line
 from tests.world import need
 
 
@@ -168,6 +170,16 @@ def test_remote_creates_made_prevented_and_unknown(reader):
         hub.fail_write(Fault.COMMIT_THEN_502)
         recovered = reader.agent(ISSUE.replace("Crash", "Leak"))
         assert [one["event"] for one in reader.records("show", recovered)[0]["attempts"]] == ["sent", "recovered"]
+
+
+def test_an_unfinished_object_a_duplicate_and_a_missing_checkpoint(written):
+    unfinished, doubled = write_line("gh one"), write_line("gh two")
+    warned = write_line("make", read_only=0, warning="/w has no checkpoint")
+    found = Intent("a", "issue", "o/r", "issue A", 1, time.time(), state=State.FOUND, url="https://host/1")
+    LocalLedger(unfinished, "one").record(found, Event.INCOMPLETE)
+    twice = Intent("b", "issue", "o/r", "issue B", 1, time.time(), state=State.MADE, duplicates=["https://host/3"])
+    LocalLedger(doubled, "one").record(twice, Event.MADE)
+    assert Reader(written).concerns() == [("incomplete", unfinished), ("duplicate", doubled), ("unprotected", warned)]
 
 
 def changed(reader, *args):

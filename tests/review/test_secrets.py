@@ -160,6 +160,7 @@ def test_a_secret_is_known_again_where_a_message_cuts_it_short(sealed_process):
 
 @pytest.mark.parametrize("before", range(MOST_CHARACTERS - 30, MOST_CHARACTERS + 8200, 4100))
 @pytest.mark.parametrize("start", ["", "TOKEN=" + "x" * 9000 + " "], ids=["plain", "shrinking"])
-def test_cutting_a_long_line_leaves_no_half_of_a_secret(sealed_process, start, before):
+def test_cutting_a_long_line_leaves_no_half_of_a_secret(sealed_process, monkeypatch, start, before):
+    monkeypatch.setattr("safeexec.audit.storing._remembered", [])
     stored = storable(start.ljust(before) + "https://me:half-a-secret-that-goes-on-and-on@host " + "y" * 1_000_000)
     assert "half-a" not in stored and stored.endswith("more characters]") and len(stored) < MOST_CHARACTERS + 40
