@@ -36,8 +36,13 @@ class Git:
     """git with fixed leading options and a fixed environment."""
 
     def __init__(self, options: list[str], env: dict[str, str] | None = None) -> None:
-        self.options = options
-        self.env = clean_env() if env is None else env
+        self.options, self._env = options, env
+
+    @property
+    def env(self) -> dict[str, str]:
+        if self._env is None:
+            self._env = clean_env()
+        return self._env
 
     def with_env(self, **extra: str) -> "Git":
         return Git(self.options, self.env | extra)

@@ -5,14 +5,16 @@ mypy checks callers against the real ones. Only what is written here works: a da
 
 from __future__ import annotations
 
-__all__ = ["Callable", "Iterator", "cached_property", "dataclass", "field", "to_json"]
+__all__ = ["Callable", "Iterator", "cached_property", "dataclass", "field", "signal", "to_json"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from collections.abc import Callable, Iterator
     from dataclasses import dataclass, field
     from functools import cached_property
 else:
+    import _signal as signal
     from _collections_abc import Callable, Iterator
 
     class field:

@@ -98,7 +98,7 @@ class Bash:
         termios.tcsetattr(self.terminal, termios.TCSAFLUSH, self._settings)  # also drops what was typed and not read
         closed = " ".join(f"{number}>&-" for number in _OURS if number != _REPORTS)
         self._source(
-            f"\\builtin trap '{{ __safeexec_abandon; }} 2>/dev/null' {END_SIGNAL.name}; "
+            f"\\builtin trap '{{ __safeexec_abandon; }} 2>/dev/null' {END_SIGNAL:d}; "
             f"__safeexec_number={self._number + 1}; {preamble}; __safeexec_return {last_status}; "
             f"\\builtin eval -- {quote(text)} <&{_TERMINAL} >&{_STDOUT} 2>&{_STDERR} {closed}\n"
             '\\builtin eval "\\builtin trap - ERR; __safeexec_return $?"\n'

@@ -4,8 +4,8 @@ from safeexec.effects.step import OTHER, Plan, Step
 from safeexec.light import cached_property
 from safeexec.worktree import content, history, patches
 from safeexec.worktree.copies import Copies, named_copies
-from safeexec.worktree.files import parents, read_content, real_location
-from safeexec.worktree.refs import REMOTES, STASH, holders
+from safeexec.worktree.files import parents, read_content, read_text, real_location
+from safeexec.worktree.refs import REMOTES, STASH, holders, stashes
 from safeexec.worktree.scan import IGNORED, Change
 
 _MOST_BYTES = 64_000_000
@@ -35,11 +35,21 @@ class Holding:
         readable = [name for name, oids in left.items() if oids != {_UNREAD} and self._changes[name].origin != IGNORED]
         for name, oid in self._as_git_would_store(readable):
             left[name].add(oid)
+        stored = self._stored({oid for oids in left.values() for oid in oids} - {_UNREAD})
         return [
             name
             for name, oids in left.items()
-            if oids.isdisjoint(self._stays(name)) and not self._in_commits(name, oids) and not self._in_a_patch(name)
+            if oids.isdisjoint(self._stays(name))
+            and not self._in_commits(name, oids & stored)
+            and not self._in_a_patch(name)
         ]
+
+    def _stored(self, oids: set[str]) -> set[str]:
+        """Searching history can take a second, and is no use for what git has never stored."""
+        # A partial clone would ask its remote for each.
+        if "promisor" in read_text(f"{self._repository.common_dir}/config"):
+            return oids
+        return set(self._git.resolve_many([f"{oid}^{{blob}}" for oid in oids]))
 
     def staged_at_risk(self) -> list[str]:
         oids = {name: self._changes[name].index for name in self._staged}
@@ -137,8 +147,8 @@ class Holding:
 
     @cached_property
     def _stashed(self) -> dict[str, set[str]]:
-        stashes = {name: oid for name, oid in self._refs.items() if name.startswith(STASH)}
-        found = history.versions_at(self._git, history.trees_of(stashes), self._names if stashes else [])
+        kept = {} if self._plan.destroys else {STASH + oid: oid for oid in stashes(self._repository)}
+        found = history.versions_at(self._git, history.trees_of(kept), self._names if kept else [])
         return {name: found.get(name, set()) - {self._changes[name].head} for name in self._names}
 
     def _came_from_commits(self, name: str, change: Change, data: bytes) -> bool:

@@ -1,9 +1,9 @@
 """The processes between a step and its line's proxy."""
 
 import os
-from dataclasses import dataclass
 
 from safeexec.errors import StateError
+from safeexec.light import dataclass
 from safeexec.process import Captured
 from safeexec.state import caller, paths, procfs
 from safeexec.state.caller import LineContext
@@ -19,7 +19,7 @@ WRAPPERS = frozenset(
 _HAS_PROC = os.path.exists("/proc/self/stat")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Process:
     """`foreground` is the group that has its terminal. `ignored` and `caught` are masks of signals."""
 

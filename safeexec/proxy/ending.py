@@ -5,11 +5,10 @@ would end the caller, and earlier background jobs. So the step signals its own a
 """
 
 import os
-import signal
-from contextlib import suppress
 
 from safeexec import wording
 from safeexec.errors import StateError
+from safeexec.light import signal
 from safeexec.proxy import ancestry
 from safeexec.proxy.ancestry import Process
 from safeexec.state import procfs
@@ -66,9 +65,12 @@ class Ending:
     def tell(self, message: str) -> None:
         """For a refusal that no proxy will print. At a terminal, `2>/dev/null` must not hide it."""
         if self._at_terminal and not os.isatty(2):
-            with suppress(OSError), open("/dev/tty", "wb") as terminal:
-                terminal.write(os.fsencode(f"{message}\n"))
+            try:
+                with open("/dev/tty", "wb") as terminal:
+                    terminal.write(os.fsencode(f"{message}\n"))
                 return
+            except OSError:
+                pass
         wording.say(message)
 
     def end(self) -> None:

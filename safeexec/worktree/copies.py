@@ -20,7 +20,7 @@ class Copies:
         self._doomed = set(doomed or ())
         self._by_size: dict[int, list[str]] = {}
         for path in paths:
-            if info := look(path):
+            if path not in self._doomed and (info := look(path)):
                 self._by_size.setdefault(info.st_size, []).append(path)
         self._hashes: dict[int, dict[int, str]] = {}
 

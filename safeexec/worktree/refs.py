@@ -37,6 +37,8 @@ def stashes(repository: Repository) -> list[str]:
     """Newest first."""
     if log := read_text(f"{repository.common_dir}/logs/refs/stash"):
         return [row.split(" ", 2)[1] for row in reversed(log.split("\n")) if " " in row]
+    if not any(os.path.exists(f"{repository.common_dir}/{name}") for name in ("reftable", "refs/stash")):
+        return []
     return repository.git.value("rev-list", "-g", "refs/stash", "--").split()
 
 
