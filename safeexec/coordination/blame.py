@@ -1,7 +1,9 @@
 """Who wrote each line of a file's uncommitted changes, worked out by replaying its versions."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -14,6 +16,11 @@ from safeexec.policy.compiled import Policy
 from safeexec.worktree.repository import Repository
 
 _MOST_RETURNS = 20
+# In all the versions of one file that are compared.
+_MOST_LINES = 400_000
+
+
+Contents = list[tuple[Version, list[bytes]]]
 
 
 class Region(NamedTuple):
@@ -24,9 +31,17 @@ class Region(NamedTuple):
     new: range
 
 
+class Removal(NamedTuple):
+    """A line that is gone, and the index in the present version at which it would be."""
+
+    place: int
+    text: bytes
+    author: Author
+
+
 @dataclass
 class Blame:
-    """One version against HEAD's, the `base`. `added` goes by index in `lines`, and `removed` by index in `base`.
+    """One version against HEAD's, the `base`. What was `written` and its `removals` hold whatever HEAD has become.
 
     `latest` wrote the version, and so owns a change that has no lines, such as a new mode or an empty file.
     """
@@ -34,9 +49,37 @@ class Blame:
     base: list[bytes]
     lines: list[bytes]
     latest: Author
-    hunks: list[Hunk] = field(default_factory=list)
-    added: dict[int, Author] = field(default_factory=dict)
-    removed: dict[int, Author] = field(default_factory=dict)
+    written: dict[int, Author] = field(default_factory=dict)
+    removals: list[Removal] = field(default_factory=list)
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return hunks.between(self.base, self.lines)
+
+    @cached_property
+    def added(self) -> dict[int, Author]:
+        """By index in `lines`. Of equal lines, a comparison may pick one that nobody wrote: it goes with the rest."""
+        found = {}
+        for hunk in self.hunks:
+            author = next((self.written[at] for at in hunk.new if at in self.written), None)
+            author = author or (self.removed[hunk.old.start] if hunk.old else self.latest)
+            for at in hunk.new:
+                found[at] = author = self.written.get(at, author)
+        return found
+
+    @cached_property
+    def removed(self) -> dict[int, Author]:
+        """By index in `base`: who removed such a line nearest to there."""
+        by_text: dict[bytes, list[Removal]] = {}
+        for removal in sorted(self.removals, key=lambda one: one.place):
+            by_text.setdefault(removal.text, []).append(removal)
+        found = {}
+        for hunk in self.hunks:
+            otherwise = next((self.written[at] for at in hunk.new if at in self.written), self.latest)
+            for at in hunk.old:
+                alike = by_text.get(hunks.bare(self.base[at]))
+                found[at] = _nearest(alike, hunk.new).author if alike else otherwise
+        return found
 
     def regions(self) -> list[Region]:
         found = [region for hunk in self.hunks for region in self._parts(hunk)]
@@ -58,26 +101,33 @@ class Blame:
     def then(self, lines: list[bytes], latest: Author, author_of: Callable[[Hunk], Author] | None = None) -> "Blame":
         """The next version. A line that is only spaced anew keeps its author."""
         edits = hunks.loosely_between(self.lines, lines)
-        known = {new: self.added[old] for old, new in hunks.unchanged(edits, len(self.lines)) if old in self.added}
-        takers: dict[int, Author] = {}
+        result = Blame(self.base, lines, latest, removals=[_shifted(one, edits) for one in self.removals])
+        for old, new in hunks.unchanged(edits, len(self.lines)):
+            if self.lines[old] != lines[new] and hunks.bare(self.lines[old]) != hunks.bare(lines[new]):
+                result.written[new] = self.written.get(old, latest)
+                if old not in self.written:
+                    result.removals.append(Removal(new, hunks.bare(self.lines[old]), latest))
+            elif old in self.written:
+                result.written[new] = self.written[old]
         for edit in edits:
             author = author_of(edit) if author_of else latest
-            known |= dict.fromkeys(edit.new, author)
-            takers |= dict.fromkeys(edit.old, author)
-        result = Blame(self.base, lines, latest, hunks.between(self.base, lines))
-        in_base = dict(hunks.unchanged(self.hunks, len(self.base)))
-        gone = {at for hunk in result.hunks for at in hunk.old}
-        # Among equal lines, two comparisons may differ on which was removed.
-        moved = {self.base[at]: author for at, author in self.removed.items() if at not in gone}
-        for hunk in result.hunks:
-            nearest = next((known[at] for at in hunk.new if at in known), None)
-            for at in hunk.old:
-                taker = self.removed.get(at) or takers.get(in_base.get(at, -1)) or moved.get(self.base[at])
-                result.removed[at] = taker or nearest or latest
-            for at in hunk.new:
-                nearest = known.get(at) or nearest
-                result.added[at] = nearest or (result.removed[hunk.old.start] if hunk.old else latest)
+            result.written |= dict.fromkeys(edit.new, author)
+            result.removals += [Removal(edit.new.start, hunks.bare(self.lines[at]), author) for at in edit.old]
         return result
+
+
+def _shifted(removal: Removal, edits: list[Hunk]) -> Removal:
+    if not (passed := bisect_left(edits, removal.place, key=lambda edit: edit.old.start)):
+        return removal
+    edit = edits[passed - 1]
+    return removal._replace(place=edit.new.stop + max(0, removal.place - edit.old.stop))
+
+
+def _nearest(removals: list[Removal], span: range) -> Removal:
+    """Of those in order of place. Of several at one place, the latest."""
+    after = bisect_right(removals, span.stop, key=lambda one: one.place)
+    candidates = removals[max(0, after - 1) : after + 1]
+    return min(candidates, key=lambda one: max(span.start - one.place, one.place - span.stop, 0))
 
 
 def _runs(span: range, authors: dict[int, Author]) -> list[tuple[Author, range]]:
@@ -132,22 +182,43 @@ class Blames:
     def _replay(self, name: str, versions: list[Version], returns: int) -> Blame:
         base = hunks.split(self.blob(f"HEAD:{name}"))
         blame = Blame(base, base, Author(UNKNOWN))
-        contents = []
+        contents: Contents = []
         for version in versions:
             try:
                 data = self.blob(f"{version.clean}:{name}") if version.clean else version.content()
                 contents.append((version, hunks.split(data)))
             except StateError:
                 contents.clear()
+        most = max(4, _MOST_LINES // max(len(lines) or 1 for _, lines in contents))
+        contents = self._thinned(name, contents) if len(contents) > most else contents
+        if len(contents) > most:
+            blame, contents = blame.then(contents[-most][1], Author(UNKNOWN)), contents[1 - most :]
         for at, (version, lines) in enumerate(contents):
-            if version.clean is None:
+            if version.has_past:
+                blame = blame.then(lines, Author(UNKNOWN))
+            elif version.clean is None:
                 blame = self._by_content[name, version.oid] = self._step(name, blame, version, lines, returns)
             elif lines != contents[at + 1][1]:  # They are the same where a commit was undone.
                 blame = blame.then(lines, Author(UNKNOWN))
         return blame
 
+    def _moment(self, name: str, version: Version) -> float:
+        return max(version.changed, version.after) if version.oid else self._history.gone_by(name, version)
+
+    def _thinned(self, name: str, contents: Contents) -> Contents:
+        """Of each run of versions by one session, the last. The latest two stay, for asking what a line changed."""
+        sessions = [
+            {writer.session for writer in self._writers.of_version(name, version, self._moment(name, version))}
+            for version, _ in contents
+        ]
+        return [
+            one
+            for at, one in enumerate(contents)
+            if not 0 < at < len(contents) - 2 or len(sessions[at]) != 1 or sessions[at] != sessions[at + 1]
+        ]
+
     def _step(self, name: str, blame: Blame, version: Version, lines: list[bytes], returns: int) -> Blame:
-        moment = max(version.changed, version.after) if version.oid else self._history.gone_by(name, version)
+        moment = self._moment(name, version)
         writers = self._writers.of_version(name, version, moment)
         if version.after and may_give_back(writers):
             if (name, version.oid) in self._by_content:

@@ -9,6 +9,7 @@ from safeexec.effects.step import DELETE
 from safeexec.policy.verdicts import refuses
 from safeexec.worktree.files import parents
 from safeexec.worktree.refs import STASH, stashes
+from safeexec.worktree.scan import TRACKED
 
 Way = tuple[str, list[str]]
 _FEW_FILES, _MOST_FILES = 20, 200
@@ -93,6 +94,10 @@ def _own_files(found: Trespass, cwd: str, without: tuple[str, ...] = ()) -> list
     if found.mixed and (by_line := _own_lines(found, _paths(found, names, cwd), folder, cwd, without)):
         return [(f"To {act} only your own lines{_so_many(names)}", by_line)]
     names = found.own or found.unclear
+    if act == takings.STASH_AWAY:
+        # git fails on the path of a file whose deletion is staged.
+        changes = found.step.scan(found.holds.repository).changes
+        names = [name for name in names if changes[name].in_index or changes[name].origin != TRACKED]
     names = names if act == takings.DISCARD else _by_folder(found, names)
     purpose = f"To {act} only {'your own files' if found.own else 'the files that no session is known to hold'}"
     purpose += _so_many(names)

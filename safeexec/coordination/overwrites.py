@@ -9,7 +9,8 @@ from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.state.database import connect
-from safeexec.worktree.files import TICK
+from safeexec.worktree.content import lines_of
+from safeexec.worktree.files import TICK, read_content
 from safeexec.worktree.repository import Repository
 
 _EVENT = "work.overwritten"
@@ -23,7 +24,8 @@ def tell_of_overwrites(
     if not refuses(policy.effects["foreign"]):
         return
     holds, by_holder = Holds(repository, policy, line["session"]), dict[str, list[str]]()
-    holds.blames.prepare(names := list(dict.fromkeys(names)))
+    names = [name for name in dict.fromkeys(names) if holds.claim_on(name) or _lost_new_lines(checkpoint, holds, name)]
+    holds.blames.prepare(names)
     for name in names:
         for holder in _overwritten(holds, checkpoint, name):
             by_holder.setdefault(holder, []).append(repository.path(name))
@@ -43,6 +45,15 @@ def tell_of_overwrites(
         if not on_purpose:
             text = f"this line changed work that {describe.session(holder)} holds in {files}. To take that back: "
             events.post(holds.session, _EVENT, key, text + wording.command(undo + shown))
+
+
+def _lost_new_lines(checkpoint: Snapshot, holds: Holds, name: str) -> bool:
+    """Whether any uncommitted line is gone. Most lines only add or change committed ones, and need no history."""
+    if not (entry := checkpoint.manifest.files.get(name)):
+        return False
+    now = read_content(checkpoint.path(name), hunks.MOST_BYTES) or b""
+    gone = lines_of(checkpoint.manifest.store.get(entry.oid)) - lines_of(now)
+    return bool(gone and gone - lines_of(holds.blames.blob(f"HEAD:{name}") or b""))
 
 
 def _overwritten(holds: Holds, checkpoint: Snapshot, name: str) -> set[str]:

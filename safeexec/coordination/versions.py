@@ -3,11 +3,13 @@
 import time
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import cache
 
 from safeexec.coordination.hunks import MOST_BYTES
 from safeexec.errors import StateError
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.store import store_for
 from safeexec.state.database import connect
 from safeexec.worktree.content import blob_id
@@ -25,6 +27,7 @@ class Version:
     """`oid` is "" for no file, and `changed` is then 0. A version that is `clean` is as that commit had it.
 
     It came about after `after`, and was there by `seen`. The lines in `not_by` found it there when they opened.
+    One that `has_past` stands for earlier versions too, which were not read.
     """
 
     oid: str
@@ -34,6 +37,7 @@ class Version:
     clean: str | None = None
     not_by: set[str] = field(default_factory=set)
     data: bytes | None = None
+    has_past: bool = False
 
     def content(self) -> bytes | None:
         """Raises StateError if it has been pruned."""
@@ -72,6 +76,8 @@ class History:
             else:
                 version.after = earlier.seen
                 found.append(earlier)
+        if len(found) == _MOST_VERSIONS:
+            found[-1].has_past = True
         return found[::-1]
 
     def seen_before(self, name: str, moment: float) -> Version | None:
@@ -106,6 +112,11 @@ class History:
         return changed if version.after - TICK < changed < version.seen else version.seen
 
 
+@cache
+def _deleted(manifest: Manifest) -> frozenset[str]:
+    return frozenset(manifest.deleted)
+
+
 def _in_checkpoint(checkpoint: Snapshot, name: str) -> Version:
     manifest = checkpoint.manifest
     version = Version("", 0, checkpoint.at, not_by={checkpoint.line})
@@ -114,6 +125,6 @@ def _in_checkpoint(checkpoint: Snapshot, name: str) -> Version:
         size, written, changed = entry.stamp.split(":")[:3]
         version.oid = entry.oid if entry.oid and int(size) <= MOST_BYTES else f"{_LARGE}{size}:{written}"
         version.changed = int(changed) / 1e9
-    elif name not in manifest.deleted:
+    elif name not in _deleted(manifest):
         version.clean = manifest.head
     return version

@@ -62,11 +62,12 @@ def _named(line: Row, checkpoint: Snapshot) -> list[str]:
 def _note(checkpoint: Snapshot, names: list[str]) -> list[str]:
     """Returns those that the line may have written or deleted."""
     store, now = Store(checkpoint.manifest.store.object_format), time.time()
+    deleted = set(checkpoint.manifest.deleted)
     found: list[tuple[str, str, float]] = []
     for name in names:
         path = checkpoint.path(name)
         info = look(path)
-        if not info and name not in checkpoint.manifest.deleted:
+        if not info and name not in deleted:
             found.append((name, "", 0))
         elif info and holds_content(info) and changed_since(info, checkpoint.at):
             data = read_content(path, _MOST_BYTES)

@@ -100,3 +100,12 @@ def test_a_repository_with_no_commit_yet(empty_world):
 
 def test_status_outside_a_worktree(empty_world):
     assert status(empty_world)["worktree"] is None
+
+
+@pytest.mark.slow
+def test_a_long_file_with_many_versions_keeps_its_owners(checkout, ann, bob):
+    checkout.sh("seq 60000 > long; git add long; git commit -qm long")
+    ann.does("sed -i 59000s/$/a/ long")
+    for line in range(1, 11):
+        bob.does(f"sed -i {line}s/$/b/ long")
+    assert regions(checkout, "long") == [("bob", 1, 10, 10), ("ann", 59000, 1, 1)]

@@ -1,5 +1,7 @@
 """Generated edits by several authors, against a record of who wrote what."""
 
+from itertools import product
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -7,6 +9,7 @@ from safeexec.coordination import hunks
 from safeexec.coordination.blame import Blame
 from safeexec.coordination.own_lines import with_only, without
 from safeexec.coordination.writers import SESSION, UNKNOWN, Author
+from tests.owners.team import with_values
 
 EDITS = st.lists(
     st.tuples(st.sampled_from("abc"), st.integers(0, 20), st.integers(0, 3), st.integers(0, 3)), max_size=8
@@ -54,3 +57,15 @@ def test_a_long_file_is_compared_line_by_line():
     assert hunks.between(old, new) == [(range(n, n + 1),) * 2 for n in range(1, 30_000, 1000)]
     moved = old[20_000:] + old[:20_000]
     assert all(old[before] == moved[after] for before, after in hunks.unchanged(hunks.between(old, moved), len(old)))
+
+
+def test_equal_lines_keep_their_owners_whichever_parts_have_been_committed():
+    def text(*values):
+        return hunks.split(with_values(*values).encode())
+
+    for committed in product((0, 1), (0, 2), (0, 3)):
+        blame = Blame(text(*committed), text(*committed), Author(UNKNOWN)).then(text(), Author(UNKNOWN))
+        for who, values in (("1", [1]), ("2", [1, 2]), ("3", [1, 2, 3])):
+            blame = blame.then(text(*values), Author(SESSION, who))
+        found = [(int(one.author.session), len(one.old), len(one.new)) for one in blame.regions() if blame.hunks]
+        assert found == [(value, 1, 1) for value in (1, 2, 3) if value not in committed]

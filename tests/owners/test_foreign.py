@@ -166,13 +166,13 @@ def test_a_line_that_began_alone_learns_of_a_newcomer(ann, bob, step):
     assert code == 77 and "session bob" in stderr
 
 
-def test_a_lone_session_meets_none_of_this_and_starts_no_python_for_it(checkout, ann):
+def test_a_lone_session_meets_none_of_this_and_starts_no_python_for_it(checkout, ann, bob):
     checkout.sh(f"{setting('one', 1)}; echo '# mine' >> README.md")
     ann.does("safeexec discard README.md")
-    traced = ann.does(
-        "touch x; for step in 'add -A' 'commit -qm x' stash; do bash -x $(which git) $step; done; sh -x $(which rm) x"
-    )
-    assert "safeexec-python step" not in traced.stderr and "exec" in traced.stderr
+    traced = "touch x; for s in 'add -A' 'commit -qm x' stash; do bash -x $(which git) $s; done; sh -x $(which rm) x"
+    assert "safeexec-python step" not in ann.does(traced).stderr
+    bob.does("true")
+    assert ann.does(traced).stderr.count("safeexec-python step") == 4
 
 
 @pytest.mark.parametrize("how", ["commits", "releases", "ends", "idles"])
@@ -298,3 +298,10 @@ def test_an_unnamed_line_of_the_harness_is_no_company(checkout, ann):
     checkout.sh(setting("one", 1))
     checkout.line("sh -c true")
     ann.does("safeexec discard src/shared.py")
+
+
+@pytest.mark.slow
+def test_a_limited_stash_works_beside_a_staged_deletion(checkout, ann, bob):
+    ann.does(ANNS)
+    bob.does(way(bob.is_refused("git rm -q README.md; echo '# bob' >> src/util.py; git stash")))
+    assert checkout.sh(GONE) == f"D  README.md\n{ONLY_ANNS}"
