@@ -81,12 +81,13 @@ def beside_the_peer(world: World) -> list[bool]:
         ("writing, 5,000 files, 20 changed", WRITING, WRITING, 0.7, None),
         ("  just after an edit", WRITING, WRITING, 0.85, edit),
         ("a refusal", "git checkout -- .", "git checkout -- .", 1.0, None),
+        ("a refusal of a later step", "cd . && git checkout -- .", "cd . && git checkout -- .", 1.0, None),
     ]
     old = str(world.home / "old-state")
     fill_history(world, old)
     met = []
     for name, typed, text, most, before in rows:
-        refused = name == "a refusal"
+        refused = name.startswith("a refusal")
         options = {"status": 77 * refused, "before": before}
         took = medians(
             {

@@ -4,6 +4,8 @@ import _signal  # type: ignore[import-not-found]  # `signal` imports enum
 import os
 import time
 
+from safeexec.errors import FAULT, REFUSED
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
@@ -11,6 +13,8 @@ if TYPE_CHECKING:
 SHIM_MARKER = ".safeexec-shims"
 # Python ignores these, and a child would inherit that.
 RESET_SIGNALS = (_signal.SIGPIPE, _signal.SIGXFSZ)
+# A step that could not record its refusal sends the proxy one of these.
+STOP_SIGNALS = {REFUSED: _signal.SIGUSR2, FAULT: _signal.SIGVTALRM}
 _FORWARDED = "HUP INT QUIT TERM USR1 ALRM"
 _WITNESS_SECONDS = 0.05
 

@@ -18,9 +18,10 @@ from safeexec.api.recorder import Recorder
 from safeexec.api.result import TIMED_OUT, Result, time_out_remark, with_remarks
 from safeexec.api.waiting import waits_for_input
 from safeexec.errors import SafeexecError
+from safeexec.process import STOP_SIGNALS
 from safeexec.proxy import ancestry
 from safeexec.proxy.ending import END_SIGNAL
-from safeexec.proxy.shell import STOP_SIGNALS, real_bash
+from safeexec.proxy.shell import real_bash
 from safeexec.state import caller
 
 _INTERRUPTED = 130

@@ -83,28 +83,30 @@ def overlapping(line: Row, until: float) -> list[Row]:
     return [row for row in rows if row["ended"] is not None or is_running(row)]
 
 
-def record_step(line_id: str, command: str, cwd: str, verdict: str, **details: str | int | None) -> int:
+def record_step(
+    line_id: str,
+    command: str,
+    cwd: str,
+    verdict: str,
+    at_risk: list[dict[str, str]] | None = None,
+    **details: str | int | None,
+) -> int:
     """`details` are further columns of `steps`."""
     command = storable(command)
-    stored = {name: _stored(name, value) if isinstance(value, str) else value for name, value in details.items()}
+    stored = {name: storable(value) if isinstance(value, str) else value for name, value in details.items()}
+    if at_risk is not None:
+        from safeexec.light import to_json
+
+        # Redacting or cutting the JSON as a whole could break it.
+        if storable(names := "\n".join(one["name"] for one in at_risk)) != names:
+            at_risk = [one | {"name": storable(one["name"])} for one in at_risk]
+        stored["at_risk"] = to_json(at_risk)
     with connect() as database:
         so_far = database.value("SELECT verdict FROM lines WHERE id = ?", line_id) or verdict
         database.run("UPDATE lines SET verdict = ? WHERE id = ?", strictest([so_far, verdict]), line_id)
         return database.insert(
             "steps", line=line_id, at=time.time(), cwd=cwd, command=command, verdict=verdict, **stored
         )
-
-
-def _stored(column: str, text: str) -> str:
-    """Redacting or cutting JSON as a whole could break it."""
-    if column != "at_risk":
-        return storable(text)
-    import json
-
-    at_risk = json.loads(text)
-    if storable(names := "\n".join(one["name"] for one in at_risk)) == names:
-        return text
-    return json.dumps([one | {"name": storable(one["name"])} for one in at_risk])
 
 
 def steps_of(line_id: str) -> list[Row]:

@@ -41,12 +41,12 @@ def targets(step: Step) -> list[str]:
 def forbidden(step: Step, paths: list[str]) -> list[Risk]:
     system = {"/", *_SYSTEM_FOLDERS, *map(os.path.realpath, _SYSTEM_FOLDERS)}
     state = os.path.realpath(state_home())
-    found = [
-        path
-        for path in paths
-        if path in system or is_within(step.workspace.home, path) or is_within(state, path) or is_within(path, state)
-    ]
-    return [Risk(DELETE_OUTSIDE, None, place=path, forbidden=True) for path in found[:1]]
+    for path in paths:
+        if path in system or is_within(step.workspace.home, path):
+            return [Risk(DELETE_OUTSIDE, None, place=path, forbidden="is a home, root or system folder")]
+        if is_within(state, path) or is_within(path, state):
+            return [Risk(DELETE_OUTSIDE, None, place=path, forbidden="safeexec needs for its log and snapshots")]
+    return []
 
 
 def inside(step: Step, paths: list[str]) -> list[Plan]:

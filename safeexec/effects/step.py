@@ -31,7 +31,7 @@ class Step:
     line: LineContext
     policy: Policy
     read_input: Callable[[str], bytes | None]
-    _scans: dict[str, Scan] = field(default_factory=dict)
+    scans: dict[str, Scan] = field(default_factory=dict)
 
     @property
     def argv(self) -> list[str]:
@@ -42,9 +42,9 @@ class Step:
         return Workspace(self.line)
 
     def scan(self, repository: Repository) -> Scan:
-        if repository.top not in self._scans:
-            self._scans[repository.top] = Scan(repository, self.policy.files["disposable"])
-        return self._scans[repository.top]
+        if repository.top not in self.scans:
+            self.scans[repository.top] = Scan(repository, self.policy.files["disposable"])
+        return self.scans[repository.top]
 
     def checkpoint(self, repository: Repository) -> catalog.Snapshot | None:
         """The one that this step's line took of that worktree."""
@@ -94,6 +94,7 @@ class Risk:
 
     `kept` are the commits that would survive. `place` is a folder outside any repository, or a remote.
     `advice` are ways forward, each a purpose and a command. With no `effect`, the files are only probes.
+    `forbidden` says why `place` may never be removed.
     `protected` are files that the policy protects, and `cause` is the effect that would reach them.
     """
 
@@ -108,6 +109,6 @@ class Risk:
     advice: list[tuple[str, list[str]]] = field(default_factory=list)
     asks: bool = False
     destroys: bool = False
-    forbidden: bool = False
+    forbidden: str = ""
     protected: list[str] = field(default_factory=list)
     cause: str = ""

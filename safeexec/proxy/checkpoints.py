@@ -17,7 +17,7 @@ from safeexec.state.caller import LineContext
 from safeexec.state.database import connect
 from safeexec.worktree.naming import Naming
 from safeexec.worktree.repository import Repository, find_repository, repository_at
-from safeexec.worktree.scan import SCAN_SECONDS
+from safeexec.worktree.scan import SCAN_SECONDS, Scan
 from safeexec.worktree.workspace import Workspace
 
 MOST_WORKTREES = 16
@@ -27,14 +27,14 @@ _REST_SECONDS = 600
 
 def take_checkpoints(
     line: LineContext, current: Repository | None, text: str, cwd: str, policy: Policy
-) -> tuple[dict[str, str], list[str]]:
+) -> tuple[dict[str, str], list[str], dict[str, Scan]]:
     """Of the current worktree, the repositories nested in it, and those that the line names a path in.
 
-    Returns the variables that tell the rm shim what is saved, and notices of what is not.
+    Returns the variables that tell the rm shim what is saved, notices of what is not, and each worktree's scan.
     """
     naming = Naming(text, cwd)
     queue = ([current] if current else []) + _named(line, current, naming)
-    variables, warnings, notices = {}, [], []
+    variables, warnings, notices, scans = {}, [], [], {}
     for repository in queue:
         if queue.index(repository) == MOST_WORKTREES:
             warnings.append(f"only {MOST_WORKTREES} of the repositories here have a checkpoint")
@@ -44,7 +44,8 @@ def take_checkpoints(
         except GitError as error:
             warnings.append(f"{wording.printable(repository.top)} has no checkpoint: {error}")
             continue
-        nested = filter(None, (repository_at(repository.path(name)) for name in checkpoint.nested))
+        scans[repository.top] = checkpoint.scan
+        nested = filter(None, (repository_at(repository.path(name)) for name in checkpoint.scan.nested))
         # Another agent may be at work in a linked worktree.
         queue += [one for one in nested if one.git_dir == one.common_dir and all(one.top != seen.top for seen in queue)]
         if checkpoint.newly_skipped:
@@ -53,7 +54,7 @@ def take_checkpoints(
             notices.append(unprotected_notice(checkpoint.snapshot, checkpoint.newly_skipped, cwd))
         if repository is current and not line.persistent and _lets_rm_run(policy):
             variables = _for_rm_shim(line, checkpoint)
-    return variables, notices + _if_new(line, "; ".join(warnings))
+    return variables, notices + _if_new(line, "; ".join(warnings)), scans
 
 
 def _lets_rm_run(policy: Policy) -> bool:

@@ -1,12 +1,10 @@
 """step → effects → what is at risk now → verdict. Nothing here changes anything."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-
 from safeexec.coordination.foreign import foreign_risks
 from safeexec.effects import families
 from safeexec.effects.git_call import GitCall
 from safeexec.effects.step import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
+from safeexec.light import Callable, dataclass, field
 from safeexec.policy.compiled import Policy, load_policy
 from safeexec.policy.deciding import Match, strictest_rule
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest

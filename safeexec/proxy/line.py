@@ -23,6 +23,7 @@ from safeexec.worktree.repository import find_repository
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.state.database import Row
+    from safeexec.worktree.scan import Scan
 
 _taken_over: set[str] = set()
 
@@ -39,10 +40,11 @@ class OpenLine:
         self.policy = load_policy(top, common_dir)
         outer = caller.current_line()
         self.context = caller.new_context(outer.id if outer else "", time.time(), top, persistent)
-        self.read_only = False
+        self.text, self.read_only = "", False
         self.variables: dict[str, str] = {}
         self.remarks: list[str] = []
         self.refused = 0
+        self.scans: dict[str, Scan] = {}
 
 
 def open_line(
@@ -90,7 +92,7 @@ def begin_line(
     lines.redact_also(policy.log.get("redact", []))
     recorded = False
     try:
-        line.read_only = whole and is_read_only(text)
+        line.text, line.read_only = text, whole and is_read_only(text)
         taken_over = bool(opened_by_hook and _take_over(opened_by_hook, line))
         if not taken_over:
             lines.start_line(context, text if logged is None else logged, line.cwd, common_dir, kind, line.read_only)
@@ -100,7 +102,7 @@ def begin_line(
             from safeexec.proxy.checkpoints import take_checkpoints
 
             line.remarks += close_killed_lines(context.worktree, policy, context.session)
-            line.variables, notices = take_checkpoints(context, line.repository, text, line.cwd, policy)
+            line.variables, notices, line.scans = take_checkpoints(context, line.repository, text, line.cwd, policy)
             line.remarks += notices
         if taken_over:
             connect().run("DELETE FROM snapshots WHERE line = ? AND at < ?", context.id, context.started)

@@ -81,7 +81,7 @@ def _rule_rows(rule: Match) -> list[str]:
 
 def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
     if risk.forbidden:
-        return [f"It would remove {wording.printable(risk.place)}, which is a home, root or system folder."]
+        return [f"It would remove {wording.printable(risk.place)}, which {risk.forbidden}."]
     for trespass in _trespasses([risk]):
         opening, held = trespass.rows(cwd)
         return [opening, *table(held)]

@@ -1,10 +1,11 @@
 """Refuse a step: record why, ask for a person's approval, and word it for the caller."""
 
+from __future__ import annotations
+
 from safeexec import wording
 from safeexec.audit import lines
 from safeexec.effects.step import Step
 from safeexec.errors import REFUSED, StateError
-from safeexec.light import to_json
 from safeexec.policy.verdicts import BLOCK
 from safeexec.proxy import approvals
 from safeexec.proxy.ending import Ending
@@ -12,6 +13,10 @@ from safeexec.proxy.judge import Judgement
 from safeexec.proxy.refusal import JOB_ENDED, LINE_ENDED, explanation, headline, ways_out
 from safeexec.proxy.saving import CannotSave
 from safeexec.proxy.stopping import stop
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _MOST_LISTED = 200
 
@@ -24,7 +29,7 @@ def at_risk(judgement: Judgement) -> list[dict[str, str]]:
         paths = {
             "file": risk.files + risk.protected,
             "staged": risk.staged,
-            "folder": risk.unlisted or [""] * risk.forbidden,
+            "folder": risk.unlisted or [""] * bool(risk.forbidden),
         }
         named = [(kind, f"{top}/{name}" if name else top) for kind, names in paths.items() for name in names]
         found += [{"effect": risk.effect, "kind": kind, "name": name} for kind, name in named]
@@ -32,12 +37,11 @@ def at_risk(judgement: Judgement) -> list[dict[str, str]]:
     return found
 
 
-def _columns(judgement: Judgement) -> dict[str, str | int | None]:
-    listed = to_json(at_risk(judgement)[:_MOST_LISTED])
-    return {"effect": judgement.effect, "rule": judgement.rule_id, "at_risk": listed}
+def _columns(judgement: Judgement) -> dict[str, Any]:
+    return {"effect": judgement.effect, "rule": judgement.rule_id, "at_risk": at_risk(judgement)[:_MOST_LISTED]}
 
 
-def record(step: Step, judgement: Judgement, line_id: str, **more: str | int) -> None:
+def record(step: Step, judgement: Judgement, line_id: str, **more: Any) -> None:
     """If the log cannot take the row, the snapshot is still there."""
     try:
         if line_id:

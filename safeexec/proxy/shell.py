@@ -6,8 +6,8 @@ import _signal  # type: ignore[import-not-found]
 import os
 
 from safeexec import wording
-from safeexec.errors import FAULT, REFUSED, SafeexecError, StateError
-from safeexec.process import find_programs, is_shim_folder, replace_with, run_attached
+from safeexec.errors import SafeexecError, StateError
+from safeexec.process import STOP_SIGNALS, find_programs, is_shim_folder, replace_with, run_attached
 from safeexec.proxy import calls
 from safeexec.proxy.line import OpenLine, close_line, events_for, open_line
 from safeexec.proxy.shims import shim_folder, with_shims
@@ -17,9 +17,6 @@ from safeexec.state import caller, paths
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.state.database import Row
-
-# A step that could not record its refusal sends the proxy one of these.
-STOP_SIGNALS = {REFUSED: _signal.SIGUSR2, FAULT: _signal.SIGVTALRM}
 
 
 class Invocation:
@@ -42,6 +39,7 @@ class Invocation:
         self.script = args[at:] if "c" not in letters and "s" not in letters else []
         reads_stdin = self.text_at is None and not self.script
         self.interactive = "i" in letters or (reads_stdin and os.isatty(0) and os.isatty(2))
+        self.is_plain = args[:at] in (["-c"], ["-lc"], ["-c", "-l"])
         self.persistent = self.interactive and reads_stdin
 
 
@@ -68,6 +66,10 @@ def run_shell(args: list[str]) -> int:
     if caller.harness() == "codex" and os.path.isdir(paths.state_home()) and not os.access(paths.state_home(), os.W_OK):
         replace_with(bash, [*start, *args])
     line = _open(call, args)
+    if call.is_plain and not line.read_only and not line.refused and line.text.startswith("git "):
+        from safeexec.proxy.at_once import refuse_at_once
+
+        refuse_at_once(line)
     stops: list[int] = []
     for stop_status, number in STOP_SIGNALS.items():
         _signal.signal(number, lambda *_, status=stop_status: stops.append(status))
@@ -76,7 +78,7 @@ def run_shell(args: list[str]) -> int:
         from safeexec.proxy.interactive import keep_shims_first
 
         args = keep_shims_first(args, env)
-    status = line.refused or run_attached(bash, [*start, *args], env)
+    status = line.refused or run_attached(bash, [*start, *args], env, may_trap=not line.read_only)
     remarks: list[str] = []
     if stops:
         status = stops[0]

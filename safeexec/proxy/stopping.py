@@ -3,16 +3,22 @@
 It imports none of the code that judges, so that it still works when that is what failed.
 """
 
+from __future__ import annotations
+
 import os
 
 from safeexec import wording
 from safeexec.audit import lines
 from safeexec.errors import FAULT, REFUSED, SafeexecError, StateError
 from safeexec.policy.verdicts import BLOCK
+from safeexec.process import STOP_SIGNALS
 from safeexec.proxy.ending import Ending
-from safeexec.proxy.shell import STOP_SIGNALS
 from safeexec.state import caller
 from safeexec.state.caller import LineContext
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def stop_unjudged(argv: list[str], line: LineContext, error: Exception) -> int:
@@ -33,7 +39,7 @@ def stop(
     message: str,
     status: int,
     verdict: str,
-    columns: dict[str, str | int | None],
+    columns: dict[str, Any],
 ) -> int:
     """The proxy prints the message, last, where no `2>/dev/null` within the line can swallow it."""
     told = not ending.whole_line and (line.persistent or ending.shares_stderr_with_proxy())

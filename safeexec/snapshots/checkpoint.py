@@ -28,7 +28,7 @@ class Checkpoint:
         scan = Scan(repository, policy.files["disposable"])
         refs = finish_reading_refs(repository, reading_refs)
         cut = scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
-        self.repository, self.nested = repository, scan.nested
+        self.repository, self.scan = repository, scan
         with pruning_lock():
             previous = _previous(repository, started)
             known = previous.files if previous else {}

@@ -93,3 +93,18 @@ def test_older_files_outside_any_repository_are_blocked(world):
     done = world.verb("check", "rm -rf /usr/share/git-core")
     assert (done.returncode, done.stdout.split(":")[0]) == (77, "block")
     assert "delete-outside" in done.stdout
+
+
+@pytest.mark.parametrize("line", ["git checkout -- .", "git restore src/app.py", "git reset --hard", "git clean -fd"])
+def test_a_lone_revert_is_refused_at_once_in_the_words_that_its_shim_would_use(world, line):
+    world.sh("echo edit >> src/app.py; echo new > new")
+    alone, later = world.line(line), world.line(f"true; {line}")
+    assert (alone.returncode, alone.stdout, alone.stderr) == (77, later.stdout, later.stderr)
+    assert world.query("SELECT told FROM steps") == [{"told": 1}, {"told": 0}]
+    assert [(row["verdict"], row["status"]) for row in world.log()] == [("block", 77)] * 2
+
+
+def test_a_lone_revert_that_bash_would_not_run_is_not_refused(world):
+    world.sh("echo edit >> src/app.py")
+    assert world.verb("-n", "-c", "git checkout -- .").returncode == 0
+    assert world.line("git checkout -- .", env={"BASH_FUNC_git%%": "() { echo mine; }"}).stdout == "mine\n"

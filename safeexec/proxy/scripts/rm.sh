@@ -17,6 +17,7 @@ _se_harmless() {
         [ -e "$_se_path" ] || [ -L "$_se_path" ] || continue
         case /$_se_path/ in */../* | */.git/*) return 1 ;; esac
         case $_se_path in /*) ;; *) _se_path=$PWD/${_se_path#./} ;; esac
+        case $_se_path in "$_se_state"/*) return 1 ;; esac
         if [ -d "$_se_path" ]; then return 1; fi
         while [ -n "$_se_path" ]; do
             case ${SAFEEXEC_UNSAVED-} in */"${_se_path##*/}"/*) return 1 ;; esac

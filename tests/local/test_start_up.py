@@ -1,0 +1,47 @@
+"""Start-up is the whole cost, so what a line imports is pinned."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.world import BIN, PROJECT
+
+HEAVY = {"re", "enum", "typing", "dataclasses", "pathlib", "json", "subprocess", "functools", "collections", "hashlib"}
+LIBRARIES = {"pydantic", "typer", "rich", "ghapi", "tenacity", "tree_sitter", "pexpect"}
+
+
+def imported_by(world, line):
+    """By the proxy and by its steps. An installed package starts without `site`, which imports more."""
+    prefix = world.home / "installed"
+    site = prefix / f"lib/python3.{sys.version_info[1]}/site-packages"
+    site.mkdir(parents=True)
+    (site / "safeexec").symlink_to(PROJECT / "safeexec")
+    (site / "policies").symlink_to(PROJECT / "policies")
+    (site / "libraries.pth").write_text(str(Path(pytest.__file__).parent.parent))
+    world.sh(f"""cd '{prefix}'; mkdir bin; cp '{BIN}'/safeexec '{BIN}'/safeexec-python bin; cp '{BIN}'/../pyvenv.cfg .
+        ln -s '{Path(sys.executable).resolve()}' bin/python""")
+    boot = prefix / "bin/safeexec-python"
+    note = f"sys.addaudithook(lambda name, args: name == 'import' and print(args[0], file=open('{prefix}/seen', 'a')))"
+    boot.write_text(re.sub("^import sys$", f"import sys\n{note}", boot.read_text(), flags=re.MULTILINE))
+    for _ in range(2):
+        (prefix / "seen").write_text("")
+        world.run([prefix / "bin/safeexec", "-c", line])
+    return set((prefix / "seen").read_text().split())
+
+
+@pytest.mark.parametrize(
+    ("line", "reaches"),
+    [
+        ("git status | head", "safeexec.shelltext.readonly"),
+        ("echo more >> README.md && git add -A", "safeexec.snapshots.checkpoint"),
+        ("git switch -q main", "safeexec.effects.checkout"),
+        ("true; git checkout -- .", "safeexec.proxy.refusal"),
+    ],
+)
+def test_nothing_heavy_is_imported(world, line, reaches):
+    world.sh("echo edit >> src/app.py")
+    modules = imported_by(world, line)
+    assert reaches in modules
+    assert not modules & (HEAVY | LIBRARIES)
