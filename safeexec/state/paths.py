@@ -49,6 +49,11 @@ def store() -> str:
     return f"{state_home()}/snapshots"
 
 
+def handoffs() -> str:
+    """The contents of the files in hand-offs."""
+    return f"{state_home()}/handoffs"
+
+
 def locks() -> str:
     return f"{state_home()}/locks"
 
