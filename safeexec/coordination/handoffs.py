@@ -2,14 +2,15 @@
 
 import os
 import time
-import zlib
 from dataclasses import dataclass
+from pathlib import Path
 
 from safeexec import wording
 from safeexec.audit.lines import storable
 from safeexec.coordination import describe, events
 from safeexec.coordination.patches import FileChange
-from safeexec.errors import SafeexecError
+from safeexec.errors import SafeexecError, StateError
+from safeexec.state import paths
 from safeexec.state.database import connect
 from safeexec.state.ids import new_id
 from safeexec.worktree.repository import Repository
@@ -33,8 +34,7 @@ class Handoff:
     def changes(self) -> list[FileChange]:
         rows = connect().rows("SELECT * FROM handoff_files WHERE handoff = ? ORDER BY rowid", self.id)
         return [
-            FileChange(row["name"], _unpacked(row["before"]), _unpacked(row["after"]), row["executable"])
-            for row in rows
+            FileChange(row["name"], _loaded(row["before"]), _loaded(row["after"]), row["executable"]) for row in rows
         ]
 
     @property
@@ -49,12 +49,32 @@ class Handoff:
         return wording.printable(", ".join(names[:_MOST_NAMES])) + more
 
 
-def _packed(data: bytes | None) -> bytes | None:
-    return None if data is None else zlib.compress(data)
+def _stored(data: bytes | None) -> str | None:
+    """Contents may be secret and cannot be redacted, so the database gets only a name for them."""
+    if data is None:
+        return None
+    name = os.urandom(12).hex()
+    try:
+        paths.write_atomically(f"{paths.make_folder(paths.handoffs())}/{name}", data)
+    except OSError as error:
+        raise StateError(f"cannot write to {paths.handoffs()}: {error.strerror}") from error
+    return name
 
 
-def _unpacked(stored: str | None) -> bytes | None:
-    return None if stored is None else zlib.decompress(os.fsencode(stored))
+def _loaded(name: str | None) -> bytes | None:
+    try:
+        return None if name is None else Path(paths.handoffs(), name).read_bytes()
+    except OSError as error:
+        raise StateError(f"a hand-off's file is missing from {paths.handoffs()}") from error
+
+
+def _forget_old(now: float) -> None:
+    """Call inside a transaction."""
+    connect().run("DELETE FROM handoffs WHERE at < ?", now - _KEPT_DAYS * 86400)
+    wanted = {name for row in connect().rows("SELECT before, after FROM handoff_files") for name in row.values()}
+    for path in Path(paths.handoffs()).glob("*"):
+        if path.name not in wanted:
+            path.unlink(missing_ok=True)
 
 
 def select(condition: str, *values: object) -> list[Handoff]:
@@ -77,10 +97,10 @@ def keep_draft(repository: Repository, sender: str, *changes: FileChange) -> str
             return earlier.id
     handoff_id, now = new_id(), time.time()
     with connect() as database:
-        database.run("DELETE FROM handoffs WHERE at < ?", now - _KEPT_DAYS * 86400)
+        _forget_old(now)
         database.insert("handoffs", id=handoff_id, worktree=repository.top, sender=sender, at=now, state=DRAFT)
         for change in changes:
-            sides = {"before": _packed(change.before), "after": _packed(change.after)}
+            sides = {"before": _stored(change.before), "after": _stored(change.after)}
             database.insert(
                 "handoff_files", handoff=handoff_id, name=change.name, executable=change.executable, **sides
             )

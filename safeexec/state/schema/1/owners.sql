@@ -90,8 +90,8 @@ CREATE TABLE handoffs (
 CREATE TABLE handoff_files (
     handoff TEXT NOT NULL,
     name TEXT NOT NULL,
-    before BLOB, -- compressed with zlib; NULL where there is no file
-    after BLOB,
+    before TEXT, -- a file in the folder `handoffs` of the state home; NULL where there is no file
+    after TEXT,
     executable INTEGER -- NULL unless the patch sets the mode
 );
 CREATE INDEX handoff_files_by_handoff ON handoff_files (handoff);
