@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+INSTALLED := .venv/installed
+BENCHMARKS ?= speed policy review lone_agent waking hooks
 CLIENTS ?= claude codex opencode pi omp gemini mini gptme
 
 .PHONY: test test-slow test-clients lint demo bench soak soak-remote cassettes
@@ -23,6 +25,16 @@ lint: $(READY)
 
 demo: $(READY)
 	$(BIN)/safeexec demo
+
+# An editable install starts more slowly than the one that users have.
+bench: $(READY)
+	$(PYTHON) -m venv $(INSTALLED)
+	$(INSTALLED)/bin/pip install -q --disable-pip-version-check . pytest
+	missed=0; for name in $(BENCHMARKS); do $(INSTALLED)/bin/python -m benchmarks.$$name || missed=1; done; exit $$missed
+
+soak: soak-remote
+	KILLS=1000 $(BIN)/pytest -qs tests/faults/test_kills.py
+	EXAMPLES=20000 $(BIN)/pytest -q tests/faults/test_fuzz.py
 
 soak-remote: $(READY)
 	$(BIN)/python -m benchmarks.remote_soak
