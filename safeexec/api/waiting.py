@@ -1,22 +1,36 @@
 """Tell whether a line's programs are waiting for someone to type."""
 
 import os
+import select
+import struct
 import termios
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from safeexec.proxy.ancestry import Process
 from safeexec.state import procfs
+
+# Linux's numbers for these calls. pselect6 takes its descriptors as select does.
+_CALLS = {
+    "x86_64": {"7": "poll", "23": "select", "270": "select", "271": "ppoll"},
+    "aarch64": {"72": "select", "73": "ppoll"},
+}
+_POLLFD = struct.Struct("ihh")
+_MOST_DESCRIPTORS = 1024
 
 
 def waits_for_input(terminal: int, name: str, programs: list[Process]) -> bool:
     """`terminal` is the master side, and `name` the other side's path where /proc gives it."""
     if name and _has_blocked_reader(name):
         return True
-    if name and _all_asleep(programs) and any(_is_watching(Path(procfs.folder_of(one.pid)), name) for one in programs):
+    if not _all_asleep(programs):
+        return False
+    if name and any(_is_watching(Path(procfs.folder_of(one.pid)), name) for one in programs):
         return True
     # Line editors and full-screen programs wait in select, and take the keys one by one.
-    return not termios.tcgetattr(terminal)[3] & termios.ICANON and _all_asleep(programs)
+    return not termios.tcgetattr(terminal)[3] & termios.ICANON
 
 
 def _all_asleep(programs: list[Process]) -> bool:
@@ -37,13 +51,31 @@ def _has_blocked_reader(name: str) -> bool:
 
 
 def _is_watching(folder: Path, name: str) -> bool:
-    """An event loop, such as Node's, has the terminal in an epoll set."""
-    with suppress(OSError):
-        files = {entry.name: os.readlink(entry) for entry in (folder / "fd").iterdir()}
-        for number in (number for number, target in files.items() if target == "anon_inode:[eventpoll]"):
-            rows = [row.split() for row in (folder / "fdinfo" / number).read_text().splitlines()]
-            if any(
-                row[0] == "tfd:" and files.get(row[1]) in (name, "/dev/tty") and int(row[3], 16) & 1 for row in rows
-            ):
-                return True
+    with suppress(OSError, ValueError):
+        files = {int(entry.name): os.readlink(entry) for entry in (folder / "fd").iterdir()}
+        watched = chain(_in_epoll_sets(folder, files), _in_blocked_call(folder))
+        return any(files.get(number) in (name, "/dev/tty") for number in watched)
     return False
+
+
+def _in_epoll_sets(folder: Path, files: dict[int, str]) -> Iterator[int]:
+    """The descriptors that an event loop, such as Node's, waits to read."""
+    for number in (number for number, target in files.items() if target == "anon_inode:[eventpoll]"):
+        rows = [row.split() for row in (folder / f"fdinfo/{number}").read_text().splitlines()]
+        yield from (int(row[1]) for row in rows if row[0] == "tfd:" and int(row[3], 16) & select.POLLIN)
+
+
+def _in_blocked_call(folder: Path) -> Iterator[int]:
+    """The descriptors that select or poll waits to read, where it has no time limit."""
+    call, *words = (folder / "syscall").read_text().split()
+    if not (kind := _CALLS.get(os.uname().machine, {}).get(call)):
+        return
+    args = [int(word, 16) for word in words]
+    with (folder / "mem").open("rb", buffering=0) as memory:
+        if kind == "select" and args[1] and not args[4]:
+            count = min(args[0] & 0xFFFFFFFF, _MOST_DESCRIPTORS)
+            bits = int.from_bytes(os.pread(memory.fileno(), (count + 7) // 8, args[1]), "little")
+            yield from (number for number in range(count) if bits >> number & 1)
+        elif (kind == "poll" and args[2] & 0x80000000) or (kind == "ppoll" and not args[2]):
+            entries = os.pread(memory.fileno(), _POLLFD.size * min(args[1], _MOST_DESCRIPTORS), args[0])
+            yield from (number for number, events, _ in _POLLFD.iter_unpack(entries) if events & select.POLLIN)

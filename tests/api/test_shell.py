@@ -128,6 +128,14 @@ def test_an_event_loop_that_waits_for_input_is_reported(shell):
     assert shell.send("x\n").status == 5
 
 
+@pytest.mark.parametrize("wait", ["select([0], [], [])", "p = poll(); p.register(0, POLLIN); p.poll()"])
+def test_a_wait_in_select_or_poll_is_reported_unless_it_is_for_something_else(shell, wait):
+    python = f"{sys.executable} -ISc 'from select import *; {wait}; raise SystemExit(5)'"
+    assert shell.run(python, timeout=120).waiting
+    assert shell.send("x\n").status == 5
+    assert shell.run(f"sleep 1 | {python}").status == 5
+
+
 def test_another_thread_can_interrupt(world, shell):
     with ThreadPoolExecutor() as pool:
         result = pool.submit(shell.run, "touch ../started; sleep 300")
