@@ -7,7 +7,7 @@ import os
 from safeexec import wording
 from safeexec.audit import lines
 from safeexec.coordination.edits import check_edit
-from safeexec.harnesses.payloads import Payload, text_in
+from safeexec.harnesses.payloads import FILE_FIELDS, Payload, text_in
 from safeexec.policy.verdicts import BLOCK
 from safeexec.proxy.line import OpenLine, begin_line, line_for_hook
 from safeexec.worktree.files import read_content
@@ -52,7 +52,7 @@ def _files(payload: Payload) -> dict[str, bytes | None]:
         from safeexec.harnesses.patches import patched_files
 
         return patched_files(patch, lambda name: _content(name, payload.cwd))
-    if (name := text_in(fields, "file_path", "filePath", "path", "notebook_path")) is None:
+    if (name := text_in(fields, *FILE_FIELDS)) is None:
         names = fields["paths"] if isinstance(fields.get("paths"), list) else []
         return dict.fromkeys(name for name in names if isinstance(name, str))
     name = name.removeprefix("@") if payload.harness == "pi" else name

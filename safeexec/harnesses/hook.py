@@ -21,6 +21,7 @@ def run_hook(harness: str, wait: bool) -> int:
     try:
         if not payloads.is_from_another_client(harness, fields):
             payload = Payload(harness, fields)
+            payload.check()
             if not wait:
                 reply = _answer(payload)
             elif payload.moment == payloads.IDLE and not payload.within_a_line:

@@ -26,6 +26,7 @@ _MOMENTS = {
     "SubagentStop": SUBAGENT_END,
     "SessionEnd": SESSION_END,
 }
+FILE_FIELDS = ("file_path", "filePath", "path", "notebook_path")
 _SHELL_TOOLS = ("Bash", "bash", "run_shell_command")
 _EDIT_TOOLS = (
     "write",
@@ -92,10 +93,18 @@ class Payload:
         if self.tool == "interactive_bash":
             self.command = f"tmux {text_in(self.input, 'tmux_command') or ''}"
         self.edits = self.tool.lower() in _EDIT_TOOLS
-        subject = self.command or text_in(self.input, "file_path") or ""
-        self.key = text_in(fields, "tool_use_id") or fingerprint(f"{self.tool} {subject}")
+        subject = fingerprint(f"{self.tool} {self.command or text_in(self.input, *FILE_FIELDS) or ''}")
+        call_id = text_in(fields, "tool_use_id") or ""
+        self.key = call_id if call_id and not self.edits else call_id + subject
         folders = [text_in(fields, "cwd") or caller.working_folder(), text_in(self.input, "dir_path", "cwd") or ""]
         self.cwd = os.path.realpath(os.path.join(*folders).replace("\0", ""))
+
+    def check(self) -> None:
+        """A client that has changed its payloads must not turn the guard off in silence."""
+        if not self.event:
+            raise SafeexecError("its input has no hook_event_name")
+        if self.moment == BEFORE and self.tool in _SHELL_TOOLS and self.command is None:
+            raise SafeexecError("its input has no text in tool_input.command")
 
     @property
     def status(self) -> int | None:

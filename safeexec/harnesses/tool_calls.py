@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from safeexec.state.database import Row
 
 # An edit that is still open this long after, when its session makes another call, was denied or failed.
-_EDIT_SECONDS = 30
+_OLD_SECONDS = 30
 
 
 def before_call(payload: Payload) -> str:
@@ -29,20 +29,20 @@ def before_call(payload: Payload) -> str:
     if payload.command is not None and payload.within_a_line:
         return ""  # Its commands are steps of that line.
     try:
-        if _is_repeat(payload):
-            return ""
+        earlier = _same_call(payload)
         shell_came = payload.command is not None and _shell_came(payload)
+        if earlier and (shell_came or payload.command is None):
+            return ""
         if shell_came and payload.harness == "claude":
             calls.announce(payload.harness, payload.session, payload.key, payload.command)
             return ""
     except StateError:
-        shell_came = False  # The line is still judged, and what cannot be saved is refused.
+        earlier, shell_came = None, False  # The line is still judged, and what cannot be saved is refused.
     if payload.command is None:
         from safeexec.harnesses.editing import begin_edit
 
         return _let_run(payload, *begin_edit(payload))
-    line = line_for_hook(payload.cwd, payload.session)
-    begin_line(line, payload.command)
+    line = _begin(payload, payload.command, earlier)
     # Given no text, it leaves the rules alone: they are judged below, with the effects.
     admission = admit(
         line.context, "" if line.policy.usable else payload.command, line.cwd, line.policy, line.read_only
@@ -58,15 +58,27 @@ def before_call(payload: Payload) -> str:
     return _let_run(payload, line, *judge_ahead(line.context, payload.command, line.cwd, line.policy))
 
 
-def _is_repeat(payload: Payload) -> bool:
+def _same_call(payload: Payload) -> Row | None:
     """The hook may be in both the user's settings and the project's. Also closes what earlier calls left open."""
-    repeat = False
+    same, command = None, None if payload.command is None else calls.fingerprint(payload.command)
     for call in calls.unfinished(payload.session, with_subagents=False):
-        if call["key"] == payload.key and "tool_use_id" in payload.fields:
-            repeat = True
-        elif call["command"] is None and time.time() - call["at"] > _EDIT_SECONDS:
+        is_old = time.time() - call["at"] > _OLD_SECONDS
+        # Some model servers give every call the same id.
+        has_our_id = call["key"] == payload.key and "tool_use_id" in payload.fields
+        if has_our_id and call["command"] == command and not (is_old or call["by_shell"]):
+            same = call
+        elif has_our_id or (is_old and call["command"] is None):
             abandon(call)
-    return repeat
+    return same
+
+
+def _begin(payload: Payload, command: str, earlier: Row | None) -> OpenLine:
+    """A call that comes twice stays one line, and is judged by the files as they are now."""
+    line = line_for_hook(payload.cwd, payload.session)
+    begin_line(line, command, opened_by_hook=earlier["line"] if earlier else None)
+    if earlier:
+        (calls.drop if earlier["line"] == line.context.id else abandon)(earlier)
+    return line
 
 
 def _shell_came(payload: Payload) -> bool:
@@ -131,8 +143,7 @@ def _never_ran(payload: Payload) -> bool:
 
 
 def _log_missed(payload: Payload) -> list[str]:
-    line = line_for_hook(payload.cwd, payload.session)
-    begin_line(line, payload.command or "")
+    line = _begin(payload, payload.command or "", None)
     if line.context.id:
         close_line(line.context.id, payload.status or 0, line.policy)
     return [

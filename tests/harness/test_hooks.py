@@ -46,6 +46,26 @@ def test_what_the_text_hides_is_saved_and_remarked_on(dirty, client):
     assert dirty.read("src/app.py") == WORK
 
 
+def test_a_call_id_that_comes_again_is_judged_again(world, client):
+    assert client.before("ls", tool_use_id="same") is None
+    for _ in range(2):
+        assert client.before("git reset --hard", tool_use_id="same") is None
+    (world.repo / "src/app.py").write_text(WORK)
+    assert "refused" in client.before("git reset --hard", tool_use_id="same")
+    for name in ("a", "a", "b"):
+        client.before({"file_path": name, "content": ""}, "Write", tool_use_id="same")
+    assert logged(world, "command") == [("ls",), ("git reset --hard",), ("Write a",), ("Write b",)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [({}, "hook_event_name"), ({"hook_event_name": "PreToolUse", "tool_input": {"cmd": "ls"}}, "tool_input.command")],
+)
+def test_a_payload_that_cannot_be_read_is_not_passed_in_silence(empty_world, fields, cause):
+    done = empty_world.verb("hook", "codex", stdin=json.dumps({"tool_name": "Bash"} | fields))
+    assert (done.returncode, cause in json.loads(done.stdout)["systemMessage"]) == (0, True)
+
+
 def test_an_approval_serves_once(dirty, client):
     approval = re.search(r"safeexec approve (\w+)", client.by_hooks("git reset --hard"))[1]
     assert dirty.verb("approve", approval, "--yes").returncode == 0
