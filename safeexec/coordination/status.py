@@ -3,9 +3,10 @@
 import time
 from dataclasses import dataclass, field
 
-from safeexec.coordination import claims, handoffs, leases, presence
+from safeexec.coordination import claims, handoffs, presence
 from safeexec.coordination.blame import Region
 from safeexec.coordination.holds import Claim, Holds
+from safeexec.coordination.leases import turns
 from safeexec.coordination.writers import SESSION
 from safeexec.state import caller
 from safeexec.state.database import connect
@@ -68,7 +69,7 @@ class WaitingChange:
 class Status:
     worktree: str | None
     session: str | None
-    leases: list[leases.Lease]
+    leases: list[turns.Lease]
     sessions: list[LiveSession] = field(default_factory=list)
     files: list[OwnedFile] = field(default_factory=list)
     claims: list[ClaimedPath] = field(default_factory=list)
@@ -78,7 +79,7 @@ class Status:
 def status() -> Status:
     """Outside a worktree there are only leases."""
     repository = find_repository(caller.working_folder())
-    found = Status(repository.top if repository else None, caller.named_session(), leases.snapshot())
+    found = Status(repository.top if repository else None, caller.named_session(), turns.snapshot())
     if repository:
         holds = claims.holds_in(repository)
         found.sessions, found.files, found.handoffs = _sessions(holds), _files(holds), waiting_changes(holds)

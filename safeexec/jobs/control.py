@@ -7,7 +7,7 @@ import sys
 
 from safeexec.audit import lines
 from safeexec.coordination.events import JOB_VARIABLE
-from safeexec.coordination.leases import TURNS_VARIABLE
+from safeexec.coordination.leases.turns import TURNS_VARIABLE
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.jobs import records
 from safeexec.jobs.records import RUNNING, Job

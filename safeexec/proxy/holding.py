@@ -4,8 +4,8 @@ import json
 import os
 
 from safeexec.policy.compiled import Policy
-from safeexec.policy.deciding import leases_for
-from safeexec.proxy.hiding import has_shim
+from safeexec.policy.deciding import Match, leases_for
+from safeexec.proxy.hiding import HIDERS, has_shim
 from safeexec.shelltext import scripts
 from safeexec.shelltext.parse import ParsedStep
 from safeexec.shelltext.runners import unwrap
@@ -13,8 +13,17 @@ from safeexec.shelltext.runners import unwrap
 
 def hold_request(steps: list[ParsedStep], caught: list[str], policy: Policy, home: str) -> str:
     """What `queueing.hold_for_shell` reads, or "" if every leased step will be caught as it runs."""
-    waits: dict[str, float] = {}
-    first: list[str] = []
+    if not (matches := uncaught(steps, caught, policy, home, [])):
+        return ""
+    waits = {match.selector["id"]: match.selector["wait_seconds"] for match in matches}
+    return json.dumps([[word[:200] for word in matches[0].argv[:50]], waits])
+
+
+def uncaught(
+    steps: list[ParsedStep], caught: list[str], policy: Policy, home: str, before_shims: list[str]
+) -> list[Match]:
+    """`caught` are the words that bash has functions for, and `before_shims` the folders that come first on PATH."""
+    found: list[Match] = []
     covered: list[list[str]] = []
     other_shell, path_is_ours = False, True
     for step in steps if policy.leases else ():
@@ -30,11 +39,18 @@ def hold_request(steps: list[ParsedStep], caught: list[str], policy: Policy, hom
         covered = unwrap(step.argv)
         if argv[0] in caught and not skips_functions:
             continue
-        seen = path_is_ours and any(has_shim(word, args, policy) for word, *args in [argv, *unwrap(argv)])
-        if not seen and (matches := leases_for(policy, argv, step.cwd, home)):
-            first = first or [word[:200] for word in argv[:50]]
-            waits |= {match.selector["id"]: match.selector["wait_seconds"] for match in matches}
-    return json.dumps([first, waits]) if waits else ""
+        if not (path_is_ours and _meets_a_shim(argv, policy, before_shims)):
+            found += leases_for(policy, argv, step.cwd, home)
+    return found
+
+
+def _meets_a_shim(argv: list[str], policy: Policy, before_shims: list[str]) -> bool:
+    for word, *args in [argv, *unwrap(argv)]:
+        if has_shim(word, args, policy) and not any(os.path.exists(f"{folder}/{word}") for folder in before_shims):
+            return True
+        if os.path.basename(word) in HIDERS or args[:1] == ["-m"]:
+            break
+    return False
 
 
 def _starts_another_shell(step: ParsedStep) -> bool:

@@ -3,26 +3,37 @@
 import os
 
 from safeexec.effects.step import Step
-from safeexec.policy.compiled import load_policy
+from safeexec.policy.compiled import Policy, load_policy
 from safeexec.policy.deciding import Match, leases_for
+from safeexec.process import is_shim_folder
 from safeexec.worktree.repository import find_repository
+
+_CONTAINERS = ("docker", "docker-compose", "podman")
 
 
 def leases_of(step: Step) -> list[Match]:
-    """By the line's policy, and that of the repository that the step runs in."""
+    """Its own, and those of the commands that it will start where no shim would see them."""
+    if not (policies := policies_with_leases(step)):
+        return []
+    commands = [step.argv, *_in_a_containers_shell(step)]
+    return [
+        *(
+            one
+            for policy in policies
+            for argv in commands
+            for one in leases_for(policy, argv, step.cwd, step.line.home)
+        ),
+        *(one for policy in policies for one in _in_recipes(step, policy)),
+    ]
+
+
+def policies_with_leases(step: Step) -> list[Policy]:
+    """Of the line's policy, and that of the repository that the step runs in."""
     here = find_repository(step.cwd) if step.cwd else None
     policies = [step.policy]
     if here and here.top != step.line.worktree:
         policies.append(load_policy(here.top, here.common_dir))
-    if not any(policy.leases for policy in policies):
-        return []
-    commands = [step.argv, *_in_a_containers_shell(step)]
-    return [
-        match
-        for policy in policies
-        for argv in commands
-        for match in leases_for(policy, argv, step.cwd, step.line.home)
-    ]
+    return [policy for policy in policies if policy.leases]
 
 
 def _in_a_containers_shell(step: Step) -> list[list[str]]:
@@ -31,7 +42,7 @@ def _in_a_containers_shell(step: Step) -> list[list[str]]:
     from safeexec.shelltext.scripts import shell_call
 
     forms = [step.argv, *unwrap(step.argv)]
-    if not any(os.path.basename(form[0]) in ("docker", "docker-compose", "podman") for form in forms):
+    if not any(os.path.basename(form[0]) in _CONTAINERS for form in forms):
         return []
     if not (texts := [call.text for form in forms if (call := shell_call(form)) and call.text]):
         return []
@@ -42,3 +53,25 @@ def _in_a_containers_shell(step: Step) -> list[list[str]]:
         return [parsed.argv for text in texts for parsed in parse_steps(text, step.cwd, {})]
     except Unparsable:
         return []
+
+
+def _in_recipes(step: Step, policy: Policy) -> list[Match]:
+    """`make test` holds the lease of a `.venv/bin/pytest` in its Makefile."""
+    from safeexec.proxy.recipes import recipes_of
+
+    if not (recipes := recipes_of(step.argv, step.cwd, step.env)):
+        return []
+    from safeexec.proxy.holding import uncaught
+    from safeexec.shelltext.grammar import Unparsable
+    from safeexec.shelltext.parse import parse_steps
+
+    path = step.env.get("PATH", "").split(":")
+    before_shims = path[: next((at for at, folder in enumerate(path) if is_shim_folder(folder)), len(path))]
+    found = []
+    for recipe in recipes:
+        try:
+            steps = parse_steps(recipe.text, recipe.cwd, step.env)
+        except Unparsable:
+            continue
+        found += uncaught(steps, [], policy, step.line.home, [*recipe.first_on_path, *before_shims])
+    return found

@@ -4,27 +4,30 @@ import json
 import os
 import select
 import time
+from dataclasses import replace
 
 from safeexec import wording
-from safeexec.coordination import leases
-from safeexec.coordination.leases import Asker, NoTurn
-from safeexec.coordination.leases_queue import Turn
-from safeexec.coordination.turns import take_git_turn
+from safeexec.coordination.leases import turns
+from safeexec.coordination.leases.git_index import take_git_turn
+from safeexec.coordination.leases.queue import Turn
+from safeexec.coordination.leases.turns import Asker, NoTurn
 from safeexec.effects import families
 from safeexec.effects.git_call import GitCall, WouldFail
 from safeexec.effects.step import Step
-from safeexec.errors import UNKNOWN, StateError
+from safeexec.errors import StateError
 from safeexec.policy.deciding import Match
 from safeexec.proxy import ancestry
+from safeexec.proxy.nesting import later_leases
 from safeexec.proxy.shims import INDEX_WRITERS
 from safeexec.state.caller import LineContext
 
 
-def wait_for_leases(step: Step, needed: list[Match]) -> bool:
-    """False, once the reason is told, if the step must not run."""
+def wait_for_leases(step: Step, needed: list[Match], program: str = "") -> bool:
+    """False, once the reason is told, if the step must not run. `program` is the file that it would run."""
     waits = {match.selector["id"]: match.selector["wait_seconds"] for match in needed}
     behind = next((match.argv for match in needed if match.argv != step.argv), [])
-    return _take(waits, _asker(step.line, wording.command(step.argv), os.getpid(), behind))
+    asker = _asker(step.line, wording.command(step.argv), os.getpid(), behind)
+    return _take(waits, replace(asker, later=later_leases(step, program, set(waits))))
 
 
 def wait_for_index(step: Step) -> None:
@@ -46,14 +49,14 @@ def _only_looks(call: GitCall) -> bool:
 def hold_for_shell(line: LineContext, shell: int, request: str) -> None:
     """Hold leases until a shell ends, for a step in it that nothing can catch. Prints shell text for it to run.
 
-    The holder is a child, which the shell does not wait for.
+    That text fails if the line must not go on. The holder is a child, which the shell does not wait for.
     """
     if os.fork():
         return
     argv, waits = json.loads(request)
     is_held = _take(waits, _asker(line, wording.command(argv), shell, argv))
-    token = wording.quote(os.environ.get(leases.TURNS_VARIABLE, ""))
-    os.write(1, os.fsencode(f"export {leases.TURNS_VARIABLE}={token}" if is_held else f"exit {UNKNOWN}"))
+    token = wording.quote(os.environ.get(turns.TURNS_VARIABLE, ""))
+    os.write(1, os.fsencode(f"export {turns.TURNS_VARIABLE}={token}" if is_held else "false"))
     os.closerange(0, 3)
     if is_held:
         _outlive(shell)
@@ -81,7 +84,7 @@ def _take(waits: dict[str, float], asker: Asker) -> bool:
     def standing(ahead: list[Turn]) -> str:
         holders = [turn for turn in ahead if turn.started]
         first, waiters = (holders or ahead)[0], len(ahead) - len(holders)
-        wanted = sorted(first.leases.intersection(waits))
+        wanted = sorted(first.leases.intersection(waits) or first.leases.intersection(asker.later))
         how = f"held for {time.time() - first.started:.0f} s by" if first.started else "next due to"
         queue = f", with {wording.count(waiters, 'step')} waiting ahead" if waiters and holders else ""
         return f"the lease {' and '.join(wanted)}, {how} {first}{queue}"
@@ -90,7 +93,7 @@ def _take(waits: dict[str, float], asker: Asker) -> bool:
         wording.say(f"safeexec: waiting up to {seconds:g} s for {standing(ahead)}.")
 
     try:
-        leases.take(waits, seconds, asker, announce)
+        turns.take(waits, seconds, asker, announce)
     except NoTurn as refusal:
         if refusal.deadlock:
             wording.say(

@@ -33,6 +33,10 @@ ln -s "$PYTHON" .venv/bin/python
 echo "PATH=$PWD/.venv/bin:\$PATH" > .venv/bin/activate
 printf '#!/bin/bash\n. .venv/bin/activate\npytest\n' > in-bash; printf '#!/bin/sh\n.venv/bin/pytest\n' > in-sh
 chmod +x in-*; printf 'test:\n\t@python -m pytest\n' > Makefile
+printf 'V = .venv/bin\nall: own\nown:\n\t@$(V)/pytest\nmodule:\n\t@$(V)/python -m pytest\n' >> Makefile
+printf 'plain:\n\t@pytest\nlint:\n\t@echo ran\n' >> Makefile
+echo '{"scripts": {"test": "pytest", "lint": "echo ran"}}' > package.json
+mkdir -p node_modules/.bin; cp .venv/bin/pytest node_modules/.bin; cp .venv/bin/pytest "$ROOT/bin/npm"
 """
 
 
@@ -91,20 +95,25 @@ LEASED = [
     "./in-bash",
     "./in-sh",
     "make -s test",
+    "sh -c '.venv/bin/python -m pytest'",
 ]
+COMMONEST = [*LEASED[:3], "docker compose exec app pytest"]
 
 
-def test_only_the_commands_named_wait_however_they_are_spelt(agent, hold, world):
+@pytest.mark.parametrize("spellings", [COMMONEST, pytest.param(LEASED, marks=pytest.mark.slow)])
+def test_only_the_commands_named_wait_however_they_are_spelt(agent, hold, world, spellings):
     write_policy(world, POLICY.format(wait=0))
     holder, inside = hold("holder")
     other = agent("other", DO="echo ran")
-    for text in LEASED:
+    for text in spellings:
         done = other.line(text)
-        assert done.stdout == "" and done.returncode == (2 if "make" in text else 75), text
+        assert done.stdout == "" and done.returncode == (2 if text == "make -s test" else 75), text
         assert "did not run. It waited 0 s for the lease test-db, held for " in done.stderr, text
         assert " s by session holder (`pytest`)." in done.stderr
     for text in (
         "serve",
+        "make -s lint",
+        "npm run lint",
         "docker compose exec app ls pytest",
         "ls .venv/bin/pytest >/dev/null; python -c 'print(\"ran\")'",
     ):
@@ -112,8 +121,9 @@ def test_only_the_commands_named_wait_however_they_are_spelt(agent, hold, world)
         assert (done.stdout, done.stderr) == ("ran\n", ""), text
     inside.open()
     holder.wait()
-    done = other.line("; ".join(text for text in LEASED if "exec ." not in text))
-    assert (done.stdout, done.stderr) == ("ran\n" * (len(LEASED) - 1), "")
+    together = [text for text in spellings if "exec ." not in text]
+    done = other.line("; ".join(together))
+    assert (done.stdout, done.stderr) == ("ran\n" * len(together), "")
 
 
 def test_first_come_first_served_past_a_killed_waiter(hold, join, world):
@@ -184,7 +194,33 @@ def test_a_nested_step_goes_ahead_of_those_who_wait_for_its_holder(hold, join, w
     assert order(world) == ["nested", "nested", "nested", "both"]
 
 
-def test_nesting_in_opposite_orders_costs_one_step_and_no_wait(hold):
+@pytest.mark.parametrize("how", ["script", pytest.param("arguments", marks=pytest.mark.slow)])
+def test_steps_that_nest_in_opposite_orders_both_finish(agent, gate, world, how):
+    inside = gate()
+    for outer, inner in (("pytest", "serve"), ("serve", "pytest")):
+        nested = f"{inner} inner" if how == "script" else '"$@"'
+        text = f'#!/bin/bash\necho {outer} >> $ROOT/order; [ "$1" = inner ] && exit\n{inside.text}\n{nested}\n'
+        (world.root / "bin" / outer).write_text(text)
+    first = agent("first").spawn("-c", "pytest" + " serve inner" * (how == "arguments"))
+    inside.reached()
+    second = agent("second").spawn("-c", "serve" + " pytest inner" * (how == "arguments"))
+    assert "for the lease test-db, held for " in second.stderr.readline()
+    inside.open()
+    assert first.wait() == second.wait() == 0
+    assert order(world) == ["pytest", "serve", "serve", "pytest"]
+
+
+@pytest.mark.slow
+def test_a_step_that_only_may_nest_holds_up_nobody(agent, gate, world):
+    inside = gate()
+    (world.root / "bin/pytest").write_text(f"#!/bin/bash\n{inside.text}\nserve\n")
+    agent("first").spawn("-c", "pytest")
+    inside.reached()
+    done = agent("second", DO="echo ran").line("serve")
+    assert (done.stdout, done.stderr) == ("ran\n", "")
+
+
+def test_unforeseen_nesting_in_opposite_orders_costs_one_step_and_no_wait(hold):
     first, one = hold("first", "pytest", then="DO=true serve")
     second, two = hold("second", "serve", then="DO=true pytest")
     one.open(), two.open()
@@ -214,7 +250,7 @@ def test_a_line_that_enters_a_repository_takes_its_leases(agent, hold, world):
 def test_the_snapshot_names_holders_and_waiters(hold, join, world):
     hold("holder"), join("next", "migrate")
     text = (
-        "from safeexec.coordination.leases import snapshot\n"
+        "from safeexec.coordination.leases.turns import snapshot\n"
         "for one in snapshot(): print(one.name, [h.session for h in one.holders], [w.command for w in one.waiters])"
     )
     assert world.run([sys.executable, "-c", text]).stdout == "port [] ['migrate']\ntest-db ['holder'] ['migrate']\n"

@@ -9,7 +9,7 @@ if { [[ -n ${SAFEEXEC_CATCH_EXEC-}${SAFEEXEC_HOLD-} ]]; } 2>/dev/null; then
             else SAFEEXEC_PROGRAM=$__safeexec_word "@QUOTED_SHIMS@"/.safeexec-caught \"\$@\"; fi; }"
     done
     if [[ -n ${SAFEEXEC_HOLD-} ]]; then
-        eval "$(SAFEEXEC_PROGRAM=SAFEEXEC_HOLD @SHIMS@/.safeexec-caught $$ "$SAFEEXEC_HOLD")"
+        eval "$(SAFEEXEC_PROGRAM=SAFEEXEC_HOLD @SHIMS@/.safeexec-caught $$ "$SAFEEXEC_HOLD")" || exit 75
     fi
     unset SAFEEXEC_CATCH_EXEC SAFEEXEC_HOLD __safeexec_word
 fi

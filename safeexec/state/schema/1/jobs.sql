@@ -33,6 +33,7 @@ CREATE TABLE jobs (
 CREATE TABLE turns (
     n INTEGER PRIMARY KEY AUTOINCREMENT,
     leases TEXT NOT NULL,           -- a JSON list of names, all taken at once
+    later TEXT NOT NULL,            -- a JSON list of other leases, which steps inside it may ask for
     within TEXT NOT NULL,           -- a JSON list of the turns that the step runs inside
     session TEXT NOT NULL,
     line TEXT NOT NULL,

@@ -4,8 +4,8 @@ import os
 import time
 
 from safeexec import wording
-from safeexec.coordination import leases
-from safeexec.coordination.leases_queue import GIT_PREFIX
+from safeexec.coordination.leases import turns
+from safeexec.coordination.leases.queue import GIT_PREFIX
 from safeexec.state.locks import crowd_sign
 
 TURN_SECONDS = 30
@@ -13,12 +13,12 @@ TURN_SECONDS = 30
 _STRANGER_SECONDS, _STALE_SECONDS = 5, 60
 
 
-def take_git_turn(git_dir: str, asker: leases.Asker) -> None:
+def take_git_turn(git_dir: str, asker: turns.Asker) -> None:
     """Whatever happens the step runs, and git has the last word."""
     deadline = time.monotonic() + TURN_SECONDS
     try:
-        leases.take([GIT_PREFIX + git_dir], TURN_SECONDS, asker, lambda _: None)
-    except leases.NoTurn as refusal:
+        turns.take([GIT_PREFIX + git_dir], TURN_SECONDS, asker, lambda _: None)
+    except turns.NoTurn as refusal:
         if not refusal.deadlock:
             wording.say(f"safeexec: waited {TURN_SECONDS} s for {refusal.ahead[0]}, and now runs beside it.")
         return

@@ -11,10 +11,14 @@ GIT_PREFIX = "git:"
 
 @dataclass(frozen=True)
 class Turn:
-    """One step's request for all of its leases. `within` are the turns that it runs inside."""
+    """One step's request for all of its leases. `within` are the turns that it runs inside.
+
+    `later` are other leases, which steps inside it may ask for.
+    """
 
     n: int
     leases: frozenset[str]
+    later: frozenset[str]
     within: frozenset[int]
     session: str
     line: str
@@ -55,7 +59,17 @@ def deadlocked_with(turn: Turn, turns: list[Turn]) -> Turn | None:
 
 def _rivals(turn: Turn, turns: list[Turn]) -> list[Turn]:
     others = (other for other in turns if other.n != turn.n and other.n not in turn.within)
-    return [other for other in others if other.leases & turn.leases and (other.started or other.n < turn.n)]
+    ahead = [other for other in others if other.started or other.n < turn.n]
+    return [other for other in ahead if other.leases & turn.leases or _would_lock(turn, other, ahead)]
+
+
+def _would_lock(turn: Turn, other: Turn, ahead: list[Turn]) -> bool:
+    """Whether, with both running, their inner steps could come to wait for each other in a ring."""
+
+    def needed_by(one: Turn) -> list[Turn]:
+        return [holder for holder in (*ahead, turn) if one.later & holder.leases]
+
+    return not turn.within and bool(turn.later & other.leases) and _reaches(other, turn, needed_by)
 
 
 def _awaited(turn: Turn, turns: list[Turn]) -> list[Turn]:

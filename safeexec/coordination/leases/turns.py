@@ -11,8 +11,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from safeexec.audit.lines import storable
-from safeexec.coordination import leases_orphans, leases_queue
-from safeexec.coordination.leases_queue import Turn
+from safeexec.coordination.leases import orphans, queue
+from safeexec.coordination.leases.queue import Turn
 from safeexec.state import tenure
 from safeexec.state.database import connect
 
@@ -25,7 +25,7 @@ _LOOK_SECONDS = 0.5
 class Asker:
     """`ancestors` are the pids above it. `pid` is the process that the turn is for.
 
-    `behind` is the leased command, if that process only wraps it.
+    `behind` is the leased command, if that process only wraps it. `later` are leases that steps inside may ask for.
     """
 
     session: str
@@ -34,6 +34,7 @@ class Asker:
     ancestors: Collection[int]
     pid: int
     behind: list[str]
+    later: Collection[str] = ()
 
 
 class NoTurn(Exception):
@@ -107,13 +108,14 @@ def _join(names: Collection[str], asker: Asker) -> int:
         number = database.insert(
             "turns",
             leases=json.dumps(sorted(names)),
+            later=json.dumps(sorted(asker.later)),
             within=json.dumps(within),
             session=asker.session,
             line=asker.line,
             command=command,
             pid=asker.pid,
             birth=tenure.birth_of(asker.pid),
-            behind=leases_orphans.signature(asker.behind),
+            behind=orphans.signature(asker.behind),
             asked=time.time(),
         )
         tenure.hold(_lock(number))
@@ -131,9 +133,9 @@ def _try(number: int, last_chance: bool) -> tuple[list[Turn], NoTurn | None]:
                 turns.append(turn)
             else:
                 _remove(turn.n)
-        if not (ahead := leases_queue.blockers(own, turns)):
+        if not (ahead := queue.blockers(own, turns)):
             database.run("UPDATE turns SET started = ? WHERE n = ?", time.time(), number)
-        elif (holder := leases_queue.deadlocked_with(own, turns)) or last_chance:
+        elif (holder := queue.deadlocked_with(own, turns)) or last_chance:
             _remove(number)
             return ahead, NoTurn([holder] if holder else ahead, deadlock=bool(holder))
     return ahead, None
@@ -142,7 +144,7 @@ def _try(number: int, last_chance: bool) -> tuple[list[Turn], NoTurn | None]:
 def _recorded() -> list[Turn]:
     rows = connect().rows("SELECT * FROM turns ORDER BY n")
     for row in rows:
-        row.update({name: frozenset(json.loads(row[name])) for name in ("leases", "within")})
+        row.update({name: frozenset(json.loads(row[name])) for name in ("leases", "later", "within")})
     return [Turn(**row) for row in rows]
 
 
@@ -150,7 +152,7 @@ def _is_alive(turn: Turn) -> bool:
     # A few programs, such as ssh, close every descriptor and so drop the lock. Their process is still to be seen.
     if tenure.is_held(_lock(turn.n)) or (turn.birth and tenure.birth_of(turn.pid) == turn.birth):
         return True
-    return bool(turn.started and turn.behind) and leases_orphans.runs_on(turn.behind, _token(turn.n, turn.line))
+    return bool(turn.started and turn.behind) and orphans.runs_on(turn.behind, _token(turn.n, turn.line))
 
 
 def _remove(number: int) -> None:

@@ -1,0 +1,1 @@
+"""Commands that take turns: those that a policy names, and git at its index."""
