@@ -34,10 +34,35 @@ def test_a_hook_alone_refuses(dirty, client, line):
 
 @pytest.mark.parametrize(
     "line",
-    ["git stash -u && git reset --hard", 'cd "$(mktemp -d)" && git init -q && git clean -f', "echo 'git reset --hard"],
+    [
+        "echo README.md | git restore --pathspec-from-file=-",
+        "git stash -u && git reset --hard",
+        'cd "$(mktemp -d)" && git init -q && git clean -f',
+        "echo 'git reset --hard",
+    ],
 )
 def test_a_hook_alone_lets_harmless_lines_run(dirty, client, line):
     assert client.by_hooks(line) == ""
+
+
+def test_a_clean_is_refused_unless_an_earlier_step_takes_the_untracked_files(dirty, client):
+    (dirty.repo / "notes.txt").write_text("notes\n")
+    assert "(clean)" in client.before("git stash && git clean -fd")
+    assert client.before("git stash -ku && git clean -fd") is None
+    assert client.before("git add -A && git clean -fd") is None
+
+
+@pytest.mark.parametrize("line", ["git reset -q && git checkout -- .", "git restore --staged . ; git restore ."])
+def test_a_revert_of_what_the_line_first_unstages_is_refused(dirty, client, line):
+    dirty.sh("git add -A")
+    assert client.before("git checkout -- .") is None
+    assert "(revert)" in client.before(line)
+
+
+def test_a_lease_that_the_line_first_renews_protects_nothing(world, client):
+    world.sh("git clone -q ../origin.git ../b; cd ../b; seq 9 > theirs; git add .; git commit -qm b; git push -q")
+    assert client.before("git push --force-with-lease") is None
+    assert "`git push --force-with-lease` (overwrite-remote" in client.before("git fetch; git push --force-with-lease")
 
 
 def test_what_the_text_hides_is_saved_and_remarked_on(dirty, client):
