@@ -1,6 +1,7 @@
 """Check what a caller passes, before anything runs."""
 
 import os
+import sys
 from collections.abc import Mapping
 
 from safeexec.api.output import LEAST_MAX_OUTPUT
@@ -47,3 +48,10 @@ def launcher() -> str:
     if not os.access(path, os.X_OK):
         raise SafeexecError(f"{path} is missing. Install safeexec into this Python's environment with pip")
     return path
+
+
+def isolated_python(module: str) -> list[str]:
+    """Runs the module's `main`. It ignores the environment, so it is told where our packages and launchers are."""
+    start = f"import sys; sys.argv[0] = sys.argv[1]; sys.path += sys.argv[2:]; import {module} as m; m.main()"
+    folders = dict.fromkeys(filter(os.path.isabs, map(str, sys.path)))
+    return [sys.executable, "-I", "-X", "utf8", "-c", start, f"{launcher()}-python", *folders]

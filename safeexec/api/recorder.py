@@ -5,10 +5,12 @@ import sys
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, Pipe
 
+from safeexec.api import arguments
 from safeexec.audit.faults import describe_fault
 from safeexec.errors import FAULT, SafeexecError
 from safeexec.proxy import shims
-from safeexec.proxy.line import close_line, events_for, open_line
+from safeexec.proxy.line import open_line
+from safeexec.proxy.upgrades import finish_line, was_upgraded
 from safeexec.state import caller
 from safeexec.state.database import connect
 
@@ -34,14 +36,15 @@ class Recorder:
         if not (pid := os.fork()):
             try:
                 self._pipe.close()
-                _record(theirs, text, cwd, path, whole)
+                _start(theirs)
             finally:
                 os._exit(0)
         theirs.close()
         self._pid = pid
         try:
+            self._pipe.send((text, cwd, path, whole))
             self.opened: Opened = self._pipe.recv()
-        except EOFError:
+        except (EOFError, OSError):
             self.opened = Opened(FAULT)
 
     def close(self, status: int) -> tuple[int, list[str]]:
@@ -55,9 +58,21 @@ class Recorder:
         return status, remarks
 
 
-def _record(keeper: Connection, text: str, cwd: str, path: str, whole: bool) -> None:
-    os.close(sys.stdout.fileno())
-    os.open(os.devnull, os.O_WRONLY)
+def _start(keeper: Connection) -> None:
+    """After an upgrade the new release records, so what the pipe carries must stay as it is."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if was_upgraded():
+        os.dup2(keeper.fileno(), 0)
+        os.execv(sys.executable, arguments.isolated_python("safeexec.api.recorder"))
+    _record(keeper)
+
+
+def main() -> None:
+    _record(Connection(0))
+
+
+def _record(keeper: Connection) -> None:
+    text, cwd, path, whole = keeper.recv()
     try:
         if os.path.isdir(cwd):
             os.chdir(cwd)
@@ -81,6 +96,5 @@ def _record(keeper: Connection, text: str, cwd: str, path: str, whole: bool) -> 
     keeper.send(Opened(line.refused, variables, folder, f"{folder}/.safeexec-start"))
     status, remarks = keeper.recv(), list[str]()
     if line.context.id:
-        status, remarks = close_line(line.context.id, status, line.policy)
-        remarks += events_for(line.context.session)
+        status, remarks = finish_line(line.context.id, status, line.policy, line.context.session)
     keeper.send((status, line.remarks + remarks))

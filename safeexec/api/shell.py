@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import threading
 import weakref
 from collections.abc import Mapping
@@ -15,9 +14,6 @@ from safeexec.api import arguments
 from safeexec.api.output import DEFAULT_MAX_OUTPUT
 from safeexec.api.result import Result
 from safeexec.errors import SafeexecError
-
-# The keeper is isolated from `env`, so it is told where the host found its packages and launchers.
-_START = "import sys; sys.argv[0] = sys.argv[1]; sys.path += sys.argv[2:]; import safeexec.api.keeper as k; k.main()"
 
 
 class Shell:
@@ -38,9 +34,8 @@ class Shell:
         arguments.check_max_output(max_output)
         self._cwd, variables = arguments.folder(cwd), arguments.environment(env, session)
         self._turn, self._writing = threading.Lock(), threading.Lock()
-        start = [sys.executable, "-I", "-X", "utf8", "-c", _START, f"{arguments.launcher()}-python"]
         self._keeper = subprocess.Popen(
-            [*start, *filter(os.path.isabs, map(str, sys.path))],
+            arguments.isolated_python("safeexec.api.keeper"),
             cwd="/",
             env=variables,
             stdin=subprocess.PIPE,
