@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = 3  # of the compiled copy
+_FORMAT = 4  # of the compiled copy
 
 
 class Policy:

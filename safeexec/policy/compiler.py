@@ -15,19 +15,28 @@ from safeexec.policy.verdicts import ALLOW
 
 # These get shims once there is a lease, so that `python -m pytest` is seen under make too, where no text is read.
 _LAUNCHERS = ("python", "python3", "python3.*", "docker", "docker-compose", "podman", "uv", "poetry", "npx", "bundle")
+# These get shims once a file is protected.
+_REMOVERS: dict[str, Trigger] = {
+    "find": ([["* -delete *"]], []),
+    "git": ([["* mv *"]], []),
+    "mv": ([], []),
+    "shred": ([], []),
+    "unlink": ([], []),
+}
 
 
 def compile_policy(assembly: Assembly) -> dict[str, Any]:
     layers = assembly.in_force
     selectors = _selectors(layers)
-    programs = _by_program(selectors)
+    removers = _REMOVERS if layers.lists.get("files.protected") else {}
+    programs = _by_program(selectors, removers)
     return {
         "tables": _tables(layers),
         "leases": {name: placed.lease.wait_seconds for name, placed in layers.leases.items()},
         "programs": marshal.dumps(programs),
         "names": f"/{'/'.join(programs)}/",
         "globs": [name for name in programs if "*" in name],
-        "stamp": _digest([(selector["kind"], triggers_of(selector)) for selector in selectors]),
+        "stamp": _digest([removers, *((selector["kind"], triggers_of(selector)) for selector in selectors)]),
         "errors": assembly.errors,
         "usable": assembly.usable,
         "waiting": _digest(waiting) if (waiting := assembly.waiting) else "",
@@ -48,9 +57,9 @@ def _tables(layers: Layers) -> dict[str, dict[str, Any]]:
     return tables
 
 
-def _by_program(every: list[dict[str, Any]]) -> dict[str, tuple[bytes, bytes]]:
+def _by_program(every: list[dict[str, Any]], others: dict[str, Trigger]) -> dict[str, tuple[bytes, bytes]]:
     """Each program's triggers and selectors stay packed until a line or a step names that program."""
-    triggers: dict[str, list[Trigger]] = defaultdict(list)
+    triggers = defaultdict(list, {program: [trigger] for program, trigger in others.items()})
     selectors: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for selector in every:
         found = triggers_of(selector)

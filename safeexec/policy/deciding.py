@@ -24,8 +24,10 @@ class Match:
     argv: list[str]
 
 
-def strictest_rule(policy: Policy, argv: list[str], cwd: str, home: str) -> Match | None:
-    found = _matching(policy, "rule", argv, cwd, home)
+def strictest_rule(
+    policy: Policy, argv: list[str], cwd: str, home: str, env: dict[str, str] | None = None
+) -> Match | None:
+    found = _matching(policy, "rule", argv, cwd, home, env)
     return max(found, key=lambda match: VERDICTS.index(match.selector["verdict"]), default=None)
 
 
@@ -38,17 +40,19 @@ def leases_for(policy: Policy, argv: list[str], cwd: str, home: str) -> list[Mat
     return _matching(policy, "lease", argv, cwd, home)
 
 
-def _matching(policy: Policy, kind: str, argv: list[str], cwd: str, home: str) -> list[Match]:
+def _matching(
+    policy: Policy, kind: str, argv: list[str], cwd: str, home: str, env: dict[str, str] | None = None
+) -> list[Match]:
     # Most steps are these, and should not pay for importing the matcher.
     program = os.path.basename(argv[0])
     if program in _WRAP_NOTHING and not fires(policy.triggers(program), argv[1:]):
         return []
-    from safeexec.policy.forms import forms
+    from safeexec.policy.forms import assigned, forms
     from safeexec.policy.matching import matches
 
     return [
         Match(selector, form)
         for form in forms(argv)
         for selector in policy.selectors(os.path.basename(form[0]))
-        if selector["kind"] == kind and matches(selector, form, cwd, home)
+        if selector["kind"] == kind and matches(selector, form, cwd, home, (env or {}) | assigned(argv, form))
     ]

@@ -10,6 +10,7 @@ class Dialect(NamedTuple):
     abbreviates: bool = False  # `--forc` is `--force`
     tasks: bool = False  # each operand is a command of its own, as in `make clean deploy`
     folds_case: bool = False
+    short_help: bool = False  # a last `-h` is `--help`
 
 
 def _dialect(switches: str = "", valued: str = "", prose: str = "", **traits: bool) -> Dialect:
@@ -22,17 +23,28 @@ def _dialect(switches: str = "", valued: str = "", prose: str = "", **traits: bo
 
 
 _KUBERNETES = "-n --namespace --context --kube-context --kubeconfig --cluster --user -o --output -l --selector"
+_CLOUD = "--profile --region --project --query --filter --name --output --format"
 _KNOWN = {
     "git": _dialect("-P --paginate --bare", "-C --git-dir --work-tree --grep", "-m", abbreviates=True),
-    "gh glab": _dialect(valued="-R --repo", prose="-t -b"),
-    "npm": _dialect("-s -q -d -g -y -f --workspaces --if-present", "-w --workspace --prefix --tag --registry"),
-    "pnpm": _dialect("-s -r --recursive -w --workspace-root --if-present --parallel", "-C --dir -F --filter"),
-    "yarn bun": _dialect("-s", "--cwd"),
-    "cargo": _dialect("-q -v -vv --locked --offline --frozen", "-C -Z -p --package --config"),
-    "docker podman": _dialect("-D --tls --tlsverify", "-H --host --context --project-name"),
-    "kubectl oc helm": _dialect("-A --all-namespaces --all", _KUBERNETES),
-    "aws gcloud az": _dialect(valued="--profile --region --project --query --filter --name --output --format"),
-    "chmod chown chgrp rm": _dialect("-R -r -f -v --recursive", abbreviates=True),
+    "gh glab": _dialect(valued="-R --repo", prose="-t -b --subject", short_help=True),
+    "npm": _dialect(
+        "-s -q -d -g -y -f --workspaces --if-present", "-w --workspace --prefix --tag --registry", short_help=True
+    ),
+    "pnpm": _dialect(
+        "-s -r --recursive -w --workspace-root --if-present --parallel", "-C --dir -F --filter", short_help=True
+    ),
+    "yarn bun": _dialect("-s", "--cwd", short_help=True),
+    "cargo": _dialect("-q -v -vv --locked --offline --frozen", "-C -Z -p --package --config", short_help=True),
+    "docker podman": _dialect("-D --tls --tlsverify", "-H --host --context --project-name", short_help=True),
+    "kubectl oc": _dialect("-A --all-namespaces --all", f"{_KUBERNETES} --filename -k", short_help=True),
+    "helm": _dialect("-A --all-namespaces --all", _KUBERNETES, short_help=True),
+    "aws": _dialect(valued=_CLOUD),
+    "gcloud az": _dialect(valued=f"{_CLOUD} -n -g --resource-group", short_help=True),
+    "terraform tofu terragrunt pulumi twine uv poetry hatch flit pdm prisma alembic": _dialect(short_help=True),
+    "shred": _dialect("-f -u -v -z", "-n -s --random-source"),
+    "psql": _dialect(valued="-d --dbname -f --file -h --host -U --username -o --output"),
+    "pkill killall": _dialect("-f -x -i", "-u -U --user --uid --euid -s --signal -t --terminal"),
+    "chmod chown chgrp rm": _dialect("-R -r -f -v --recursive", "--reference", abbreviates=True),
     "make gmake": _dialect(valued="-C --directory -f --file", tasks=True),
     "rake just gradle gradlew mvn mvnw": _dialect(tasks=True),
     "redis-cli valkey-cli": _dialect("--raw --tls -c", "-h -p -s -a -u -n --user --pass", folds_case=True),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from safeexec.policy.forms import forms
+from safeexec.policy.forms import assigned, forms
 from safeexec.policy.matching import matches
 from safeexec.policy.schema import Selector
 from safeexec.policy.selectors import compile_selector
@@ -25,7 +25,11 @@ def failing_examples(selector: Selector) -> Iterator[tuple[Location, str]]:
             except Unparsable as error:
                 yield (key, index), f"the example {example} is not a line of bash: {error}."
                 continue
-            matched = any(matches(compiled, form, step.cwd, _HOME) for step in steps for form in forms(step.argv))
+            matched = any(
+                matches(compiled, form, step.cwd, _HOME, step.env | assigned(step.argv, form))
+                for step in steps
+                for form in forms(step.argv)
+            )
             if key == "match" and not matched:
                 advice = "Widen `command`, or move the example to `no_match`."
                 yield (key, index), f"`{selector.id}` does not match its example {example}. {advice}"

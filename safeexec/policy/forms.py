@@ -17,6 +17,12 @@ def forms(argv: list[str]) -> list[list[str]]:
     return commands + [script for command in commands if (script := _script(command))]
 
 
+def assigned(argv: list[str], form: list[str]) -> dict[str, str]:
+    """The variables that wrappers such as `env` and `docker exec -e` give to a form of the step."""
+    pairs = (word.partition("=") for word in argv[: len(argv) - len(form)])
+    return {name: value for name, equals, value in pairs if equals}
+
+
 def _script(argv: list[str]) -> list[str]:
     if call := shell_call(argv):
         return call.args if call.file else []

@@ -34,5 +34,12 @@ def parse_term(word: str) -> Term:
     return spellings
 
 
+def parse_phrase(text: str) -> list[Term]:
+    """An entry of `with` or `unless`: one word, or several that are read as a command's are."""
+    if len(words := text.split()) > _MOST_WORDS:
+        raise ValueError(f"it must have from 1 to {_MOST_WORDS} words")
+    return [parse_term(word) for word in words]
+
+
 def is_option(spelling: str) -> bool:
     return spelling.startswith("-") and spelling != "-"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from safeexec.policy.patterns import parse_command, parse_term
+from safeexec.policy.patterns import parse_command, parse_phrase, parse_term
 
 
 class Stricter(Enum):
@@ -62,6 +62,11 @@ def _term(text: str) -> str:
     return text
 
 
+def _phrase(text: str) -> str:
+    parse_phrase(text)
+    return text
+
+
 def _absolute(text: str) -> str:
     if text != "~" and not text.startswith(("/", "~/")):
         raise ValueError("a path must start with `/` or `~/`")
@@ -74,6 +79,7 @@ Name = Annotated[str, AfterValidator(_name)]
 Shipped = Annotated[str, BeforeValidator(_folded)]
 Regex = Annotated[str, AfterValidator(_regex)]
 Term = Annotated[Text, AfterValidator(_term)]
+Phrase = Annotated[Text, AfterValidator(_phrase)]
 Commands = Annotated[
     list[Annotated[Text, AfterValidator(_command)]],
     Field(min_length=1),
@@ -209,10 +215,10 @@ class Selector(Table):
     """A name for messages and the log. It replaces an entry of that name from an earlier layer."""
     command: Commands
     """The program and its words, or a list of such commands. `a|b` is either word, and `*` is any text."""
-    with_any: list[Term] = Field([], alias="with")
-    """One of these words must also be among the arguments, anywhere."""
-    unless: list[Term] = []
-    """None of these words may be among the arguments."""
+    with_any: list[Phrase] = Field([], alias="with")
+    """One of these must also be among the arguments: a word, anywhere, or several, read as in `command`."""
+    unless: list[Phrase] = []
+    """None of these may be among the arguments. `NAME=value` may also be in the environment."""
     paths: list[Annotated[Text, AfterValidator(_absolute)]] = []
     """An operand must lead to one of these paths. `~` is the home folder, and `*` stays within one name."""
     statement: Regex | None = None

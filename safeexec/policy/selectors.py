@@ -6,7 +6,7 @@ from typing import Any
 
 from safeexec.policy.arguments import SHORTEST_ABBREVIATION
 from safeexec.policy.dialects import dialect_of
-from safeexec.policy.patterns import Term, is_option, parse_command, parse_term
+from safeexec.policy.patterns import Term, is_option, parse_command, parse_phrase
 from safeexec.policy.schema import Selector
 from safeexec.policy.triggers import Trigger
 
@@ -16,8 +16,8 @@ def compile_selector(selector: Selector) -> dict[str, Any]:
     return {
         "id": selector.id,
         "commands": [parse_command(command) for command in selector.command],
-        "with": [word for term in selector.with_any for word in parse_term(term)],
-        "unless": [word for term in selector.unless for word in parse_term(term)],
+        "with": list(map(parse_phrase, selector.with_any)),
+        "unless": list(map(parse_phrase, selector.unless)),
         "paths": selector.paths,
         "statement": selector.statement,
     }
@@ -26,8 +26,9 @@ def compile_selector(selector: Selector) -> dict[str, Any]:
 def triggers_of(compiled: dict[str, Any]) -> list[tuple[str, Trigger]]:
     """For each program named, what its arguments must at least look like."""
     paths = ["~" * path.startswith("~") + _stars(normpath(path).removeprefix("~")) for path in compiled["paths"]]
+    also = [word for first, *_ in compiled["with"] for word in first]
     return [
-        (_stars(name), (_groups(name, [*terms, compiled["with"]] if compiled["with"] else terms), paths))
+        (_stars(name), (_groups(name, [*terms, also] if also else terms), paths))
         for names, *terms in compiled["commands"]
         for name in names
     ]

@@ -21,5 +21,5 @@ def protects_the_machine(judgement: Judgement) -> bool:
 
 
 def _enters_one(argv: list[str]) -> bool:
-    is_engine = os.path.basename(argv[0]).startswith(("docker", "podman"))
+    is_engine = os.path.basename(argv[0]).startswith(("docker", "podman", "kubectl", "oc"))
     return is_engine and any(launch.elsewhere for launch in launches(argv))

@@ -16,10 +16,13 @@ from safeexec.worktree.repository import find_repository
 PATH_SETTERS = frozenset(("source", ".", "eval", "nvm", "conda", "mamba", "micromamba"))
 HIDERS = frozenset(
     """sudo doas env busybox npx pnpx bunx npm pnpm yarn bun uv uvx pipx poetry pipenv pdm hatch rye pixi bundle
-    composer direnv docker podman docker-compose""".split()  # noqa: SIM905
+    composer direnv docker podman docker-compose corepack dotenv kubectl oc microk8s minikube k3s k0s""".split()  # noqa: SIM905
 )
 BUILTINS = frozenset(("kill", "echo", "printf", "test", "cd", "pwd", "export", "set", "unset", "umask", "ulimit"))
-_ALSO_RUN_COMMANDS, _RUNNING_VERBS = ("npm", "bun", "docker", "podman"), frozenset(("exec", "x", "run"))
+_ALSO_RUN_COMMANDS, _RUNNING_VERBS = (
+    ("npm", "bun", "docker", "podman", "kubectl", "oc"),
+    frozenset(("exec", "x", "run")),
+)
 _BEFORE_A_COMMAND = (";", "{", "then", "else", "do", "-c", "-lc")
 _TO_WORDS = str.maketrans(dict.fromkeys(";&|()`\n", " ; ") | dict.fromkeys("<>", " ") | dict.fromkeys("'\"\\", ""))
 _SHELLS = ("bash", "sh", "dash", "zsh", "source", ".")

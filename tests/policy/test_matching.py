@@ -58,6 +58,16 @@ CASES = [
         ["helm upgrade x -n production", "helm --namespace=prod upgrade x", "helm upgrade x -nprod"],
         ["helm upgrade x -n staging", "helm upgrade x --description 'prod later'"],
     ),
+    (
+        selector("npm publish", unless=["--tag beta|next"]),
+        ["npm publish --tag latest", "npm publish beta", "npm publish -h x"],
+        ["npm publish --tag beta", "npm --tag=next publish", "npm publish -h"],
+    ),
+    (
+        selector("helm upgrade", **{"with": ["--kube-context prod"]}),
+        ["helm --kube-context prod upgrade x"],
+        ["helm --kube-context dev upgrade prod"],
+    ),
     (selector("make deploy"), ["make -j4 clean deploy", "make ENV=prod deploy"], ["make -C deploy test", "make"]),
     (selector("./scripts/deploy.sh"), ["scripts/deploy.sh", "deploy.sh --help"], ["deploy.sh.bak"]),
     (selector("terraform destroy"), ["terraform destroy"], ["terraform destroy --help", "terraform -help destroy"]),
