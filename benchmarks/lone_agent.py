@@ -1,5 +1,9 @@
-"""What ownership costs a session that is alone: its lines, against a copy of safeexec with ownership cut out."""
+"""What coordination costs a session that is alone: its lines, against a copy of safeexec that has none.
 
+That copy has no ownership, leases, turns at git's index, jobs or events: not their code, tables or tests in the shims.
+"""
+
+import re
 import shutil
 import subprocess
 import sys
@@ -8,13 +12,16 @@ from pathlib import Path
 from benchmarks.timing import medians, report, sealed_world, timed
 from tests.world import BIN, PROJECT, World
 
-# In each file, the text that brings ownership in, and what the copy has instead.
+# An import of these becomes a function that finds nothing.
+IMPORT = re.compile(r"from safeexec\.(?:coordination[\w.]*|proxy\.leased) import (\w+)$", re.MULTILINE)
+REMOVED = ("coordination", "jobs", "proxy/leased.py", "state/schema/1/owners.sql", "state/schema/1/jobs.sql")
+# In each file, a pattern for the shell that asks about other sessions.
 CUTS = {
-    "proxy/checkpoints.py": ("from safeexec.coordination.presence import arrive", "arrive = lambda *_: None"),
-    "proxy/line.py": ("from safeexec.coordination.writes import note_writes", "note_writes = lambda *_: None"),
-    "proxy/judge.py": ("from safeexec.coordination.foreign import foreign_risks", "foreign_risks = lambda *_: []"),
-    "proxy/scripts/git.sh": ('if _se_shared "$folder" "$1"; then return 1; fi', ""),
-    "proxy/scripts/rm.sh": ('if _se_shared "$_se_path"; then return 1; fi', ""),
+    "proxy/scripts/git.sh": r"(?ms)^_se_shared\(\).*?^}$|if _se_shared [^\n]*; fi",
+    "proxy/scripts/rm.sh": r"(?ms)^_se_shared\(\).*?^}$|if _se_shared [^\n]*; fi",
+    "proxy/scripts/turns.sh": r"(?s).+",
+    "proxy/scripts/leases.sh": r"(?s).+",
+    "proxy/shims.py": r'_se_contended "\$@" && \S+ _se_judge "\$@"',
 }
 LINES = {
     "a read-only line": "ls",
@@ -27,7 +34,7 @@ LINES = {
 EARLIER_SESSIONS = 30
 
 
-def installed_copy(folder: Path, with_ownership: bool) -> str:
+def installed_copy(folder: Path, with_coordination: bool) -> str:
     """Returns the copy's launcher. Both sides are copies, since an editable install starts more slowly."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     (packages,) = folder.glob("lib/*/site-packages")
@@ -35,20 +42,23 @@ def installed_copy(folder: Path, with_ownership: bool) -> str:
     (packages / "libraries.pth").write_text(f"{next(BIN.parent.glob('lib/*/site-packages'))}\n")
     package = shutil.copytree(PROJECT / "safeexec", packages / "safeexec")
     shutil.copytree(PROJECT / "policies", package / "policies")
-    if not with_ownership:
-        cut_out_ownership(package)
+    if not with_coordination:
+        cut_out_coordination(package)
     for launcher in ("safeexec", "safeexec-python"):
         shutil.copy(BIN / launcher, folder / "bin")
     return str(folder / "bin/safeexec")
 
 
-def cut_out_ownership(package: Path) -> None:
-    (package / "state/schema/1/owners.sql").unlink()
-    for name, (old, new) in CUTS.items():
-        text = (package / name).read_text()
-        if old not in text:
-            raise SystemExit(f"{name} no longer has `{old}`")
-        (package / name).write_text(text.replace(old, new))
+def cut_out_coordination(package: Path) -> None:
+    for path in (package / name for name in REMOVED):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    for path in package.rglob("*.py"):
+        path.write_text(IMPORT.sub(r"\1 = lambda *_: []", path.read_text()))
+    for name, pattern in CUTS.items():
+        text, count = re.subn(pattern, "", (package / name).read_text())
+        if not count:
+            raise SystemExit(f"{name} no longer has `{pattern}`")
+        (package / name).write_text(text)
 
 
 def with_a_past(world: World, launcher: str) -> None:
@@ -64,6 +74,11 @@ def main() -> bool:
         for world, launcher in launchers:
             with_a_past(world, launcher)
         env = {"SAFEEXEC_SESSION": "alone"}
+        # A line survives a fault of safeexec's with only a remark, and would then be quick for the wrong reason.
+        for world, launcher in launchers:
+            for text in LINES.values():
+                if remarks := world.run([launcher, "-c", text], env=env).stderr:
+                    raise SystemExit(f"`{text}`: {remarks}")
         seconds = medians(
             {
                 f"{name} {side}": timed(world, [launcher, "-c", text], env=env)
@@ -71,7 +86,7 @@ def main() -> bool:
                 for side, (world, launcher) in enumerate(launchers)
             }
         )
-        if theirs.query("SELECT 1 FROM sqlite_master WHERE name = 'presence'"):
+        if theirs.query("SELECT 1 FROM sqlite_master WHERE name IN ('presence', 'events', 'turns')"):
             raise SystemExit("the copy did not run its own code")
     results = [report(f"alone, {name} / without", seconds[f"{name} 0"], seconds[f"{name} 1"], 1.1) for name in LINES]
     return all(results)
