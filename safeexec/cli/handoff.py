@@ -30,13 +30,15 @@ Note = Annotated[str, typer.Option("--message", "-m", metavar="TEXT", help="A wo
 
 @app.command()
 def send(
-    source: Annotated[str | None, typer.Argument(metavar="[ID|PATCH|-]", show_default=False)] = None,
+    source: Annotated[str | None, typer.Argument(metavar="[ID|FILE|PATCH|-]", show_default=False)] = None,
     to: Annotated[str | None, typer.Option(metavar="SESSION", help="Instead of the owner or the parent.")] = None,
     note: Note = "",
 ) -> None:
-    """Send a refused edit by its ID, or a patch from a file or stdin. With neither, the latest refused edit."""
+    """Send a refused edit by its ID or file, or a patch from a file or stdin. With neither, the latest refused edit."""
     if source and looks_like_id(source) and not os.path.lexists(source):
         handoff = handoffs.by_id(source)
+    elif source and (refused := handing.refused_edit_of(source)):
+        handoff = refused
     elif (patch := _read(source)) or source:
         handoff = handing.from_patch(patch)
     else:

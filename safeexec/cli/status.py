@@ -32,6 +32,8 @@ def command(as_json: Json = False) -> None:
         "Leases": _leases(found),
     }
     blocks = ["\n".join([f"{title}:", *_table(rows)]) for title, rows in sections.items() if rows]
+    if not found.worktree:
+        blocks.append("This folder is in no git worktree. Run it in one to see its sessions and their changes.")
     print("\n\n".join(blocks) or "No live session, no uncommitted change, and nobody waits.")
 
 

@@ -58,6 +58,12 @@ def may_act_for(holds: Holds, session: str) -> bool:
     return holds.is_own(session) or holds.session in presence.ancestors(session) or caller.named_session() is None
 
 
+def may_override(holds: Holds, name: str, holder: str) -> bool:
+    """Whoever shares out a file stands to it as a parent does, however the sessions are named."""
+    given = holds.claim_on(name)
+    return may_act_for(holds, holder) or bool(given and given.session == holder and holds.is_own(given.giver))
+
+
 def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     """All of the paths, or none. Returns the owner, and the paths."""
     repository, names = locate(words)
@@ -84,7 +90,7 @@ def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
                 _drop_claims(repository, name)
                 blob = None if name in folders or is_folder(repository.path(name)) else oid
                 values = (repository.top, name, owner, time.time(), blob, presence.idle_seconds(holds.policy))
-                database.run("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?)", *values)
+                database.run("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)", *values, holds.session)
             database.run("UPDATE presence SET active = ? WHERE session = ?", time.time(), owner)
             if owner != holds.session:
                 listed = wording.printable(wording.shorten(", ".join(name or "." for name in names), 500))
@@ -105,7 +111,7 @@ def _work_within(holds: Holds, names: list[str]) -> list[tuple[str, str]]:
 def _require_unclaimed(holds: Holds, names: list[str], owner: str) -> None:
     for name in names:
         for other in (holds.claim_on(name), *(one for one in holds.claims.values() if name in enclosing(one.name))):
-            if other and other.session != owner and not may_act_for(holds, other.session):
+            if other and other.session != owner and not may_override(holds, other.name, other.session):
                 raise _held(holds, other.name, f"is claimed by {describe.holder(holds, other.session)}")
 
 
@@ -130,11 +136,16 @@ def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     """End a session's claims and holds at or under the paths, or in all the worktree. Returns it, and what it held."""
     repository, names = locate(words)
     holds = holds_in(repository)
-    owner, names = holds.session if for_session is None else session_meant(for_session), names or [""]
-    if not may_act_for(holds, owner):
-        raise Held(
-            f"refused: only {describe.session(owner)}, its parent or a person at a terminal can release its holds"
-        )
+    owner = _claimant(holds, names) if for_session is None else session_meant(for_session)
+    in_full = may_act_for(holds, owner)
+    if not in_full:
+        given = [one.name for one in holds.claims.values() if one.session == owner and holds.is_own(one.giver)]
+        names = names or given
+        if not names or not set(names) <= set(given):
+            raise Held(
+                f"refused: only {describe.session(owner)}, its parent or a person at a terminal can release its holds"
+            )
+    names = names or [""]
     for name in names:
         above = holds.claim_on(name)
         if above and above.session == owner and above.name not in names:
@@ -147,5 +158,12 @@ def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     with operation(RELEASE, command, repository.top), connect():
         for name in names:
             _drop_claims(repository, name, owner)
-            _let_go(repository, owner, name)
+            if in_full:
+                _let_go(repository, owner, name)
     return owner, [repository.path(name) for name in sorted({*claimed, *held})]
+
+
+def _claimant(holds: Holds, names: list[str]) -> str:
+    """Whose holds a plain `release` means: the caller's, unless one other session has claimed every path named."""
+    claimants = {one.session if one else holds.session for one in map(holds.claim_on, names)}
+    return claimants.pop() if len(claimants) == 1 else holds.session

@@ -26,6 +26,13 @@ def from_patch(patch: bytes) -> Handoff:
     return handoffs.by_id(handoffs.keep_draft(repository, caller.session(), *changes))
 
 
+def refused_edit_of(path: str) -> Handoff | None:
+    """The caller's latest of that file."""
+    drafts = handoffs.select("sender = ? AND state = ?", caller.session(), DRAFT)
+    wanted = os.path.realpath(path)
+    return next((one for one in drafts if wanted in (f"{one.worktree}/{name}" for name in one.names)), None)
+
+
 def latest_refused_edit() -> Handoff:
     for draft in handoffs.select("sender = ? AND state = ?", caller.session(), DRAFT):
         return draft
@@ -112,7 +119,7 @@ def apply(word: str) -> tuple[str, list[str]]:
 def _require_right(holds: Holds, handoff: Handoff, name: str, data: bytes | None) -> None:
     for holder in in_the_way(holds, name, data):
         sent_by_holder = holder == handoff.sender and handoff.recipient == holds.session
-        if not sent_by_holder and not claims.may_act_for(holds, holder):
+        if not sent_by_holder and not claims.may_override(holds, name, holder):
             raise Held(
                 f"refused hand-off {handoff.id} (foreign): what it changes in {wording.quote(name)} is held by "
                 f"{describe.holder(holds, holder)}. Nothing was changed.\n{describe.when_holds_end(holds)}"

@@ -18,6 +18,7 @@ class Claim:
     name: str
     session: str
     at: float
+    giver: str
 
 
 def enclosing(name: str) -> list[str]:
@@ -76,7 +77,7 @@ class Holds:
         rows = [row for row in rows if row["session"] in self.active]
         committed = self.repository.git.resolve_many([f"HEAD:{row['name']}" for row in rows])
         return {
-            row["name"]: Claim(row["name"], row["session"], row["at"])
+            row["name"]: Claim(row["name"], row["session"], row["at"], row["giver"])
             for row, oid in zip(rows, committed, strict=True)
             if row["committed"] in (None, oid)
         }

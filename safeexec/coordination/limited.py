@@ -26,15 +26,19 @@ def ways_forward(found: list[Trespass], cwd: str) -> list[Way]:
         ways = _own_stash(first, cwd)
     else:
         ways = _own_files(first, cwd)
-    elders = presence.ancestors(first.holds.session)
-    if first.held and all(one in elders for one in first.holders) and not any(map(first.holds.claim_on, first.held)):
-        ways.append(
-            (
-                "If your parent gave you these files to work on",
-                ["safeexec", "claim", *_paths(first, list(first.held), cwd)],
-            )
-        )
-    return [*ways, ("To see who holds what", ["safeexec", "status"])]
+    return [*ways, *_within_the_family(first, cwd), ("To see who holds what", ["safeexec", "status"])]
+
+
+def _within_the_family(found: Trespass, cwd: str) -> list[Way]:
+    """A claim moves files between a parent and its subagents."""
+    holds, taking_over = found.holds, ["safeexec", "claim", *_paths(found, list(found.held), cwd)]
+    if not found.held:
+        return []
+    if all(holds.session in presence.ancestors(one) for one in found.holders):
+        return [("If your subagents have finished with these files", taking_over)]
+    if set(found.holders) <= set(presence.ancestors(holds.session)) and not any(map(holds.claim_on, found.held)):
+        return [("If your parent gave you these files to work on", taking_over)]
+    return []
 
 
 def _paths(found: Trespass, names: list[str], cwd: str) -> list[str]:

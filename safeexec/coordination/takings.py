@@ -15,7 +15,7 @@ from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import GITLINK, IGNORED, UNTRACKED, Change
 
 DISCARD, STASH_AWAY, STAGE, COMMIT, MOVE = "discard", "stash", "stage", "commit", "move"
-AMEND, POP, DROP = "amend", "pop", "drop"
+AMEND, POP, DROP, UNTRACK = "amend", "pop", "drop", "untrack"
 
 ADD_OPTIONS = (
     "n|dry-run v|verbose i|interactive p|patch e|edit f|force u|update renormalize N|intent-to-add A|all"
@@ -210,6 +210,16 @@ def _move(call: GitCall) -> list[Taking]:
     return [Taking(MOVE, call.worktree, [Part(name) for name in changes], sources)]
 
 
+def _untrack(call: GitCall) -> list[Taking]:
+    """`git rm --cached` leaves the file, but stages its deletion, and a stash or a switch may then remove it."""
+    options = call.options(f"n|dry-run q|quiet cached f|force r ignore-unmatch sparse {PATHSPEC_OPTIONS}")
+    pathspecs = call.pathspecs(options, options.operands)
+    if not options.on("cached") or options.on("dry-run") or not pathspecs or _has_private_index(call):
+        return []
+    changes = _changes(call, pathspecs)
+    return [Taking(UNTRACK, call.worktree, [Part(name) for name, one in changes.items() if one.head and one.in_index])]
+
+
 def _operation(call: GitCall) -> list[Taking]:
     """Going on with a merge or the like commits the index. `--autostash` stashes everything first."""
     options = parse("continue abort skip quit edit-todo show-current-patch? autostash r|rebase? h|help", call.args)
@@ -232,5 +242,6 @@ _READERS = {
     "commit": _commit,
     "stash": _stash,
     "mv": _move,
+    "rm": _untrack,
     **dict.fromkeys(("merge", "rebase", "pull", "cherry-pick", "revert", "am"), _operation),
 }

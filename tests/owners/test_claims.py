@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.owners.team import Agent, pass_time, status, with_values
+from tests.owners.team import Agent, pass_time, status, way, with_values
 from tests.world import SAFEEXEC
 
 
@@ -37,6 +37,40 @@ def test_anothers_uncommitted_work_cannot_be_claimed_but_can_be_given(checkout, 
     ann.does("safeexec claim src/shared.py --for bob")
     bob.does("git commit -qam one")
     assert claims(checkout) == {}
+
+
+@pytest.mark.slow
+def test_whoever_gave_a_claim_can_apply_over_it_move_it_and_end_it(checkout, ann, bob, edit):
+    lead = Agent(checkout, "lead")
+    lead.does("safeexec claim src/shared.py --for ann")
+    ann.sets("one", 1)
+    assert edit("bob", with_values(1, 2))
+    sent = bob.does("safeexec handoff src/shared.py --to lead").stdout.split()[2]
+    lead.does(f"safeexec handoff apply {sent}")
+    assert checkout.read("src/shared.py") == with_values(1, 2)
+    refused = bob.line("safeexec release src/shared.py")
+    assert refused.returncode == 77 and "only session ann" in refused.stderr
+    assert lead.does("safeexec release src/shared.py").stdout == "released  src/shared.py\n"
+    assert edit("bob", with_values(1, 2, 3)) is None and "session ann" in edit("bob", with_values(5, 2))
+    lead.does("safeexec claim README.md --for ann && safeexec claim README.md --for bob")
+    assert claims(checkout) == {"README.md": "bob"}
+    lead.does("safeexec release --for bob")
+    assert claims(checkout) == {}
+
+
+@pytest.mark.slow
+def test_a_parent_is_shown_how_to_take_over_from_live_subagents(checkout, ann):
+    Agent(checkout, "ann/first").sets("one", 1)
+    Agent(checkout, "ann/second").does("safeexec claim README.md; echo more >> README.md")
+    ann.does(way(ann.is_refused("git add -A"), "If your subagents"))
+    ann.does("git commit -qam both")
+
+
+@pytest.mark.slow
+def test_anothers_changed_file_is_not_untracked(ann, bob):
+    ann.sets("one", 1)
+    assert "It would untrack work of another" in bob.is_refused("git rm -r --cached src")
+    bob.does("git rm -q --cached README.md")
 
 
 @pytest.mark.slow

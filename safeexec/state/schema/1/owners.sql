@@ -51,6 +51,7 @@ CREATE TABLE claims (
     at REAL NOT NULL,
     committed TEXT, -- HEAD's blob when a file was claimed, or ""; NULL for a folder
     idle REAL NOT NULL, -- the policy's limit, in seconds
+    giver TEXT NOT NULL, -- the session that made the claim, for itself or another
     PRIMARY KEY (worktree, name)
 ) WITHOUT ROWID;
 -- Others may have started on the files meanwhile, so a session that comes back from idleness finds its claims gone.
