@@ -64,10 +64,19 @@ def overwrite(
         wanted = {name: oid for name, oid in wanted.items() if not (name in changes and changes[name].skip_worktree)}
     effect = _effect(call, pathspecs, matched)
     index = wanted if stages and tree else {}
+    if not tree and options.on("merge", "conflict"):
+        index = dict.fromkeys(_resolved(call).intersection(changes), OTHER)
+        wanted |= index
     plans = [Plan(effect, repository, trees.spare_folders(repository, wanted), index, asks=options.on("patch"))]
     for name in set(scan.nested).intersection(matched) if call.recurses(options) else ():
         plans += trees.into_submodule(call.step, repository, name, repository.git.resolve(f"{tree}:{name}"), REVERT)
     return plans
+
+
+def _resolved(call: GitCall) -> set[str]:
+    """Paths whose conflict `--merge` would make again, in place of the staged resolution."""
+    rows = split_nul(call.worktree.git.run("ls-files", "-z", "--resolve-undo").out)
+    return {row.partition("\t")[2] for row in rows}
 
 
 def _require_in_tree(call: GitCall, pathspecs: list[str], absent: set[str]) -> None:

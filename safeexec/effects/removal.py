@@ -3,12 +3,15 @@
 import os
 
 from safeexec.effects.step import DELETE_REPO, DROP_HISTORY, GONE, Plan, Step
+from safeexec.errors import GitError
 from safeexec.worktree.disposable import is_cache_folder
 from safeexec.worktree.files import is_folder, is_within, parents, read_text
 from safeexec.worktree.refs import detached_head, read_refs
 from safeexec.worktree.repository import Repository, find_repository, is_git_dir, repository_at
+from safeexec.worktree.scan import TooSlow
 
 _MOST_FOLDERS = 20_000
+_MAKES_A_COMMIT = (" commit:", " commit (", " (pick):", " cherry-pick:", " revert:", " am:", ": Merge made ")
 _VITAL = ("objects", "refs", "refs/heads", "packed-refs", "HEAD", "reftable", "objects/pack", "modules")
 
 
@@ -24,11 +27,26 @@ def removal(step: Step, paths: list[str], effect: str, checkout_effect: str = DE
         if is_folder(path) and is_cache_folder(path) and not repository_at(path):
             continue
         if owner and step.workspace.guards(owner):
+            owner = _readable(step, owner)
             plans.setdefault(owner.top, Plan(effect, owner)).files[owner.name(path)] = GONE
         if is_folder(path):
             doomed.update((one.git_dir, one) for one in repositories_in(step, path, owner))
     wholes = [_whole(step, one, set(paths), checkout_effect) for one in doomed.values() if step.workspace.guards(one)]
+    # To remove a checkout's `.git` and its files one by one is to remove the checkout.
+    for top in plans.keys() & {one.top for one in doomed.values()}:
+        plans[top].effect = checkout_effect
     return [*plans.values(), *(plan for whole in wholes for plan in whole)]
+
+
+def _readable(step: Step, repository: Repository) -> Repository:
+    try:
+        return step.scan(repository).repository
+    except TooSlow:
+        raise
+    except GitError:
+        from safeexec.worktree.unreadable import as_plain_folder
+
+        return step.scan(as_plain_folder(repository)).repository
 
 
 def _gutted(owner: Repository, path: str) -> list[Repository]:
@@ -95,10 +113,20 @@ def _whole(step: Step, repository: Repository, paths: set[str], effect: str) -> 
         # A linked worktree or a submodule: its branches live on elsewhere.
         head = detached_head(repository) if repository.git_dir != repository.common_dir else ""
         return [plan, Plan(DROP_HISTORY, repository, refs={"HEAD": (head, "")} if head else {})]
-    # A clone packs the tags that it fetches, so only a loose one can be this repository's own.
-    packed = read_text(f"{repository.common_dir}/packed-refs") + "\n"
     refs = read_refs(repository)
-    fetched = {name for name in refs if name.startswith("refs/tags/") and f" {name}\n" in packed}
+    fetched = _fetched_tags(repository, refs)
     plan.refs = {name: (oid, oid if name in fetched else "") for name, oid in refs.items()}
     plan.effect, plan.destroys = DELETE_REPO, True
     return [plan]
+
+
+def _fetched_tags(repository: Repository, refs: dict[str, str]) -> set[str]:
+    """A clone packs the tags that it fetches. gc packs all, so those on commits that were made here do not count."""
+    if "[remote " not in read_text(f"{repository.common_dir}/config"):
+        return set()
+    packed = set(read_text(f"{repository.common_dir}/packed-refs").split())
+    tags = [name for name in refs if name.startswith("refs/tags/") and name in packed]
+    moves = repository.git.value("log", "-g", "--all", "--no-show-signature", "--format=%H %gs") if tags else ""
+    made_here = {row.split()[0] for row in moves.split("\n") if any(sign in row for sign in _MAKES_A_COMMIT)}
+    commits = repository.git.resolve_many([f"{name}^{{commit}}" for name in tags])
+    return {name for name, commit in zip(tags, commits, strict=True) if commit not in made_here}

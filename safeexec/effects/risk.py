@@ -37,7 +37,7 @@ def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:
     protected = protected_risks(step, plan, victims)
     if not victims and not unlisted and not any(name in changes and changes[name].staged for name in plan.index):
         return protected
-    holding = Holding(step, plan, victims, doomed, _named_places(step))
+    holding = Holding(step, plan, victims, [*doomed, *map(repository.path, victims)], _named_places(step))
     files, staged = holding.files_at_risk(), holding.staged_at_risk()
     probes = probes_among(step, repository, [*files, *staged], holding.holds_blob)
     risks = {plan.effect: Risk(plan.effect, repository, unlisted=unlisted, asks=plan.asks)} if unlisted else {}

@@ -17,7 +17,7 @@ from safeexec.state.caller import LineContext
 from safeexec.state.database import connect
 from safeexec.worktree.naming import Naming
 from safeexec.worktree.repository import Repository, find_repository, repository_at
-from safeexec.worktree.scan import SCAN_SECONDS, Scan
+from safeexec.worktree.scan import Scan, TooSlow
 from safeexec.worktree.workspace import Workspace
 
 MOST_WORKTREES = 16
@@ -40,11 +40,14 @@ def take_checkpoints(
             warnings.append(f"only {MOST_WORKTREES} of the repositories here have a checkpoint")
             break
         try:
-            checkpoint = _take(line, repository, policy, naming)
+            checkpoint, trouble = _take(line, repository, policy, naming)
         except GitError as error:
             warnings.append(f"{wording.printable(repository.top)} has no checkpoint: {error}")
             continue
-        scans[repository.top] = checkpoint.scan
+        if trouble:
+            warnings.append(f"every file in {wording.printable(repository.top)} counts as uncommitted: {trouble}")
+        else:
+            scans[repository.top] = checkpoint.scan
         nested = filter(None, (repository_at(repository.path(name)) for name in checkpoint.scan.nested))
         # Another agent may be at work in a linked worktree.
         queue += [one for one in nested if one.git_dir == one.common_dir and all(one.top != seen.top for seen in queue)]
@@ -62,22 +65,30 @@ def _lets_rm_run(policy: Policy) -> bool:
     return not refuses(policy.effects["delete"]) and not policy.files["protected"]
 
 
-def _take(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> Checkpoint:
-    """A worktree that git cannot scan in time, such as a home folder, must not hold up every line."""
+def _take(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> tuple[Checkpoint, str]:
+    """Also returns why git could not read the repository, if so."""
     arrive(line.session, repository, policy)
-    slow, started = f"slow {repository.top}", time.time()
-    too_slow = GitError(f"git status takes more than {SCAN_SECONDS} seconds there")
-    if started - catalog.counter(slow) < _REST_SECONDS:
-        raise too_slow
-    try:
-        checkpoint = Checkpoint(line.id, repository, policy, naming)
-    except GitError:
-        if time.time() - started < SCAN_SECONDS:
-            raise
-        catalog.set_counter(slow, time.time())
-        raise too_slow from None
     watch(repository.top)
-    return checkpoint
+    try:
+        return _unless_slow(line, repository, policy, naming), ""
+    except TooSlow:
+        raise
+    except GitError as error:
+        from safeexec.worktree.unreadable import as_plain_folder
+
+        return _unless_slow(line, as_plain_folder(repository), policy, naming), str(error)
+
+
+def _unless_slow(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> Checkpoint:
+    """A worktree that git cannot scan in time, such as a home folder, must not hold up every line."""
+    slow = f"slow {repository.top}"
+    if time.time() - catalog.counter(slow) < _REST_SECONDS:
+        raise TooSlow
+    try:
+        return Checkpoint(line.id, repository, policy, naming)
+    except TooSlow:
+        catalog.set_counter(slow, time.time())
+        raise
 
 
 def _named(line: LineContext, current: Repository | None, naming: Naming) -> list[Repository]:

@@ -13,6 +13,7 @@ from safeexec.state import paths
 from safeexec.state.locks import crowd_sign
 from safeexec.wording import quote
 from safeexec.worktree.content import digest
+from safeexec.worktree.files import look
 
 GUARDED = ("git", "gh", "rm")
 INDEX_WRITERS = (
@@ -70,8 +71,8 @@ def shim_folder(policy: Policy) -> str:
     failure = "no folder can go on PATH"
     for parent in (paths.shims(), *paths.spare_shims()):
         try:
-            if ":" not in parent and _is_ours(paths.make_folder(parent)):
-                if not is_shim_folder(f"{parent}/{key}"):
+            if ":" not in parent and paths.is_private(paths.make_folder(parent)):
+                if not _is_whole(f"{parent}/{key}", names):
                     _write_folder(f"{parent}/{key}", names, policy)
                 return f"{parent}/{key}"
         except (OSError, StateError) as error:
@@ -79,9 +80,10 @@ def shim_folder(policy: Policy) -> str:
     raise StateError(f"cannot write the shims anywhere: {failure}")
 
 
-def _is_ours(folder: str) -> bool:
-    info = os.lstat(folder)
-    return info.st_uid == os.geteuid() and not info.st_mode & 0o022
+def _is_whole(folder: str, names: list[str]) -> bool:
+    """A power cut can leave a shim empty, and a cleaner of old files can take one."""
+    found = [look(f"{folder}/{name}") for name in (*names, _OWN_BASH_ENV)]
+    return is_shim_folder(folder) and all(info and info.st_size for info in found)
 
 
 def _write_folder(folder: str, names: list[str], policy: Policy) -> None:

@@ -23,7 +23,8 @@ _watched: dict[str, int] = {}
 
 def watch(worktree: str) -> None:
     """Hold the folder open, so that a checkout which is moved as a whole is not taken for lost."""
-    _watched[worktree] = os.open(worktree, os.O_RDONLY)
+    if os.access(worktree, os.R_OK):
+        _watched[worktree] = os.open(worktree, os.O_RDONLY)
 
 
 def find_losses(line: Row, policy: Policy, killed: bool = False) -> list[Loss]:

@@ -15,6 +15,7 @@ from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
 from safeexec.snapshots.store import Store, pruning_lock
 from safeexec.worktree import content, history
+from safeexec.worktree.files import look
 from safeexec.worktree.naming import Naming
 from safeexec.worktree.refs import ON_REMOTE, REMOTES, STASH, holders, unreached
 from safeexec.worktree.repository import Repository, is_git_dir
@@ -70,12 +71,10 @@ def _losses(
         if not (commits := unreached(repository, [oid], kept)):
             continue
         snapshot = saved.get((name, oid))
-        fate = _fate(repository, name, commits, refs, first, Naming(line["command"], line["cwd"]), policy)
-        if (
-            fate == losses.LOST
-            and (not snapshot or name.startswith(ON_REMOTE))
-            and _rewritten(repository, commits, refs)
-        ):
+        fate, files = _fate(repository, name, commits, first, Naming(line["command"], line["cwd"]), policy)
+        # To amend or rebase is to edit, unless this line drops a whole file on the way.
+        may_be_edit = name.startswith(ON_REMOTE) or not (snapshot or _removed_by_line(first, files))
+        if fate == losses.LOST and may_be_edit and _rewritten(repository, commits, refs):
             fate = losses.REPLACED
         if snapshot or fate != losses.KEPT:
             snapshot = snapshot or _save_late(line, repository, first, name, oid, kept, policy)
@@ -86,16 +85,14 @@ def _losses(
     return found
 
 
+def _removed_by_line(checkpoint: Snapshot, names: list[str]) -> bool:
+    return any(name not in checkpoint.manifest.deleted and not look(checkpoint.path(name)) for name in names)
+
+
 def _fate(
-    repository: Repository,
-    ref: str,
-    commits: list[str],
-    refs: dict[str, str],
-    first: Snapshot,
-    naming: Naming,
-    policy: Policy,
-) -> str:
-    """A squash, a rebase, a soft reset or a popped stash leaves the commits' lines in place."""
+    repository: Repository, ref: str, commits: list[str], first: Snapshot, naming: Naming, policy: Policy
+) -> tuple[str, list[str]]:
+    """With the files whose work is lost. A squash, a rebase, a soft reset or a popped stash loses none."""
     is_stash = ref.startswith(STASH)
     merges = "--diff-merges=first-parent" if is_stash else "--diff-merges=off"
     rows = history.logged(repository.git, commits, [], "--no-walk=unsorted", merges)
@@ -104,22 +101,21 @@ def _fate(
     latest = {row.name: row.new for row in reversed(rows)}
     blobs = repository.git.blobs([*latest.values(), *bases.values(), *(row.new for row in rows)], MOST_BYTES)
     remains = Remains(first, list(bases), naming, policy)
-    fate = losses.KEPT
+    fate, lost = losses.KEPT, []
     for row in rows:
         data, base = blobs.get(row.new), blobs.get(bases[row.name], b"")
         if row.new and data is None:
-            return losses.LOST
+            return losses.LOST, lost
         if not data or remains.has_whole(row.name, row.new, data):
             continue
         work = content.new_lines(data, base)
         if missing := remains.not_found(row.name, work):
             fate = losses.REPLACED
             written = remains.lines_at(row.name) - content.lines_of(data) - content.lines_of(base)
-            if (is_stash or row.new == latest[row.name]) and content.is_most(
-                content.not_reworded(missing, written), work
-            ):
-                return losses.LOST
-    return fate
+            is_last_version = is_stash or row.new == latest[row.name]
+            if is_last_version and content.is_most(content.not_reworded(missing, written), work):
+                lost.append(row.name)
+    return losses.LOST if lost else fate, lost
 
 
 def _rewritten(repository: Repository, commits: list[str], refs: dict[str, str]) -> bool:
@@ -130,10 +126,8 @@ def _rewritten(repository: Repository, commits: list[str], refs: dict[str, str])
         asked = ("log", "--stdin", "--no-show-signature", "--format=%at %s", option)
         return repository.git.run(*asked, stdin=join_lines(tips)).text.split("\n") if tips else []
 
-    reflog = repository.git.value("log", "-g", "-200", "--no-show-signature", "--format=%H %gs", "HEAD", "--").split(
-        "\n"
-    )
-    amended = {old.split()[0] for new, old in pairwise(reflog) if " commit (amend)" in new}
+    reflog = repository.git.value("log", "-g", "-200", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+    amended = {old.split()[0] for new, old in pairwise(reflog.split("\n")) if " commit (amend)" in new}
     return set(described([oid for oid in commits if oid not in amended], "--no-walk")) <= set(described(local, "-500"))
 
 

@@ -3,6 +3,7 @@
 import os
 
 from safeexec.errors import GitError
+from safeexec.git import split_nul
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.worktree import history
@@ -17,6 +18,7 @@ from safeexec.worktree.scan import Scan
 
 MOST_BYTES = 64_000_000
 _MOST_NEW_BLOBS = 500
+_CONVERSIONS = ("filter", "working-tree-encoding", "ident")
 
 
 def repository_now(snapshot: Snapshot) -> Repository | None:
@@ -34,6 +36,8 @@ class Remains:
         self._first, self._places = first, naming.places()
         self._files: list[str] = []
         self._twins: list[Repository] = []
+        self._repository, self._names = repository_now(first), names
+        self._filtered: set[str] | None = None
         self._blobs: set[str] = set()
         self._versions: dict[str, set[str]] = {name: set() for name in names}
         self._contents: dict[str, bytes] = {}
@@ -41,8 +45,8 @@ class Remains:
         self._budget = MOST_BYTES
         self._seen: set[str] = set()
         try:
-            if repository := repository_now(first):
-                self._search(repository, names, policy)
+            if self._repository:
+                self._search(self._repository, names, policy)
         except GitError:
             pass  # The line broke the repository, so nothing in it counts as found.
         self._copies = Copies(self._files)
@@ -79,7 +83,24 @@ class Remains:
         return [*(twin.path(name) for twin in self._twins), *named_copies(self._places, name)]
 
     def has_whole(self, name: str, oid: str, data: bytes) -> bool:
-        return oid in self._blobs or self._copies.hold(data, self._elsewhere(name))
+        return (
+            oid in self._blobs
+            or self._copies.hold(data, self._elsewhere(name))
+            or self._through_filters(name, data) in self._blobs
+        )
+
+    def _through_filters(self, name: str, data: bytes) -> str:
+        """The blob that git makes of these bytes, where a filter such as LFS's or an encoding changes them."""
+        if not self._repository or not self._repository.top:
+            return ""
+        git = self._repository.git
+        if self._filtered is None:
+            asked = os.fsencode("".join(f"{one}\0" for one in self._names))
+            rows = split_nul(git.attempt("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=asked).out)
+            self._filtered = {one for one, value in zip(rows[::3], rows[2::3], strict=False) if value != "unspecified"}
+        return (
+            git.attempt("hash-object", "--stdin", f"--path={name}", stdin=data).text if name in self._filtered else ""
+        )
 
     def lines_at(self, name: str) -> set[bytes]:
         """The lines of this path in its file and at each branch and stash."""

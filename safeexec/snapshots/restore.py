@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from safeexec import wording
@@ -228,14 +229,25 @@ def _write_file(path: str, mode: int, data: bytes | None) -> None:
         # SQLite would replay another version's journal into the restored file.
         for side in filter(os.path.lexists, [path + side for side in databases.SIDE_FILES]):
             os.unlink(side)
+    owned_like = next(filter(None, map(look, [path, *parents(path)])), None)
     if _is_empty_folder(path):
         os.rmdir(path)
     if (data is None or stat.S_ISLNK(mode)) and os.path.lexists(path):
         os.unlink(path)
     if data is not None:
-        for missing in reversed([above for above in parents(path) if not look(above)]):  # makedirs recurses
-            os.mkdir(missing)
+        missing = [above for above in parents(path) if not look(above)]
+        for above in reversed(missing):  # makedirs recurses
+            os.mkdir(above)
         if stat.S_ISLNK(mode):
             os.symlink(data, os.fsencode(path))
         else:
             write_atomically(path, data, stat.S_IMODE(mode))
+        if owned_like and owned_like.st_uid != os.geteuid():
+            _hand_over([path, *missing], owned_like)
+
+
+def _hand_over(paths: list[str], like: os.stat_result) -> None:
+    """An agent in a container is often root, in a person's checkout. Nobody else can give a file away."""
+    for path in paths:
+        with suppress(OSError):
+            os.lchown(path, like.st_uid, like.st_gid)

@@ -10,18 +10,23 @@ def note_home(repository: str) -> None:
     """Only a chosen home needs a note, since anyone can find the default one."""
     if not repository or paths.state_home() == paths.default_state_home():
         return
-    link = paths.state_home_link(repository)
+    link = paths.state_home_link(repository, paths.state_home())
     try:
         if not os.path.islink(link):
-            paths.make_folder(paths.spare_shims()[0])
-            paths.make_folder(os.path.dirname(link))
-            os.symlink(paths.state_home(), link)
+            paths.make_folder(paths.state_home_links())
+            if paths.is_private(paths.state_home_links()):
+                os.symlink(paths.state_home(), link)
+            for stale in (other for other in _links() if not os.path.exists(other)):
+                os.unlink(stale)
     except (OSError, StateError):
         pass  # Only `doctor` is the poorer for it.
 
 
 def possible_homes(repository: str) -> set[str]:
-    found = {paths.default_state_home()}
-    for folder in filter(os.path.isdir, paths.state_home_links(repository)):
-        found.update(f"{folder}/{name}" for name in os.listdir(folder))
-    return set(map(os.path.realpath, found))
+    start = paths.state_home_link(repository, "")
+    return set(map(os.path.realpath, [paths.default_state_home(), *(one for one in _links() if one.startswith(start))]))
+
+
+def _links() -> list[str]:
+    folder = paths.state_home_links()
+    return [f"{folder}/{name}" for name in os.listdir(folder)] if paths.is_private(folder) else []

@@ -76,6 +76,10 @@ def cache() -> str:
     return f"{state_home()}/cache"
 
 
+def empty_repository() -> str:
+    return f"{cache()}/empty.git"
+
+
 def shims() -> str:
     return f"{state_home()}/shims"
 
@@ -95,13 +99,14 @@ def harness_folder(name: str) -> str:
     return f"{config_home()}/harnesses/{name}"
 
 
-def state_home_links(repository: str) -> list[str]:
-    """A line links to its state home from the first of these, so that `doctor` can find a repository's other homes."""
-    return [f"{folder}/homes/{_name_for(repository)}" for folder in spare_shims()]
+def state_home_links() -> str:
+    """For `doctor` to find a repository's other homes. It is not in TMPDIR, which differs from harness to harness."""
+    return f"/tmp/safeexec-homes-{os.getuid()}"
 
 
-def state_home_link(repository: str) -> str:
-    return f"{state_home_links(repository)[0]}/{_name_for(state_home())}"
+def state_home_link(repository: str, home: str) -> str:
+    """With a `home` of "", what all of that repository's links start with."""
+    return f"{state_home_links()}/{_name_for(repository)}-{home and _name_for(home)}"
 
 
 def fault_log() -> str:
@@ -158,12 +163,23 @@ def make_folder(path: str) -> str:
     """Create a private folder and its parents."""
     if not os.path.isdir(path):
         try:
-            if path.startswith(state_home() + "/"):
+            if f"{path}/".startswith(state_home() + "/") and not os.path.isdir(state_home()):
                 os.makedirs(state_home(), 0o700, exist_ok=True)
+                # Within a worktree, `git add -A` would commit the snapshots and `git clean -d` remove them.
+                write_atomically(f"{state_home()}/.gitignore", b"*\n")
             os.makedirs(path, 0o700, exist_ok=True)
         except OSError as error:
             raise StateError(f"cannot create {path}: {error.strerror}") from error
     return path
+
+
+def is_private(folder: str) -> bool:
+    """In a shared place such as /tmp, another user may have made it first."""
+    try:
+        info = os.lstat(folder)
+    except OSError:
+        return False
+    return info.st_uid == os.geteuid() and not info.st_mode & 0o022
 
 
 def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:

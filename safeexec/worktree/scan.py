@@ -13,6 +13,11 @@ SCAN_SECONDS = 20
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
 
 
+class TooSlow(GitError):
+    def __init__(self) -> None:
+        super().__init__(f"git status takes more than {SCAN_SECONDS} seconds there")
+
+
 class Change:
     """A path that may differ from HEAD. `head` and `index` are blob ids, or "" where it has none.
 
@@ -47,7 +52,7 @@ class Scan:
         flags = repository.git.start("ls-files", "-v", "-z").finish(SCAN_SECONDS)
         result = status.finish(SCAN_SECONDS)
         if result.cut:
-            raise GitError(f"git status took more than {SCAN_SECONDS} seconds")
+            raise TooSlow
         for record in split_nul(checked(result, "status").out):
             self._read(record)
         self._add_hidden(b"\0" + checked(flags, "ls-files").out)

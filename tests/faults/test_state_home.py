@@ -118,3 +118,20 @@ def test_32_callers_at_once_on_a_new_state_home(world):
     }
     assert len(world.query("SELECT 1 FROM lines WHERE status = 0")) == 32
     assert len(world.query("SELECT DISTINCT line FROM losses WHERE fate = 'lost'")) == 32
+
+
+def test_shims_that_a_power_cut_emptied_are_written_again(world):
+    world.line("true")
+    world.sh('find "$SAFEEXEC_HOME/shims" -type f -exec truncate -s 0 {} +')
+    done = world.line("git branch --show-current; git checkout .")
+    assert (done.returncode, done.stdout) == (77, "main\n")
+
+
+def test_a_state_home_within_the_worktree_is_neither_added_nor_cleaned(world):
+    env = {"SAFEEXEC_HOME": str(world.repo / "state")}
+    done = world.line("git add -A && git commit -qm all && git clean -fd && git ls-files state", env=env)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_line_leaves_nothing_in_tmpdir(world):
+    assert world.line('touch x; ls -A "$TMPDIR"').stdout == ""
