@@ -101,7 +101,8 @@ def _fate(
     latest = {row.name: row.new for row in reversed(rows)}
     blobs = repository.git.blobs([*latest.values(), *bases.values(), *(row.new for row in rows)], MOST_BYTES)
     remains = Remains(first, list(bases), naming, policy)
-    fate, lost = losses.KEPT, []
+    fate = losses.KEPT
+    lost: list[str] = []
     for row in rows:
         data, base = blobs.get(row.new), blobs.get(bases[row.name], b"")
         if row.new and data is None:
