@@ -18,33 +18,33 @@ interactions:
     body:
       string: '[{"id": 1004, "node_id": "PR_1004", "number": 3, "html_url": "http://github.localhost/o/r/pull/3",
         "url": "http://api.github.localhost/repos/o/r/issues/3", "title": "Cassette
-        1798185291", "body": "Details.", "state": "open", "locked": false, "user":
+        1798192440", "body": "Details.", "state": "open", "locked": false, "user":
         {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User",
         "html_url": "http://github.localhost/monalisa"}, "milestone": null, "labels":
-        [], "assignees": [], "created_at": "2026-12-25T07:54:52Z", "updated_at": "2026-12-25T07:54:52Z",
+        [], "assignees": [], "created_at": "2026-12-25T09:54:03Z", "updated_at": "2026-12-25T09:54:03Z",
         "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
         "comments": 0, "pull_request": {"url": "http://api.github.localhost/repos/o/r/pulls/3",
         "html_url": "http://github.localhost/o/r/pull/3"}}, {"id": 1002, "node_id":
         "I_1002", "number": 2, "html_url": "http://github.localhost/o/r/issues/2",
         "url": "http://api.github.localhost/repos/o/r/issues/2", "title": "Cassette
-        1798185291", "body": "Zo\u00eb, line one", "state": "open", "locked": false,
+        1798192440", "body": "Zo\u00eb, line one", "state": "open", "locked": false,
         "user": {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type":
         "User", "html_url": "http://github.localhost/monalisa"}, "milestone": null,
-        "labels": [], "assignees": [], "created_at": "2026-12-25T07:54:51Z", "updated_at":
-        "2026-12-25T07:54:52Z", "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
+        "labels": [], "assignees": [], "created_at": "2026-12-25T09:54:00Z", "updated_at":
+        "2026-12-25T09:54:02Z", "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
         "comments": 1}, {"id": 1001, "node_id": "I_1001", "number": 1, "html_url":
         "http://github.localhost/o/r/issues/1", "url": "http://api.github.localhost/repos/o/r/issues/1",
         "title": "Older issue", "body": null, "state": "open", "locked": false, "user":
         {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User",
         "html_url": "http://github.localhost/monalisa"}, "milestone": null, "labels":
-        [], "assignees": [], "created_at": "2026-12-25T05:24:51Z", "updated_at": "2026-12-25T05:24:51Z",
+        [], "assignees": [], "created_at": "2026-12-25T07:24:00Z", "updated_at": "2026-12-25T07:24:00Z",
         "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
         "comments": 0}]'
     headers:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:05 GMT
     status:
       code: 200
       message: OK
@@ -71,7 +71,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:05 GMT
     status:
       code: 404
       message: Not Found
@@ -98,7 +98,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:05 GMT
     status:
       code: 404
       message: Not Found
@@ -125,7 +125,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:05 GMT
     status:
       code: 404
       message: Not Found

@@ -18,24 +18,24 @@ interactions:
     body:
       string: '[{"id": 1002, "node_id": "I_1002", "number": 2, "html_url": "http://github.localhost/o/r/issues/2",
         "url": "http://api.github.localhost/repos/o/r/issues/2", "title": "Cassette
-        1798185291", "body": "Zo\u00eb, line one", "state": "open", "locked": false,
+        1798192440", "body": "Zo\u00eb, line one", "state": "open", "locked": false,
         "user": {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type":
         "User", "html_url": "http://github.localhost/monalisa"}, "milestone": null,
-        "labels": [], "assignees": [], "created_at": "2026-12-25T07:54:51Z", "updated_at":
-        "2026-12-25T07:54:51Z", "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
+        "labels": [], "assignees": [], "created_at": "2026-12-25T09:54:00Z", "updated_at":
+        "2026-12-25T09:54:00Z", "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
         "comments": 0}, {"id": 1001, "node_id": "I_1001", "number": 1, "html_url":
         "http://github.localhost/o/r/issues/1", "url": "http://api.github.localhost/repos/o/r/issues/1",
         "title": "Older issue", "body": null, "state": "open", "locked": false, "user":
         {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User",
         "html_url": "http://github.localhost/monalisa"}, "milestone": null, "labels":
-        [], "assignees": [], "created_at": "2026-12-25T05:24:51Z", "updated_at": "2026-12-25T05:24:51Z",
+        [], "assignees": [], "created_at": "2026-12-25T07:24:00Z", "updated_at": "2026-12-25T07:24:00Z",
         "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
         "comments": 0}]'
     headers:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:52 GMT
+      - Fri, 25 Dec 2026 09:54:02 GMT
     status:
       code: 200
       message: OK
@@ -62,7 +62,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:52 GMT
+      - Fri, 25 Dec 2026 09:54:02 GMT
     status:
       code: 200
       message: OK
@@ -85,17 +85,17 @@ interactions:
     body:
       string: '{"id": 1002, "node_id": "I_1002", "number": 2, "html_url": "http://github.localhost/o/r/issues/2",
         "url": "http://api.github.localhost/repos/o/r/issues/2", "title": "Cassette
-        1798185291", "body": "Zo\u00eb, line one", "state": "open", "locked": false,
+        1798192440", "body": "Zo\u00eb, line one", "state": "open", "locked": false,
         "user": {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type":
         "User", "html_url": "http://github.localhost/monalisa"}, "milestone": null,
-        "labels": [], "assignees": [], "created_at": "2026-12-25T07:54:51Z", "updated_at":
-        "2026-12-25T07:54:51Z", "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
+        "labels": [], "assignees": [], "created_at": "2026-12-25T09:54:00Z", "updated_at":
+        "2026-12-25T09:54:00Z", "closed_at": null, "repository_url": "http://api.github.localhost/repos/o/r",
         "comments": 0}'
     headers:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:52 GMT
+      - Fri, 25 Dec 2026 09:54:02 GMT
     status:
       code: 200
       message: OK

@@ -18,10 +18,10 @@ interactions:
     body:
       string: '[{"id": 1004, "node_id": "PR_1004", "number": 3, "html_url": "http://github.localhost/o/r/pull/3",
         "url": "http://api.github.localhost/repos/o/r/pulls/3", "title": "Cassette
-        1798185291", "body": "Details.", "state": "open", "locked": false, "user":
+        1798192440", "body": "Details.", "state": "open", "locked": false, "user":
         {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User",
         "html_url": "http://github.localhost/monalisa"}, "milestone": null, "labels":
-        [], "assignees": [], "created_at": "2026-12-25T07:54:52Z", "updated_at": "2026-12-25T07:54:52Z",
+        [], "assignees": [], "created_at": "2026-12-25T09:54:03Z", "updated_at": "2026-12-25T09:54:03Z",
         "closed_at": null, "head": {"label": "o:topic", "ref": "topic", "sha": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
         "user": {"login": "o", "id": 111, "node_id": "U_o", "type": "User", "html_url":
         "http://github.localhost/o"}, "repo": {"full_name": "o/r"}}, "base": {"label":
@@ -33,7 +33,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:52 GMT
+      - Fri, 25 Dec 2026 09:54:03 GMT
     status:
       code: 200
       message: OK
@@ -61,7 +61,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:52 GMT
+      - Fri, 25 Dec 2026 09:54:03 GMT
     status:
       code: 200
       message: OK
@@ -88,7 +88,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:52 GMT
+      - Fri, 25 Dec 2026 09:54:03 GMT
     status:
       code: 200
       message: OK
@@ -111,10 +111,10 @@ interactions:
     body:
       string: '{"id": 1004, "node_id": "PR_1004", "number": 3, "html_url": "http://github.localhost/o/r/pull/3",
         "url": "http://api.github.localhost/repos/o/r/pulls/3", "title": "Cassette
-        1798185291", "body": "Details.", "state": "open", "locked": false, "user":
+        1798192440", "body": "Details.", "state": "open", "locked": false, "user":
         {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User",
         "html_url": "http://github.localhost/monalisa"}, "milestone": null, "labels":
-        [], "assignees": [], "created_at": "2026-12-25T07:54:52Z", "updated_at": "2026-12-25T07:54:52Z",
+        [], "assignees": [], "created_at": "2026-12-25T09:54:03Z", "updated_at": "2026-12-25T09:54:03Z",
         "closed_at": null, "head": {"label": "o:topic", "ref": "topic", "sha": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
         "user": {"login": "o", "id": 111, "node_id": "U_o", "type": "User", "html_url":
         "http://github.localhost/o"}, "repo": {"full_name": "o/r"}}, "base": {"label":
@@ -126,7 +126,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:52 GMT
+      - Fri, 25 Dec 2026 09:54:03 GMT
     status:
       code: 200
       message: OK

@@ -19,12 +19,12 @@ interactions:
       string: '[{"id": 1005, "node_id": "PRR_1005", "html_url": "http://github.localhost/o/r/pull/3#pullrequestreview-1005",
         "state": "COMMENTED", "body": "Fine.", "user": {"login": "monalisa", "id":
         70472, "node_id": "U_monalisa", "type": "User", "html_url": "http://github.localhost/monalisa"},
-        "commit_id": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "submitted_at": "2026-12-25T07:54:52Z"}]'
+        "commit_id": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "submitted_at": "2026-12-25T09:54:03Z"}]'
     headers:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:04 GMT
     status:
       code: 200
       message: OK
@@ -51,7 +51,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:04 GMT
     status:
       code: 200
       message: OK
@@ -75,12 +75,12 @@ interactions:
       string: '{"id": 1005, "node_id": "PRR_1005", "html_url": "http://github.localhost/o/r/pull/3#pullrequestreview-1005",
         "state": "COMMENTED", "body": "Fine.", "user": {"login": "monalisa", "id":
         70472, "node_id": "U_monalisa", "type": "User", "html_url": "http://github.localhost/monalisa"},
-        "commit_id": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "submitted_at": "2026-12-25T07:54:52Z"}'
+        "commit_id": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "submitted_at": "2026-12-25T09:54:03Z"}'
     headers:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:04 GMT
     status:
       code: 200
       message: OK
@@ -103,10 +103,10 @@ interactions:
     body:
       string: '{"id": 1004, "node_id": "PR_1004", "number": 3, "html_url": "http://github.localhost/o/r/pull/3",
         "url": "http://api.github.localhost/repos/o/r/pulls/3", "title": "Cassette
-        1798185291", "body": "Details.", "state": "open", "locked": false, "user":
+        1798192440", "body": "Details.", "state": "open", "locked": false, "user":
         {"login": "monalisa", "id": 70472, "node_id": "U_monalisa", "type": "User",
         "html_url": "http://github.localhost/monalisa"}, "milestone": null, "labels":
-        [], "assignees": [], "created_at": "2026-12-25T07:54:52Z", "updated_at": "2026-12-25T07:54:52Z",
+        [], "assignees": [], "created_at": "2026-12-25T09:54:03Z", "updated_at": "2026-12-25T09:54:03Z",
         "closed_at": null, "head": {"label": "o:topic", "ref": "topic", "sha": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
         "user": {"login": "o", "id": 111, "node_id": "U_o", "type": "User", "html_url":
         "http://github.localhost/o"}, "repo": {"full_name": "o/r"}}, "base": {"label":
@@ -118,7 +118,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:04 GMT
     status:
       code: 200
       message: OK
@@ -142,12 +142,12 @@ interactions:
       string: '[{"id": 1005, "node_id": "PRR_1005", "html_url": "http://github.localhost/o/r/pull/3#pullrequestreview-1005",
         "state": "COMMENTED", "body": "Fine.", "user": {"login": "monalisa", "id":
         70472, "node_id": "U_monalisa", "type": "User", "html_url": "http://github.localhost/monalisa"},
-        "commit_id": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "submitted_at": "2026-12-25T07:54:52Z"}]'
+        "commit_id": "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "submitted_at": "2026-12-25T09:54:03Z"}]'
     headers:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:04 GMT
     status:
       code: 200
       message: OK
@@ -173,7 +173,7 @@ interactions:
       content-type:
       - application/json; charset=utf-8
       date:
-      - Fri, 25 Dec 2026 07:54:53 GMT
+      - Fri, 25 Dec 2026 09:54:04 GMT
     status:
       code: 200
       message: OK

@@ -30,21 +30,23 @@ class Deadline:
 
 
 def paced(deadline: Deadline, wake_at: float = 0) -> Iterator[None]:
-    """Yields at once, then with back-off until the deadline. No pause runs past `wake_at`."""
+    """Yields at once, then with back-off until the deadline. A turn counts towards its pause; `wake_at` ends one."""
+    began = time.monotonic()
     yield  # before the import, which a create that succeeds never pays for
     from tenacity import RetryCallState, Retrying, retry_always, wait_exponential
 
     back_off = wait_exponential(multiplier=0.5, max=4)
 
     def pause(state: RetryCallState) -> float:
-        until_waking = wake_at - time.time()
-        return min(back_off(state), max(until_waking, 0)) if wake_at else back_off(state)
+        seconds = back_off(state) - (time.monotonic() - began)
+        return max(min(seconds, wake_at - time.time()) if wake_at else seconds, 0)
 
     def out_of_time(state: RetryCallState) -> bool:
         return state.upcoming_sleep >= deadline.left
 
     for attempt in Retrying(retry=retry_always, wait=pause, stop=out_of_time, retry_error_callback=lambda _: None):
         if attempt.retry_state.attempt_number > 1:
+            began = time.monotonic()
             yield
         attempt.retry_state.set_result(None)
 
@@ -78,6 +80,16 @@ class Finder(ABC):
         return next(iter(self.find(intent, inquiry)), None)
 
 
+def find_once_settled(finder: Finder, intent: Intent, inquiry: Inquiry, settled: float) -> list[Found]:
+    """Empty only if a look that began after the time `settled` saw nothing."""
+    for _ in paced(inquiry.deadline, wake_at=settled):
+        began = time.time()
+        found = finder.find(intent, inquiry)
+        if found or began >= settled:
+            return found
+    raise CannotTell("it has not appeared, but a late write still could")
+
+
 @dataclass(frozen=True)
 class Wanted:
     """One call's object.
@@ -104,6 +116,10 @@ class Create(ABC):
     open_ended = True
     #: `output` needs more of the object than its URL.
     prints_object = False
+    #: A second send would get the same input as the first.
+    can_resend = True
+    #: `is_unclear` is only a guess, so a retry looks first even after a rejection.
+    doubts_rejections = False
 
     @abstractmethod
     def start(self) -> Running:
@@ -114,7 +130,7 @@ class Create(ABC):
         """Whether the object may still appear after this failure."""
 
     def was_preempted(self, rejection: Reply) -> bool:
-        """Whether the send was turned away because such an object was there before it."""
+        """Whether the send was turned away before it wrote, as when such an object was there already."""
         return False
 
     def agrees(self, rejection: Reply, why: CannotTell) -> bool:

@@ -2,28 +2,28 @@
 
 import os
 import re
+import select
 import signal
 import subprocess
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO
 
 from safeexec.audit.redact import redact
-from safeexec.errors import StateError, UsageError
+from safeexec.errors import StateError
 from safeexec.policy.arguments import Arguments
 from safeexec.policy.compiled import Policy
 from safeexec.policy.deciding import Match
-from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest
+from safeexec.remote.copies import copy_of, read_all
+from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest, find_once_settled
 from safeexec.remote.ledger import Intent, LocalLedger
 from safeexec.remote.once import create_once
 from safeexec.remote.sending import Reply, Running
-from safeexec.wording import command, shorten, size
+from safeexec.wording import command, shorten
 
 # Holds the create's id while it is sent or checked, so that a shim behind a wrapper does not send it again.
 _SENDING = "SAFEEXEC_CREATE"
-_MOST_INPUT = 10_000_000
 _NAMES_STDIN = re.compile(r"(?:.*[=@])?(?:-|/dev/stdin)")
+_NAMES_STREAM = re.compile(r"/(?:dev|proc/self)/fd/\d+$")
 _URL = re.compile(r"https?://\S+")
 _UNCLEAR = re.compile(
     r"(?:HTTP|status|code|error|:)\W{0,3}(?:50[0234]|408)\b|bad gateway|service unavailable|internal server error"
@@ -53,17 +53,24 @@ def run_declared(match: Match, launch: list[str], place: Place, policy: Policy, 
 
 
 class _Declared(Create):
+    doubts_rejections = True
+
     def __init__(self, match: Match, launch: list[str], place: Place, policy: Policy) -> None:
         name, args = match.selector["id"], match.argv[1:]
         arguments = Arguments(os.path.basename(match.argv[0]), args)
         values = [arguments.values(option) for option in match.selector["key"]]
         folder = os.path.relpath(place.cwd, place.top)
-        text = _read_stdin() if any(map(_NAMES_STDIN.fullmatch, args)) else None
+        text = read_all(0, "stdin") if any(map(_NAMES_STDIN.fullmatch, args)) else None
         self._launch = launch
         self._env = os.environ | {_SENDING: name}
-        self._input = None if text is None else _copy_of(text)
+        self._input = None if text is None else copy_of(text)
+        # Unnamed, stdin may be a loop's, so it is not read ahead of the command.
+        self._stdin_at = 0 if self._input else _position_of_stdin()
+        names_stream = any(_NAMES_STREAM.search(arg) for arg in args)
+        self.can_resend = not names_stream and (self._stdin_at is not None or _stdin_has_ended())
         key = "\n".join(value for given in values for value in given)
-        self.finder = _Check(name, match.selector["check"], args, place.top, self._env | {"SAFEEXEC_KEY": key})
+        env = self._env | {"SAFEEXEC_KEY": key}
+        self.finder = _Check(name, match.selector["check"], args, place.top, env, policy.remote["settle_seconds"])
         self.wanted = Wanted(
             kind=f"policy:{name}",
             place=place.repository,
@@ -75,8 +82,8 @@ class _Declared(Create):
         )
 
     def start(self) -> Running:
-        if self._input:
-            os.lseek(self._input.fileno(), 0, os.SEEK_SET)
+        if self._stdin_at is not None:
+            os.lseek(self._input.fileno() if self._input else 0, self._stdin_at, os.SEEK_SET)
         with open(0, "rb", closefd=False) as stdin:
             return Running(self._launch, self._input or stdin, self._env)
 
@@ -99,13 +106,20 @@ class _Check(Finder):
     args: list[str]
     cwd: str
     env: dict[str, str]
+    settle_seconds: float
+
+    def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
+        """A check may lag behind a success as it does behind a failure."""
+        settled = (intent.resolved or 0) + self.settle_seconds
+        found = find_once_settled(self, intent, inquiry, settled)
+        return found[0] if found else None
 
     def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
         reply = self._run(max(inquiry.deadline.left, 1))
         word, output = [*reply.out.split(maxsplit=1), b"", b""][:2]
         answer = word.lower().rstrip(b":")
         if reply.status == 0 and answer == b"found":
-            return [Found(_last_url(output), {"output": output})]
+            return [Found(_last_url(output), {"output": output}) if output else Found(intent.url)]
         if reply.status == 0 and answer == b"absent":
             return []
         if answer == b"unknown":
@@ -131,16 +145,15 @@ def _last_url(output: bytes) -> str:
     return next((redact(url) for url in reversed(_URL.findall(output.decode(errors="replace")))), "")
 
 
-def _read_stdin() -> bytes:
-    with open(0, "rb", closefd=False) as stdin:
-        text = stdin.read(_MOST_INPUT + 1)
-    if len(text) > _MOST_INPUT:
-        raise UsageError(f"nothing was sent: a create can be given at most {size(_MOST_INPUT)} on stdin")
-    return text
+def _position_of_stdin() -> int | None:
+    try:
+        return os.lseek(0, 0, os.SEEK_CUR)
+    except OSError:
+        return None
 
 
-def _copy_of(text: bytes) -> IO[bytes]:
-    copy = tempfile.TemporaryFile()  # noqa: SIM115  # it lives as long as this process
-    copy.write(text)
-    copy.flush()
-    return copy
+def _stdin_has_ended() -> bool:
+    """Whether it is a stream that is empty and has no writer."""
+    stdin = select.poll()
+    stdin.register(0, select.POLLIN)
+    return [events for _, events in stdin.poll(0)] == [select.POLLHUP]

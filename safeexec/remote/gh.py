@@ -12,6 +12,8 @@ def run_gh(program: str, args: list[str], policy: Policy, line: str, session: st
     call = read_call(program, args)
     if call is None or not call.writes:
         return None
+    if not call.is_checkable:
+        return _run_unchecked(call)
 
     from safeexec.remote.github.kinds import plan_create
     from safeexec.remote.ledger import LocalLedger

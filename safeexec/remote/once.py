@@ -7,7 +7,7 @@ from dataclasses import replace
 from safeexec.errors import UNKNOWN, StateError
 from safeexec.policy.compiled import Policy
 from safeexec.remote import remarks
-from safeexec.remote.create import CannotTell, Create, Deadline, Found, Inquiry, paced
+from safeexec.remote.create import CannotTell, Create, Deadline, Found, Inquiry, find_once_settled, paced
 from safeexec.remote.ledger import Event, Intent, Ledger, State
 from safeexec.remote.sending import Reply, Running, write_all
 
@@ -78,14 +78,15 @@ class _Call:
 
     def _take_up_earlier(self) -> int | None:
         """Answer a retry or a repeat without sending, if we can. Leaves in `intent` the one to send under."""
-        for earlier in filter(self._could_answer, self.ledger.with_key(self.wanted.key)):
+        intents = self.ledger.with_key(self.wanted.key)
+        for earlier in (each for each in intents if self._could_answer(each, is_latest=each is intents[0])):
             self.intent = earlier
             if not self.create.is_about(earlier, self.inquiry):
                 continue
             if earlier.state in _OPEN:
                 found = self._look_until_settled()
                 return self._deliver(found) if found else None
-            if earlier.state == State.FOUND:
+            if earlier.state in (State.FOUND, State.FAILED):
                 if found := self.create.finder.find(earlier, self.inquiry):
                     return self._deliver(found)
             elif first := self._recall():
@@ -94,11 +95,12 @@ class _Call:
         self.intent = self._new_intent()
         return None
 
-    def _could_answer(self, earlier: Intent) -> bool:
+    def _could_answer(self, earlier: Intent, is_latest: bool) -> bool:
         age = time.time() - (earlier.resolved or 0)
         if earlier.state == State.MADE:
             return self.wanted.content in earlier.contents and age <= self.wanted.repeat_seconds
-        if earlier.state == State.FOUND:
+        is_doubted = earlier.state == State.FAILED and is_latest and self.create.doubts_rejections
+        if earlier.state == State.FOUND or is_doubted:
             return age <= self.policy.remote["repeat_seconds"]
         return earlier.state in _OPEN and time.time() - earlier.sent <= _LONGEST_OPEN
 
@@ -123,10 +125,14 @@ class _Call:
 
     def _send_until_known(self) -> int:
         for _ in paced(self.deadline):
-            if self.has_sent and self.deadline.left < self.reserve:
-                break
-            if (status := self._send_and_check()) is not None:
+            if self.failure and not self.create.can_resend:
+                status = self._fail(self.failure)
+                remarks.not_resent(self.intent)
                 return status
+            if self.has_sent and self.deadline.left < self.reserve / 2:
+                break
+            if (outcome := self._send_and_check()) is not None:
+                return outcome
         raise CannotTell("it has not appeared, and no time is left to send it again")
 
     def _send_and_check(self) -> int | None:
@@ -178,15 +184,9 @@ class _Call:
         return reply
 
     def _look_until_settled(self) -> list[Found]:
-        """Empty only if a look that began after the settling time saw nothing."""
         settled = settles_at(self.intent, self.policy)
         self.ledger.record(self.intent)
-        for _ in paced(self.deadline, wake_at=settled):
-            began = time.time()
-            found = self.create.finder.find(self.intent, self.inquiry)
-            if found or began >= settled:
-                return found
-        raise CannotTell("it has not appeared, but a late write still could")
+        return find_once_settled(self.create.finder, self.intent, self.inquiry, settled)
 
     def _look_after(self, rejection: Reply) -> list[Found]:
         """A rejection may be of a later write than the one that made the object."""

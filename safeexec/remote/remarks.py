@@ -21,6 +21,10 @@ def resent(intent: Intent, failure: Reply | None) -> None:
     _remark(f"{story} made nothing, so it was sent again and made {_named(intent)}.")
 
 
+def not_resent(intent: Intent) -> None:
+    _remark(f"{intent.summary} made nothing. Its input was a stream, which cannot be read twice: run it again.")
+
+
 def repeated(intent: Intent) -> None:
     when = ago(time.time() - (intent.resolved or 0))
     _remark(

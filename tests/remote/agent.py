@@ -5,9 +5,9 @@ import os
 import re
 import signal
 import subprocess
-import time
 
 from tests.remote.standin import Fault
+from tests.waiting import until as wait_until
 from tests.world import SAFEEXEC
 
 ISSUE = "gh issue create -R o/r -t 'Crash on save' -b 'Steps: open, save.'"
@@ -16,13 +16,6 @@ COMMENT = "gh issue comment 1 -R o/r -b 'Seen again.'"
 PULL_COMMENT = "gh pr comment 2 -R o/r -b Rebased."
 REVIEW = "gh pr review 2 -R o/r --approve -b Fine."
 RELEASE = "gh release create v1.0 -R o/r -t One -n Notes."
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 100
-    while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
 
 
 def forget_command(stderr):

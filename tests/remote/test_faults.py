@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
-from tests.remote.agent import COMMENT, ISSUE, PULL, PULL_COMMENT, RELEASE, REVIEW, forget_command, wait_until
+from tests.remote.agent import COMMENT, ISSUE, PULL, PULL_COMMENT, RELEASE, REVIEW, forget_command
 from tests.remote.standin import TOKEN, Fault
+from tests.waiting import until
 
 slow = pytest.mark.slow
 URL = " --jq .html_url"
@@ -68,6 +69,7 @@ def test_a_success_costs_no_extra_request_and_says_nothing(agent, hub, name):
     assert done.stderr == plain.stderr
 
 
+@slow
 def test_a_late_write_is_waited_for(agent, hub):
     agent.set_policy(settle_seconds=90)
     hub.fail_write(Fault.COMMIT_LATE, seconds=1.5)
@@ -96,15 +98,16 @@ def test_a_rejection_is_ghs_own_and_holds_nothing_back(agent, hub, fault):
     assert agent.ok(ISSUE).stdout == f"{hub.issues[1].url}\n"
 
 
+@slow
 @pytest.mark.parametrize(
     ("line", "words"),
     [
         (ISSUE.replace("o/r", "o/typo") + " -a hubot", "o/typo"),
-        pytest.param(f"GH_TOKEN=wrong {ISSUE} -a hubot", "401", marks=slow),
-        pytest.param(f"GH_TOKEN= {ISSUE} -a hubot", "", marks=slow),
-        pytest.param(f"{ISSUE} --label timeout", "timeout", marks=slow),
-        pytest.param(f"{ISSUE} --no-such-flag", "unknown flag", marks=slow),
-        pytest.param("gh pr comment nowhere -R o/r -b B", "nowhere", marks=slow),
+        (f"GH_TOKEN=wrong {ISSUE} -a hubot", "401"),
+        (f"GH_TOKEN= {ISSUE} -a hubot", ""),
+        (f"{ISSUE} --label timeout", "timeout"),
+        (f"{ISSUE} --no-such-flag", "unknown flag"),
+        ("gh pr comment nowhere -R o/r -b B", "nowhere"),
         ("gh issue create -R o/r -t T -F no-such-file", "no-such-file"),
     ],
 )
@@ -148,7 +151,7 @@ def test_a_kill_of_gh_alone_sends_nothing_more(agent, hub):
     hub.fail_write(Fault.COMMIT_THEN_HANG)
     with agent.start(f"{ISSUE} & echo $!; wait $!; echo $?") as child:
         step = child.stdout.readline().strip()
-        wait_until(lambda: len(hub.issues) == 2)
+        until(lambda: len(hub.issues) == 2)
         agent.world.sh(f"kill {step}")
         out, errors = child.communicate()
     assert (out, len(hub.writes)) == ("143\n", 1)
@@ -192,7 +195,9 @@ def test_no_token_is_stored(agent, hub):
     "line",
     [
         "gh api repos/o/r/labels -f name=x",
-        'gh api graphql -f query=\'mutation { addComment(input: {subjectId: "I_1001", body: "B"}) { __typename } }\'',
+        pytest.param("gh api graphql -f query='mutation { addStar(input: {}) { __typename } }'", marks=slow),
+        pytest.param("gh label create x -R o/r", marks=slow),
+        pytest.param("echo text | gh gist new -", marks=slow),
         pytest.param('gh api repos/o/r/issues -f title=T -H "Authorization: token $GH_TOKEN"', marks=slow),
         pytest.param("echo '{' '\"name\": 1}' | gh api repos/o/r/issues --input -", marks=slow),
     ],
@@ -200,7 +205,15 @@ def test_no_token_is_stored(agent, hub):
 def test_a_write_that_cannot_be_checked_is_sent_once_and_flagged(agent, hub, line):
     hub.fail_write(Fault.NO_COMMIT_502)
     done = agent.run(line)
-    assert (done.returncode, len(hub.requests)) == (1, 1)
-    assert "HTTP 502" in done.stderr and "may have happened" in done.stderr.splitlines()[-1]
+    assert (done.returncode, len(hub.writes)) == (1, 1)
+    assert "502" in done.stderr and "may have happened" in done.stderr.splitlines()[-1]
     hub.fail_write(Fault.REJECT_422)
     assert "safeexec" not in agent.run(line).stderr
+
+
+@slow
+@pytest.mark.parametrize("mistake", ["--label nosuch", "--label bug --no-such-flag"])
+def test_a_mistake_that_stops_gh_before_it_writes_needs_no_check(agent, hub, mistake):
+    hub.fail_reads(10_000, on="GET ")
+    done = agent.run(f"{ISSUE} {mistake}")
+    assert done.returncode == 1 and "safeexec" not in done.stderr

@@ -41,7 +41,7 @@ def look(sealed_process, hub, monkeypatch):
 
 
 @each_kind
-@pytest.mark.parametrize("skew", [-3600, 3600])
+@pytest.mark.parametrize("skew", [-3600, pytest.param(3600, marks=pytest.mark.slow)])
 def test_only_ours_is_found_whatever_the_servers_clock_says(hub, look, line, skew):
     hub.clock_skew = skew
     MAKERS[line](hub, age=300)
@@ -50,7 +50,7 @@ def test_only_ours_is_found_whatever_the_servers_clock_says(hub, look, line, ske
     assert look(line) == [ours.url]
 
 
-@pytest.mark.parametrize("line", [ISSUE, PULL, COMMENT], ids=["issue", "pull", "comment"])
+@pytest.mark.parametrize("line", [ISSUE, PULL, COMMENT, RELEASE + " -d"], ids=["issue", "pull", "comment", "draft"])
 def test_an_object_that_lists_do_not_show_yet_is_found(hub, look, line):
     hub.list_lag = 600
     hub.delete_issue(hub.add_issue("Spam"))
@@ -108,6 +108,7 @@ def test_a_read_is_tried_again(hub, look):
     assert look(ISSUE) == [ours.url]
 
 
+@pytest.mark.slow
 def test_a_read_waits_as_long_as_it_is_told(hub, look):
     hub.fail_reads(retry_after=2)
     started = time.monotonic()

@@ -14,6 +14,7 @@ def files(agent):
     agent.world.sh("echo payload > app.bin; echo text > notes.txt")
 
 
+@slow
 def test_a_pull_request_gets_the_details_that_gh_never_sent(agent, hub):
     hub.fail_write(Fault.COMMIT_THEN_502)
     done = agent.ok(f"{PULL} -l bug,enhancement -a @me -r hubot")
@@ -88,3 +89,20 @@ def test_a_filter_that_fails_does_not_hide_the_object(agent, hub):
     assert done.returncode == 1 and hub.issues[1].url in done.stderr
     assert agent.ok("gh api repos/o/r/issues -f title=T --jq .number").stdout == "3\n"
     assert len(hub.writes) == 1
+
+
+@slow
+def test_an_upload_of_ours_that_fails_and_yet_arrives_counts(agent, hub, files):
+    hub.fail_write(Fault.COMMIT_THEN_502)
+    hub.fail_write(Fault.COMMIT_THEN_502, on="assets")
+    agent.ok(RELEASE)
+    assert [(release.draft, len(release.assets)) for release in hub.releases] == [(False, 2)]
+
+
+@slow
+def test_a_draft_that_lands_after_the_resend_is_reported_and_kept(agent, hub, files):
+    hub.fail_write(Fault.NO_COMMIT_502)
+    agent.ok(RELEASE)
+    late = hub.add_release("v1.0", draft=True, body="Notes")
+    assert f"{hub.releases[0].url} and {late.url}" in agent.ok(RELEASE).stderr
+    assert len(hub.releases) == 2

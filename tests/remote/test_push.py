@@ -87,6 +87,7 @@ def test_a_rejected_push_is_as_in_bash(served):
     assert (done.returncode, done.stdout, done.stderr) == (1, plain.stdout, "")
 
 
+@slow
 def test_a_hooks_background_child_neither_holds_up_the_push_nor_loses_its_output(served):
     script = "(until [ -e ../go ]; do sleep 0.05; done; echo late >&2) > /dev/null &"
     served.sh(f"printf '#!/bin/sh\\n%s\\n' '{script}' > .git/hooks/pre-push; chmod +x .git/hooks/pre-push")
@@ -94,6 +95,7 @@ def test_a_hooks_background_child_neither_holds_up_the_push_nor_loses_its_output
     assert (done.returncode, done.stderr) == (0, "late\n")
 
 
+@slow
 def test_at_a_terminal_a_push_shows_progress(served):
     with pexpect.spawn(SAFEEXEC, ["-c", "git push"], env=served.env, cwd=served.repo, timeout=100) as push:
         push.expect(r"Writing objects: 100%[^\n]*done\.\r\n")

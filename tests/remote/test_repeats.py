@@ -6,6 +6,7 @@ import pytest
 
 from tests.remote.agent import COMMENT, ISSUE, PULL, PULL_COMMENT, RELEASE, REVIEW, forget_command
 from tests.remote.standin import Fault
+from tests.remote.standin.shapes import Shapes
 
 slow = pytest.mark.slow
 
@@ -50,7 +51,7 @@ def test_racing_callers_make_one(agent, hub):
     ("first", "second"),
     [
         (ISSUE, ISSUE.replace("open, save", "paste, save")),
-        (COMMENT, COMMENT.replace(" 1 ", " 2 ")),
+        pytest.param(COMMENT, COMMENT.replace(" 1 ", " 2 "), marks=slow),
         pytest.param(ISSUE, ISSUE.replace("o/r", "me/r"), marks=slow),
         pytest.param(PULL, PULL.replace("main", "stable"), marks=slow),
         pytest.param(PULL, PULL.replace("topic", "me:topic"), marks=slow),
@@ -64,12 +65,13 @@ def test_other_content_or_another_target_is_new(agent, hub, first, second):
     assert len(hub.writes) == writes + 1
 
 
+@slow
 @pytest.mark.parametrize(
     ("first", "second"),
     [
         (RELEASE, RELEASE + " --prerelease"),
-        pytest.param(PULL, PULL.replace("Fix", "Mend"), marks=slow),
-        pytest.param(RELEASE, "gh api repos/o/r/releases -f tag_name=v1.0 -f body=Notes.", marks=slow),
+        (PULL, PULL.replace("Fix", "Mend")),
+        (RELEASE, "gh api repos/o/r/releases -f tag_name=v1.0 -f body=Notes."),
     ],
 )
 def test_other_content_for_a_name_that_is_taken_gets_ghs_error(agent, hub, first, second):
@@ -105,10 +107,11 @@ def hidden_reply(hub):
     ("line", "meanwhile"),
     [
         (PULL_COMMENT, reply),
-        (PULL_COMMENT, push),
         *(
             pytest.param(*case, marks=slow)
             for case in [
+                (PULL_COMMENT, push),
+                (RELEASE + " -d", lambda hub: hub.releases.clear()),
                 (PULL_COMMENT, review),
                 (PULL_COMMENT, hidden_reply),
                 (PULL_COMMENT, lambda hub: hub.comments.clear()),
@@ -136,7 +139,8 @@ def test_a_change_to_a_pull_request_that_is_no_push_leaves_a_comment_a_repeat(ag
     assert "already made" in agent.ok(PULL_COMMENT).stderr
 
 
-@pytest.mark.parametrize(("line", "seconds"), [pytest.param(ISSUE, 86400, marks=slow), (COMMENT, 600)])
+@slow
+@pytest.mark.parametrize(("line", "seconds"), [(ISSUE, 86400), (COMMENT, 600)])
 def test_a_repeat_after_its_window_is_new(agent, hub, line, seconds):
     agent.ok(line)
     agent.world.query("UPDATE intents SET resolved = resolved - ?", seconds + 1)
@@ -167,3 +171,38 @@ def test_with_reads_down_an_issue_is_answered_from_the_ledger_and_a_comment_is_n
     hub.fail_reads(10_000)
     done = agent.run(f"{ISSUE}; {COMMENT}")
     assert (done.returncode, done.stdout.splitlines(), len(hub.writes)) == (75, printed[:1], 2)
+
+
+@slow
+def test_a_draft_that_the_list_omits_is_still_a_repeat(agent, hub):
+    hub.list_lag = 600
+    assert agent.ok(RELEASE + " -d").stdout == agent.ok(RELEASE + " -d").stdout
+    assert len(hub.releases) == 1
+
+
+@slow
+def test_our_own_later_comment_is_not_taken_for_a_push_where_pushes_cannot_be_read(agent, hub, monkeypatch):
+    shape = Shapes.pull
+
+    def from_a_deleted_fork(self, pull):
+        data = shape(self, pull)
+        return data | {"head": data["head"] | {"repo": None}}
+
+    monkeypatch.setattr(Shapes, "pull", from_a_deleted_fork)
+    first = agent.ok(PULL_COMMENT).stdout
+    hub.clock_skew += 5
+    agent.ok(PULL_COMMENT.replace("Rebased", "Tested"))
+    assert agent.ok(PULL_COMMENT).stdout == first
+    push(hub)
+    assert agent.ok(PULL_COMMENT).stdout == f"{hub.comments[2].url}\n"
+
+
+@slow
+def test_an_object_whose_url_was_never_printed_is_not_taken_for_a_failed_second(agent, hub):
+    line = "gh api repos/o/r/issues/2/comments -f body=Hm --jq .id"
+    hub.clock_skew += 60  # so that the first looks no older than the second send, however slow the machine
+    agent.ok(line)
+    reply(hub)
+    hub.clock_skew -= 60
+    hub.fail_write(Fault.NO_COMMIT_502)
+    assert agent.ok(line).stdout == f"{hub.comments[2].id}\n"

@@ -46,11 +46,13 @@ def test_a_streamed_body_survives_a_resend(agent, hub, line):
     assert [issue.body for issue in hub.issues[1:]] == ["Zoë\r\nline two\n"]
 
 
+@slow
 def test_stdin_is_left_for_the_loop_that_owns_it(agent, hub):
     agent.ok("printf 'A\\nB\\n' | while read -r t; do gh issue create -R o/r -t $t -b ''; done")
     assert [issue.title for issue in hub.issues[1:]] == ["A", "B"]
 
 
+@slow
 def test_an_endless_body_is_refused(agent, hub):
     done = agent.run("yes | gh issue create -R o/r -t T -F -")
     assert done.returncode and "stdin holds over 10 MB" in done.stderr and not hub.requests
@@ -61,6 +63,12 @@ def test_invalid_utf8_is_found_again(agent, hub):
     hub.fail_write(Fault.COMMIT_THEN_502)
     agent.ok(r"gh issue create -R o/r -t $'caf\xe9' -F <(printf '\xef\xbb\xbfa\xff\xe2\x82b')")
     assert len(hub.writes) == 1
+
+
+@slow
+def test_gh_is_seen_when_called_by_its_full_path(agent, hub):
+    hub.fail_write(Fault.COMMIT_THEN_502)
+    assert agent.ok(f"url=$({ISSUE.replace('gh', need('gh'), 1)}); echo $url").stdout == f"{hub.issues[1].url}\n"
 
 
 def test_an_alias_is_seen_through(agent, hub):

@@ -36,6 +36,7 @@ def test_an_unknown_id_is_named(empty_world):
     assert done.stderr == "safeexec: the ledger has no intent 9zzzzz. See: safeexec remote list\n"
 
 
+@pytest.mark.slow
 def test_history_says_what_each_line_did(agent, hub, sealed_process):
     hub.fail_write(Fault.NO_COMMIT_502)
     agent.ok(ISSUE, env={"SAFEEXEC_SESSION": "one"})

@@ -50,7 +50,7 @@ class GitHubFinder(Finder):
     def path_of(self, url: str, data: Json) -> str:
         """Where the API serves an object."""
 
-    def _answers_repeat(self, hub: Client, item: Json, intent: Intent, inquiry: Inquiry) -> bool:
+    def _answers_repeat(self, hub: Client, item: Json) -> bool:
         return True
 
     @contextmanager
@@ -73,9 +73,11 @@ class GitHubFinder(Finder):
         with self.reading(inquiry) as hub:
             if intent.url:
                 item = self._read_again(hub, intent.url, intent)
-            else:
-                item = next((found.data for found in self.find(intent, inquiry)), None)
-            if not item or not by_us(hub, item) or not self._answers_repeat(hub, item, intent, inquiry):
+            elif item := next((found.data for found in self.find(intent, inquiry)), None):
+                # Claim it now. If this call goes on to send, it must not take the earlier object for its own.
+                intent.url = item["html_url"]
+                inquiry.ledger.record(intent)
+            if not item or not by_us(hub, item) or not self._answers_repeat(hub, item):
                 return None
             return Found(item["html_url"], item)
 

@@ -23,6 +23,12 @@ _SPECS = {
     "draft,d prerelease,p",
     "api": "cache= field,F= header,H= hostname= input= jq,q= method,X= preview,p= raw-field,f= template,t= include,i",
 }
+# Other commands that do their work twice, or fail, when they are repeated. The gh shim hands these over too.
+_UNCHECKED = (
+    *("issue close", "issue reopen", "issue develop", "pr close", "pr reopen", "pr merge", "pr revert"),
+    *("release upload", "gist create", "label create", "repo create", "workflow run", "run rerun"),
+    *("project create", "project item-create"),
+)
 _NOT_A_CREATE = ("help", "h", "web", "editor", "dry-run", "edit-last", "delete-last")
 _MOST_ALIAS_STEPS = 5
 
@@ -32,7 +38,8 @@ class Call:
 
     def __init__(self, program: str, verb: str, args: list[str]) -> None:
         self.program, self.verb, self.args = program, verb, args
-        self.options = Options(_SPECS[verb], args)
+        self.is_checkable = verb in _SPECS
+        self.options = Options(_SPECS.get(verb, ""), args)
         self.operands = self.options.words[len(verb.split()) :]
         #: Whatever has been read of the files and streams that gh would read.
         self.inputs: list[Input] = []
@@ -45,6 +52,8 @@ class Call:
 
     @property
     def writes(self) -> bool:
+        if not self.is_checkable:
+            return True
         if self.options.cut_short or self.options.on(*_NOT_A_CREATE):
             return False
         if self.verb != "api":
@@ -75,7 +84,7 @@ def read_call(program: str, args: list[str]) -> Call | None:
     for _ in range(_MOST_ALIAS_STEPS):
         first, second, *_rest = *_command_words(args), "", ""
         verb = "api" if first == "api" else f"{first} {'create' if second == 'new' else second}"
-        if verb in _SPECS:
+        if verb in _SPECS or verb in _UNCHECKED:
             return Call(program, verb, args)
 
         from safeexec.remote.github.config import expand_alias

@@ -140,7 +140,7 @@ class Client:
         if pause := _pause_asked_by(response):
             self._quiet_until = time.monotonic() + pause
             return _Passing(f"GitHub answered {status} and asks for a pause of {pause:.0f} s")
-        if status >= 500 or status in (408, 429) or "retry-after" in response.headers:
+        if (status >= 500 and status != 501) or status in (408, 429) or "retry-after" in response.headers:
             return _Passing(f"GitHub answered {status}")
         return Refused(f"GitHub answered {status}", status)
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from safeexec.policy.compiled import Policy
-from safeexec.remote.create import CannotTell, Inquiry
+from safeexec.remote.create import CannotTell
 from safeexec.remote.github.base import by_us, earliest, number_in, quoted
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate, read_body
@@ -40,10 +40,11 @@ class CommentFinder(ThreadFinder):
     def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
         return hub.get_if_there(self.comment_path(url))
 
-    def _answers_repeat(self, hub: Client, item: Json, intent: Intent, inquiry: Inquiry) -> bool:
+    def _answers_repeat(self, hub: Client, item: Json) -> bool:
         number, made = number_in(item["html_url"]), moment(item["created_at"])
         thread = hub.get(f"{self.repository.path}/issues/{number}")
-        if any(reply["id"] > item["id"] for reply in self.replies_since(hub, thread, made, inquiry)):
+        later = [comment for comment in self.comments_since(hub, thread, made) if comment["id"] > item["id"]]
+        if any(self.is_reply(hub, comment) for comment in later):
             return False
         if "pull_request" not in thread:
             return True
@@ -51,7 +52,8 @@ class CommentFinder(ThreadFinder):
             with suppress(CannotTell):
                 if any(moment(review.get("submitted_at")) > made for review in self.reviews(hub, number)):
                     return False
-        return not self.head_moved_after(hub, number, made)
+        last_comment = max(moment(comment["created_at"]) for comment in (item, *later))
+        return not self.head_moved_after(hub, number, made, last_comment)
 
     def path_of(self, url: str, data: Json) -> str:
         return self.comment_path(url)

@@ -46,12 +46,13 @@ class DetailedCreate(GhCreate):
 
     def finish(self, found: Found, failure: Reply | None, inquiry: Inquiry) -> tuple[Found, list[str]]:
         missing = []
-        if self.details:
-            with self.finder.reading(inquiry) as hub:
-                for name, entries in self.details.items():
-                    lacking = _lacking(hub, found.data, name, entries)
-                    if lacking and not self._add(hub, found, name, lacking, inquiry):
-                        missing += [f"{name} {entry}" for entry in lacking]
+        with self.finder.reading(inquiry) as hub:
+            for name, entries in self.details.items():
+                lacking = _lacking(hub, found.data, name, entries)
+                if lacking and not self._add(hub, found, name, lacking, inquiry):
+                    with suppress(CannotTell):  # this write too can fail and yet arrive
+                        lacking = _lacking(hub, hub.get(self.finder.path_of(found.url, found.data)), name, lacking)
+                    missing += [f"{name} {entry}" for entry in lacking]
         if failure and self.open_ended and not self.is_unclear(failure):
             missing.append("some attachments")
         return found, missing

@@ -15,7 +15,11 @@ _UNCLEAR = re.compile(
     """,
     re.VERBOSE,
 )
-_PREEMPTED = re.compile(r"(tag_name|same tag name|pull request( for branch .*)?) already exists")
+_BEFORE_WRITING = re.compile(
+    r"(tag_name|same tag name|pull request( for branch .*)?) already exists"
+    r"|^could not add label: '.*' not found|^unknown (shorthand )?flag: ",
+    re.MULTILINE,
+)
 _SHUT_OUT = re.compile(
     r"(HTTP|status code:) 40[14]|Could not resolve to|no pull requests found|gh auth login|GH_TOKEN|not found"
 )
@@ -27,7 +31,8 @@ def sounds_unclear(errors: str) -> bool:
 
 
 def sounds_preempted(errors: str) -> bool:
-    return bool(_PREEMPTED.search(errors))
+    """Whether gh was stopped by its own arguments, or by an object that was there before."""
+    return bool(_BEFORE_WRITING.search(errors))
 
 
 def sounds_shut_out(errors: str) -> bool:

@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 class Refused(CannotTell):
-    """GitHub answered a request with a 4xx status that waiting will not change."""
+    """GitHub answered a request with a status that waiting will not change."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)

@@ -65,7 +65,7 @@ class PullFinder(GitHubFinder):
     def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
         return hub.get_if_there(self.path_of(url, {}))
 
-    def _answers_repeat(self, hub: Client, item: Json, intent: Intent, inquiry: Inquiry) -> bool:
+    def _answers_repeat(self, hub: Client, item: Json) -> bool:
         return bool(item["state"] == "open")
 
     def path_of(self, url: str, data: Json) -> str:

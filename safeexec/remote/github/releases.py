@@ -28,6 +28,13 @@ if TYPE_CHECKING:
 
 _SET_ON_PUBLISHING = ("make_latest", "discussion_category_name")
 _COMPOSING_NOTES = ("generate_release_notes", "notes-from-tag", "notes-start-tag")
+_BY_TAG = """query($owner: String!, $name: String!, $tag: String!) {
+    repository(owner: $owner, name: $name) { release(tagName: $tag) { databaseId } }
+}"""
+
+
+class _Unlisted(CannotTell):
+    """A draft is not in the list, and cannot be read directly."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +60,13 @@ class ReleaseFinder(GitHubFinder):
     kind = "release"
 
     def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterable[Json]:
+        releases = self._with_tag(hub, intent)
+        if any(facts["draft"] or facts["staged"] for facts in intent.facts):
+            with suppress(CannotTell):  # a second opinion: the list has answered
+                releases += self._unlisted_draft(hub, intent, releases)
         return [
             release
-            for release in self._with_tag(hub, intent)
+            for release in releases
             if _made_at(release) >= earliest(hub, intent)
             # A published release's URL is its tag's, so an earlier claim on it may be to one since deleted.
             and not (release["draft"] and release["html_url"] in claimed)
@@ -64,7 +75,7 @@ class ReleaseFinder(GitHubFinder):
         ]
 
     def _with_tag(self, hub: Client, intent: Intent) -> list[Json]:
-        """Only the list shows drafts. It is read until a page ends in a release that is older than the intent."""
+        """The list, which has the drafts, is read until a page ends in a release that is older than the intent."""
         tag = intent.facts[0]["tag"]
         drafts = []
         for position, release in enumerate(hub.pages(f"{self.repository.path}/releases"), 1):
@@ -75,13 +86,36 @@ class ReleaseFinder(GitHubFinder):
         published = hub.get_if_there(f"{self.repository.path}/releases/tags/{quote(tag, errors='replace')}")
         return [*drafts, published] if published else drafts
 
+    def _unlisted_draft(self, hub: Client, intent: Intent, known: list[Json]) -> list[Json]:
+        """Only GraphQL finds a draft by its tag, and it names just one."""
+        reply = hub.query(_BY_TAG, owner=self.repository.owner, name=self.repository.name, tag=intent.facts[0]["tag"])
+        number = (reply["repository"]["release"] or {}).get("databaseId")
+        if not number or any(release["id"] == number for release in known):
+            return []
+        release = hub.get_if_there(f"{self.repository.path}/releases/{number}")
+        return [release] if release else []
+
     def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
         return sorted(super().find(intent, inquiry), key=lambda found: bool(found.data["draft"]))
 
     def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
-        return next((release for release in self._with_tag(hub, intent) if release["html_url"] == url), None)
+        releases = self._with_tag(hub, intent)
+        if not releases and intent.facts[-1]["draft"]:
+            try:
+                releases = self._unlisted_draft(hub, intent, [])
+            except CannotTell as why:
+                raise _Unlisted(str(why)) from None
+        return next((release for release in releases if release["html_url"] == url), None)
+
+    def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
+        try:
+            return super().recall(intent, inquiry)
+        except _Unlisted:
+            return Found(intent.url)  # gh said that it made it, and nothing says that it is gone
 
     def path_of(self, url: str, data: Json) -> str:
+        if not data:
+            raise CannotTell("GitHub does not list it yet")
         return f"{self.repository.path}/releases/{data['id']}"
 
 
@@ -127,8 +161,11 @@ class ReleaseCreate(GhCreate):
     def finish(self, found: Found, failure: Reply | None, inquiry: Inquiry) -> tuple[Found, list[str]]:
         release = found.data
         with self.finder.reading(inquiry) as hub:
-            lacking = [asset for asset in self.assets if not asset.is_in(release) and not _upload(hub, release, asset)]
-            missing = [f"the file {asset.name}" for asset in lacking]
+            failed = [asset for asset in self.assets if not asset.is_in(release) and not _upload(hub, release, asset)]
+            if failed:  # an upload can fail and yet arrive
+                with suppress(CannotTell):
+                    release = hub.get(self.finder.path_of("", release))
+            missing = [f"the file {asset.name}" for asset in failed if not asset.is_in(release)]
             if release["draft"] and not self.wanted.facts["draft"]:
                 release = release if missing else self._publish(hub, release)
                 missing += ["publication (it is still a draft)"] if release["draft"] else []

@@ -39,7 +39,7 @@ class ReviewFinder(ThreadFinder):
     def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
         return hub.get_if_there(self.path_of(url, {}))
 
-    def _answers_repeat(self, hub: Client, item: Json, intent: Intent, inquiry: Inquiry) -> bool:
+    def _answers_repeat(self, hub: Client, item: Json) -> bool:
         number = number_in(item["html_url"])
         pull = hub.get(f"{self.repository.path}/pulls/{number}")
         if item["state"] == "DISMISSED" or item["commit_id"] != pull["head"]["sha"]:
@@ -47,7 +47,8 @@ class ReviewFinder(ThreadFinder):
         for later in (review for review in self.reviews(hub, number) if review["id"] > item["id"]):
             if author(later) != author(item) or later["state"] not in ("COMMENTED", "PENDING"):
                 return False
-        return not any(self.replies_since(hub, pull, moment(item["submitted_at"]), inquiry))
+        comments = self.comments_since(hub, pull, moment(item["submitted_at"]))
+        return not any(self.is_reply(hub, comment) for comment in comments)
 
     def path_of(self, url: str, data: Json) -> str:
         return f"{self.repository.path}/pulls/{number_in(url)}/reviews/{int(url.rpartition('-')[2])}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 import time
 from collections.abc import Iterator
@@ -97,13 +96,14 @@ class ThreadFinder(GitHubFinder):
             if is_new and (comment := hub.get_if_there(self.comment_path(node["url"]))):
                 yield comment
 
-    def replies_since(self, hub: Client, thread: Json, since: float, inquiry: Inquiry) -> Iterator[Json]:
-        """Comments that we sent ourselves are none: a line that posts two may be run again whole."""
+    def comments_since(self, hub: Client, thread: Json, since: float) -> list[Json]:
         listed = self.listed_comments(hub, thread["number"], since)
-        for comment in itertools.chain(listed, self.unlisted_comments(hub, thread, since, listed)):
-            key = key_for(COMMENT, self.repository, fingerprint(comment["body"]))
-            if not (inquiry.ledger.with_key(key) and by_us(hub, comment)):
-                yield comment
+        return [*listed, *self.unlisted_comments(hub, thread, since, listed)]
+
+    def is_reply(self, hub: Client, comment: Json) -> bool:
+        """A comment that we sent ourselves is none: a line that posts two may be run again whole."""
+        key = key_for(COMMENT, self.repository, fingerprint(comment["body"]))
+        return not (hub.inquiry.ledger.with_key(key) and by_us(hub, comment))
 
     def comment_path(self, url: str) -> str:
         return f"{self.repository.path}/issues/comments/{int(url.rpartition('-')[2])}"
@@ -111,8 +111,8 @@ class ThreadFinder(GitHubFinder):
     def reviews(self, hub: Client, number: int) -> list[Json]:
         return list(hub.pages(f"{self.repository.path}/pulls/{number}/reviews"))
 
-    def head_moved_after(self, hub: Client, number: int, when: float) -> bool:
-        """Nothing records the head that a comment saw. Where pushes cannot be read, any change counts as one."""
+    def head_moved_after(self, hub: Client, number: int, when: float, last_comment: float) -> bool:
+        """Nothing records the head that a comment saw. Where pushes cannot be read, any other change counts as one."""
         pull = hub.get(f"{self.repository.path}/pulls/{number}")
         if moment(pull["updated_at"]) <= when:
             return False
@@ -120,7 +120,7 @@ class ThreadFinder(GitHubFinder):
             with suppress(Refused):
                 pushes = hub.pages(f"repos/{source['full_name']}/activity", ref=f"refs/heads/{pull['head']['ref']}")
                 return moment(next(pushes, {}).get("timestamp")) > when
-        return True
+        return moment(pull["updated_at"]) > last_comment
 
 
 class ThreadCreate(GhCreate):

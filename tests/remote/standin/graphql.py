@@ -133,6 +133,10 @@ class Graph:
             tags = [f"refs/tags/{r.tag}" for r in self.store.releases if r.repo == repo and not r.draft]
             return {"id": f"REF_{qualifiedName}"} if qualifiedName in tags else None
 
+        def release(tagName: str) -> Json | None:
+            ids = [r.id for r in self.store.releases if (r.repo, r.tag) == (repo, tagName)]
+            return {"databaseId": ids[-1]} if ids else None
+
         owner, _, name = repo.partition("/")
         users = partial(_connection, [self._user_node(login) for login in self.store.users])
         return {
@@ -149,6 +153,7 @@ class Graph:
             "isPrivate": False,
             "defaultBranchRef": {"name": "main"},
             "ref": ref,
+            "release": release,
             "sshUrl": f"git@{HOST}:{repo}.git",
             **dict.fromkeys(
                 (
