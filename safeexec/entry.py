@@ -59,6 +59,10 @@ def _dispatch(role: str, args: list[str]) -> int:
         from safeexec.proxy.step import run_step
 
         return run_step(args)
+    if role == "close":
+        from safeexec.proxy.upgrades import run_close
+
+        return run_close(args)
     if role != "safeexec" or _is_for_bash(args):
         from safeexec.proxy.shell import run_shell
 

@@ -37,14 +37,14 @@ def guard(call: Shimmed, line: LineContext) -> int:
     contended = bool(os.environ.pop(CONTENDED_VARIABLE, None))
     step = _step(call, line)
     # Before it is judged, since what is at risk can change while it waits.
-    return _guard(call, step) if _wait(step, contended) else UNKNOWN
+    return _guard(call, step) if _wait(call, step, contended) else UNKNOWN
 
 
-def _wait(step: Step, contended: bool) -> bool:
+def _wait(call: Shimmed, step: Step, contended: bool) -> bool:
     if needed := leases_of(step):
         from safeexec.proxy.queueing import wait_for_leases
 
-        if not wait_for_leases(step, needed):
+        if not wait_for_leases(step, needed, call.program):
             return False
     if step.program == "git" and (contended or os.path.exists(crowd_sign())):
         from safeexec.proxy.queueing import wait_for_index

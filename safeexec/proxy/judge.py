@@ -43,6 +43,10 @@ def judge(step: Step, run_by_a_tool: Callable[[], bool]) -> Judgement:
         judgement.risks = families.git_risks(judgement.git)
     elif step.program == "rm":
         judgement.risks = families.rm_risks(step)
+    if step.policy.files["protected"]:
+        from safeexec.proxy.protecting import other_removals
+
+        judgement.risks += other_removals(step, judgement.git)
     if step.program in ("git", "rm"):
         # First, so that a refusal names the owner where both effects apply.
         judgement.risks[:0] = foreign_risks(step, judgement.git)
@@ -79,7 +83,9 @@ def _rule(step: Step, git: GitCall | None) -> Match | None:
     if here and here.top != step.line.worktree:
         policies.append(load_policy(here.top, here.common_dir))
     spellings = [step.argv, ["git", git.verb, *git.args]] if git and git.verb else [step.argv]
-    found = (strictest_rule(policy, argv, step.cwd, step.line.home) for policy in policies for argv in spellings)
+    found = (
+        strictest_rule(policy, argv, step.cwd, step.line.home, step.env) for policy in policies for argv in spellings
+    )
     return max(filter(None, found), key=lambda rule: VERDICTS.index(_rule_verdict(rule)), default=None)
 
 

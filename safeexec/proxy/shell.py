@@ -9,8 +9,9 @@ from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
 from safeexec.process import STOP_SIGNALS, find_programs, is_shim_folder, replace_with, run_attached
 from safeexec.proxy import calls
-from safeexec.proxy.line import OpenLine, close_line, events_for, open_line
+from safeexec.proxy.line import OpenLine, open_line
 from safeexec.proxy.shims import shim_folder, with_shims
+from safeexec.proxy.upgrades import finish_line
 from safeexec.shelltext.wrappers import Wrapped, is_housekeeping, unwrap_line
 from safeexec.state import caller, paths
 
@@ -84,8 +85,8 @@ def run_shell(args: list[str]) -> int:
         status = stops[0]
         line.remarks.append("safeexec: a risky step was refused, and the rest of the line did not run.")
     if line.context.id:
-        status, remarks = close_line(line.context.id, status, line.policy)
-        remarks += [] if call.persistent or outer else events_for(line.context.session)
+        tell = "" if call.persistent or outer else line.context.session
+        status, remarks = finish_line(line.context.id, status, line.policy, tell)
     for remark in line.remarks + remarks:
         wording.say(remark)
     return status

@@ -74,10 +74,17 @@ def shim_folder(policy: Policy) -> str:
             if ":" not in parent and paths.is_private(paths.make_folder(parent)):
                 if not _is_whole(f"{parent}/{key}", names):
                     _write_folder(f"{parent}/{key}", names, policy)
+                _mark_as_used(f"{parent}/{key}")
                 return f"{parent}/{key}"
         except (OSError, StateError) as error:
             failure = str(error)
     raise StateError(f"cannot write the shims anywhere: {failure}")
+
+
+def _mark_as_used(folder: str) -> None:
+    """Folders that have long been unused are pruned. One on a read-only disk still works."""
+    if os.access(folder, os.W_OK):
+        os.utime(folder)
 
 
 def _is_whole(folder: str, names: list[str]) -> bool:

@@ -55,7 +55,7 @@ _CONDA = _Wrapper("-n --name -p --prefix", chdir="--cwd")
 _TIMEOUT = _Wrapper("-k --kill-after -s --signal", operands=1)
 
 _WRAPPERS = {
-    **dict.fromkeys(["builtin", "busybox", "chronic", "nohup", "setsid", "unbuffer"], _Wrapper()),
+    **dict.fromkeys(["builtin", "busybox", "chronic", "corepack", "nohup", "setsid", "unbuffer"], _Wrapper()),
     **dict.fromkeys(["bundle exec", "pipenv run", "poetry run", "pdm run", "hatch run", "rye run"], _Wrapper()),
     **dict.fromkeys(["yarn exec", "pnpm exec", "pixi run", "composer exec"], _Wrapper()),
     **dict.fromkeys(["npx", "pnpx", "bunx", "bun x", "npm exec", "npm x", "pnpm dlx", "yarn dlx"], _NPX),
@@ -65,6 +65,7 @@ _WRAPPERS = {
     "caffeinate": _Wrapper("-t -w"),
     "command": _Wrapper(runs_nothing="-v -V"),
     "cross-env": _Wrapper(assigns=True),
+    "dotenv": _Wrapper("-e -v -f --file"),
     "direnv exec": _Wrapper(operands=1),
     "doas": _Wrapper("-u -C"),
     "env": _Wrapper("-u --unset -P -S --split-string", chdir="-C --chdir", assigns=True),
@@ -127,6 +128,10 @@ def launches(argv: list[str]) -> list[Launch]:
     program, args = argv[0].rpartition("/")[2], argv[1:]
     if program in ("find", "gfind"):
         found = list(_find(args))
+    elif program in ("kubectl", "oc") and "--" in args and "exec" in args[: args.index("--")]:
+        found = [Launch(args[args.index("--") + 1 :], elsewhere=True)]
+    elif program in ("microk8s", "minikube", "k3s", "k0s") and args[:1] in (["kubectl"], ["helm"]):
+        found = [Launch([word for at, word in enumerate(args) if (at, word) != (1, "--")])]
     elif _PYTHON.fullmatch(program):
         options, rest = _read_options(args, "-W -X -c", last="-m")
         found = [Launch([options["-m"], *rest])] if "-m" in options and "-c" not in options else []

@@ -5,6 +5,7 @@ import os
 from safeexec.state import paths
 
 LINE_VARIABLE = "SAFEEXEC_LINE"
+HARNESS_VARIABLE = "SAFEEXEC_HARNESS"  # set by the adapters of clients that load safeexec as a library
 _HARNESS_IDS = {"codex": "CODEX_THREAD_ID", "pi": "PI_SESSION_ID", "claude": "CLAUDE_CODE_SESSION_ID"}
 # These tell a command that they started it, and no more.
 _HARNESS_SIGNS = {"gemini": "GEMINI_CLI_IN_SHELL", "omp": "OMPCODE"}
@@ -76,7 +77,8 @@ def pin_harness(name: str) -> None:
 
 def harness() -> str | None:
     signs = (_HARNESS_SIGNS | _HARNESS_IDS).items()
-    return next(iter(_pinned_harness), None) or next((name for name, sign in signs if os.environ.get(sign)), None)
+    named = next(iter(_pinned_harness), None) or os.environ.get(HARNESS_VARIABLE)
+    return named or next((name for name, sign in signs if os.environ.get(sign)), None)
 
 
 def named_session() -> str | None:

@@ -1,0 +1,49 @@
+"""An upgrade in place, while a line or a Shell is running."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.harness.client import WORK
+from tests.world import BIN, PROJECT, undo_id
+
+# The next release renames a module's function, in every file that uses it.
+UPGRADE = """find "$PACKAGE" -name '*.py' -exec sed -i 's/\\bfind_repository\\b/locate_repository/g' {} +"""
+
+
+@pytest.fixture
+def installed(dirty):
+    """The bin folder of a copy of safeexec."""
+    prefix = dirty.home / "installed"
+    site = prefix / f"lib/python3.{sys.version_info[1]}/site-packages"
+    shutil.copytree(PROJECT / "safeexec", site / "safeexec")
+    (site / "policies").symlink_to(PROJECT / "policies")
+    (site / "libraries.pth").write_text(str(Path(pytest.__file__).parent.parent))
+    dirty.sh(f"""cd '{prefix}'; mkdir bin; cp '{BIN}'/safeexec* bin; cp '{BIN}'/../pyvenv.cfg .
+        ln -s '{Path(sys.executable).resolve()}' bin/python""")
+    dirty.env["PACKAGE"] = str(site / "safeexec")
+    return prefix / "bin"
+
+
+def test_a_running_line_is_still_told_of_its_loss(dirty, installed):
+    done = dirty.run([installed / "safeexec", "-c", f"{UPGRADE}; cp README.md src/app.py; exit 3"])
+    assert (done.returncode, done.stderr.count("safeexec:")) == (3, 1)
+    dirty.verb("undo", undo_id(done.stderr))
+    assert dirty.read("src/app.py") == WORK
+
+
+@pytest.mark.slow
+def test_a_shell_keeps_its_state_and_its_guard(dirty, installed):
+    host = """import safeexec, sys
+with safeexec.Shell(merge_stderr=True) as shell:
+    for line in sys.argv[1:]:
+        print(shell.run(line).output, end="|")
+"""
+    lines = [f"x=kept; {UPGRADE}", "git checkout -- .", "echo $x", "cp README.md src/app.py"]
+    done = dirty.run([installed / "python", "-c", host, *lines])
+    upgrade, refusal, kept, loss, _ = done.stdout.split("|")
+    assert (upgrade, kept, "(revert)" in refusal) == ("", "kept\n", True)
+    dirty.verb("undo", undo_id(loss))
+    assert dirty.read("src/app.py") == WORK
