@@ -72,7 +72,7 @@ class GitCall:
     def _location(self) -> tuple[Repository, str] | None:
         result = self.git.attempt("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
         git_dir, top, prefix, *_ = [*result.text.split("\n"), "", ""]
-        if not git_dir:
+        if not git_dir or (top and not os.path.isdir(top)):
             return None
         return Repository(os.path.realpath(top) if top else "", os.path.realpath(git_dir)), prefix
 

@@ -133,11 +133,15 @@ class Holding:
         names = [name for name in self._names if self._changes[name].origin != IGNORED]
         return history.in_history(self._git, [*self._refs.values(), *under_way], names[:_NAMES_AT_ONCE])
 
+    @cached_property
+    def _in_head(self) -> set[str]:
+        return set() if self._plan.destroys else history.in_head(self._git)
+
     def holds_blob(self, name: str, oid: str) -> bool:
         return oid in self._at_tips[name] or oid in self._in_history
 
     def _in_commits(self, name: str, oids: set[str], data: bytes | None = None) -> bool:
-        if any(self.holds_blob(name, oid) for oid in oids):
+        if any(self.holds_blob(name, oid) or oid in self._in_head for oid in oids):
             return True
         change = self._changes[name]
         if not change.sides and not self._stashed[name]:

@@ -6,7 +6,7 @@ from safeexec.effects.step import DELETE_REPO, DROP_HISTORY, GONE, Plan, Step
 from safeexec.errors import GitError
 from safeexec.worktree.disposable import is_cache_folder
 from safeexec.worktree.files import is_folder, is_within, parents, read_text
-from safeexec.worktree.refs import detached_head, read_refs
+from safeexec.worktree.refs import detached_head, read_refs, unreached
 from safeexec.worktree.repository import Repository, find_repository, is_git_dir, repository_at
 from safeexec.worktree.scan import TooSlow
 
@@ -73,7 +73,8 @@ def repositories_in(step: Step, folder: str, owner: Repository | None) -> list[R
     """At or under a folder. Those that a tool keeps in a disposable folder are left out."""
     workspace = step.workspace
     known = [found for top in workspace.tops() if is_within(top, folder) and (found := repository_at(top))]
-    if workspace.is_temporary(folder) and not known and not (owner and workspace.guards(owner)):
+    holds_history = workspace.repository and is_within(workspace.repository.common_dir, folder)
+    if workspace.is_temporary(folder) and not (known or holds_history or (owner and workspace.guards(owner))):
         return []
     queue = [folder]
     for place in queue:
@@ -122,11 +123,13 @@ def _whole(step: Step, repository: Repository, paths: set[str], effect: str) -> 
 
 def _fetched_tags(repository: Repository, refs: dict[str, str]) -> set[str]:
     """A clone packs the tags that it fetches. gc packs all, so those on commits that were made here do not count."""
-    if "[remote " not in read_text(f"{repository.common_dir}/config"):
-        return set()
     packed = set(read_text(f"{repository.common_dir}/packed-refs").split())
     tags = [name for name in refs if name.startswith("refs/tags/") and name in packed]
-    moves = repository.git.value("log", "-g", "--all", "--no-show-signature", "--format=%H %gs") if tags else ""
+    if not tags or "[remote " not in read_text(f"{repository.common_dir}/config"):
+        return set()
+    moves = repository.git.value("log", "-g", "--all", "--no-show-signature", "--format=%H %gs")
     made_here = {row.split()[0] for row in moves.split("\n") if any(sign in row for sign in _MAKES_A_COMMIT)}
+    branches = [oid for name, oid in refs.items() if name.startswith("refs/heads/")]
+    made_here.update(unreached(repository, branches, repository.git.value("rev-parse", "--remotes").split()))
     commits = repository.git.resolve_many([f"{name}^{{commit}}" for name in tags])
     return {name for name, commit in zip(tags, commits, strict=True) if commit not in made_here}

@@ -56,13 +56,15 @@ class Authorship:
         return not checkpoint or bool(_entry(checkpoint, name))
 
     def _wrote_afresh(self, checkpoint: Snapshot, name: str, entry: Entry) -> bool:
-        if not (found := self._ours(checkpoint)) or entry.written < checkpoint.at - TICK:
+        if not (found := self._ours(checkpoint)):
             return False
         line, naming = found
         sources = [(other, saved) for other, saved in checkpoint.manifest.files.items() if saved.oid == entry.oid]
-        copied = not all(self.began(*source, before=checkpoint.at) for source in sources[:1])
-        if copied or ("git" in naming.words and "stash" in naming.words):
+        from_others_work = not all(self.began(*source, before=checkpoint.at) for source in sources[:1])
+        if from_others_work or ("git" in naming.words and "stash" in naming.words):
             return False
+        if entry.written < checkpoint.at - TICK:  # `mv` keeps the time of writing
+            return bool(sources) and not sources[0][1].base
         # A background job goes on writing its log after the line has ended.
         return bool(entry.written <= line["ended"] or naming.names(checkpoint.path(name)))
 

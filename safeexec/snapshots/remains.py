@@ -37,8 +37,9 @@ class Remains:
         self._files: list[str] = []
         self._twins: list[Repository] = []
         self._repository, self._names = repository_now(first), names
-        self._filtered: set[str] | None = None
         self._blobs: set[str] = set()
+        self._in_head: set[str] | None = None
+        self._converted: set[str] = set()
         self._versions: dict[str, set[str]] = {name: set() for name in names}
         self._contents: dict[str, bytes] = {}
         self._written: set[bytes] = set()
@@ -83,24 +84,17 @@ class Remains:
         return [*(twin.path(name) for twin in self._twins), *named_copies(self._places, name)]
 
     def has_whole(self, name: str, oid: str, data: bytes) -> bool:
-        return (
-            oid in self._blobs
-            or self._copies.hold(data, self._elsewhere(name))
-            or self._through_filters(name, data) in self._blobs
-        )
+        if oid in self._blobs or self._copies.hold(data, self._elsewhere(name)):
+            return True
+        return self._repository is not None and self._is_committed(self._repository, name, oid, data)
 
-    def _through_filters(self, name: str, data: bytes) -> str:
-        """The blob that git makes of these bytes, where a filter such as LFS's or an encoding changes them."""
-        if not self._repository or not self._repository.top:
-            return ""
-        git = self._repository.git
-        if self._filtered is None:
-            asked = os.fsencode("".join(f"{one}\0" for one in self._names))
-            rows = split_nul(git.attempt("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=asked).out)
-            self._filtered = {one for one, value in zip(rows[::3], rows[2::3], strict=False) if value != "unspecified"}
-        return (
-            git.attempt("hash-object", "--stdin", f"--path={name}", stdin=data).text if name in self._filtered else ""
-        )
+    def _is_committed(self, repository: Repository, name: str, oid: str, data: bytes) -> bool:
+        """Under another name, or as a filter such as LFS's or an encoding has changed it."""
+        if self._in_head is None:
+            self._in_head, self._converted = history.in_head(repository.git), _converted(repository, self._names)
+        if name in self._converted:
+            oid = repository.git.attempt("hash-object", "--stdin", f"--path={name}", stdin=data).text
+        return oid in self._blobs or oid in self._in_head
 
     def lines_at(self, name: str) -> set[bytes]:
         """The lines of this path in its file and at each branch and stash."""
@@ -110,3 +104,9 @@ class Remains:
     def not_found(self, name: str, lines: set[bytes]) -> set[bytes]:
         self._read_if_written(self._elsewhere(name))
         return lines - self._written - self.lines_at(name)
+
+
+def _converted(repository: Repository, names: list[str]) -> set[str]:
+    asked = os.fsencode("".join(f"{name}\0" for name in names))
+    rows = split_nul(repository.git.attempt("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=asked).out)
+    return {name for name, value in zip(rows[::3], rows[2::3], strict=False) if value != "unspecified"}

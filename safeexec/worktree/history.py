@@ -43,6 +43,11 @@ def in_history(git: Git, tips: list[str], names: list[str]) -> set[str]:
     return {oid for row in rows for oid in (row.old, row.new) if oid}
 
 
+def in_head(git: Git) -> set[str]:
+    """Its blobs at any path, since a renamed file or a copy of a committed one holds nothing new."""
+    return set(git.attempt("ls-tree", "-r", "--full-tree", "--object-only", "HEAD").text.split())
+
+
 def trees_of(refs: dict[str, str]) -> list[str]:
     """Stashes first, each with its staged and untracked parts, then branches. Tags are left out."""
     stashes = [oid + part for name, oid in refs.items() if name.startswith(STASH) for part in ("", "^2", "^3")]

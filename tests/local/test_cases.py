@@ -7,15 +7,17 @@ from tests.local.outcomes import outcome
 from tests.world import need
 
 
-def cases(name, *marks):
-    found = tomllib.loads((Path(__file__).parent / name).read_text())["case"]
-    return [pytest.param(case, id=case["name"], marks=marks) for case in found]
+def cases(kind, quick=slice(0)):
+    found = tomllib.loads((Path(__file__).parent / f"{kind}_cases.toml").read_text())["case"]
+    return [
+        pytest.param(case, id=case["name"], marks=() if case in found[quick] else pytest.mark.slow) for case in found
+    ]
 
 
-SLOW = cases("option_cases.toml", pytest.mark.slow) + cases("route_cases.toml", pytest.mark.slow)
+CASES = cases("reported", quick=slice(None, None, 3)) + cases("option") + cases("route") + cases("trait")
 
 
-@pytest.mark.parametrize("case", cases("reported_cases.toml") + SLOW)
+@pytest.mark.parametrize("case", CASES)
 def test_case(world, case):
     for program in {"make", "npm", "rsync"}.intersection(case["command"].split()):
         need(program)

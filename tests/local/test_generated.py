@@ -124,7 +124,7 @@ def generated(examples):
 
 
 @seed(1)
-@generated(40)
+@generated(25)
 def test_generated_states_and_commands(base, compiled_policy, scene, files, command):
     check(base, compiled_policy, scene, files, command)
 

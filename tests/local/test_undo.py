@@ -172,3 +172,12 @@ def test_a_scripts_own_scratch_folder_is_not_what_a_bare_undo_brings_back(world)
     world.line("sh ~/script")
     world.verb("undo")
     assert world.sh("git status --short") == "?? notes\n"
+
+
+@pytest.mark.slow
+def test_a_renamed_file_is_the_sessions_own_only_if_the_session_made_it(world):
+    world.sh("echo notes > theirs")
+    for line in ("echo scratch > mine", "mv mine a; mv theirs b"):
+        world.line(line, env={"SAFEEXEC_SESSION": "s"})
+    assert world.line("rm a", env={"SAFEEXEC_SESSION": "s"}).stderr == ""
+    assert "safeexec undo" in world.line("rm b", env={"SAFEEXEC_SESSION": "s"}).stderr
