@@ -92,6 +92,9 @@ class Keeper:
         preamble = [f"\\builtin unset {name}" for name in self._variables]
         preamble += [f"\\builtin export {name}={quote(value)}" for name, value in opened.variables.items()]
         preamble.append(f"__safeexec_prepare {quote(opened.shims)} {quote(opened.start_file)} {quote(text[:65536])}")
+        if opened.hold:
+            asking = f"SAFEEXEC_PROGRAM=SAFEEXEC_HOLD {' '.join(map(quote, opened.hold))} 2>&42"
+            preamble.append(f'\\builtin eval "$({asking})" || \\builtin return 75')
         self._variables = list(opened.variables)
         self._bash.run("; ".join(preamble), _as_one_command(text), self.last.status)
         return self._follow(timeout)

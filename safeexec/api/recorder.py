@@ -20,12 +20,16 @@ _FOR_ONE_LINE_SHELLS = (shims.EXEC_VARIABLE, shims.HOLD_VARIABLE)
 
 @dataclass
 class Opened:
-    """With a `refused` status the line must not run. `start_file` defines what catches calls that miss PATH."""
+    """With a `refused` status the line must not run. `start_file` defines what catches calls that miss PATH.
+
+    `hold` is a command that waits for the leases which the whole line needs.
+    """
 
     refused: int = 0
     variables: dict[str, str] = field(default_factory=dict)
     shims: str = ""
     start_file: str = ""
+    hold: list[str] = field(default_factory=list)
 
 
 class Recorder:
@@ -91,9 +95,15 @@ def _record(keeper: Connection) -> None:
         keeper.send((keeper.recv(), [f"safeexec: this did not run: {cause}"]))
         return
     variables = {name: value for name, value in line.variables.items() if name not in _FOR_ONE_LINE_SHELLS}
+    # This process ends with the line, so it stands for the shell that holds a whole line's leases.
+    hold = (
+        [f"{folder}/.safeexec-caught", str(os.getpid()), wanted]
+        if (wanted := line.variables.get(shims.HOLD_VARIABLE))
+        else []
+    )
     variables[caller.LINE_VARIABLE] = line.context.encode()
     variables["BASH_ENV"] = shims.with_shims(dict(os.environ), folder)["BASH_ENV"]
-    keeper.send(Opened(line.refused, variables, folder, f"{folder}/.safeexec-start"))
+    keeper.send(Opened(line.refused, variables, folder, f"{folder}/.safeexec-start", hold))
     status, remarks = keeper.recv(), list[str]()
     if line.context.id:
         status, remarks = finish_line(line.context.id, status, line.policy, line.context.session)
