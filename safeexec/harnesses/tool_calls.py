@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 # An edit that is still open this long after, when its session makes another call, was denied or failed.
 _OLD_SECONDS = 30
+# With only these, a line expands nothing, and names no script by its path.
+_PLAIN_SIGNS, _LONGEST_PLAIN = " -_.,:+&|;<>\n", 500
+# These, and shells, may run a step that has an effect, or one under another repository's policy.
+_LEADING_ON = ("git", "rm", "eval", "source", ".", "cd", "pushd", "env")
 
 
 def before_call(payload: Payload) -> str:
@@ -51,7 +55,7 @@ def before_call(payload: Payload) -> str:
         return _let_run(payload, line, "\n".join(admission.remarks))
     line.remarks += admission.remarks
     # Codex's model can choose another shell for any line, so its hook checkpoints even where ours is expected.
-    if shell_came or (line.read_only and not _names_a_rule(line, payload.command)):
+    if shell_came or not _needs_judging(line, payload.command):
         return _let_run(payload, line, "")
     from safeexec.proxy.ahead import judge_ahead
 
@@ -89,8 +93,14 @@ def _shell_came(payload: Payload) -> bool:
     return payload.harness == "claude" and shell.endswith("/safeexec-bash") and os.access(shell, os.X_OK)
 
 
-def _names_a_rule(line: OpenLine, text: str) -> bool:
-    return any(line.policy.triggers(os.path.basename(word)) for word in rough_words(text))
+def _needs_judging(line: OpenLine, text: str) -> bool:
+    """The parser costs more than all the rest, and finds nothing in a line such as `npm test`."""
+    words = rough_words(text)
+    if any(line.policy.triggers(os.path.basename(word)) for word in words):
+        return True
+    is_plain = len(text) < _LONGEST_PLAIN and all(char.isalnum() or char in _PLAIN_SIGNS for char in text)
+    leads_on = any(word in _LEADING_ON or (word.endswith("sh") and "." not in word) for word in words)
+    return not line.read_only and (leads_on or not is_plain)
 
 
 def _let_run(payload: Payload, line: OpenLine, refusal: str, approvals: str = "") -> str:

@@ -60,6 +60,7 @@ def test_an_exit_trap_still_cleans_up(world, run):
     assert not (world.root / "after").exists()
 
 
+@pytest.mark.slow
 def test_in_a_background_job_it_ends_only_that_job(world, run):
     for job in (NO, f"{{ {NO}; {AFTER}; }}", f"( {NO} || {AFTER} )", "bash ../outer.sh", "sh ../inner.sh"):
         result = run(f"{job} & wait; echo went on")

@@ -52,6 +52,7 @@ def test_a_refusal_gives_paths_from_where_the_shell_is_whatever_became_of_path(w
     assert said(shell, "echo $?") == "77\n"
 
 
+@pytest.mark.slow
 def test_awkward_lines_do_as_in_bash(world, shell):
     for line in [
         "cat <<END\n\ta $((1 + 1)) !\nEND",
@@ -123,12 +124,14 @@ def test_a_wait_for_input_is_reported_and_can_be_answered(shell):
         shell.send("x")
 
 
+@pytest.mark.slow
 def test_an_event_loop_that_waits_for_input_is_reported(shell):
     assert shell.run(f"{need('node')} -e 'process.stdin.on(\"data\", () => process.exit(5))'", timeout=120).waiting
     assert shell.send("x\n").status == 5
 
 
 @pytest.mark.parametrize("wait", ["select([0], [], [])", "p = poll(); p.register(0, POLLIN); p.poll()"])
+@pytest.mark.slow
 def test_a_wait_in_select_or_poll_is_reported_unless_it_is_for_something_else(shell, wait):
     python = f"{sys.executable} -ISc 'from select import *; {wait}; raise SystemExit(5)'"
     assert shell.run(python, timeout=120).waiting
@@ -145,6 +148,7 @@ def test_another_thread_can_interrupt(world, shell):
     assert said(shell, "echo fine") == "fine\n"
 
 
+@pytest.mark.slow
 def test_a_late_refusal_in_a_job_spares_the_line_that_is_running(world, shell):
     world.sh(DIRTY)
     said(shell, "{ until [ -e ../go ]; do sleep 0.05; done; git checkout -- .; touch ../after; } &")
@@ -153,6 +157,7 @@ def test_a_late_refusal_in_a_job_spares_the_line_that_is_running(world, shell):
     assert not (world.root / "after").exists()
 
 
+@pytest.mark.slow
 def test_shells_in_threads_disturb_neither_each_other_nor_the_host(tmp_path, compiled_policy):
     def host():
         return dict(os.environ), os.getcwd(), [signal.getsignal(number) for number in signal.Signals]

@@ -43,6 +43,7 @@ def start(world):
 
 
 @pytest.mark.parametrize(("args", "file"), [((), ".bashrc"), (("-l",), ".bash_profile")])
+@pytest.mark.slow
 def test_the_guard_outlasts_start_up_files_that_change_path(world, start, args, file):
     terminal = start(*args)
     assert terminal.type("echo $came_from") == f"{file}\n"
@@ -62,6 +63,7 @@ def test_a_refusal_ends_the_typed_line_and_spares_the_shell_and_its_jobs(world, 
     assert alive(job) and not (world.repo / "after").exists()
 
 
+@pytest.mark.slow
 def test_a_loss_is_told_at_once_and_ctrl_c_and_exit_work(world, start):
     world.sh("seq 50 > notes.txt")
     terminal = start()

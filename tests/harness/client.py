@@ -1,8 +1,18 @@
 import json
 
+import pytest
+
 from tests.world import BIN
 
 WORK = "def mine():\n    return 'hours of work'\n"
+
+
+def first_then_slow(first, *others):
+    """Cases for `parametrize`, of which `make test` runs only the first."""
+    return [
+        first,
+        *(pytest.param(*(case if isinstance(case, tuple) else [case]), marks=pytest.mark.slow) for case in others),
+    ]
 
 
 class Client:

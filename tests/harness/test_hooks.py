@@ -7,7 +7,7 @@ import pytest
 
 from safeexec.harnesses.patches import patched_files
 from safeexec.shelltext.wrappers import is_housekeeping, unwrap_line
-from tests.harness.client import WORK, Client
+from tests.harness.client import WORK, Client, first_then_slow
 from tests.world import BIN, undo_id
 
 CAPTURED = Path(__file__).parents[1] / "shelltext/captured"
@@ -25,26 +25,34 @@ def logged(world, *columns):
 
 @pytest.mark.parametrize(
     "line",
-    ["git checkout -- .", "cd src && touch x; git stash list; timeout 5 git reset --hard", "bash -c 'git restore src'"],
+    [
+        "git checkout -- .",
+        "sh undo.txt",
+        ". undo.txt",
+        "cd src && touch x; git stash list; timeout 5 git reset --hard",
+        "bash -c 'git restore src'",
+    ],
 )
 def test_a_hook_alone_refuses(dirty, client, line):
+    (dirty.repo / "undo.txt").write_text("git reset --hard\n")
     assert "(revert)" in client.by_hooks(line)
     assert logged(dirty, "command", "verdict", "status", "session") == [(line, "block", 77, "s1")]
 
 
 @pytest.mark.parametrize(
     "line",
-    [
+    first_then_slow(
         "echo README.md | git restore --pathspec-from-file=-",
         "git stash -u && git reset --hard",
         'cd "$(mktemp -d)" && git init -q && git clean -f',
         "echo 'git reset --hard",
-    ],
+    ),
 )
 def test_a_hook_alone_lets_harmless_lines_run(dirty, client, line):
     assert client.by_hooks(line) == ""
 
 
+@pytest.mark.slow
 def test_a_clean_is_refused_unless_an_earlier_step_takes_the_untracked_files(dirty, client):
     (dirty.repo / "notes.txt").write_text("notes\n")
     assert "(clean)" in client.before("git stash && git clean -fd")
@@ -53,12 +61,14 @@ def test_a_clean_is_refused_unless_an_earlier_step_takes_the_untracked_files(dir
 
 
 @pytest.mark.parametrize("line", ["git reset -q && git checkout -- .", "git restore --staged . ; git restore ."])
+@pytest.mark.slow
 def test_a_revert_of_what_the_line_first_unstages_is_refused(dirty, client, line):
     dirty.sh("git add -A")
     assert client.before("git checkout -- .") is None
     assert "(revert)" in client.before(line)
 
 
+@pytest.mark.slow
 def test_a_lease_that_the_line_first_renews_protects_nothing(world, client):
     world.sh("git clone -q ../origin.git ../b; cd ../b; seq 9 > theirs; git add .; git commit -qm b; git push -q")
     assert client.before("git push --force-with-lease") is None
@@ -91,6 +101,7 @@ def test_a_payload_that_cannot_be_read_is_not_passed_in_silence(empty_world, fie
     assert (done.returncode, cause in json.loads(done.stdout)["systemMessage"]) == (0, True)
 
 
+@pytest.mark.slow
 def test_an_approval_serves_once(dirty, client):
     approval = re.search(r"safeexec approve (\w+)", client.by_hooks("git reset --hard"))[1]
     assert dirty.verb("approve", approval, "--yes").returncode == 0
@@ -150,6 +161,7 @@ def test_the_hooks_of_a_harness_within_a_line_join_its_session(world):
     assert logged(world, "kind", "session") == [("shell", "outer"), ("edit", "outer")]
 
 
+@pytest.mark.slow
 def test_a_denied_call_is_not_taken_for_a_missing_shell(world, client):
     client.env = SHELL_IS_SET
     client.before("touch denied")
@@ -202,7 +214,8 @@ def test_claude_codes_own_rm_is_no_reason_for_a_checkpoint(quote):
 
 
 @pytest.mark.parametrize(
-    ("name", "cwd"), [("src/app.py", "."), ("it's (my) $notes é.txt", "src"), ("a b/c d", ".."), ("new/deep/file", "/")]
+    ("name", "cwd"),
+    first_then_slow(("src/app.py", "."), ("it's (my) $notes é.txt", "src"), ("a b/c d", ".."), ("new/deep/file", "/")),
 )
 def test_a_write_over_a_persons_work_can_be_undone(world, client, name, cwd):
     path = world.repo / name
@@ -216,7 +229,7 @@ def test_a_write_over_a_persons_work_can_be_undone(world, client, name, cwd):
     assert path.read_text() == WORK
 
 
-@pytest.mark.parametrize("ending", ["Stop", "SessionEnd", "time"])
+@pytest.mark.parametrize("ending", first_then_slow("Stop", "SessionEnd", "time"))
 def test_a_line_whose_closing_hook_never_comes_is_closed(dirty, client, ending):
     client.before("cp README.md src/app.py")
     dirty.sh("cp README.md src/app.py")
@@ -253,6 +266,7 @@ def test_a_subagents_end_keeps_its_parent_awake_once(world, client):
     assert world.query("SELECT id FROM sessions WHERE ended") == [{"id": "s1/a1"}]
 
 
+@pytest.mark.slow
 def test_the_waiting_hook_wakes_for_what_the_stop_hook_missed_and_takes_nothing(world):
     client = Client(world, "opencode")
     client.send("SubagentStop", agent_id="a1")
@@ -303,9 +317,7 @@ def test_a_hook_imports_nothing_heavy(dirty, client, event, tool):
     given = {"command": "touch x", "file_path": "README.md", "old_string": "Demo", "new_string": "x"}
     payload = {"hook_event_name": event, "session_id": "s1", "tool_name": tool, "tool_input": given}
     argv = [sys.executable, "-IS", "-X", "importtime", BIN / "safeexec-python", "safeexec", "", "hook", "claude"]
-    done = dirty.run(
-        argv, stdin=json.dumps(payload | {"tool_use_id": "call-1" * (event != "PreToolUse")}), env=SHELL_IS_SET
-    )
+    done = dirty.run(argv, stdin=json.dumps(payload | {"tool_use_id": "call-1" * (event != "PreToolUse")}))
     imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert (done.stdout, "safeexec.harnesses.hook" in imported) == ("{}\n", True)
     assert not imported & {"json", "re", "typing", "dataclasses", "pathlib", "subprocess", "typer", "pydantic"}

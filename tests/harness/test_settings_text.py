@@ -77,6 +77,7 @@ TABLES = st.dictionaries(st.text('ab/*"', max_size=2), VALUES, max_size=2)
 
 @settings(max_examples=60, deadline=None)
 @given(TABLES, TABLES, st.lists(TABLES, max_size=2), st.sampled_from([None, 0, 4, "\t"]))
+@pytest.mark.slow
 def test_plain_json_stays_plain_json(top, env, hooks, indent):
     data = top | {"env": env, "hooks": {"Pre": hooks}}
     granted = json.loads(round_trip("a.json", json.dumps(data, indent=indent), [*WISHES, HOOK]))

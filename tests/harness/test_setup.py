@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from safeexec.harnesses.payloads import HARNESSES
-from tests.harness.client import WORK
+from tests.harness.client import WORK, first_then_slow
 from tests.world import BIN
 
 
@@ -102,6 +102,7 @@ def test_a_sandbox_is_opened_only_on_a_yes(world):
     assert json.loads(settings.read_text())["sandbox"]["filesystem"] == {"allowWrite": [str(world.state)]}
 
 
+@pytest.mark.slow
 def test_one_scope_goes_without_the_other_and_an_agent_removes_neither(dirty):
     set_up(dirty, "pi")
     set_up(dirty, "pi", "--project")
@@ -113,13 +114,14 @@ def test_one_scope_goes_without_the_other_and_an_agent_removes_neither(dirty):
     assert dirty.query("SELECT harness FROM lines WHERE command = 'git reset --hard'") == [{"harness": "pi"}]
 
 
+@pytest.mark.slow
 def test_odd_characters_in_the_homes(dirty):
     env = {"XDG_CONFIG_HOME": str(dirty.home / "it's a $HOME `é`")}
     set_up(dirty, "codex", env=env)
     assert any("hook refused" in row["text"] for row in findings(dirty, 0, env=env))
 
 
-@pytest.mark.parametrize("gone", ["python", "safeexec-python", "../lib", "."])
+@pytest.mark.parametrize("gone", first_then_slow("python", "safeexec-python", "../lib", "."))
 def test_when_safeexec_is_gone_lines_run_and_say_so(dirty, gone):
     copy = dirty.home / "venv/bin"
     copy.mkdir(parents=True)
@@ -143,14 +145,14 @@ def test_when_safeexec_is_gone_lines_run_and_say_so(dirty, gone):
 
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
-    [
+    first_then_slow(
         ("root/repo/.claude/settings.json", '{"env": {"CLAUDE_CODE_SHELL": "/bin/bash"}}', "did not refuse"),
         ("root/repo/.claude/settings.json", '{"env": {"CLAUDE_CODE_SHELL": "/bin/safeexec"}}', "is ignored"),
         ("root/repo/.claude/settings.local.json", '{"disableAllHooks": true}', "hooks are off"),
         ("home/.claude/settings.json", "{}", "no longer name safeexec"),
         ("home/.config/safeexec/policy.toml", "[effects\n", "policy.toml"),
         ("home/state/safeexec.db", "not SQLite" * 100, "damaged"),
-    ],
+    ),
     ids=lambda value: value[:24],
 )
 def test_doctor_finds(world, name, text, cause):
