@@ -6,6 +6,7 @@ from typing import Any
 from minisweagent.environments.local import LocalEnvironment  # type: ignore[import-not-found]
 
 from safeexec.api import SafeexecError, run
+from safeexec.state.caller import HARNESS_VARIABLE
 from safeexec.state.ids import new_id
 
 # The submitted patch is a line's output, and must not be cut.
@@ -20,7 +21,7 @@ class GuardedEnvironment(LocalEnvironment):  # type: ignore[misc]
         self._session = f"mini-{new_id()}"
 
     def execute(self, action: dict[str, Any], cwd: str = "", *, timeout: int | None = None) -> dict[str, Any]:
-        env = {"SAFEEXEC_SESSION": self._session, **os.environ, **self.config.env}
+        env = {"SAFEEXEC_SESSION": self._session, **os.environ, **self.config.env, HARNESS_VARIABLE: "mini"}
         try:
             result = run(
                 action.get("command", ""),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 HARNESSES = ("claude", "codex", "opencode", "pi", "omp", "gemini")
 BEFORE, AFTER, IDLE, SUBAGENT_END, SESSION_END = "before", "after", "idle", "subagent end", "session end"
-LOAD = "load"  # of our extension, which can put the shims on oh-my-pi's own PATH
+LOAD = "load"  # of what puts the shims on PATH in oh-my-pi and Gemini CLI
 MOST_BYTES = 64_000_000
 
 _MOMENTS = {
@@ -38,6 +38,8 @@ _EDIT_TOOLS = (
     "apply_patch",
     "patch",
     "ast_edit",
+    "save",
+    "append",
 )
 # Fields that Cursor, Copilot and oh-my-openagent send when they run Claude Code's hooks.
 _OTHER_CLIENTS = ("cursor_version", "conversation_id", "toolName", "sessionId", "hook_source")

@@ -33,7 +33,7 @@ class Gptme(Driver):
     def launch(self, url):
         # It would fetch a tokenizer. The scripted model is its proxy, and turns that down.
         env = {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "HTTPS_PROXY": url}
-        return ["-n", "-m", "local/m", "--tool-format", "markdown", "-t", "shell,save,complete", TASK], env
+        return ["-n", "-m", "local/m", "--tool-format", "markdown", "-t", "shell,save,patch,complete", TASK], env
 
     def shell(self, line):
         return f"```shell\n{line}\n```"
@@ -77,3 +77,4 @@ def refuses_runs_and_remarks(client):
     assert (rows[0]["command"], [row["status"] for row in rows[:4]]) == (discard, [77, 0, 0, 0])
     [session] = {row["session"] for row in rows}
     assert session.startswith(f"{client.name}-")
+    assert {row["harness"] for row in rows} == {client.name}
