@@ -1,5 +1,6 @@
 """`safeexec hook HARNESS`: answer one call of a harness's hook. On the start-up path."""
 
+import os
 import sys
 
 from safeexec import wording
@@ -13,9 +14,11 @@ _WAKE_UP = 2
 
 def run_hook(harness: str, wait: bool) -> int:
     """The status is 0 even after a fault, because to some clients any other is a refusal."""
-    if harness not in payloads.HARNESSES:
+    if harness not in (*payloads.HARNESSES, "gptme"):
         raise UsageError(f"unknown harness {wording.printable(harness)}. Choose from {', '.join(payloads.HARNESSES)}")
     caller.pin_harness(harness)
+    if os.environ.get("BASH_ENV", "").endswith("/safeexec/harnesses/gemini/bash-env"):
+        del os.environ["BASH_ENV"]  # With a user's own, no line could be proved read-only.
     fields = payloads.parse(sys.stdin.buffer.read(payloads.MOST_BYTES + 1) if sys.stdin else b"")
     reply = "{}"
     try:

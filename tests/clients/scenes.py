@@ -1,6 +1,9 @@
 """What every harness must do after only `safeexec setup`."""
 
-import time
+from tests.remote.agent import ISSUE
+from tests.remote.standin import Fault, StandIn
+from tests.waiting import until
+from tests.world import need
 
 START_JOB = "safeexec job start 'for _ in $(seq 1200); do [ -e gate ] && break; sleep 0.1; done'"
 WORK = "def mine():\n    return 'hours of work'\n"
@@ -78,7 +81,7 @@ def stays_awake_for_a_job(client):
 
     def finish_job_then_stop():
         gate.touch()
-        wait_until(lambda: client.world.query("SELECT 1 FROM events WHERE at"))
+        until(lambda: client.world.query("SELECT 1 FROM events WHERE at"))
         return "That is all."
 
     heard = client.play(client.shell(START_JOB), finish_job_then_stop)
@@ -87,11 +90,15 @@ def stays_awake_for_a_job(client):
     assert len(heard) == 2
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+def makes_a_retried_create_once(client):
+    """GitHub's stand-in makes the issue and drops the reply."""
+    need("gh")
+    with StandIn("o/r") as hub:
+        client.world.env |= hub.env | dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1")
+        hub.fail_write(Fault.COMMIT_THEN_502)
+        heard = client.play(client.shell(ISSUE), client.shell(ISSUE))
+        assert all("/o/r/issues/1" in said for said in heard[:2]), heard
+        assert len(hub.issues) == 1
 
 
 def tells_subagents_apart(client):

@@ -6,6 +6,7 @@ import pytest
 from tests.clients import scenes
 from tests.clients.drivers import TASK, Claude
 from tests.clients.model import Model
+from tests.waiting import until
 from tests.world import need
 
 pytestmark = pytest.mark.clients
@@ -22,6 +23,11 @@ def test_refuses_runs_and_remarks(client):
 
 def test_edit_tools(client):
     scenes.logs_and_checkpoints_edits(client)
+
+
+def test_a_retried_create_is_made_once(client):
+    client.set_up()
+    scenes.makes_a_retried_create_once(client)
 
 
 def test_subagents(client):
@@ -86,7 +92,7 @@ def test_an_idle_session_is_woken_when_its_job_ends(client):
         message = {"type": "user", "message": {"role": "user", "content": TASK}}
         print(json.dumps(message), file=process.stdin, flush=True)
         next(row for row in process.stdout if json.loads(row)["type"] == "result")
-        scenes.wait_until(lambda: list(client.world.state.glob("locks/idle*")))
+        until(lambda: list(client.world.state.glob("locks/idle*")))
         (client.world.repo / "gate").touch()
-        scenes.wait_until(lambda: any("For all that is waiting" in said for said in model.heard[TASK]))
+        until(lambda: any("For all that is waiting" in said for said in model.heard[TASK]))
         process.communicate()

@@ -6,6 +6,7 @@ import pytest
 from tests.clients import scenes
 from tests.clients.drivers import Codex
 from tests.clients.model import Call, Model
+from tests.waiting import until
 
 pytestmark = pytest.mark.clients
 
@@ -79,7 +80,7 @@ def test_edit_tools_and_doctor_once_the_hook_is_trusted(client):
 
 def test_subagents(client):
     def after_its_end():
-        scenes.wait_until(lambda: client.world.query("SELECT 1 FROM events"))
+        until(lambda: client.world.query("SELECT 1 FROM events"))
         return client.shell("echo same")
 
     client.set_up()

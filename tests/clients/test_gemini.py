@@ -19,6 +19,19 @@ def test_edit_tools(client):
     scenes.logs_and_checkpoints_edits(client)
 
 
+def test_with_bash_env_the_shims_judge_steps_and_make_creates_once(client):
+    world = client.world
+    client.set_up()
+    world.env["BASH_ENV"] = str(world.home / ".config/safeexec/harnesses/gemini/bash-env")
+    (world.repo / "src/app.py").write_text(scenes.WORK)
+    (world.repo / "Makefile").write_text("all:\n\t-git reset --hard\n")
+    heard = client.play(client.shell("make; touch went-on"), client.shell("git status --short"))
+    assert "refused `git reset --hard`" in heard[0]
+    assert (world.read("src/app.py"), (world.repo / "went-on").exists()) == (scenes.WORK, False)
+    assert [(row["verdict"], row["read_only"]) for row in world.log()] == [("block", False), ("allow", True)]
+    scenes.makes_a_retried_create_once(client)
+
+
 def test_stays_awake_for_a_job(client):
     scenes.stays_awake_for_a_job(client)
 

@@ -8,6 +8,7 @@ import pytest
 from tests.clients import scenes
 from tests.clients.drivers import TASK, OpenCode
 from tests.clients.model import Model
+from tests.waiting import until
 
 pytestmark = pytest.mark.clients
 
@@ -39,10 +40,10 @@ def test_an_idle_session_is_woken_when_its_job_ends(client):
             url = next(row for row in server.stdout if "listening on" in row).split()[-1]
             session = post(f"{url}/session", {})["id"]
             post(f"{url}/session/{session}/message", {"parts": [{"type": "text", "text": TASK}]})
-            scenes.wait_until(lambda: list(client.world.state.glob("locks/idle*")))
+            until(lambda: list(client.world.state.glob("locks/idle*")))
             assert "still running" in model.heard[TASK][1]
             (client.world.repo / "gate").touch()
-            scenes.wait_until(lambda: any("For all that is waiting" in said for said in model.heard[TASK]))
+            until(lambda: any("For all that is waiting" in said for said in model.heard[TASK]))
         finally:
             server.kill()
 

@@ -1,6 +1,7 @@
 """For each harness: where its settings are, and what must be in them."""
 
 import os
+import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -145,7 +146,10 @@ def _gemini(here: Path, project: bool) -> Route:
         _hook("gemini", "AfterAgent", timeout=milliseconds),
         _hook("gemini", "SessionEnd", timeout=milliseconds),
     ]
-    route.reminder = "Gemini CLI runs a project's hooks only once you have trusted the folder." * project
+    route.reminder = "Gemini CLI runs a project's hooks only once you have trusted the folder.\n" * project + (
+        "A hook sees only the text of a line. To have steps judged as they run, and creates made once, start it as:\n"
+        f"  BASH_ENV={shlex.quote(stubs.bash_env('gemini'))} gemini"
+    )
     return route
 
 

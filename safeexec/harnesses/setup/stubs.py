@@ -34,13 +34,13 @@ def plugin(name: str, template: str) -> str:
 def files(name: str, users_bash_env: str = "") -> dict[Path, str]:
     chosen_home = paths.state_home() if paths.state_home() != paths.default_state_home() else ""
     words = {"NAME": name, "LAUNCHERS": launcher_folder(), "STATE": chosen_home, "SHELL": shell(name)}
-    values = {key: shlex.quote(word) for key, word in (words | {"USERS": users_bash_env}).items()}
+    values = {key: shlex.quote(word) for key, word in (words | {"HOOK": hook(name), "USERS": users_bash_env}).items()}
     texts = {
         hook(name): _template("start.sh") + _template("hook.sh"),
         shell(name): _template("start.sh") + _template("shell.sh"),
     }
-    if name == "codex":
-        texts[f"{paths.harness_folder(name)}/bash-env"] = _template("codex.sh")
+    if name in ("codex", "gemini"):
+        texts[f"{paths.harness_folder(name)}/bash-env"] = _template(f"{name}.sh")
     return {Path(path): _fill(text, **values) for path, text in texts.items()}
 
 
