@@ -17,6 +17,8 @@ _LONGEST_SEND = 120
 _RESERVE = 0.2
 # After this long, the same key is no longer taken for a retry.
 _LONGEST_OPEN = 7 * 86400
+# The same, once a check has answered. A policy that turns repeats off must not turn retries off.
+_LONGEST_UNDELIVERED = 86400
 _OPEN = (State.UNRESOLVED, State.ABSENT)
 
 
@@ -101,7 +103,7 @@ class _Call:
             return self.wanted.content in earlier.contents and age <= self.wanted.repeat_seconds
         is_doubted = earlier.state == State.FAILED and is_latest and self.create.doubts_rejections
         if earlier.state == State.FOUND or is_doubted:
-            return age <= self.policy.remote["repeat_seconds"]
+            return age <= _LONGEST_UNDELIVERED
         return earlier.state in _OPEN and time.time() - earlier.sent <= _LONGEST_OPEN
 
     def _recall(self) -> Found | None:

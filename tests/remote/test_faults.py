@@ -174,6 +174,7 @@ def test_sends_that_keep_failing_end_at_the_deadline(agent, hub):
     assert "HTTP 502" in done.stderr and "safeexec remote check" in done.stderr
 
 
+@slow
 def test_an_unwritable_ledger_refuses_the_create(agent, hub):
     agent.ok("true")
     agent.world.query("CREATE TRIGGER full BEFORE INSERT ON intents BEGIN SELECT RAISE(FAIL, 'disk is full'); END")

@@ -80,6 +80,7 @@ def test_a_deletion_that_arrived_succeeds(served, words):
     assert "origin/old" not in served.sh("git branch -r")
 
 
+@slow
 def test_a_rejected_push_is_as_in_bash(served):
     hook(served, "pre-receive", "echo 'RPC failed, says the hook'; exit 1")
     line = "git push --porcelain 2>&1"
