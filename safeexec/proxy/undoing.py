@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 from safeexec import wording
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[Row, str, list[Restored]]:
     """Returns the line that was undone, the id of the line that undoes this, and what became of each loss."""
-    cwd = caller.working_folder()
+    cwd = caller.working_folder() or os.path.realpath(os.environ.get("PWD", "/"))  # The line may have removed it.
     repository = find_repository(cwd)
     policy = load_policy(repository.top, repository.common_dir) if repository else load_policy()
     paths = [real_location(word, cwd) for word in words]

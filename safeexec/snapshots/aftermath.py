@@ -82,7 +82,7 @@ def _file_losses(line: Row, snapshots: list[Snapshot], policy: Policy, killed: b
     from safeexec.snapshots.lost_files import FileFates, Version, unsaved_losses
 
     found = FileFates(line, first, [Version(*suspect) for suspect in suspects], policy, killed).losses()
-    return found + (unsaved_losses(line, first, sorted(unsaved)) if unsaved else [])
+    return found + (unsaved_losses(line, snapshots, sorted(unsaved)) if unsaved else [])
 
 
 def _has_changed(snapshot: Snapshot, name: str, entry: Entry) -> bool:

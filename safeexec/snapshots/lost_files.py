@@ -17,7 +17,7 @@ from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
 from safeexec.snapshots.rivals import rivals
 from safeexec.worktree import content
 from safeexec.worktree.copies import named_copies
-from safeexec.worktree.files import born, holds_content, is_folder, look, read_content
+from safeexec.worktree.files import born, holds_content, is_folder, look, parents, read_content
 from safeexec.worktree.naming import Naming
 from safeexec.worktree.repository import Repository
 
@@ -68,6 +68,11 @@ class Version:
         self.missing = self.work - lines_now
 
 
+def _removed_folder(version: Version) -> str:
+    """The outermost of its folders that is gone, or ""."""
+    return next((folder for folder in reversed(parents(version.name)) if not look(version.snapshot.path(folder))), "")
+
+
 def file_version(path: str, object_format: str) -> str:
     """`MODE OID` of what is at a path now, or "" if no file is."""
     info, data = look(path), read_content(path, MOST_BYTES)
@@ -91,6 +96,7 @@ class FileFates:
         self._naming = Naming(line["command"], line["cwd"])
         self._repository = repository_now(first)
         self._versions = [one for one in versions if not self._written_in_place(one) and not one.is_intact()]
+        self._empty = [one for one in versions if one.kind == losses.FILE and one.entry.stamp.startswith("0:")]
         self._index: dict[str, str] = {}
         if any(one.kind == losses.STAGED for one in self._versions):
             self._index = index_versions(self._repository)
@@ -122,6 +128,11 @@ class FileFates:
             # A step's version is the fuller one, unless the line had already destroyed what the checkpoint holds.
             if fate and not (earlier and earlier_fate == losses.LOST and not earlier.missing <= version.work):
                 chosen[version.kind, version.name] = version, fate
+        # An empty `__init__.py` is no loss by itself, but its package is not back without it.
+        removed = {_removed_folder(version) for version, fate in chosen.values() if fate == losses.LOST} - {""}
+        for version in self._empty if removed else ():
+            if _removed_folder(version) in removed:
+                chosen[version.kind, version.name] = version, losses.LOST
         return [self._loss(version, fate) for version, fate in chosen.values()]
 
     def _bases(self) -> dict[str, bytes]:
@@ -204,19 +215,30 @@ class FileFates:
             after = self._index.get(version.name, "")
         else:
             after = file_version(version.path, content.format_of(version.entry.oid))
-        detail = content.describe_change(version.saved(), version.base)
+        in_conflict = "," in version.entry.base
+        detail = (
+            f"+{len(version.work)} in a conflict"
+            if in_conflict
+            else content.describe_change(version.saved(), version.base)
+        )
         return Loss(version.snapshot, version.kind, version.name, version.entry.version, after, fate, detail)
 
 
-def unsaved_losses(line: Row, checkpoint: Snapshot, names: list[str]) -> list[Loss]:
-    """Of the files that were too large to save and have changed, those that are gone or much smaller."""
-    places = Naming(line["command"], line["cwd"]).places()
+def unsaved_losses(line: Row, snapshots: list[Snapshot], names: list[str]) -> list[Loss]:
+    """Of the files and folders that were too large to save and have changed, those that are gone or much smaller."""
+    checkpoint, naming = snapshots[0], Naming(line["command"], line["cwd"])
+    places = naming.places()
+    # A guarded step saves all of a folder that it removes.
+    saved = {folder for one in snapshots[1:] for name in one.manifest.files for folder in parents(name)}
     authorship = Authorship(line, checkpoint.worktree)
     found = []
     for name in names:
         entry, path = checkpoint.manifest.skipped[name], checkpoint.path(name)
         info = look(path)
         if info and (is_folder(path) or 2 * info.st_size > int(entry.stamp.partition(":")[0] or 0)):
+            continue
+        is_named_folder = not entry.stamp and any(naming.names(checkpoint.path(up)) for up in (name, *parents(name)))
+        if is_named_folder and (name in saved or "mv" in naming.words):
             continue
         if not _was_moved(entry, name, places) and not authorship.is_scratch(name, entry):
             found.append(Loss(checkpoint, losses.FILE, name, "", "", losses.UNSAVED, entry.note))

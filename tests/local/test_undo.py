@@ -181,3 +181,26 @@ def test_a_renamed_file_is_the_sessions_own_only_if_the_session_made_it(world):
         world.line(line, env={"SAFEEXEC_SESSION": "s"})
     assert world.line("rm a", env={"SAFEEXEC_SESSION": "s"}).stderr == ""
     assert "safeexec undo" in world.line("rm b", env={"SAFEEXEC_SESSION": "s"}).stderr
+
+
+@pytest.mark.slow
+def test_a_removed_folder_comes_back_with_its_empty_files(world):
+    world.sh("mkdir -p pkg/sub; echo code > pkg/a.py; touch pkg/__init__.py pkg/sub/__init__.py other")
+    world.verb("undo", undo_id(world.line("rm -r pkg other").stderr))
+    assert world.sh("git ls-files -o").split() == ["pkg/__init__.py", "pkg/a.py", "pkg/sub/__init__.py"]
+
+
+@pytest.mark.slow
+def test_a_plain_undo_works_from_the_folder_that_was_removed(world):
+    world.sh("mkdir drafts; echo notes > drafts/notes")
+    world.sh("""cd drafts; safeexec -c 'rm -r "$PWD"'; safeexec undo""", env={"SAFEEXEC_SESSION": "s"})
+    assert world.read("drafts/notes") == "notes\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("line", "lost"), [("rm -r data", False), ("mv data other", False), ("find data -delete", True)]
+)
+def test_a_folder_too_full_for_a_checkpoint_is_called_lost_only_if_it_is(world, line, lost):
+    world.sh("echo data/ >> .git/info/exclude; mkdir data; for n in {1..1100}; do echo $n > data/$n; done")
+    assert ("cannot be put back" in world.line(line).stderr) == lost
