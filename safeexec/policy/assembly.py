@@ -28,6 +28,7 @@ class Reading:
 @dataclass(frozen=True)
 class Assembly:
     readings: dict[str, Reading] = field(repr=False)
+    users: Layers  # without either of the repository's files
     in_force: Layers
     as_trusted: Layers  # without the repository's file as it is now
     if_trusted: Layers  # with all of that file, in place of the trusted copy
@@ -60,7 +61,7 @@ def assemble(sources: tuple[Source, Source, Source]) -> Assembly:
         in_force, if_trusted = tighten(as_trusted, current.file, REPOSITORY), lay(base, current.file, REPOSITORY)
     else:
         in_force, if_trusted = as_trusted, as_trusted if current.error else base
-    return Assembly({USER: user, TRUSTED: trusted, REPOSITORY: current}, in_force, as_trusted, if_trusted)
+    return Assembly({USER: user, TRUSTED: trusted, REPOSITORY: current}, base, in_force, as_trusted, if_trusted)
 
 
 def validate_file(path: str) -> None:

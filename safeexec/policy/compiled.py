@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = 4  # of the compiled copy
+_FORMAT = 5  # of the compiled copy
 
 
 class Policy:
@@ -24,6 +24,7 @@ class Policy:
     `errors` describes the broken files. Their last good versions stand in for them; if one has none, the policy is
     not `usable`, and holds only the other layers. `waiting` is a digest of the loosenings that nobody has trusted, or
     "" if there are none. `stamp` is a digest of all that shims are made from. `leases` has each one's `wait_seconds`.
+    `pruning` has the user's own limits on the store and the log, by their dotted keys.
     """
 
     def __init__(self, data: dict[str, Any]) -> None:
@@ -37,6 +38,7 @@ class Policy:
         self.sessions: dict[str, float] = tables["sessions"]
         self.wake: dict[str, bool] = tables["wake"]
         self.leases: dict[str, float] = data["leases"]
+        self.pruning: dict[str, float] = data["pruning"]
         self.notify: str = tables[""].get("notify", "")
         self.errors: list[str] = data["errors"]
         self.usable: bool = data["usable"]

@@ -13,8 +13,12 @@ from safeexec.policy.selectors import compile_selector, triggers_of
 from safeexec.policy.triggers import Trigger
 from safeexec.policy.verdicts import ALLOW
 
+# The store and the log serve every repository, so the user alone sets these.
+_PRUNING = ("limits.store_mb", "limits.store_days", "log.keep_mb")
 # These get shims once there is a lease, so that `python -m pytest` is seen under make too, where no text is read.
 _LAUNCHERS = ("python", "python3", "python3.*", "docker", "docker-compose", "podman", "uv", "poetry", "npx", "bundle")
+# Their files may name a leased command, whatever their arguments are.
+_RECIPE_RUNNERS = ("make", "gmake", "npm", "pnpm", "yarn")
 # These get shims once a file is protected.
 _REMOVERS: dict[str, Trigger] = {
     "find": ([["* -delete *"]], []),
@@ -32,6 +36,7 @@ def compile_policy(assembly: Assembly) -> dict[str, Any]:
     programs = _by_program(selectors, removers)
     return {
         "tables": _tables(layers),
+        "pruning": {key: assembly.users.values[key].value for key in _PRUNING},
         "leases": {name: placed.lease.wait_seconds for name, placed in layers.leases.items()},
         "programs": marshal.dumps(programs),
         "names": f"/{'/'.join(programs)}/",
@@ -70,6 +75,8 @@ def _by_program(every: list[dict[str, Any]], others: dict[str, Trigger]) -> dict
         for program, (groups, _) in found if selector["kind"] == "lease" else ():
             for launcher in _LAUNCHERS:
                 triggers[launcher].append(([[f"*{program}*"], *groups], []))
+    for runner in _RECIPE_RUNNERS if any(selector["kind"] == "lease" for selector in every) else ():
+        triggers[runner].append(([], []))
     return {program: (marshal.dumps(triggers[program]), marshal.dumps(selectors[program])) for program in triggers}
 
 

@@ -147,9 +147,9 @@ class Limits(Table):
     snapshot_files: Count = None
     """The number of files in one snapshot."""
     store_mb: Amount = None
-    """The size of the snapshot store, past which it is pruned."""
+    """The size of the snapshot store, past which it is pruned. Only the user's own policy counts."""
     store_days: Amount = None
-    """How long snapshots are kept."""
+    """How long snapshots are kept. Only the user's own policy counts."""
 
 
 class Remote(Table):
@@ -173,7 +173,7 @@ class Log(Table):
     keep_days: Amount = None
     """How long lines are kept."""
     keep_mb: Amount = None
-    """The size of the log, past which the oldest lines go."""
+    """The size of the log, past which the oldest lines go. Only the user's own policy counts."""
 
 
 class Approvals(Table):

@@ -16,12 +16,12 @@ _AT_MOST_EVERY = 5
 
 
 def prune_if_due(policy: Policy) -> None:
-    store_is_full = catalog.counter(catalog.STORE_BYTES) > policy.limits["store_mb"] * MB
-    if _is_due(catalog.PRUNED_AT, policy.limits["store_days"], store_is_full):
+    store_is_full = catalog.counter(catalog.STORE_BYTES) > policy.pruning["limits.store_mb"] * MB
+    if _is_due(catalog.PRUNED_AT, policy.pruning["limits.store_days"], store_is_full):
         _start_detached([f"{launcher_folder()}/safeexec", "snapshots", "prune"])
     size = info.st_size if (info := look(paths.database())) else 0
     # What the last pruning had to keep is no reason for another.
-    log_is_full = size > policy.log["keep_mb"] * MB and size > 1.1 * catalog.counter(LOG_BYTES)
+    log_is_full = size > policy.pruning["log.keep_mb"] * MB and size > 1.1 * catalog.counter(LOG_BYTES)
     if _is_due(LOG_PRUNED_AT, policy.log["keep_days"], log_is_full):
         _start_detached([f"{launcher_folder()}/safeexec", "log", "--prune"])
 

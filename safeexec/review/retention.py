@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from safeexec.audit.lines import is_running
 from safeexec.policy.compiled import load_policy
 from safeexec.proxy.housekeeping import LOG_BYTES, LOG_PRUNED_AT
+from safeexec.review.leftovers import prune_leftovers
 from safeexec.review.selection import Condition
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
@@ -46,6 +47,7 @@ def prune_log() -> Pruned:
         most = load_policy().log["keep_mb"] * MB
         if _bytes_used() > most:
             removed += _remove(Condition(), down_to=most * _TARGET)
+        prune_leftovers()
         _shrink_file()
         catalog.set_counter(LOG_BYTES, _bytes_used())
         catalog.set_counter(LOG_PRUNED_AT, time.time())

@@ -9,8 +9,8 @@ from jsonschema import Draft202012Validator
 
 from safeexec.state.database import connect
 from safeexec.state.ids import new_id
-from tests.remote.agent import wait_until
 from tests.review.schemas import path_of
+from tests.waiting import until
 from tests.world import SAFEEXEC
 
 WORK = "printf 'def with_tax(price):\\n    return round(price * 1.2, 2)\\n' >> src/app.py"
@@ -39,7 +39,7 @@ class Reader:
         env = self.world.env | {"SAFEEXEC_SESSION": session}
         with subprocess.Popen(argv, cwd=self.world.repo, env=env, start_new_session=True) as child:
             try:
-                wait_until(ready.exists)
+                until(ready.exists)
             finally:
                 os.killpg(child.pid, number)
         ready.unlink()

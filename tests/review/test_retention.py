@@ -1,12 +1,16 @@
+import os
 import time
 
 import pytest
 
+from safeexec.policy.compiled import load_policy
+from safeexec.proxy import housekeeping
 from safeexec.remote.ledger import Event, Intent, LocalLedger, State
 from safeexec.review.retention import prune_log
+from safeexec.snapshots import catalog
 from safeexec.state.database import connect
-from tests.remote.agent import wait_until
 from tests.review.scenes import LOSE, WORK, Reader, write_line
+from tests.waiting import until
 
 DAY = 86400
 
@@ -46,6 +50,44 @@ def test_past_the_size_the_oldest_go_and_the_file_shrinks(written):
     assert (written.state / "safeexec.db").stat().st_size <= 1_000_000
 
 
+def aged(path, days):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    for one in (path, path.parent):
+        os.utime(one, (time.time() - days * DAY,) * 2)
+    return path
+
+
+def test_unused_shims_and_caches_go_but_not_those_of_a_running_line(written):
+    shims = {days: aged(written.state / f"shims/{days}/git", days) for days in (1, 50, 100)}
+    cached = [aged(written.state / "cache" / name, 50) for name in ("policy-a", "programs-a")]
+    line = write_line("a persistent shell", time.time() - 50 * DAY, ended=None, pid=0)
+    prune_log()
+    assert [days for days, shim in shims.items() if shim.parent.exists()] == [1, 50]
+    assert not any(path.exists() for path in cached)
+    connect().run("UPDATE lines SET ended = 1 WHERE id = ?", line)
+    prune_log()
+    assert [days for days, shim in shims.items() if shim.parent.exists()] == [1]
+
+
+def test_an_approval_goes_with_its_line_unless_it_can_still_be_used(written):
+    kept = write_line("now", time.time())
+    for name, line, granted in (("spent", "gone", 1), ("logged", kept, 1), ("usable", "gone", time.time())):
+        blank = dict.fromkeys(("session", "cwd", "command", "reason", "explanation", "step", "stakes"), "")
+        connect().insert("approvals", id=name, line=line, at=1, unsaved=0, minutes=15, granted=granted, **blank)
+    prune_log()
+    assert [row["id"] for row in connect().rows("SELECT id FROM approvals ORDER BY n")] == ["logged", "usable"]
+
+
+def test_a_repository_cannot_put_off_the_pruning_of_the_shared_store(written, monkeypatch):
+    started = []
+    monkeypatch.setattr(housekeeping, "_start_detached", started.append)
+    (written.root / ".safeexec.toml").write_text("[limits]\nstore_mb = 9000\n")
+    catalog.set_counter(catalog.STORE_BYTES, 3_000_000_000)
+    housekeeping.prune_if_due(load_policy(str(written.root), str(written.root / ".git")))
+    assert [argv[1:] for argv in started] == [["snapshots", "prune"]]
+
+
 @pytest.mark.slow
 def test_pruning_starts_by_itself_and_keeps_a_loss_that_can_be_undone(reader):
     world = reader.world
@@ -55,7 +97,7 @@ def test_pruning_starts_by_itself_and_keeps_a_loss_that_can_be_undone(reader):
     world.query("UPDATE lines SET started = 1, ended = 2")
     world.query("UPDATE counters SET value = 1 WHERE name = 'log_pruned_at'")
     latest = reader.agent("touch new")
-    wait_until(lambda: [row["id"] for row in world.query("SELECT id FROM lines ORDER BY n")] == [lost, latest])
+    until(lambda: [row["id"] for row in world.query("SELECT id FROM lines ORDER BY n")] == [lost, latest])
     reader.text("undo", lost)
     assert "with_tax" in world.read("src/app.py")
 
