@@ -9,6 +9,7 @@ from safeexec.audit.secret_signs import (
     PASSWORD_OPTIONS,
     READS_SECRET,
     SETTERS,
+    TAKES_TOKEN,
     is_secret_name,
     named_option,
 )
@@ -35,8 +36,11 @@ def _candidates(text: str, start: int, end: int, depth: int) -> Iterator[Span]:
         previous = words
     # A quoted string may be a command for ssh or `sh -c`.
     for quoted in _QUOTED.finditer(text, start, end) if depth else ():
-        if " " in quoted[0] and not is_message(text, quoted.start()):
-            yield from _candidates(text, quoted.start() + 1, quoted.end() - 1, depth - 1)
+        if " " in quoted[0]:
+            found = _candidates(text, quoted.start() + 1, quoted.end() - 1, depth - 1)
+            # In a message, the word after `--password` is most often just the next word.
+            is_prose = is_message(text, quoted.start())
+            yield from (span for span in found if not is_prose or any(map(str.isdigit, text[slice(*span)])))
 
 
 def _commands(text: str, start: int, end: int) -> Iterator[list[_Word]]:
@@ -80,6 +84,8 @@ def _by_program(words: list[_Word]) -> Iterator[Span]:
             options = () if program == "sshpass" else options
         elif program == "sshpass" and name in ("ssh", "scp", "sftp", "rsync"):
             options = ()
+        if f"{before} {name}" in TAKES_TOKEN:
+            yield from (token.span() for token in words[index + 1 : index + 2] if not token[0].startswith("-"))
         before = name
     if len(words) > 3 and words[0][0] == "htpasswd" and words[1][0].startswith("-") and "b" in words[1][0]:
         yield words[-1].span()

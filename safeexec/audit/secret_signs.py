@@ -34,6 +34,7 @@ PASSWORD_OPTIONS = {
     "zip": ("-P",),
     "unzip": ("-P",),
     "secret set": ("-b", "--body"),
+    "secret generic": ("--from-literal",),
     "twine upload": ("-p",),
     "security add-generic-password": ("-w",),
     "security unlock-keychain": ("-p",),
@@ -46,6 +47,8 @@ _CLUSTERED_FLAGS = "sSfLkivqr"
 ATTACHED_PASSWORD = ("mysql", "mysqldump", "mysqladmin", "mysqlimport", "mariadb", "mariadb-dump", "7z", "7za")
 # What is echoed into a command that has one of these words is a secret.
 READS_SECRET = ("--password-stdin", "--with-token", "secret set", "secret put", "sudo -S", "chpasswd")
+# The word after one of these is a token.
+TAKES_TOKEN = ("cargo login", "vault login")
 # After one of these come a name and its value, with no `=`.
 SETTERS = ("set", "config", "ENV", "setenv", "--global", "--local")
 
@@ -163,7 +166,7 @@ def may_hold_secret(text: str) -> bool:
     if any(len(word) >= _SHORTEST_TOKEN and word.startswith(_TOKEN_PREFIXES) for word in words):
         return True
     spaced = f" {' '.join(words)} "
-    if any(f" {command} " in spaced for command in (*READS_SECRET, "htpasswd")):
+    if any(f" {command} " in spaced for command in (*READS_SECRET, *TAKES_TOKEN, "htpasswd")):
         return True
     if " machine " in spaced and " password " in spaced:
         return True

@@ -48,7 +48,7 @@ def reports(reader, ids=()):
 
 def state_bytes(world):
     """The database, its WAL, the fault log and all else, but for saved work and copies of policies."""
-    left_out = ("snapshots", "cache", "last-good-policies")
+    left_out = ("snapshots", "handoffs", "cache", "last-good-policies")
     files = [path for path in world.state.rglob("*") if path.is_file()]
     return b"".join(path.read_bytes() for path in files if path.relative_to(world.state).parts[0] not in left_out)
 
@@ -103,6 +103,21 @@ def test_nor_do_those_that_come_through_hooks_verbs_and_gh(reader):
 
 
 @pytest.mark.slow
+def test_a_hand_off_keeps_secrets_only_in_its_own_files(reader):
+    world = reader.world
+    reader.set_policy(POLICY)
+    world.env |= ENV
+    reader.agent("true", session="two")
+    (world.root / "change.patch").write_text(f"--- /dev/null\n+++ b/notes.txt\n@@ -0,0 +1 @@\n+{WORDS}\n")
+    reader.agent(f'safeexec handoff ../change.patch --to two -m "{WORDS}"')
+    handoff = reader.last.stdout.split()[2]
+    reader.agent(f"safeexec inbox; safeexec handoff apply {handoff}", session="two")
+    assert world.read("notes.txt") == f"{WORDS}\n"
+    stored = state_bytes(world) + reports(reader, [reader.latest("two")]).encode()
+    assert [secret for secret in PLANTED if secret[:10].encode() in stored] == []
+
+
+@pytest.mark.slow
 def test_what_an_ignored_file_holds_is_in_no_report(reader):
     reader.world.sh("echo 'GREETING=plain words here' > .env; echo 'customer list' > data.db; echo early > late.txt")
     lines = [
@@ -134,6 +149,9 @@ def test_the_middle_of_a_private_key_is_in_no_diff(reader):
         "echo 'REGION=«far-away»' >> .env",
         'cat > config/.env.local <<EOF\nHOST=«db.internal»\nexport NAME="«a b»"\nDEBUG=true\nEOF',
         "mc alias set s3 host me «wJalrXUtnFEMI/K7MDENG/bPxRfiCY3XaMpL3kEy»",
+        "cargo login «short-one»; vault login -method=oidc",
+        "kubectl create secret generic db --from-literal=«url=far-away»",
+        "git commit -m 'add a --password option, tried with --password «hunter2»'",
         "echo REGION=far-away >> .env.example",
         'echo "Token: ok"; echo "Password: not set"',
         "POSTGRES_PASSWORD=«postgres» psql -U postgres",
