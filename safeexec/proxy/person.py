@@ -4,7 +4,8 @@ import os
 import time
 
 from safeexec.audit import lines
-from safeexec.errors import REFUSED, SafeexecError
+from safeexec.errors import REFUSED, SafeexecError, StateError
+from safeexec.policy.verdicts import FORBID
 from safeexec.proxy import ancestry
 from safeexec.state import caller, paths, procfs
 from safeexec.worktree.files import read_text
@@ -16,11 +17,20 @@ class NotAPerson(SafeexecError):
 
 
 def require_person(verb: str) -> None:
-    if _inside_a_line():
-        raise NotAPerson(
-            f"refused `safeexec {verb}`: it cannot be run from inside a guarded line. "
-            "Ask a person to run it in their own terminal."
-        )
+    if not _inside_a_line():
+        return
+    message = (
+        f"refused `safeexec {verb}`: it cannot be run from inside a guarded line. "
+        "Ask a person to run it in their own terminal."
+    )
+    # Its owner wants to know that an agent tried.
+    if (line := ancestry.enclosing_line()) and line.id:
+        step, cwd = f"safeexec {verb}", caller.working_folder()
+        try:
+            lines.record_step(line.id, step, cwd, FORBID, message=f"safeexec: {message}", status=REFUSED, told=True)
+        except StateError:
+            pass
+    raise NotAPerson(message)
 
 
 def _inside_a_line() -> bool:

@@ -64,7 +64,12 @@ class _Printer:
             name = phrases.loss_name(review, loss)
             screen.wrapped(name, (f"  {phrases.fate(loss)}", QUIET), label=f"{loss.line}  ", indent=2)
         for line in self._section("Decided by a person", review.decisions):
-            screen.wrapped(line.command, label=(times.stamp(line.started, "%H:%M   "), QUIET), indent=2, most_rows=1)
+            screen.wrapped(
+                line.command.partition("\n")[0],
+                label=(times.stamp(line.started, "%H:%M   "), QUIET),
+                indent=2,
+                most_rows=1,
+            )
         self.files()
         screen.whole()
         screen.wrapped(phrases.totals(review) + ".")
@@ -88,9 +93,10 @@ class _Printer:
         when = f"  {times.stamp(concern.at, '%H:%M')}  {whose}"
         style = BAD if concern.kind in ("bypass", "lost") else WARN
         screen.wrapped((concern.title, f"{STRONG} {style}"), (when, QUIET), label=f"{concern.line}  ", indent=2)
-        screen.wrapped(
-            wording.shorten(concern.command, _SHOWN_OF_A_COMMAND), label=("$ ", QUIET), indent=10, most_rows=2
-        )
+        # A file is too large whichever line came upon it.
+        if concern.kind != "unprotected":
+            command = wording.shorten(concern.command, _SHOWN_OF_A_COMMAND)
+            screen.wrapped(command, label=("$ ", QUIET), indent=10, most_rows=2)
         for row in concern.details:
             screen.wrapped(row, indent=10)
         width = max(len(way.purpose) for way in concern.settle) + 2

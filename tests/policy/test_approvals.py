@@ -46,6 +46,7 @@ def test_an_approval_expires(edited):
 
 
 @pytest.mark.parametrize("step", ["npm publish", "sudo npm publish", "./bin/npm publish"])
+@pytest.mark.slow
 def test_an_approved_rule_lets_one_step_through(desk, step):
     desk.repository(NO_PUBLISH)
     desk.fake("npm", "bin/npm")
@@ -66,6 +67,7 @@ def test_what_cannot_be_saved_can_be_approved_knowingly(desk):
     assert not (desk.world.repo / "big.bin").exists()
 
 
+@pytest.mark.slow
 def test_waiting_refusals_are_listed_once_each_without_secrets(desk):
     desk.repository(NO_PUBLISH)
     for _ in range(2):
@@ -98,6 +100,8 @@ def test_an_agent_cannot_approve_pause_or_trust(desk, edited):
         done = edited.line(line)
         assert (done.returncode, "inside a guarded line" in done.stderr) == (77, True), line
     assert edited.line("git reset --hard").returncode == 77
+    forbidden = edited.query("SELECT command FROM steps WHERE verdict = 'forbid'")
+    assert [step["command"] for step in forbidden] == ["safeexec approve", "safeexec pause"]
 
 
 @pytest.mark.slow

@@ -45,7 +45,7 @@ LOOSENINGS = {
     "[approvals]\nminutes = 999": lambda policy: policy.approvals["minutes"] == 999,
     'profile = "relaxed"': lambda policy: policy.effects["clean"] == "snapshot",
     '[overrides]\nsystem = "allow"': lambda policy: not verdicts(policy, "pkill"),
-    '[[rules]]\nid = "system-kill-by-name"\ncommand = "other"': lambda policy: not verdicts(policy, "pkill"),
+    '[[rules]]\nid = "system-dd-device"\ncommand = "other"': lambda policy: not verdicts(policy, "dd"),
     '[[creates]]\nid = "c"\ncommand = "deploy"\ncheck = "true"': lambda policy: verdicts(policy, "deploy"),
 }
 

@@ -29,6 +29,36 @@ def test_a_committed_file_cannot_be_deleted_or_reverted(guarded):
     assert guarded.read("migrations/1.sql") == "one\ntwo\n"
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "find . -name '*.sql' -print -delete",
+        "mv migrations old",
+        *(
+            pytest.param(line, marks=pytest.mark.slow)
+            for line in (
+                "unlink migrations/1.sql",
+                "shred -u migrations/1.sql",
+                "/usr/bin/find migrations -delete",
+                "cd migrations && mv -t ../src 1.sql",
+                "git -C migrations mv 1.sql ..",
+            )
+        ),
+    ],
+)
+def test_nor_can_it_be_taken_away_by_another_program(guarded, line):
+    done = guarded.line(line)
+    assert (done.returncode, "1 file that the policy protects" in done.stderr) == (77, True), done.stderr
+    assert guarded.read("migrations/1.sql") == "one\n"
+
+
+@pytest.mark.slow
+def test_renaming_within_the_protected_files_and_tidying_elsewhere_go_on(guarded):
+    done = guarded.line("mv migrations/1.sql migrations/2.sql && mv docs manual && find . -name '*.md' -delete")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert guarded.sh("ls manual migrations").split() == ["manual:", "migrations:", "2.sql"]
+
+
 def test_other_work_goes_on(guarded):
     done = guarded.line(
         "rm README.md && git reset -q --hard && git switch -qc old HEAD~ && git switch -q main"
@@ -37,6 +67,7 @@ def test_other_work_goes_on(guarded):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_a_person_can_approve_it(guarded):
     approve(guarded, "rm migrations/1.sql")
     assert guarded.line("rm migrations/1.sql").returncode == 0

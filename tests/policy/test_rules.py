@@ -75,6 +75,7 @@ def test_check_names_the_rule(ruled):
     assert json.loads(ruled.world.verb("check", "--json", "npm publish").stdout)["steps"][0]["rule"] == "no-publish"
 
 
+@pytest.mark.slow
 def test_rules_reach_git_behind_an_alias_and_rm(desk):
     desk.repository('[[rules]]\nid = "a"\ncommand = ["git commit --no-verify|-n", "rm *.md"]')
     desk.world.sh("git config alias.ci commit")
@@ -83,6 +84,7 @@ def test_rules_reach_git_behind_an_alias_and_rm(desk):
     assert desk.world.line("git commit --allow-empty -m -n").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_snapshot_rule_saves_the_lines_own_edits_and_then_runs(desk):
     desk.repository('[[rules]]\nid = "gen"\ncommand = "regenerate"\nverdict = "snapshot"')
     desk.fake("regenerate", body="echo generated > src/app.py")
@@ -117,6 +119,7 @@ def test_a_script_cannot_hide_a_program_behind_a_wrapper_or_a_path(ruled):
 
 
 @pytest.mark.parametrize("step", ["sudo npm publish", "time .venv/bin/npm publish"])
+@pytest.mark.slow
 def test_a_script_that_branches_is_refused_only_in_the_branch_that_matches(ruled, step):
     (ruled.world.repo / "run").write_text(f"case $1 in\nbuild) sudo npm pack ;;\nrelease) {step} ;;\nesac\n")
     assert ruled.world.line("bash run build").returncode == 0
@@ -124,6 +127,7 @@ def test_a_script_that_branches_is_refused_only_in_the_branch_that_matches(ruled
     assert ruled.ran() == ["sudo npm pack", "npm pack"]
 
 
+@pytest.mark.slow
 def test_a_line_that_enters_a_repository_obeys_its_rules(ruled):
     done = ruled.world.line("cd repo && npm publish", cwd=ruled.world.root)
     assert (done.returncode, ruled.ran()) == (77, [])
@@ -151,12 +155,14 @@ def test_a_pack_is_off_until_named_and_a_default_one_until_trusted_away(desk):
     assert desk.ran() == ["terraform destroy", "gh repo delete acme/site --yes"]
 
 
+@pytest.mark.slow
 def test_a_word_that_is_not_known_yet_is_judged_when_it_is(ruled):
     assert ruled.world.line("sudo npm publish $(printf %s%s --dry -run)").returncode == 0
     assert ruled.world.line("sudo npm publish $(printf %s%s --t ag) next").returncode == 77
     assert ruled.ran() == ["sudo npm publish --dry-run", "npm publish --dry-run"]
 
 
+@pytest.mark.slow
 def test_the_system_pack_leaves_containers_alone(desk):
     desk.fake("docker", "sudo")
     line = "docker exec web pkill node; sudo docker run image sh -c 'chmod -R 777 /data'"

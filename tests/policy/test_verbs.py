@@ -26,6 +26,7 @@ def test_loosening_waits_for_trust_which_outlives_the_file_and_reaches_worktrees
     assert "effects.revert" in world.query("SELECT command FROM lines WHERE kind = 'trust'")[0]["command"]
 
 
+@pytest.mark.slow
 def test_a_profile_tightens_at_once(desk):
     desk.repository('profile = "strict"')
     desk.world.sh("echo work > notes.txt")

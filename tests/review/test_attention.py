@@ -111,6 +111,7 @@ def test_a_line_that_a_harness_terminates_counts_as_killed(reader):
     assert reader.concerns() == [("killed", line)]
 
 
+@pytest.mark.slow
 def test_only_a_person_dismisses(reader):
     reader.world.sh(WORK)
     line = reader.agent(LOSE)
@@ -186,6 +187,7 @@ def changed(reader, *args):
     return {one["name"]: (one["change"], one["added"], one["removed"]) for one in reader.review(*args)["files"]}
 
 
+@pytest.mark.slow
 def test_files_changed_are_the_sessions_own(reader):
     reader.world.sh(WORK)
     reader.agent("echo more >> README.md; git commit -qm docs README.md")

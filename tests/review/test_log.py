@@ -38,6 +38,7 @@ def test_the_log_tells_what_became_of_each_line(reader):
     assert [line["id"] for line in reader.records("log", "--repo", "src", "--verdict", "refused")] == ids[1:2]
 
 
+@pytest.mark.slow
 def test_following_prints_each_line_once_it_has_ended(reader):
     world = reader.world
     reader.agent("echo before")

@@ -52,6 +52,7 @@ def test_markup_stays_text_and_nothing_is_fetched(page, reader):
     assert reader.file.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_by_keyboard_alone(page, reader):
     background = "getComputedStyle(document.body).backgroundColor"
     dark = page.evaluate(background)
@@ -69,6 +70,7 @@ def test_by_keyboard_alone(page, reader):
     assert page.evaluate("navigator.clipboard.readText()") == f"safeexec undo {reader.lost}"
 
 
+@pytest.mark.slow
 def test_filters_and_the_timeline(page, reader):
     page.click("#kinds >> text=Refused")
     assert listed(page) == ["git clean -fd"]

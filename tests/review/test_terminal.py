@@ -45,6 +45,7 @@ def test_no_color_and_a_pipe_are_plain(reader):
     assert piped.rstrip().endswith("long long   [lost work]")
 
 
+@pytest.mark.slow
 def test_bash_completes_verbs_and_ids(reader):
     script = r"""
     eval "$(_SAFEEXEC_COMPLETE=source_bash safeexec)"
@@ -63,6 +64,7 @@ def test_bash_completes_verbs_and_ids(reader):
         (["review", "--check", "nobody"], 2, "there is no session nobody"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_names_the_cause(reader, args, status, cause):
     done = reader.world.verb(*args)
     assert (done.returncode, done.stdout) == (status, "")
