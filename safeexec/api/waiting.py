@@ -18,7 +18,9 @@ _CALLS = {
     "aarch64": {"72": "select", "73": "ppoll"},
 }
 _POLLFD = struct.Struct("ihh")
+_INT = 0xFFFFFFFF
 _MOST_DESCRIPTORS = 1024
+_SOON_SECONDS = 10
 
 
 def waits_for_input(terminal: int, name: str, programs: list[Process]) -> bool:
@@ -65,17 +67,25 @@ def _in_epoll_sets(folder: Path, files: dict[int, str]) -> Iterator[int]:
         yield from (int(row[1]) for row in rows if row[0] == "tfd:" and int(row[3], 16) & select.POLLIN)
 
 
-def _in_blocked_call(folder: Path) -> Iterator[int]:
-    """The descriptors that select or poll waits to read, where it has no time limit."""
+def _in_blocked_call(folder: Path) -> list[int]:
+    """The descriptors that select or poll waits to read, unless it will soon give up."""
     call, *words = (folder / "syscall").read_text().split()
     if not (kind := _CALLS.get(os.uname().machine, {}).get(call)):
-        return
+        return []
     args = [int(word, 16) for word in words]
     with (folder / "mem").open("rb", buffering=0) as memory:
-        if kind == "select" and args[1] and not args[4]:
-            count = min(args[0] & 0xFFFFFFFF, _MOST_DESCRIPTORS)
-            bits = int.from_bytes(os.pread(memory.fileno(), (count + 7) // 8, args[1]), "little")
-            yield from (number for number in range(count) if bits >> number & 1)
-        elif (kind == "poll" and args[2] & 0x80000000) or (kind == "ppoll" and not args[2]):
-            entries = os.pread(memory.fileno(), _POLLFD.size * min(args[1], _MOST_DESCRIPTORS), args[0])
-            yield from (number for number, events, _ in _POLLFD.iter_unpack(entries) if events & select.POLLIN)
+
+        def number_at(address: int, size: int) -> int:
+            return int.from_bytes(os.pread(memory.fileno(), size, address), "little")
+
+        # poll's limit is in milliseconds, and -1 reads as a long one. The others point to theirs, or have none.
+        limit = args[4 if kind == "select" else 2]
+        seconds = (limit & _INT) / 1000 if kind == "poll" else number_at(limit, 8) if limit else _SOON_SECONDS
+        if seconds < _SOON_SECONDS:
+            return []
+        if kind == "select":
+            count = min(args[0] & _INT, _MOST_DESCRIPTORS)
+            bits = number_at(args[1], (count + 7) // 8) if args[1] else 0
+            return [number for number in range(count) if bits >> number & 1]
+        entries = os.pread(memory.fileno(), _POLLFD.size * min(args[1], _MOST_DESCRIPTORS), args[0])
+        return [number for number, events, _ in _POLLFD.iter_unpack(entries) if events & select.POLLIN]

@@ -114,6 +114,8 @@ def test_a_wait_for_input_is_reported_and_can_be_answered(shell):
     assert result.waiting and result.stderr.startswith("Name? \nsafeexec: the line is waiting")
     assert shell.send("you\nleft over\n") == safeexec.Result(status=0, stdout="hello you\n")
     assert shell.run("read x </dev/tty").waiting
+    assert shell.run("read -t 300 x").waiting
+    assert shell.run("read -t 1 x").status > 128
     assert shell.run("cat").waiting
     assert shell.send("a\n\x04").stdout == "a\n"
     assert shell.run(f"{sys.executable} -c 'import getpass; getpass.getpass()'; echo after").waiting
