@@ -55,6 +55,22 @@ def refuses_runs_and_remarks(client):
     assert session["ended"]
 
 
+def works_for_one_project(client):
+    client.set_up("--project")
+    (client.world.repo / "src/app.py").write_text(WORK)
+    heard = client.play(client.shell("git checkout -- ."), client.overwrite("new.txt", "new\n"))
+    assert "refused `git checkout -- .` (revert)" in heard[0]
+    assert [row["kind"] for row in client.world.log()] == ["shell", "edit"]
+
+
+def works_once_the_project_is_trusted(client, file, trust):
+    client.set_up("--project")
+    assert "trusted this project" in client.world.verb("doctor").stdout
+    client.write(file, trust)
+    assert "trusted this project" not in client.world.verb("doctor").stdout
+    works_for_one_project(client)
+
+
 def logs_and_checkpoints_edits(client):
     world = client.world
     client.set_up()

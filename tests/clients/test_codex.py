@@ -55,6 +55,13 @@ def test_stays_awake_for_a_job(client):
     scenes.stays_awake_for_a_job(client)
 
 
+def test_for_one_project(client):
+    trust = f'\n[projects."{client.world.repo}"]\ntrust_level = "trusted"\n'
+    scenes.works_once_the_project_is_trusted(
+        client, ".codex/config.toml", client.settings[".codex/config.toml"] + trust
+    )
+
+
 def test_edit_tools_and_doctor_once_the_hook_is_trusted(client):
     """/hooks writes each hook's hash into config.toml. Codex's own server says what the keys and hashes are."""
     client.trust = ()

@@ -15,6 +15,10 @@ def test_refuses_runs_and_remarks(client):
     scenes.refuses_runs_and_remarks(client)
 
 
+def test_for_one_project(client):
+    scenes.works_for_one_project(client)
+
+
 def test_edit_tools(client):
     scenes.logs_and_checkpoints_edits(client)
 

@@ -35,6 +35,9 @@ def check_harness(name: str, probe: Probe) -> Iterator[Finding]:
     for one in routes:
         yield from _check_files(one)
     route = routes[-1]
+    if routes[0].for_project and not _trusts_project(route):
+        text = f"{route.title} has no record that you trusted this project, and runs unguarded here until you do"
+        yield Finding(name, NOTE, text, f"Start {route.title} here and trust it, or run: safeexec setup {name}")
     if name in _SHELL_SETTINGS:
         yield _check_shell(route, probe)
     if name == "codex":
@@ -73,6 +76,18 @@ def _check_files(route: Route) -> Iterator[Finding]:
     if plan.stubs and all(stub.before for stub in plan.stubs):
         text = "was set up by another installation of safeexec, or with another state home"
         yield Finding(route.name, NOTE, text, _again(route))
+
+
+def _trusts_project(route: Route) -> bool:
+    """Codex and pi skip the settings of a project that is not trusted, and say nothing."""
+    if route.name not in ("codex", "pi"):
+        return True
+    users, project = settings_in(route.layers[0]), route.layers[-1].parents[1]
+    if route.name == "codex":
+        return bool(value_at(users, ("projects", str(project), "trust_level")) == "trusted")
+    saved = settings_in(route.folder / "trust.json")
+    nearest = (saved[str(folder)] for folder in (project, *project.parents) if str(folder) in saved)
+    return next(nearest, users.get("defaultProjectTrust") == "always") is True
 
 
 def _outcome(route: Route, what: str, fault: str) -> Finding:

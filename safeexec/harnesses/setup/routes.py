@@ -91,6 +91,7 @@ def _codex(here: Path, project: bool) -> Route:
     route.layers = [route.folder / "config.toml", here / ".codex/config.toml"]
     route.has_sandbox = route.in_force("sandbox_mode")[0] != "danger-full-access"
     route.reminder = "Codex skips a hook that you have not trusted, and says nothing. Start it, and run /hooks."
+    route.reminder += "\nIt reads a project's settings only once you have trusted the project." * project
     folder = here / ".codex" if project else route.folder
     route.settings[folder / "hooks.json"] = [
         _hook("codex", "PreToolUse", "Bash|apply_patch"),
