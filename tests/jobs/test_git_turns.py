@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.jobs.conftest import until
+from tests.waiting import until
 
 
 def turns_taken(world):

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.jobs.conftest import listeners, until, write_policy
+from tests.jobs.conftest import listeners, write_policy
+from tests.waiting import until
 
 
 def post(world, *calls):

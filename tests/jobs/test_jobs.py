@@ -7,7 +7,8 @@ import pytest
 
 from safeexec.jobs import output
 from safeexec.state import paths
-from tests.jobs.conftest import is_gone, listeners, parent_of, until
+from tests.jobs.conftest import is_gone, listeners, parent_of
+from tests.waiting import until
 from tests.world import undo_id
 
 
@@ -51,7 +52,9 @@ def test_a_job_outlives_the_kill_of_the_line_that_started_it(agent, gate):
     assert parent.events("--wait") == [("job.finished", job)]
 
 
-@pytest.mark.parametrize("victim", ["shell", "proxy", "runner"])
+@pytest.mark.parametrize(
+    "victim", ["runner", *(pytest.param(one, marks=pytest.mark.slow) for one in ("shell", "proxy"))]
+)
 def test_whichever_process_is_killed_the_job_stops_and_wakes_its_session(agent, gate, world, victim):
     parent, inside = agent("parent"), gate()
     job = parent.start(f"bash -c '{inside.text}'; echo never")
@@ -92,6 +95,7 @@ def test_a_job_that_ignores_sigterm_is_cancelled_too_and_its_session_hears_by_wh
     assert event["needs_reply"] and "Session other cancelled it." in event["text"]
 
 
+@pytest.mark.slow
 def test_a_job_ends_with_its_line_and_what_it_left_running_lives_on(agent, gate):
     parent, daemon = agent("parent"), gate()
     job = parent.start(f"bash -c '{daemon.text}; echo late' &")
@@ -131,6 +135,7 @@ def test_long_output_keeps_its_ends_and_no_half_of_a_secret(sealed_process, monk
     assert b"sesame" not in text and b"4711" not in text
 
 
+@pytest.mark.slow
 def test_several_words_are_one_command(agent):
     parent = agent("parent")
     job = parent.verb("job", "start", "printf", "%s|", "a b", "--json", "$HOME").stdout.strip()

@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.jobs.conftest import is_gone, parent_of, until, write_policy
+from tests.jobs.conftest import is_gone, parent_of, write_policy
+from tests.waiting import until
 
 POLICY = """
 [[leases]]
@@ -45,6 +46,10 @@ def tools(world):
     world.sh(TOOLS, env={"PYTHON": sys.executable})
     world.env |= {"PATH": f"{world.root}/bin:{world.env['PATH']}", "PYTHONPATH": f"{world.root}/lib"}
     write_policy(world, POLICY.format(wait=100))
+
+
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 def queue(world):
@@ -95,12 +100,17 @@ LEASED = [
     "./in-bash",
     "./in-sh",
     "make -s test",
+    "make -s all",
     "sh -c '.venv/bin/python -m pytest'",
+    "make -s module",
+    ". .venv/bin/activate && make -s plain",
+    "(cd src && make -s -C .. own)",
+    "npm test",
 ]
-COMMONEST = [*LEASED[:3], "docker compose exec app pytest"]
+COMMONEST = [*LEASED[:3], "docker compose exec app pytest", "make -s all"]
 
 
-@pytest.mark.parametrize("spellings", [COMMONEST, pytest.param(LEASED, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("spellings", [COMMONEST, *slow(LEASED)])
 def test_only_the_commands_named_wait_however_they_are_spelt(agent, hold, world, spellings):
     write_policy(world, POLICY.format(wait=0))
     holder, inside = hold("holder")
@@ -140,7 +150,7 @@ def test_first_come_first_served_past_a_killed_waiter(hold, join, world):
     assert holder.communicate() == ("", "")
 
 
-@pytest.mark.parametrize("program", ["pytest; true", "sh -c .venv/bin/pytest", "timeout 100 .venv/bin/pytest"])
+@pytest.mark.parametrize("program", ["pytest; true", *slow("sh -c .venv/bin/pytest", "timeout 100 .venv/bin/pytest")])
 def test_a_lease_lasts_as_long_as_the_program_and_not_its_wrappers(hold, join, world, program):
     holder, inside = hold("holder", program, then="echo holder >> $ROOT/order")
     wrapper = inside.reached()
@@ -158,7 +168,7 @@ def test_a_lease_lasts_as_long_as_the_program_and_not_its_wrappers(hold, join, w
     assert order(world) == ["holder", "next"]
 
 
-@pytest.mark.parametrize("program", ["pytest", "timeout --foreground 100 .venv/bin/pytest"])
+@pytest.mark.parametrize("program", ["pytest", *slow("timeout --foreground 100 .venv/bin/pytest")])
 def test_a_killed_holder_hands_over_though_it_left_a_daemon(agent, gate, join, program):
     daemon, inside = gate(), gate()
     agent("holder", DO=f"(bash -c '{daemon.text}'; :) >/dev/null 2>&1 & {inside.text}").spawn("-c", program)
@@ -169,6 +179,7 @@ def test_a_killed_holder_hands_over_though_it_left_a_daemon(agent, gate, join, p
     assert not is_gone(daemon.reached())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_a_program_that_closes_every_descriptor_keeps_its_lease(agent, gate, world):
     inside = gate()
@@ -178,7 +189,7 @@ def test_a_program_that_closes_every_descriptor_keeps_its_lease(agent, gate, wor
     assert world.line("pytest").returncode == 75
 
 
-@pytest.mark.parametrize("program", ["pytest", ".venv/bin/pytest"])
+@pytest.mark.parametrize("program", ["pytest", *slow(".venv/bin/pytest")])
 def test_the_pid_of_a_background_step_is_the_programs_own(agent, program):
     printed = agent("a", DO="echo $$").line(f"{program} & wait; echo $!; {program} >/dev/null; echo on").stdout.split()
     assert printed == [printed[0], printed[0], "on"]
@@ -194,7 +205,7 @@ def test_a_nested_step_goes_ahead_of_those_who_wait_for_its_holder(hold, join, w
     assert order(world) == ["nested", "nested", "nested", "both"]
 
 
-@pytest.mark.parametrize("how", ["script", pytest.param("arguments", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("how", ["script", *slow("arguments")])
 def test_steps_that_nest_in_opposite_orders_both_finish(agent, gate, world, how):
     inside = gate()
     for outer, inner in (("pytest", "serve"), ("serve", "pytest")):
@@ -220,6 +231,7 @@ def test_a_step_that_only_may_nest_holds_up_nobody(agent, gate, world):
     assert (done.stdout, done.stderr) == ("ran\n", "")
 
 
+@pytest.mark.slow
 def test_unforeseen_nesting_in_opposite_orders_costs_one_step_and_no_wait(hold):
     first, one = hold("first", "pytest", then="DO=true serve")
     second, two = hold("second", "serve", then="DO=true pytest")
@@ -266,7 +278,7 @@ sleep 0.02
 """
 
 
-@pytest.mark.parametrize("each", [2, pytest.param(25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("each", [1, *slow(25)])
 def test_eight_sessions_race_while_holders_are_killed(agent, world, each):
     (world.root / "inside").write_text("999999999\n")
     doomed, finished = world.root / "doomed", threading.Event()
