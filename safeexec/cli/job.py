@@ -35,7 +35,7 @@ def wait(
     as_json: Json = False,
 ) -> None:
     """Wait for jobs to end, and exit as the first that failed did. With no ID, wait for all of this session's."""
-    jobs = control.wait(ids or control.own_running(), timeout, policy_here().wake["live"])
+    jobs = control.wait(ids or control.outstanding(), timeout, policy_here().wake["live"])
     _report(jobs, as_json)
     if not jobs and not as_json:
         wording.say("No job of this session is running.")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from safeexec.audit import lines
-from safeexec.coordination.events import JOB_VARIABLE
+from safeexec.coordination.events import JOB_VARIABLE, undelivered
 from safeexec.coordination.leases.turns import TURNS_VARIABLE
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.jobs import records
@@ -70,10 +70,11 @@ def wait(job_ids: list[str], seconds: float | None, live: bool) -> list[Job]:
                 return jobs
 
 
-def own_running() -> list[str]:
+def outstanding() -> list[str]:
+    """The session's jobs whose end it has not been told of. One that failed before the wait began still counts."""
     session, inside = caller.session(), os.environ.get(JOB_VARIABLE)
-    jobs = records.jobs_of(session)
-    return [job.id for job in jobs if job.state == RUNNING and job.session == session and job.id != inside]
+    untold = {event["n"] for event in undelivered(session)}
+    return [job.id for job in records.jobs_of(session) if job.event in untold and job.id != inside]
 
 
 def cancel(job_ids: list[str], seconds: float, live: bool) -> list[Job]:

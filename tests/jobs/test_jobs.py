@@ -105,6 +105,15 @@ def test_a_job_ends_with_its_line_and_what_it_left_running_lives_on(agent, gate)
     until(lambda: parent.verb("job", "output", job).stdout == "late\n")
 
 
+@pytest.mark.slow
+def test_waiting_for_all_counts_a_job_that_has_failed_already(agent):
+    parent = agent("parent")
+    parent.verb("job", "wait", parent.start("exit 3"))
+    assert parent.verb("job", "wait").returncode == 3
+    parent.verb("inbox")
+    assert parent.verb("job", "wait").returncode == 0
+
+
 def test_no_secret_reaches_the_state_home(agent, world):
     parent = agent("parent", API_TOKEN="sesame-open-4711")
     job = parent.start("printf sesame-; printf '%s\\n' \"${API_TOKEN#*-}\"; false --password=hunter2hunter2")

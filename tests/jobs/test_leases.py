@@ -205,6 +205,22 @@ def test_a_nested_step_goes_ahead_of_those_who_wait_for_its_holder(hold, join, w
     assert order(world) == ["nested", "nested", "nested", "both"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+@pytest.mark.parametrize("between", ["", *slow("cat | cat |", "DO=cat migrate |")])
+def test_the_stages_of_a_pipeline_share_a_turn(agent, between):
+    done = agent("a").line(f"DO='seq 200000' pytest | {between} DO='wc -l' pytest")
+    assert (done.stdout, done.stderr) == ("200000\n", "")
+
+
+@pytest.mark.slow
+def test_separate_pipelines_of_one_line_take_turns(agent, gate, world):
+    inside = gate()
+    line = agent("a", DO=inside.text).spawn("-c", "echo | pytest | cat & echo | pytest | cat; wait")
+    assert "waiting up to 100 s" in line.stderr.readline()
+    inside.open()
+    assert line.wait() == 0
+
+
 @pytest.mark.parametrize("how", ["script", *slow("arguments")])
 def test_steps_that_nest_in_opposite_orders_both_finish(agent, gate, world, how):
     inside = gate()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from safeexec.audit.lines import storable
-from safeexec.coordination.leases import orphans, queue
+from safeexec.coordination.leases import orphans, pipelines, queue
 from safeexec.coordination.leases.queue import Turn
 from safeexec.state import tenure
 from safeexec.state.database import connect
@@ -96,15 +96,9 @@ def take(names: Collection[str], seconds: float, asker: Asker, on_wait: Callable
 
 
 def _join(names: Collection[str], asker: Asker) -> int:
-    command, tokens = storable(asker.command), os.environ.get(TURNS_VARIABLE, "").split()
+    command = storable(asker.command)
     with connect() as database:
-        # A tool may have cleared the environment, and an orphan has lost its ancestors.
-        within = [
-            turn.n
-            for turn in _recorded()
-            if _token(turn.n, turn.line) in tokens
-            or (turn.started and turn.line == asker.line and turn.pid in (asker.pid, *asker.ancestors))
-        ]
+        within = sorted({n for turn in _recorded() if _is_part_of(turn, asker) for n in (turn.n, *turn.within)})
         number = database.insert(
             "turns",
             leases=json.dumps(sorted(names)),
@@ -120,6 +114,15 @@ def _join(names: Collection[str], asker: Asker) -> int:
         )
         tenure.hold(_lock(number))
     return number
+
+
+def _is_part_of(turn: Turn, asker: Asker) -> bool:
+    """Whether the asker runs inside that turn's step, or in one pipeline with it."""
+    if _token(turn.n, turn.line) in os.environ.get(TURNS_VARIABLE, "").split():
+        return True
+    # A tool may have cleared the environment, and an orphan has lost its ancestors.
+    is_above = bool(turn.started) and turn.pid in (asker.pid, *asker.ancestors)
+    return turn.line == asker.line and (is_above or pipelines.are_joined(turn.pid, asker.pid))
 
 
 def _try(number: int, last_chance: bool) -> tuple[list[Turn], NoTurn | None]:
