@@ -5,13 +5,12 @@ import re
 
 from safeexec.effects.step import Step
 from safeexec.policy.deciding import leases_for
-from safeexec.process import find_programs
 from safeexec.proxy.leased import policies_with_leases
 from safeexec.proxy.recipes import recipes_of
 from safeexec.shelltext.scripts import read_start
 
 _WORD = re.compile(r"[\w./+@-]+")
-_MOST_WORDS, _MOST_MENTIONS = 20, 200
+_MOST_WORDS, _MOST_MENTIONS, _MOST_FILES = 20, 200, 10
 
 
 def later_leases(step: Step, program: str, taken: set[str]) -> set[str]:
@@ -21,7 +20,7 @@ def later_leases(step: Step, program: str, taken: set[str]) -> set[str]:
         if policy.leases.keys() - taken:
             mentions = [
                 words[at : at + _MOST_WORDS]
-                for words in map(_WORD.findall, _rows(step, program))
+                for words in _rows(step, program)
                 for at, word in enumerate(words)
                 if policy.needs_shim(os.path.basename(word))
             ]
@@ -30,9 +29,24 @@ def later_leases(step: Step, program: str, taken: set[str]) -> set[str]:
     return found - taken
 
 
-def _rows(step: Step, program: str) -> list[str]:
-    """Its arguments, its recipes, and its own text or that of a script which it is given."""
-    texts = [" ".join(step.argv[1:]), *(recipe.text for recipe in recipes_of(step.argv, step.cwd, step.env))]
-    files = [program or next(iter(find_programs(step.program)), ""), *step.argv[1:3]]
-    texts += [read_start(os.path.join(step.cwd, name)) or "" for name in files]
-    return [row for text in texts if "\0" not in text for row in text.split("\n") if not row.lstrip().startswith("#")]
+def _rows(step: Step, program: str) -> list[list[str]]:
+    """The words of its arguments, its recipes, its own text, and the scripts that any of these name."""
+    recipes = recipes_of(step.argv, step.cwd, step.env)
+    rows = _words("\n".join([" ".join(step.argv[1:]), *(recipe.text for recipe in recipes)]))
+    files = [program, *step.argv[1:2], *_scripts_in(rows)]
+    for at, name in enumerate(files):
+        if at == _MOST_FILES:
+            break
+        more = _words(read_start(os.path.join(step.cwd, name)) or "")
+        rows += more
+        files += [one for one in _scripts_in(more) if one not in files]
+    return rows
+
+
+def _words(text: str) -> list[list[str]]:
+    rows = [] if "\0" in text else os.path.expandvars(text).split("\n")
+    return [_WORD.findall(row) for row in rows if not row.lstrip().startswith("#")]
+
+
+def _scripts_in(rows: list[list[str]]) -> list[str]:
+    return list(dict.fromkeys(word for row in rows for word in row if word.endswith(".sh") or word.startswith("./")))

@@ -238,6 +238,15 @@ def test_steps_that_nest_in_opposite_orders_both_finish(agent, gate, world, how)
 
 
 @pytest.mark.slow
+def test_nesting_is_foreseen_through_variables_and_further_scripts(hold, join, world):
+    world.sh("echo '. ./second.sh' > first.sh; echo 'DO=true serve' > second.sh")
+    first, inside = hold("first", then="bash first.sh")
+    second = join("second", "DO='DO=true pytest' serve")
+    inside.open()
+    assert first.wait() == second.wait() == 0
+
+
+@pytest.mark.slow
 def test_a_step_that_only_may_nest_holds_up_nobody(agent, gate, world):
     inside = gate()
     (world.root / "bin/pytest").write_text(f"#!/bin/bash\n{inside.text}\nserve\n")
@@ -249,8 +258,8 @@ def test_a_step_that_only_may_nest_holds_up_nobody(agent, gate, world):
 
 @pytest.mark.slow
 def test_unforeseen_nesting_in_opposite_orders_costs_one_step_and_no_wait(hold):
-    first, one = hold("first", "pytest", then="DO=true serve")
-    second, two = hold("second", "serve", then="DO=true pytest")
+    first, one = hold("first", "pytest", then="DO=true se''rve")
+    second, two = hold("second", "serve", then="DO=true py''test")
     one.open(), two.open()
     ended = sorted((line.wait(), line.communicate()[1]) for line in (first, second))
     assert [status for status, _ in ended] == [0, 75]
