@@ -11,18 +11,20 @@ from contextlib import contextmanager
 
 from safeexec import wording
 from safeexec.audit.lines import DISCARD
-from safeexec.coordination import claims, hunks, patches
+from safeexec.coordination import claims, describe, hunks, patches
 from safeexec.coordination.blame import Blame, Region
 from safeexec.coordination.holds import Holds, enclosing
 from safeexec.coordination.limited import spelled
 from safeexec.coordination.takings import COMMIT_OPTIONS
 from safeexec.coordination.trespass import not_in
+from safeexec.coordination.writers import PERSON
 from safeexec.effects.options import parse
 from safeexec.errors import UNKNOWN, SafeexecError, UsageError
 from safeexec.git import Git, split_nul
 from safeexec.process import find_programs, run_attached
 from safeexec.snapshots import losses
 from safeexec.snapshots.discard import rewrite
+from safeexec.state import caller
 from safeexec.worktree.files import is_folder, look, read_content
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import CONFLICTED, IGNORED, Change, Scan
@@ -35,10 +37,13 @@ class IndexBusy(SafeexecError):
 
 
 class _Files:
-    """The changed files at or under some paths that have work of the caller's: `whole` have no other, `shared` do."""
+    """The changed files at or under some paths that have work of the caller's: `whole` have no other, `shared` do.
 
-    def __init__(self, repository: Repository, names: list[str]) -> None:
-        self.repository, self.holds = repository, claims.holds_in(repository)
+    A claim makes all of a file the caller's, but with `spare_persons` not the person's lines.
+    """
+
+    def __init__(self, repository: Repository, names: list[str], spare_persons: bool = False) -> None:
+        self.repository, self.holds, self._spare_persons = repository, claims.holds_in(repository), spare_persons
         wanted = set(names or [""])
         self.changes: dict[str, Change] = {
             name: change
@@ -56,14 +61,12 @@ class _Files:
         return self.holds.blames.of(name)
 
     def is_own(self, name: str) -> Callable[[Region], bool]:
-        return _own_in(self.holds, name)
+        return lambda region: (
+            self.holds.is_callers(name, region.author) and not (self._spare_persons and region.author.kind == PERSON)
+        )
 
     def paths(self) -> list[str]:
         return [self.repository.path(name) for name in sorted(self.whole + self.shared)]
-
-
-def _own_in(holds: Holds, name: str) -> Callable[[Region], bool]:
-    return lambda region: holds.is_callers(name, region.author)
 
 
 def with_only(blame: Blame, wanted: Callable[[Region], bool]) -> bytes:
@@ -121,6 +124,8 @@ def commit(args: list[str]) -> int:
         raise SafeexecError("a merge is under way, and its commit must take the whole index")
     with _index_held(repository) as git, tempfile.TemporaryDirectory(dir=repository.git_dir) as scratch:
         files, head = _Files(repository, names), repository.git.resolve("HEAD")
+        if head and given.on("amend") and not caller.current_line():
+            _require_own_commit(files.holds, head)
         private = repository.git.with_env(GIT_INDEX_FILE=f"{scratch}/index")
         _copy(git.env["GIT_INDEX_FILE"], f"{scratch}/index")
         private.run("read-tree", *(["--reset", head] if head else ["--empty"]))
@@ -137,6 +142,13 @@ def commit(args: list[str]) -> int:
         if repository.git.resolve("HEAD") != head:
             _catch_up(git, files)
     return status
+
+
+def _require_own_commit(holds: Holds, oid: str) -> None:
+    """Outside a line there is no shim to judge the commit."""
+    holder = holds.against("", holds.author_of_commit(oid))
+    if holder and not claims.may_act_for(holds, holder):
+        raise claims.Held(f"refused (foreign): it would amend a commit of {describe.holder(holds, holder)}")
 
 
 def _runs_in(repository: Repository) -> bool:
@@ -159,7 +171,7 @@ def discard(words: list[str]) -> tuple[str, list[str]]:
     repository, names = claims.locate(words)
     for name in filter(lambda name: is_folder(repository.path(name)), names):
         raise UsageError(f"{wording.quote(name or '.')} is a folder. discard takes files, named one by one")
-    files = _Files(repository, names)
+    files = _Files(repository, names, spare_persons=True)
     results: dict[str, tuple[bytes | None, bool | None]] = {}
     for name in files.whole + files.shared:
         path, blame = patches.plain_path(repository, name), files.blame(name)

@@ -67,6 +67,18 @@ def test_a_parent_is_shown_how_to_take_over_from_live_subagents(checkout, ann):
 
 
 @pytest.mark.slow
+def test_mine_is_no_way_round_the_persons_work_or_anothers_commit(checkout, ann, bob):
+    checkout.sh("echo persons >> src/shared.py")
+    bob.does("echo more >> README.md; git commit -qm more README.md")
+    ann.does("safeexec claim src/shared.py")
+    ann.sets("one", 1)
+    amended = checkout.verb("mine", "commit", "--amend", "--no-edit", env=ann.env)
+    assert amended.returncode == 77 and "session bob" in amended.stderr
+    ann.does("safeexec mine discard src/shared.py")
+    assert checkout.read("src/shared.py") == with_values() + "persons\n"
+
+
+@pytest.mark.slow
 def test_anothers_changed_file_is_not_untracked(ann, bob):
     ann.sets("one", 1)
     assert "It would untrack work of another" in bob.is_refused("git rm -r --cached src")
