@@ -17,7 +17,7 @@ _LONGEST_SEND = 120
 _RESERVE = 0.2
 # After this long, the same key is no longer taken for a retry.
 _LONGEST_OPEN = 7 * 86400
-# The same, once a check has answered. A policy that turns repeats off must not turn retries off.
+# The same, once a check has answered. A short repeat window must not cut retries short.
 _LONGEST_UNDELIVERED = 86400
 _OPEN = (State.UNRESOLVED, State.ABSENT)
 

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 from tests.remote.standin import Fault
-from tests.waiting import until as wait_until
+from tests.waiting import until
 from tests.world import SAFEEXEC
 
 ISSUE = "gh issue create -R o/r -t 'Crash on save' -b 'Steps: open, save.'"
@@ -60,7 +60,7 @@ class Agent:
         before = made()
         self.hub.fail_write(Fault.COMMIT_THEN_HANG, on=on)
         with self.start(line) as child:
-            wait_until(lambda: made() != before)
+            until(lambda: made() != before)
             os.killpg(child.pid, number)
             return child.communicate()[1]
 

@@ -10,7 +10,7 @@ from tests.remote.standin import Fault
 
 
 def test_check_resolves_a_killed_create_and_the_retry_still_gets_it(agent, hub):
-    agent.set_policy(repeat_seconds=0)
+    agent.set_policy(repeat_seconds=0.001)
     agent.killed(ISSUE, lambda: len(hub.issues))
     listed = agent.world.verb("remote", "list", "--unresolved").stdout
     assert listed.split(maxsplit=3)[3] == 'unresolved  issue "Crash on save" in o/r\n'
