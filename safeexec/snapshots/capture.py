@@ -15,6 +15,7 @@ from safeexec.worktree.scan import IGNORED, Change
 MB = 1_000_000
 # On a stamp: the file changed within the clock tick in which it was read, so the stamp proves nothing.
 _UNSURE = ":?"
+_MERGING_COMMITS = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 
 
 def current_stamp(path: str, entry: Entry) -> str:
@@ -22,10 +23,6 @@ def current_stamp(path: str, entry: Entry) -> str:
         return databases.unit_stamp(path)
     info = look(path)
     return stamp_of(info) if info else ""
-
-
-def _base(change: Change) -> str:
-    return ",".join(filter(None, change.sides)) or change.head
 
 
 class Capture:
@@ -68,13 +65,18 @@ class Capture:
         return whole
 
     def _add_file(self, name: str, change: Change, info: os.stat_result, size_limit: str) -> None:
-        entry = Entry(f"{info.st_mode:o}", "", _base(change), change.origin, stamp_of(info))
+        entry = Entry(f"{info.st_mode:o}", "", self._base(change), change.origin, stamp_of(info))
         entry.note = self._over_limit(info.st_size, size_limit) or self._save(name, entry, info)
         if not entry.oid:
             self.manifest.skipped[name] = entry
             return
         self._bytes += info.st_size
         self.manifest.files[name] = entry
+
+    def _base(self, change: Change) -> str:
+        """In a conflict from `stash pop` or `checkout --merge`, the other side is itself uncommitted work."""
+        from_commits = change.sides and self.repository.has(*_MERGING_COMMITS)
+        return ",".join(filter(None, change.sides)) if from_commits else change.head
 
     def _over_limit(self, size: int, size_limit: str) -> str:
         if size > self._limits[size_limit] * MB:

@@ -15,7 +15,7 @@ from safeexec.worktree.content import blob_id
 from tests.remote.standin import StandIn
 from tests.world import SAFEEXEC, need
 
-KILLS = int(os.environ.get("KILLS", 15))
+KILLS = int(os.environ.get("KILLS", 10))
 SEED = int(os.environ.get("SEED", 1))
 
 

@@ -101,23 +101,26 @@ def test_a_line_cannot_rm_the_state_home(world, target):
     assert (world.state / "safeexec.db").exists()
 
 
-def test_32_callers_at_once_on_a_new_state_home(world):
+@pytest.mark.parametrize("callers", [8, pytest.param(32, marks=pytest.mark.slow)])
+def test_many_callers_at_once_on_a_new_state_home(world, callers):
     shutil.rmtree(world.state)
-    for number in range(32):
+    for number in range(callers):
         world.sh(f"git worktree add -q ../w{number} && echo note > ../w{number}/n{number}")
 
     def call(number):
         # Each has an index of its own, and every checkpoint also reads the next caller's.
-        line = f"test -d ../w{(number + 1) % 32} && echo x > own && git add own && git commit -qm own && rm n{number}"
+        line = (
+            f"test -d ../w{(number + 1) % callers} && echo x > own && git add own && git commit -qm own && rm n{number}"
+        )
         return world.line(line, cwd=world.root / f"w{number}", env={"SAFEEXEC_SESSION": f"s{number}"}, timeout=600)
 
-    with ThreadPoolExecutor(32) as pool:
-        done = list(pool.map(call, range(32)))
-    assert [(one.returncode, one.stderr.count("safeexec:")) for one in done] == [(0, 1)] * 32, {
+    with ThreadPoolExecutor(callers) as pool:
+        done = list(pool.map(call, range(callers)))
+    assert [(one.returncode, one.stderr.count("safeexec:")) for one in done] == [(0, 1)] * callers, {
         one.stderr for one in done
     }
-    assert len(world.query("SELECT 1 FROM lines WHERE status = 0")) == 32
-    assert len(world.query("SELECT DISTINCT line FROM losses WHERE fate = 'lost'")) == 32
+    assert len(world.query("SELECT 1 FROM lines WHERE status = 0")) == callers
+    assert len(world.query("SELECT DISTINCT line FROM losses WHERE fate = 'lost'")) == callers
 
 
 def test_shims_that_a_power_cut_emptied_are_written_again(world):
