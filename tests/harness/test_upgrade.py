@@ -9,8 +9,8 @@ import pytest
 from tests.harness.client import WORK
 from tests.world import BIN, PROJECT, undo_id
 
-# The next release renames a module's function, in every file that uses it.
-UPGRADE = """find "$PACKAGE" -name '*.py' -exec sed -i 's/\\bfind_repository\\b/locate_repository/g' {} +"""
+# The next release renames things that both opening and closing a line use.
+UPGRADE = """find "$PACKAGE" -name '*.py' -exec sed -i -E 's/\\b(find_repository|Policy)\\b/\\1_2/g' {} +"""
 
 
 @pytest.fixture
