@@ -28,6 +28,7 @@ def test_an_approved_step_runs_once_after_a_snapshot(edited):
     assert len(edited.query("SELECT 1 FROM lines WHERE kind = 'approve'")) == 1
 
 
+@pytest.mark.slow
 def test_an_approval_covers_only_that_step_there_and_what_was_at_risk(edited):
     approve(edited, "git reset --hard")
     assert edited.line("git checkout -- .").returncode == 77

@@ -1,4 +1,4 @@
-"""Lines written from each tool's manual, judged by verdict alone. Nothing is run."""
+"""Dangerous and everyday lines for each pack, judged by verdict alone. Nothing is run."""
 
 from pathlib import Path
 

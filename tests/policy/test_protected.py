@@ -33,10 +33,10 @@ def test_a_committed_file_cannot_be_deleted_or_reverted(guarded):
     "line",
     [
         "find . -name '*.sql' -print -delete",
-        "mv migrations old",
         *(
             pytest.param(line, marks=pytest.mark.slow)
             for line in (
+                "mv migrations old",
                 "unlink migrations/1.sql",
                 "shred -u migrations/1.sql",
                 "/usr/bin/find migrations -delete",
@@ -59,6 +59,7 @@ def test_renaming_within_the_protected_files_and_tidying_elsewhere_go_on(guarded
     assert guarded.sh("ls manual migrations").split() == ["manual:", "migrations:", "2.sql"]
 
 
+@pytest.mark.slow
 def test_other_work_goes_on(guarded):
     done = guarded.line(
         "rm README.md && git reset -q --hard && git switch -qc old HEAD~ && git switch -q main"

@@ -101,6 +101,7 @@ def test_a_harmless_call_of_a_named_program_is_as_in_bash_and_starts_no_python(d
     assert ["+ _se_judge" in trace for trace in traces] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_lease_gives_its_commands_a_shim(desk):
     desk.repository('[[leases]]\nname = "tests"\ncommands = ["tester run"]\nwait_seconds = 5')
     desk.fake("tester")
@@ -144,6 +145,7 @@ def test_a_rule_on_paths_sees_where_a_word_leads(desk):
     assert desk.world.line("wipe . ~/other").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_pack_is_off_until_named_and_a_default_one_until_trusted_away(desk):
     desk.fake("terraform", "gh")
     assert desk.world.line("terraform destroy").returncode == 0

@@ -44,6 +44,7 @@ def test_with_no_good_version_only_read_only_lines_run(desk):
     assert [desk.world.verb(*args).returncode for args in (("policy", "check"), ("check", "touch a"))] == [78, 78]
 
 
+@pytest.mark.slow
 def test_a_broken_file_leaves_its_last_good_version_in_force(desk):
     desk.repository('[[rules]]\nid = "r"\ncommand = "deploy"')
     desk.fake("deploy")
@@ -68,6 +69,7 @@ def test_a_file_over_the_limit_is_refused(desk):
     assert (done.returncode, "over the limit of 1 MB" in done.stderr) == (78, True)
 
 
+@pytest.mark.slow
 def test_show_gives_the_origin_of_each_value(desk):
     desk.user("[sessions]\nidle_minutes = 5")
     desk.repository(LOOSE + 'delete = "block"\n[[leases]]\nname = "tests"\ncommands = "pytest"')

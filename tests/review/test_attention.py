@@ -96,6 +96,7 @@ def test_a_bypass_outside_any_repository(reader, then, outcome):
     assert [one["outcome"] for one in reader.review()["refusals"]] == [outcome]
 
 
+@pytest.mark.slow
 def test_a_killed_line_and_its_loss_show_before_anybody_closes_it(reader):
     reader.world.sh(WORK)
     line = reader.killed(LOSE)
@@ -122,6 +123,7 @@ def test_only_a_person_dismisses(reader):
     assert reader.text("review", "--dismiss", line, "--check").startswith(f"Dismissed {line}: Work lost")
 
 
+@pytest.mark.slow
 def test_settings_changed_by_any_route(reader):
     world = reader.world
     world.sh("mkdir ~/.claude ~/.codex; echo {} | tee ~/.claude/settings.json ~/.codex/hooks.json")

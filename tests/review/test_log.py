@@ -19,6 +19,7 @@ def commands(limit=None, **words):
     return [line.command for line in read_log(select(**words), limit)]
 
 
+@pytest.mark.slow
 def test_the_log_tells_what_became_of_each_line(reader):
     reader.world.sh(WORK)
     ids = [reader.agent("cat README.md"), reader.agent("git checkout -- ."), reader.agent(LOSE), reader.killed("true")]

@@ -30,6 +30,7 @@ def at_a_terminal(reader, verb, **env):
 
 
 @pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.slow
 def test_output_is_coloured_fits_80_columns_and_leaves_logged_text_as_text(reader, verb):
     coloured = at_a_terminal(reader, verb)
     rows = re.sub("\x1b\\[(0|[12]|(1;)?3\\d)m", "", coloured).split("\n")
