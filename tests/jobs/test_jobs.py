@@ -123,6 +123,7 @@ def test_no_secret_reaches_the_state_home(agent, world):
     assert b"sesame-open-4711" not in stored and b"hunter2" not in stored
 
 
+@pytest.mark.slow
 def test_long_output_keeps_its_ends_and_no_half_of_a_secret(sealed_process, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "sesame-open-4711")
     paths.make_folder(paths.job_outputs())

@@ -31,6 +31,7 @@ def test_a_change_between_a_sessions_lines_is_unknown_and_hides_nothing(checkout
     assert owners(checkout)["notes.txt"] == ["unknown"]
 
 
+@pytest.mark.slow
 def test_a_change_after_every_session_has_ended_is_the_persons(checkout, ann):
     ann.sets("one", 1)
     ann.ends()
@@ -39,6 +40,7 @@ def test_a_change_after_every_session_has_ended_is_the_persons(checkout, ann):
     assert status(checkout)["sessions"] == []
 
 
+@pytest.mark.slow
 def test_every_kind_of_change_has_its_author(checkout, ann, bob):
     (checkout.root / "make.sh").write_text("echo made > made.txt; rm docs/guide.md\n")
     ann.does(r"sh ../make.sh; printf '\0\1' > $'bin\xff\n.dat'; : > empty; ln -s README.md link")
@@ -70,6 +72,7 @@ def test_where_either_of_two_lines_could_have_done_it_nobody_is_named(checkout, 
     assert owners(checkout) == {"made.txt": ["unknown"], "named.txt": ["bob"]}
 
 
+@pytest.mark.slow
 def test_a_stash_an_undo_and_new_spacing_keep_the_author(checkout, ann):
     checkout.sh(setting("three", 3))
     ann.sets("one", 1)

@@ -22,6 +22,7 @@ def test_a_claim_gives_a_file_one_owner_until_it_is_released(checkout, ann, bob,
     assert edit("bob", with_values(2)) is None
 
 
+@pytest.mark.slow
 def test_a_parent_shares_out_files_before_its_subagents_start(checkout, ann, edit):
     ann.sets("one", 1)
     ann.does("safeexec claim src/ new/ --for ann/first; safeexec claim src/util.py --for ann/second")
@@ -31,6 +32,7 @@ def test_a_parent_shares_out_files_before_its_subagents_start(checkout, ann, edi
     Agent(checkout, "ann/first").does("git commit -qam one")
 
 
+@pytest.mark.slow
 def test_anothers_uncommitted_work_cannot_be_claimed_but_can_be_given(checkout, ann, bob):
     ann.sets("one", 1)
     assert "uncommitted work of session ann" in bob.is_refused("safeexec claim src")

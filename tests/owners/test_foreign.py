@@ -111,6 +111,7 @@ def test_two_sessions_edit_different_functions_of_one_file_and_both_finish(check
     assert checkout.sh("git status --porcelain") == ""
 
 
+@pytest.mark.slow
 def test_own_lines_in_a_shared_file_can_be_discarded_and_brought_back(checkout, ann, bob):
     ann.sets("one", 1)
     bob.sets("two", 2)
@@ -255,6 +256,7 @@ def test_a_script_and_its_children_are_one_worker(checkout, bob):
     checkout.sh(f'"{SAFEEXEC}" -c "git add -A"; true')
 
 
+@pytest.mark.slow
 def test_a_parent_and_its_subagents_hand_work_to_each_other(checkout, ann, bob, edit):
     first, second = Agent(checkout, "ann/first"), Agent(checkout, "ann/second")
     ann.sets("one", 1)
@@ -268,6 +270,7 @@ def test_a_parent_and_its_subagents_hand_work_to_each_other(checkout, ann, bob, 
     second.does("git commit -qam all")
 
 
+@pytest.mark.slow
 def test_a_write_by_the_shell_over_held_lines_is_told_to_both(checkout, ann, bob):
     ann.sets("one", 1)
     assert bob.does(f"{setting('two', 2)}; sed -i 's/ = /  =  /' src/shared.py").stderr == ""

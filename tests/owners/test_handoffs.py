@@ -27,6 +27,7 @@ def test_a_conflict_changes_nothing(checkout, ann, bob):
     assert status(checkout)["handoffs"] == []
 
 
+@pytest.mark.slow
 def test_a_parent_applies_one_over_its_subagents_hold(checkout, ann):
     first, second = Agent(checkout, "ann/first"), Agent(checkout, "ann/second")
     first.sets("one", 1)
