@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -37,3 +38,15 @@ def sealed_process(empty_world, monkeypatch):
     for name, value in empty_world.env.items():
         monkeypatch.setenv(name, value)
     return empty_world
+
+
+@pytest.fixture(autouse=True, scope="session")
+def signals_not_ignored():
+    """Started with `&` or nohup, the suite would hand on ignored signals, which no shell can trap."""
+    numbers = (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
+    ignored = [number for number in numbers if signal.getsignal(number) == signal.SIG_IGN]
+    for number in ignored:
+        signal.signal(number, lambda *_: None)
+    yield
+    for number in ignored:
+        signal.signal(number, signal.SIG_IGN)

@@ -88,6 +88,7 @@ Commands = Annotated[
 Positive = Annotated[float, Field(gt=0, le=1e12, allow_inf_nan=False)]
 Effect = Annotated[Verdict | None, Stricter.VERDICT]
 Amount = Annotated[Positive | None, Stricter.HIGHER]
+Window = Annotated[Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)] | None, Stricter.HIGHER]
 Count = Annotated[Annotated[int, Field(gt=0, le=10**12)] | None, Stricter.HIGHER]
 
 
@@ -159,9 +160,9 @@ class Remote(Table):
     """How long after an unclear failure an object that cannot be found counts as not made."""
     deadline_seconds: Amount = None
     """How long one step keeps trying before it exits 75."""
-    repeat_seconds: Amount = None
-    """For how long an identical create counts as a repeat of one that succeeded."""
-    comment_repeat_seconds: Amount = None
+    repeat_seconds: Window = None
+    """For how long an identical create counts as a repeat of one that succeeded. 0 is never."""
+    comment_repeat_seconds: Window = None
     """The same, for comments."""
 
 

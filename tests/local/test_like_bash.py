@@ -15,18 +15,6 @@ from tests.world import BIN, SAFEEXEC
 SAFEEXEC_BASH = str(BIN / "safeexec-bash")
 
 
-@pytest.fixture(autouse=True)
-def signals_not_ignored():
-    """Started with `&` or nohup, the suite would hand on ignored signals, which no shell can trap."""
-    numbers = (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
-    ignored = [number for number in numbers if signal.getsignal(number) == signal.SIG_IGN]
-    for number in ignored:
-        signal.signal(number, lambda *_: None)
-    yield
-    for number in ignored:
-        signal.signal(number, signal.SIG_IGN)
-
-
 def seen(world, program, args, **options):
     done = world.run([program, *args], **options)
     return done.returncode, done.stdout, done.stderr

@@ -206,3 +206,9 @@ def test_an_object_whose_url_was_never_printed_is_not_taken_for_a_failed_second(
     hub.clock_skew -= 60
     hub.fail_write(Fault.NO_COMMIT_502)
     assert agent.ok(line).stdout == f"{hub.comments[2].id}\n"
+
+
+def test_a_window_of_zero_sends_every_repeat(agent, hub):
+    agent.set_policy(comment_repeat_seconds=0)
+    assert agent.ok(COMMENT).stdout != agent.ok(COMMENT).stdout
+    assert len(hub.comments) == 2
