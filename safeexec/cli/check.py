@@ -7,7 +7,7 @@ from safeexec import wording
 from safeexec.cli._options import Json
 from safeexec.errors import REFUSED
 from safeexec.policy.verdicts import refuses
-from safeexec.proxy.check import CheckedLine, CheckedStep, check_line
+from safeexec.proxy.foresight.check import CheckedLine, CheckedStep, check_line
 from safeexec.proxy.refusing import at_risk
 from safeexec.proxy.remarks import shown
 from safeexec.state import caller

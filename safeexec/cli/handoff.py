@@ -9,7 +9,8 @@ from typer.core import TyperGroup
 
 from safeexec import wording
 from safeexec.cli._options import Json
-from safeexec.coordination import claims, describe, handing, handoffs, patches
+from safeexec.coordination import handing, handoffs, patches
+from safeexec.coordination.ownership import claims, describe
 from safeexec.coordination.status import waiting_changes
 from safeexec.errors import UsageError
 from safeexec.state import caller

@@ -2,7 +2,7 @@ from safeexec.errors import SafeexecError, UsageError
 from safeexec.git import split_nul
 from safeexec.policy.shipped import summary
 from safeexec.policy.starter import starter_policy, suggest_packs
-from safeexec.proxy.person import repository_here
+from safeexec.proxy.consent.person import repository_here
 from safeexec.state import paths
 from safeexec.wording import printable
 

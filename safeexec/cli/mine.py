@@ -4,7 +4,7 @@ import typer
 from typer.core import TyperCommand
 
 from safeexec import wording
-from safeexec.coordination import describe, own_lines
+from safeexec.coordination.ownership import describe, own_lines
 from safeexec.state import caller
 
 app = typer.Typer(help="Stage, commit or discard only this session's lines, in shared files too.", no_args_is_help=True)

@@ -13,7 +13,7 @@ from safeexec.policy.listing import Listing, list_policy
 from safeexec.policy.reference import json_schema
 from safeexec.policy.sources import Source, read_sources
 from safeexec.policy.trust import store_trusted
-from safeexec.proxy.person import record_act, repository_here, require_person
+from safeexec.proxy.consent.person import record_act, repository_here, require_person
 from safeexec.wording import count, printable, say
 from safeexec.worktree.repository import Repository
 

@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from safeexec import wording
-from safeexec.coordination import describe
-from safeexec.coordination.claims import release
+from safeexec.coordination.ownership import describe
+from safeexec.coordination.ownership.claims import release
 from safeexec.state import caller
 
 

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from safeexec import wording
 from safeexec.cli._options import Json
-from safeexec.coordination import describe
 from safeexec.coordination.handoffs import SENT
+from safeexec.coordination.ownership import describe
 from safeexec.coordination.status import OwnedFile, OwnedRegion, Status, WaitingChange, status
 from safeexec.state import caller
 

@@ -41,7 +41,7 @@ def take_remarks(session: str) -> list[str]:
     """
     if not undelivered(session) or _in_a_job():
         return []
-    from safeexec.coordination.events_delivery import remarks_for_busy
+    from safeexec.coordination.delivery import remarks_for_busy
 
     return remarks_for_busy(session)
 
@@ -54,7 +54,7 @@ def remarks_before_idle(session: str, seconds: float | None = 0, live: bool = Tr
     """
     if not undelivered(session) or _in_a_job():
         return []
-    from safeexec.coordination.events_delivery import remarks_for_idle
+    from safeexec.coordination.delivery import remarks_for_idle
 
     return remarks_for_idle(session, seconds, live)
 

@@ -3,11 +3,12 @@
 import os
 
 from safeexec import wording
-from safeexec.coordination import claims, describe, handoffs, hunks, patches, presence
-from safeexec.coordination.claims import Held
+from safeexec.coordination import handoffs, patches, presence
 from safeexec.coordination.handoffs import APPLIED, DECLINED, DRAFT, SENT, Handoff
-from safeexec.coordination.holds import Holds
 from safeexec.coordination.overlaps import in_the_way
+from safeexec.coordination.ownership import claims, describe, hunks
+from safeexec.coordination.ownership.claims import Held
+from safeexec.coordination.ownership.holds import Holds
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.snapshots import losses
 from safeexec.snapshots.discard import rewrite

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from safeexec import wording
 from safeexec.audit.lines import storable
-from safeexec.coordination import describe, events
+from safeexec.coordination import events
+from safeexec.coordination.ownership import describe
 from safeexec.coordination.patches import FileChange
 from safeexec.errors import SafeexecError, StateError
 from safeexec.state import paths

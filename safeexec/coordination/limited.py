@@ -2,7 +2,8 @@
 
 import os
 
-from safeexec.coordination import describe, presence, takings
+from safeexec.coordination import presence, takings
+from safeexec.coordination.ownership import describe
 from safeexec.coordination.trespass import Trespass
 from safeexec.effects.options import Options
 from safeexec.effects.step import DELETE

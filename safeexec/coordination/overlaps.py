@@ -3,10 +3,11 @@
 import time
 
 from safeexec import wording
-from safeexec.coordination import describe, handoffs, hunks
-from safeexec.coordination.blame import Blame, Region
-from safeexec.coordination.holds import Holds
-from safeexec.coordination.hunks import Hunk
+from safeexec.coordination import handoffs
+from safeexec.coordination.ownership import describe, hunks
+from safeexec.coordination.ownership.blame import Blame, Region
+from safeexec.coordination.ownership.holds import Holds
+from safeexec.coordination.ownership.hunks import Hunk
 from safeexec.coordination.patches import FileChange
 from safeexec.policy.compiled import Policy
 from safeexec.state.database import connect

@@ -3,8 +3,9 @@
 from typing import Any
 
 from safeexec import wording
-from safeexec.coordination import describe, events, hunks
-from safeexec.coordination.holds import Holds
+from safeexec.coordination import events
+from safeexec.coordination.ownership import describe, hunks
+from safeexec.coordination.ownership.holds import Holds
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
 from safeexec.snapshots.catalog import Snapshot

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from safeexec import wording
-from safeexec.coordination import hunks
+from safeexec.coordination.ownership import hunks
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.git import Git, split_nul
 from safeexec.worktree.files import look, read_content, real_location

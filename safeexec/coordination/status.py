@@ -3,11 +3,12 @@
 import time
 from dataclasses import dataclass, field
 
-from safeexec.coordination import claims, handoffs, presence
-from safeexec.coordination.blame import Region
-from safeexec.coordination.holds import Claim, Holds
+from safeexec.coordination import handoffs, presence
 from safeexec.coordination.leases import turns
-from safeexec.coordination.writers import SESSION
+from safeexec.coordination.ownership import claims
+from safeexec.coordination.ownership.blame import Region
+from safeexec.coordination.ownership.holds import Claim, Holds
+from safeexec.coordination.ownership.writers import SESSION
 from safeexec.state import caller
 from safeexec.state.database import connect
 from safeexec.worktree.repository import find_repository

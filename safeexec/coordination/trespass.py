@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from safeexec import wording
-from safeexec.coordination import describe, hunks
-from safeexec.coordination.blame import Blame, Region
 from safeexec.coordination.foreign import FOREIGN
-from safeexec.coordination.holds import Holds, enclosing
+from safeexec.coordination.ownership import describe, hunks
+from safeexec.coordination.ownership.blame import Blame, Region
+from safeexec.coordination.ownership.holds import Holds, enclosing
+from safeexec.coordination.ownership.writers import PERSON, UNKNOWN
 from safeexec.coordination.takings import DISCARD, POP, STASH_AWAY, Part, Taking
-from safeexec.coordination.writers import PERSON, UNKNOWN
 from safeexec.effects.git_call import GitCall
 from safeexec.effects.step import REVERT, Risk, Step
 from safeexec.worktree.refs import STASH, stashes

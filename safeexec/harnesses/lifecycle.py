@@ -6,7 +6,7 @@ import time
 from safeexec import wording
 from safeexec.audit.sessions import end_session, parent_of
 from safeexec.coordination import events
-from safeexec.coordination.events_expected import lifeline, settle
+from safeexec.coordination.expected import lifeline, settle
 from safeexec.harnesses.payloads import Payload, text_in
 from safeexec.process import Captured, find_programs
 from safeexec.proxy import calls

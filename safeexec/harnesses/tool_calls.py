@@ -57,7 +57,7 @@ def before_call(payload: Payload) -> str:
     # Codex's model can choose another shell for any line, so its hook checkpoints even where ours is expected.
     if shell_came or not _needs_judging(line, payload.command):
         return _let_run(payload, line, "")
-    from safeexec.proxy.ahead import judge_ahead
+    from safeexec.proxy.foresight.ahead import judge_ahead
 
     return _let_run(payload, line, *judge_ahead(line.context, payload.command, line.cwd, line.policy))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from safeexec.coordination import events_delivery
+from safeexec.coordination import delivery
 from safeexec.state.database import connect
 
 
@@ -21,12 +21,12 @@ class Event:
     text: str
 
     def __str__(self) -> str:
-        return events_delivery.describe(vars(self))
+        return delivery.describe(vars(self))
 
 
 def deliver(session: str, tell: Callable[[list[Event]], None], seconds: float | None, live: bool) -> bool:
     """Returns whether there was anything to tell within `seconds`."""
-    return events_delivery.deliver(session, lambda rows: tell([_event(**row) for row in rows]), seconds, live)
+    return delivery.deliver(session, lambda rows: tell([_event(**row) for row in rows]), seconds, live)
 
 
 def told_before(session: str) -> list[Event]:

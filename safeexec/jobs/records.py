@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from safeexec import wording
 from safeexec.audit.lines import storable
-from safeexec.coordination import events_expected
+from safeexec.coordination import expected
 from safeexec.errors import UsageError
 from safeexec.state import paths
 from safeexec.state.database import connect
@@ -35,7 +35,7 @@ class Job:
 
     @property
     def lifeline(self) -> str:
-        return events_expected.lifeline(self.event)
+        return expected.lifeline(self.event)
 
 
 def create(session: str, command: str, cwd: str) -> tuple[Job, int]:
@@ -45,7 +45,7 @@ def create(session: str, command: str, cwd: str) -> tuple[Job, int]:
         while database.value("SELECT 1 FROM jobs WHERE id = ?", job_id := new_id()):
             pass
         text = f"{headline(job_id, KILLED, None, command)}\n{where_output_is(job_id)}"
-        event, held = events_expected.expect(session, f"job.{KILLED}", job_id, text)
+        event, held = expected.expect(session, f"job.{KILLED}", job_id, text)
         database.insert("jobs", id=job_id, event=event, command=command, cwd=cwd, started=time.time())
     return find(job_id), held
 
@@ -72,7 +72,7 @@ def jobs_of(session: str | None) -> list[Job]:
 
 
 def _select(where: str, *values: object) -> list[Job]:
-    while events_expected.settle(rows := connect().rows(f"{_SELECT} {where} ORDER BY n", *values)):
+    while expected.settle(rows := connect().rows(f"{_SELECT} {where} ORDER BY n", *values)):
         pass
     return [
         Job(

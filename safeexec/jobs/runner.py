@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from safeexec import wording
 from safeexec.audit import lines
-from safeexec.coordination.events_expected import fulfil
+from safeexec.coordination.expected import fulfil
 from safeexec.errors import FAULT
 from safeexec.jobs import records
 from safeexec.jobs.output import Output, read_output

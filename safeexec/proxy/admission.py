@@ -3,11 +3,11 @@
 import time
 
 from safeexec.audit import lines
-from safeexec.coordination.turns_crowd import note_company
+from safeexec.coordination.leases.crowd import note_company
 from safeexec.errors import NO_POLICY, REFUSED, StateError
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import BLOCK
-from safeexec.proxy.hiding import hides_a_step, hiding_scripts
+from safeexec.proxy.foresight.hiding import hides_a_step, hiding_scripts
 from safeexec.state.caller import LineContext
 from safeexec.state.database import connect
 
@@ -40,7 +40,7 @@ def admit(line: LineContext, text: str, cwd: str, policy: Policy, read_only: boo
     on_the_line = hides_a_step(text, cwd, line.worktree, policy)
     scripts = [] if on_the_line or read_only else hiding_scripts(text, cwd, policy)
     if on_the_line or scripts:
-        from safeexec.proxy.unseen import judge_unseen
+        from safeexec.proxy.foresight.unseen import judge_unseen
 
         refusal, admission.variables = judge_unseen(line, text, cwd, policy, scripts)
         if refusal:

@@ -10,7 +10,8 @@ from safeexec.effects.step import GONE, REVERT_FILE, Plan, Step
 from safeexec.errors import REFUSED, SafeexecError
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
-from safeexec.proxy import approvals, refusing
+from safeexec.proxy import refusing
+from safeexec.proxy.consent import approvals
 from safeexec.proxy.judge import Judgement, decide
 from safeexec.snapshots import discard as discarding
 from safeexec.state import caller

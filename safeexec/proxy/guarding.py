@@ -15,7 +15,7 @@ from safeexec.process import replace_with, run_attached
 from safeexec.proxy import ancestry
 from safeexec.proxy.git_children import with_shims_in_children
 from safeexec.proxy.judge import Judgement, judge
-from safeexec.proxy.leased import leases_of
+from safeexec.proxy.leasing.leased import leases_of
 from safeexec.proxy.shims import CONTENDED_VARIABLE
 from safeexec.state import caller
 from safeexec.state.caller import LineContext
@@ -42,12 +42,12 @@ def guard(call: Shimmed, line: LineContext) -> int:
 
 def _wait(call: Shimmed, step: Step, contended: bool) -> bool:
     if needed := leases_of(step):
-        from safeexec.proxy.queueing import wait_for_leases
+        from safeexec.proxy.leasing.queueing import wait_for_leases
 
         if not wait_for_leases(step, needed, call.program):
             return False
     if step.program == "git" and (contended or os.path.exists(crowd_sign())):
-        from safeexec.proxy.queueing import wait_for_index
+        from safeexec.proxy.leasing.queueing import wait_for_index
 
         wait_for_index(step)
     return True
@@ -115,7 +115,7 @@ def _guard(call: Shimmed, step: Step) -> int:
 
 def _approval(step: Step, judgement: Judgement) -> tuple[bool, bool]:
     """Uses up the step's approval. Says whether there was one, and whether it covers what cannot be saved."""
-    from safeexec.proxy import approvals
+    from safeexec.proxy.consent import approvals
 
     if judgement.rule and not judgement.deciding and approvals.used_by_wrapper(step, judgement):
         return True, False

@@ -69,7 +69,7 @@ def judge_by_rules(step: Step) -> Judgement:
 
 def _unless_paused(judgement: Judgement) -> Judgement:
     if judgement.verdict == BLOCK:
-        from safeexec.proxy.pausing import paused_until
+        from safeexec.proxy.consent.pausing import paused_until
 
         if paused_until():
             judgement.verdict, judgement.paused = SNAPSHOT, True

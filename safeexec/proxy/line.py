@@ -184,7 +184,7 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
 
             housekeeping.prune_if_due(policy)
         return []
-    from safeexec.coordination.writes import note_writes
+    from safeexec.coordination.ownership.writes import note_writes
     from safeexec.proxy.housekeeping import prune_if_due
     from safeexec.snapshots import losses
     from safeexec.snapshots.aftermath import find_losses

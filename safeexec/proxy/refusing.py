@@ -7,7 +7,7 @@ from safeexec.audit import lines
 from safeexec.effects.step import Step
 from safeexec.errors import REFUSED, StateError
 from safeexec.policy.verdicts import BLOCK
-from safeexec.proxy import approvals
+from safeexec.proxy.consent import approvals
 from safeexec.proxy.ending import Ending
 from safeexec.proxy.judge import Judgement
 from safeexec.proxy.refusal import JOB_ENDED, LINE_ENDED, explanation, headline, ways_out
@@ -65,7 +65,7 @@ def announce(step: Step, judgement: Judgement, cwd: str, fate: str, unsaved: Can
     ways = ways_out(step, judgement, cwd, unsaved, approval_id)
     message = "\n".join([headline(step, judgement.reason, fate), *why, *ways])
     if step.policy.notify:
-        from safeexec.proxy.notify import notify
+        from safeexec.proxy.consent.notify import notify
 
         facts = {"id": approval_id or None, "verdict": judgement.verdict, "reason": judgement.reason}
         facts |= {"command": wording.command(step.argv), "cwd": step.cwd, "session": step.line.session}

@@ -68,7 +68,7 @@ def run_shell(args: list[str]) -> int:
         replace_with(bash, [*start, *args])
     line = _open(call, args)
     if call.is_plain and not line.read_only and not line.refused and line.text.startswith("git "):
-        from safeexec.proxy.at_once import refuse_at_once
+        from safeexec.proxy.foresight.at_once import refuse_at_once
 
         refuse_at_once(line)
     stops: list[int] = []

@@ -27,7 +27,7 @@ def run_step(words: list[str]) -> int:
 
 
 def _hold(shell: str, request: str) -> int:
-    from safeexec.proxy.queueing import hold_for_shell
+    from safeexec.proxy.leasing.queueing import hold_for_shell
 
     if line := caller.current_line():
         hold_for_shell(line, int(shell), request)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from safeexec.audit import lines
 from safeexec.effects.step import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
-from safeexec.proxy import approvals
+from safeexec.proxy.consent import approvals
 from safeexec.review.lost import place_of
 from safeexec.review.present import Present
 from safeexec.review.records import Loss, Refusal

@@ -5,7 +5,7 @@ from dataclasses import replace
 from safeexec import wording
 from safeexec.audit.lines import find_line
 from safeexec.errors import SafeexecError
-from safeexec.proxy.person import record_act, require_person
+from safeexec.proxy.consent.person import record_act, require_person
 from safeexec.review.attention import dismiss, killed_lines, needing_attention
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import Facts, as_remote

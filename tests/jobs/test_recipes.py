@@ -1,6 +1,6 @@
 import pytest
 
-from safeexec.proxy.recipes import recipes_of
+from safeexec.proxy.leasing.recipes import recipes_of
 
 MAKEFILE = """\
 include settings.mk

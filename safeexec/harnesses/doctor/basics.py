@@ -14,7 +14,7 @@ from safeexec.errors import SafeexecError
 from safeexec.harnesses.doctor.findings import FAIL, NOTE, OK, Finding
 from safeexec.policy.compiled import load_policy
 from safeexec.process import find_programs
-from safeexec.proxy.pausing import paused_until
+from safeexec.proxy.consent.pausing import paused_until
 from safeexec.state import paths
 from safeexec.state.database import connect
 from safeexec.state.homes import possible_homes

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.owners.team import Agent, status, with_values
+from tests.ownership.team import Agent, status, with_values
 
 HEADER = "--- a/src/shared.py\n+++ b/src/shared.py\n@@ -1,3 +1,3 @@\n"
 PATCH = HEADER + " def one():\n-    value = {}\n+    value = 2\n     return value\n"

@@ -42,7 +42,7 @@ def refuse_at_once(line: OpenLine) -> None:
 
 def _refusal(line: OpenLine, args: list[str]) -> str:
     from safeexec.effects.step import Step
-    from safeexec.proxy import approvals
+    from safeexec.proxy.consent import approvals
     from safeexec.proxy.judge import judge
     from safeexec.proxy.refusal import LINE_ENDED
     from safeexec.proxy.refusing import announce, record

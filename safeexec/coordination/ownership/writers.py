@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from safeexec.audit import lines
 from safeexec.coordination import presence
-from safeexec.coordination.hunks import Hunk, checksums
-from safeexec.coordination.versions import Version
+from safeexec.coordination.ownership.hunks import Hunk, checksums
+from safeexec.coordination.ownership.versions import Version
 from safeexec.policy.compiled import Policy
 from safeexec.state.database import connect
 from safeexec.worktree.content import words_of

@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from safeexec.coordination import hunks
-from safeexec.coordination.hunks import Hunk
-from safeexec.coordination.versions import History, Version
-from safeexec.coordination.writers import UNKNOWN, Author, Writers, may_give_back
+from safeexec.coordination.ownership import hunks
+from safeexec.coordination.ownership.hunks import Hunk
+from safeexec.coordination.ownership.versions import History, Version
+from safeexec.coordination.ownership.writers import UNKNOWN, Author, Writers, may_give_back
 from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.worktree.repository import Repository

@@ -10,8 +10,8 @@ from safeexec.audit.lines import storable
 from safeexec.effects.step import Risk, Step
 from safeexec.errors import SafeexecError, StateError
 from safeexec.proxy import ancestry
+from safeexec.proxy.consent.person import record_act
 from safeexec.proxy.judge import Judgement
-from safeexec.proxy.person import record_act
 from safeexec.state.database import connect
 from safeexec.state.ids import new_id
 from safeexec.worktree.content import digest

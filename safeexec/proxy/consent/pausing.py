@@ -3,7 +3,7 @@
 import time
 
 from safeexec.errors import StateError, UsageError
-from safeexec.proxy.person import record_act
+from safeexec.proxy.consent.person import record_act
 from safeexec.state.database import connect
 
 LONGEST_HOURS = 24

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness.client import Client
-from tests.owners.team import Agent, owners, status, way, with_values
+from tests.ownership.team import Agent, owners, status, way, with_values
 
 
 def replacing(world, function, old, new):

@@ -13,13 +13,13 @@ from safeexec.errors import REFUSED
 from safeexec.policy.compiled import Policy
 from safeexec.policy.deciding import Match, create_for
 from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT
-from safeexec.proxy import approvals
-from safeexec.proxy.containers import in_containers, protects_the_machine
-from safeexec.proxy.forking import may_exec
-from safeexec.proxy.hiding import BUILTINS, HIDERS, PATH_SETTERS, has_shim
-from safeexec.proxy.holding import hold_request
+from safeexec.proxy.consent import approvals
+from safeexec.proxy.foresight.containers import in_containers, protects_the_machine
+from safeexec.proxy.foresight.hiding import BUILTINS, HIDERS, PATH_SETTERS, has_shim
 from safeexec.proxy.judge import Judgement, judge_by_rules
-from safeexec.proxy.leased import leases_of
+from safeexec.proxy.leasing.forking import may_exec
+from safeexec.proxy.leasing.holding import hold_request
+from safeexec.proxy.leasing.leased import leases_of
 from safeexec.proxy.refusal import NOTHING_RAN
 from safeexec.proxy.refusing import announce, record
 from safeexec.proxy.shims import CATCH_VARIABLE, EXEC_VARIABLE, HOLD_VARIABLE

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cache
 
-from safeexec.coordination.hunks import MOST_BYTES
+from safeexec.coordination.ownership.hunks import MOST_BYTES
 from safeexec.errors import StateError
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot

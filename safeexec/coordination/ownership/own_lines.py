@@ -11,13 +11,14 @@ from contextlib import contextmanager
 
 from safeexec import wording
 from safeexec.audit.lines import DISCARD
-from safeexec.coordination import claims, describe, hunks, patches
-from safeexec.coordination.blame import Blame, Region
-from safeexec.coordination.holds import Holds, enclosing
+from safeexec.coordination import patches
 from safeexec.coordination.limited import spelled
+from safeexec.coordination.ownership import claims, describe, hunks
+from safeexec.coordination.ownership.blame import Blame, Region
+from safeexec.coordination.ownership.holds import Holds, enclosing
+from safeexec.coordination.ownership.writers import PERSON
 from safeexec.coordination.takings import COMMIT_OPTIONS
 from safeexec.coordination.trespass import not_in
-from safeexec.coordination.writers import PERSON
 from safeexec.effects.options import parse
 from safeexec.errors import UNKNOWN, SafeexecError, UsageError
 from safeexec.git import Git, split_nul

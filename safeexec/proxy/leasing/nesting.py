@@ -5,8 +5,8 @@ import re
 
 from safeexec.effects.step import Step
 from safeexec.policy.deciding import leases_for
-from safeexec.proxy.leased import policies_with_leases
-from safeexec.proxy.recipes import recipes_of
+from safeexec.proxy.leasing.leased import policies_with_leases
+from safeexec.proxy.leasing.recipes import recipes_of
 from safeexec.shelltext.scripts import read_start
 
 _WORD = re.compile(r"[\w./+@-]+")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.owners.team import Agent, finish, owners, pass_time, setting, status, way, with_values
+from tests.ownership.team import Agent, finish, owners, pass_time, setting, status, way, with_values
 from tests.world import SAFEEXEC
 
 ANNS = "echo '# ann' >> src/app.py; echo ann > ann.txt"

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.owners.team import Agent, pass_time, status, way, with_values
+from tests.ownership.team import Agent, pass_time, status, way, with_values
 from tests.world import SAFEEXEC
 
 

@@ -17,7 +17,7 @@ from safeexec.effects.step import Step
 from safeexec.errors import StateError
 from safeexec.policy.deciding import Match
 from safeexec.proxy import ancestry
-from safeexec.proxy.nesting import later_leases
+from safeexec.proxy.leasing.nesting import later_leases
 from safeexec.proxy.shims import INDEX_WRITERS
 from safeexec.state.caller import LineContext
 

@@ -4,8 +4,9 @@ import os
 import time
 
 from safeexec import wording
-from safeexec.coordination import describe, events, presence
-from safeexec.coordination.holds import Holds, enclosing
+from safeexec.coordination import events, presence
+from safeexec.coordination.ownership import describe
+from safeexec.coordination.ownership.holds import Holds, enclosing
 from safeexec.errors import REFUSED, SafeexecError, UsageError
 from safeexec.policy.compiled import load_policy
 from safeexec.snapshots.operation import operation

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.owners.team import FUNCTIONS, status, way, with_values
+from tests.ownership.team import FUNCTIONS, status, way, with_values
 
 EXTRA = "def four():\n    value = 4\n    return 4\n\n\n"
 

@@ -57,11 +57,11 @@ def _in_a_containers_shell(step: Step) -> list[list[str]]:
 
 def _in_recipes(step: Step, policy: Policy) -> list[Match]:
     """`make test` holds the lease of a `.venv/bin/pytest` in its Makefile."""
-    from safeexec.proxy.recipes import recipes_of
+    from safeexec.proxy.leasing.recipes import recipes_of
 
     if not (recipes := recipes_of(step.argv, step.cwd, step.env)):
         return []
-    from safeexec.proxy.holding import uncaught
+    from safeexec.proxy.leasing.holding import uncaught
     from safeexec.shelltext.grammar import Unparsable
     from safeexec.shelltext.parse import parse_steps
 

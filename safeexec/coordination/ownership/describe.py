@@ -4,8 +4,8 @@ import os
 import time
 
 from safeexec import wording
-from safeexec.coordination.blame import Region
-from safeexec.coordination.holds import Holds
+from safeexec.coordination.ownership.blame import Region
+from safeexec.coordination.ownership.holds import Holds
 
 _MOST_SPANS = 4
 

@@ -8,7 +8,7 @@ from safeexec.effects.step import CLEAN, REVERT, REVERT_FILE, Step
 from safeexec.errors import REFUSED, GitError
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT, refuses
-from safeexec.proxy import approvals
+from safeexec.proxy.consent import approvals
 from safeexec.proxy.judge import Judgement, judge, judge_by_rules
 from safeexec.proxy.refusal import NOTHING_RAN
 from safeexec.proxy.refusing import announce, record

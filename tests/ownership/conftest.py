@@ -2,7 +2,7 @@ import pytest
 
 from safeexec.coordination.edits import check_edit
 from safeexec.policy.compiled import load_policy
-from tests.owners.team import FUNCTIONS, Agent
+from tests.ownership.team import FUNCTIONS, Agent
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safeexec.coordination import hunks
-from safeexec.coordination.blame import Blame
-from safeexec.coordination.own_lines import with_only, without
-from safeexec.coordination.writers import SESSION, UNKNOWN, Author
-from tests.owners.team import with_values
+from safeexec.coordination.ownership import hunks
+from safeexec.coordination.ownership.blame import Blame
+from safeexec.coordination.ownership.own_lines import with_only, without
+from safeexec.coordination.ownership.writers import SESSION, UNKNOWN, Author
+from tests.ownership.team import with_values
 
 EDITS = st.lists(
     st.tuples(st.sampled_from("abc"), st.integers(0, 20), st.integers(0, 3), st.integers(0, 3)), max_size=8

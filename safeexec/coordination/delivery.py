@@ -6,7 +6,7 @@ import time
 
 from safeexec import wording
 from safeexec.coordination.events import idle_topic, inbox_topic, undelivered
-from safeexec.coordination.events_expected import lifeline, settle
+from safeexec.coordination.expected import lifeline, settle
 from safeexec.state import waking
 from safeexec.state.database import connect
 from safeexec.state.locks import Lock, lock_name

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.owners.team import Agent, finish, owners, setting, status
+from tests.ownership.team import Agent, finish, owners, setting, status
 
 
 def regions(world, name="src/shared.py"):

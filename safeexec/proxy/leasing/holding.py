@@ -5,7 +5,7 @@ import os
 
 from safeexec.policy.compiled import Policy
 from safeexec.policy.deciding import Match, leases_for
-from safeexec.proxy.hiding import HIDERS, has_shim
+from safeexec.proxy.foresight.hiding import HIDERS, has_shim
 from safeexec.shelltext import scripts
 from safeexec.shelltext.parse import ParsedStep
 from safeexec.shelltext.runners import unwrap

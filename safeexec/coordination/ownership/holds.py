@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from safeexec.coordination import presence
-from safeexec.coordination.blame import Blames
-from safeexec.coordination.writers import SESSION, Author, Writers
+from safeexec.coordination.ownership.blame import Blames
+from safeexec.coordination.ownership.writers import SESSION, Author, Writers
 from safeexec.policy.compiled import Policy
 from safeexec.state.database import connect
 from safeexec.worktree.files import parents

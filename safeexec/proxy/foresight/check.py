@@ -10,7 +10,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, strictest
 from safeexec.proxy import ancestry
 from safeexec.proxy.admission import unusable
-from safeexec.proxy.containers import in_containers, protects_the_machine
+from safeexec.proxy.foresight.containers import in_containers, protects_the_machine
 from safeexec.proxy.judge import Judgement, judge
 from safeexec.proxy.refusal import explanation
 from safeexec.proxy.shims import GUARDED

@@ -1,0 +1,1 @@
+"""Who wrote each uncommitted change, and who holds it."""

@@ -1,0 +1,1 @@
+"""What a person does about refusals: approve one, pause them all, or be told of them."""
