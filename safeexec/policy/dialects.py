@@ -34,20 +34,23 @@ _KNOWN = {
         "-s -r --recursive -w --workspace-root --if-present --parallel", "-C --dir -F --filter", short_help=True
     ),
     "yarn bun": _dialect("-s", "--cwd", short_help=True),
-    "cargo": _dialect("-q -v -vv --locked --offline --frozen", "-C -Z -p --package --config", short_help=True),
-    "docker podman": _dialect("-D --tls --tlsverify", "-H --host --context --project-name", short_help=True),
-    "kubectl oc": _dialect("-A --all-namespaces --all", f"{_KUBERNETES} --filename -k", short_help=True),
+    "cargo": _dialect("-q -v -vv --locked --offline --frozen", "-C -Z -p -F --package --config", short_help=True),
+    "docker podman": _dialect(
+        "-D --tls --tlsverify", "-H --host --context --config --log-level --project-name", short_help=True
+    ),
+    "kubectl oc": _dialect("-A --all-namespaces --all", f"{_KUBERNETES} --filename -k --kustomize", short_help=True),
     "helm": _dialect("-A --all-namespaces --all", _KUBERNETES, short_help=True),
-    "aws": _dialect(valued=_CLOUD),
-    "gcloud az": _dialect(valued=f"{_CLOUD} -n -g --resource-group", short_help=True),
+    "aws": _dialect(valued=f"{_CLOUD} --endpoint-url --ca-bundle --color"),
+    "gcloud az": _dialect(valued=f"{_CLOUD} -n -g --resource-group --account --configuration", short_help=True),
     "terraform tofu terragrunt pulumi twine uv poetry hatch flit pdm prisma alembic": _dialect(short_help=True),
     "shred": _dialect("-f -u -v -z", "-n -s --random-source"),
     "psql": _dialect(valued="-d --dbname -f --file -h --host -U --username -o --output"),
+    "pg_restore": _dialect(valued="-d --dbname -f --file -F --format -h --host -U --username -n -t"),
     "pkill killall": _dialect("-f -x -i", "-u -U --user --uid --euid -s --signal -t --terminal"),
     "chmod chown chgrp rm": _dialect("-R -r -f -v --recursive", "--reference", abbreviates=True),
     "make gmake": _dialect(valued="-C --directory -f --file", tasks=True),
     "rake just gradle gradlew mvn mvnw": _dialect(tasks=True),
-    "redis-cli valkey-cli": _dialect("--raw --tls -c", "-h -p -s -a -u -n --user --pass", folds_case=True),
+    "redis-cli valkey-cli": _dialect("--raw --tls -c", "-h -p -s -a -u -n --user --pass --pattern", folds_case=True),
 }
 _BY_PROGRAM = {program: dialect for programs, dialect in _KNOWN.items() for program in programs.split()}
 _GENERAL = _dialect()
