@@ -21,14 +21,15 @@ def probes_among(step: Step, repository: Repository, names: list[str], is_held: 
     line = find_line(step.line.id) if checkpoint else None
     if not checkpoint or not line or not is_running(line):
         return set()
-    others = rivals(line, repository.top)
-    probes, naming = _Probes(step, repository, checkpoint, is_held), Naming(line["command"], line["cwd"])
+    if not (probes := set(filter(_Probes(step, repository, checkpoint, is_held).is_probe, names))):
+        return probes
+    others, naming = rivals(line, repository.top), Naming(line["command"], line["cwd"])
 
     def contested(path: str) -> bool:
         brief = any(row["ended"] or row["started"] > line["started"] for row, _ in others)
         return any(theirs.names(path) for _, theirs in others) or (brief and not naming.names(path))
 
-    return {name for name in names if probes.is_probe(name) and not contested(repository.path(name))}
+    return {name for name in probes if not contested(repository.path(name))}
 
 
 class _Probes:
@@ -40,7 +41,7 @@ class _Probes:
         self._earlier_blobs = self._manifest.blobs()
 
     def is_probe(self, name: str) -> bool:
-        return self._was_clean(name) and self._is_fresh(name) and name not in self._out_of_commits
+        return self._is_fresh(name) and self._was_clean(name) and name not in self._out_of_commits
 
     def _was_clean(self, name: str) -> bool:
         """Or has been stashed or committed since."""
@@ -54,10 +55,10 @@ class _Probes:
         """Written by this line, and not moved or copied from work that was already there."""
         path = self._repository.path(name)
         info, data = look(path), read_content(path, _MOST_BYTES)
-        if info and info.st_mtime < self._since and born(path) < self._since:
-            return False
         oids = {self._changes[name].index, blob_id(data, self._manifest.store.object_format) if data else ""}
-        return self._earlier_blobs.isdisjoint(oids - {""})
+        if not self._earlier_blobs.isdisjoint(oids - {""}):
+            return False
+        return not info or info.st_mtime >= self._since or born(path) >= self._since
 
     @cached_property
     def _out_of_commits(self) -> set[str]:

@@ -20,6 +20,8 @@ INDEX_WRITERS = (
     *("add", "stage", "commit", "rm", "mv", "reset", "restore", "checkout", "switch", "stash", "merge", "pull"),
     *("rebase", "cherry-pick", "revert", "am", "apply", "update-index", "read-tree", "write-tree", "sparse-checkout"),
 )
+# Scripts call these in loops, and bash then need not read the rest of the shim.
+_COMMON_READERS = "rev-parse | rev-list | log | show | diff | ls-files | ls-tree | cat-file | config | describe | grep"
 # git's shim sets this for a step that may meet another at the index.
 CONTENDED_VARIABLE = "SAFEEXEC_CONTENDED"
 _OWN_BASH_ENV, _CHAINED_BASH_ENV = ".safeexec-start", ".safeexec-start-after-users"
@@ -126,6 +128,8 @@ def _shim(folder: str, name: str, policy: Policy) -> str:
     if name == "git":
         turns = _script("turns").replace("@INDEX_WRITERS@", " | ".join(INDEX_WRITERS))
         own_test = f'{turns}\n_se_contended "$@" && {CONTENDED_VARIABLE}=1 _se_judge "$@"\n{own_test}'
+        if not policy.triggers(name):
+            own_test = f"case ${{1-}} in {_COMMON_READERS}) {run_real} ;; esac\n{own_test}"
     own_test += '_se_judge "$@"\n' * (name == _CAUGHT)
     return f"{first_line}\n{header}\n{_script('find')}\n{own_test}{in_shell(policy.triggers(name), run_real)}"
 

@@ -158,8 +158,11 @@ class Writers:
     def _anyone_around(self, moment: float) -> bool:
         rows = connect().rows(
             "SELECT session, seen FROM presence JOIN sessions ON id = session"
-            " WHERE worktree = ?1 AND arrived < ?2 AND coalesce(ended, ?2) >= ?2 AND EXISTS (SELECT 1 FROM lines"
-            " WHERE lines.session = presence.session AND lines.started < ?2 AND coalesce(lines.ended, ?2) > ?2 - ?3)",
+            " WHERE worktree = ?1 AND arrived < ?2 AND coalesce(ended, ?2) >= ?2"
+            # Only a session that has been seen since, or is still in a line, is worth a search of its lines.
+            " AND CASE WHEN seen > ?2 - ?3 OR session IN (SELECT session FROM lines INDEXED BY lines_open"
+            " WHERE ended IS NULL) THEN EXISTS (SELECT 1 FROM lines WHERE lines.session = presence.session"
+            " AND lines.started < ?2 AND coalesce(lines.ended, ?2) > ?2 - ?3) END",
             *(self._repository.top, moment, self._idle),
         )
         return any(row["seen"] > moment or not presence.is_gone(row["session"]) for row in rows)

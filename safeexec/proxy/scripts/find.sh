@@ -13,8 +13,9 @@ if [ -z "$_se_real" ]; then
     *":$_se_shims:"*) _se_rest=${_se_rest#*":$_se_shims:"}${_se_rest%%":$_se_shims:"*}: ;;
     *) _se_rest=${_se_rest#:} ;;
     esac
-    while [ -n "$_se_rest" ]; do
-        _se_folder=${_se_rest%%:*} _se_rest=${_se_rest#*:}
+    _se_ifs=$IFS IFS=:
+    set -f
+    for _se_folder in $_se_rest; do
         _se_next=$_se_folder/$_se_name
         [ -x "$_se_next" ] && [ -n "$_se_folder" ] && [ -f "$_se_next" ] && [ ! -e "$_se_folder/.safeexec-shims" ] || continue
         if [ -z "$_se_real" ]; then
@@ -24,6 +25,8 @@ if [ -z "$_se_real" ]; then
             break
         fi
     done
+    set +f
+    IFS=$_se_ifs
     if [ -z "${_se_real:=$_se_last}" ]; then
         echo "$_se_name: command not found" >&2
         exit 127
