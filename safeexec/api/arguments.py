@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 from safeexec.api.output import LEAST_MAX_OUTPUT
 from safeexec.errors import SafeexecError
-from safeexec.proxy.shims import launcher_folder, without_shims
+from safeexec.proxy.shims import without_shims
 from safeexec.state import caller
+from safeexec.state.paths import launcher_folder
 
 Folder = str | os.PathLike[str]
 

@@ -77,7 +77,8 @@ def overlapping(line: Row, until: float) -> list[Row]:
     # Rows are numbered in order of starting, and one that started much earlier and has ended is of no concern.
     rows = connect().rows(
         "SELECT * FROM lines NOT INDEXED WHERE n > ?1 - 200 AND n != ?1 AND repository IS ?2 AND NOT read_only"
-        " AND NOT killed AND parent IS NOT ?3 AND id IS NOT ?4 AND started < ?5 AND coalesce(ended, ?5) > ?6 LIMIT 1000",
+        " AND NOT killed AND parent IS NOT ?3 AND id IS NOT ?4 AND started < ?5 AND coalesce(ended, ?5) > ?6"
+        " LIMIT 1000",
         *(line["n"], line["repository"], line["id"], line["parent"], until, line["started"]),
     )
     return [row for row in rows if row["ended"] is not None or is_running(row)]

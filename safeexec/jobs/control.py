@@ -13,9 +13,10 @@ from safeexec.jobs import records
 from safeexec.jobs.records import RUNNING, Job
 from safeexec.jobs.runner import Orders, cancel_topic
 from safeexec.policy.compiled import Policy
-from safeexec.proxy.shims import launcher_folder, without_shims
+from safeexec.proxy.shims import without_shims
 from safeexec.state import caller, paths, waking
 from safeexec.state.database import connect
+from safeexec.state.paths import launcher_folder
 
 _RUN = "import sys; sys.path.append(sys.argv[1]); from safeexec.jobs.runner import main; main()"
 # Linux passes no longer argument.

@@ -9,7 +9,8 @@ from subprocess import PIPE, STDOUT
 
 from safeexec.errors import REFUSED, SafeexecError
 from safeexec.proxy.shell import real_bash
-from safeexec.proxy.shims import launcher_folder, without_shims
+from safeexec.proxy.shims import without_shims
+from safeexec.state.paths import launcher_folder
 
 _SCENE = """
 git init -q -b main . && git config user.name demo && git config user.email demo@example.invalid

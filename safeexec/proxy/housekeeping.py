@@ -4,10 +4,11 @@ import os
 import time
 
 from safeexec.policy.compiled import Policy
-from safeexec.proxy.shims import launcher_folder, without_shims
+from safeexec.proxy.shims import without_shims
 from safeexec.snapshots import catalog
 from safeexec.snapshots.capture import MB
 from safeexec.state import paths
+from safeexec.state.paths import launcher_folder
 from safeexec.worktree.files import look
 
 LOG_BYTES, LOG_PRUNED_AT = "log_bytes", "log_pruned_at"

@@ -11,7 +11,6 @@ from safeexec.audit import lines
 from safeexec.coordination.events import take_remarks
 from safeexec.errors import SafeexecError, StateError
 from safeexec.policy.compiled import Policy, load_policy
-from safeexec.proxy import calls
 from safeexec.proxy.admission import admit
 from safeexec.shelltext.readonly import is_read_only
 from safeexec.state import caller
@@ -146,6 +145,8 @@ def close_line(line_id: str, status: int, policy: Policy) -> tuple[int, list[str
 
 def close_killed_lines(worktree: str, policy: Policy, session: str | None = None) -> list[str]:
     """Nobody closed these, so whoever comes next does. Returns the remarks that are for `session`."""
+    from safeexec.proxy import calls
+
     remarks = []
     for call in calls.overdue():
         abandon(call)
@@ -158,6 +159,8 @@ def close_killed_lines(worktree: str, policy: Policy, session: str | None = None
 
 def abandon(call: Row) -> None:
     """Its closing hook never came. The line that it opened counts as killed: what it lost can be undone."""
+    from safeexec.proxy import calls
+
     if calls.drop(call) and call["line"] and (line := lines.find_line(call["line"])):
         _close(line, None, policy_of(line))
 

@@ -8,12 +8,12 @@ import os
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
 from safeexec.process import STOP_SIGNALS, find_programs, is_shim_folder, replace_with, run_attached
-from safeexec.proxy import calls
+from safeexec.proxy.foresight.hiding import may_reach_a_shim
 from safeexec.proxy.line import OpenLine, open_line
-from safeexec.proxy.shims import shim_folder, with_shims
 from safeexec.proxy.upgrades import finish_line
 from safeexec.shelltext.wrappers import Wrapped, is_housekeeping, unwrap_line
 from safeexec.state import caller, paths
+from safeexec.state.locks import crowd_sign
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def run_shell(args: list[str]) -> int:
     # In a sandbox that is closed to us, Codex's hook does the work from outside.
     if caller.harness() == "codex" and os.path.isdir(paths.state_home()) and not os.access(paths.state_home(), os.W_OK):
         replace_with(bash, [*start, *args])
-    line = _open(call, args)
+    line, wrapped = _open(call, args)
     if call.is_plain and not line.read_only and not line.refused and line.text.startswith("git "):
         from safeexec.proxy.foresight.at_once import refuse_at_once
 
@@ -74,7 +74,15 @@ def run_shell(args: list[str]) -> int:
     stops: list[int] = []
     for stop_status, number in STOP_SIGNALS.items():
         _signal.signal(number, lambda *_, status=stop_status: stops.append(status))
-    env = with_shims(dict(os.environ), shim_folder(line.policy)) | line.variables
+    env = dict(os.environ) | line.variables
+    # A read-only line has nothing for them to judge, but in a crowd they keep `git status` from locking the index.
+    if not line.read_only or may_reach_a_shim(line.text, line.policy) or os.path.exists(crowd_sign()):
+        from safeexec.proxy.shims import shim_folder, with_shims
+
+        shims = shim_folder(line.policy)
+        env = with_shims(dict(os.environ), shims) | line.variables
+        if wrapped and call.text_at is not None:
+            args[call.text_at] = _with_path(args[call.text_at], wrapped, shims)
     if call.persistent:
         from safeexec.proxy.interactive import keep_shims_first
 
@@ -92,30 +100,29 @@ def run_shell(args: list[str]) -> int:
     return status
 
 
-def _open(call: Invocation, args: list[str]) -> OpenLine:
-    """May add to the text in `args`, where a harness's wrapper would reset PATH."""
+def _open(call: Invocation, args: list[str]) -> tuple[OpenLine, Wrapped | None]:
     cwd = caller.working_folder()
     if call.persistent:
-        return open_line("(an interactive shell)", cwd, whole=False, persistent=True)
+        return open_line("(an interactive shell)", cwd, whole=False, persistent=True), None
     if call.text_at is None:
         from safeexec.proxy.script_text import script_text
 
         text = script_text(call.script)
         logged = wording.command(["bash", *call.script]) if call.script else text or "(a script on stdin)"
-        return open_line(text, cwd, logged, whole=False)
+        return open_line(text, cwd, logged, whole=False), None
     text = args[call.text_at]
     if not (wrapped := unwrap_line(text)):
         more = args[call.text_at + 1 :]
         shown = f"{text}\n# with arguments: {wording.command(more)}" if more else None
-        return open_line(text, cwd, shown, call=_announced(text, wrapped=False))
-    line = open_line(wrapped.command, cwd, wrapped.typed, call=_announced(wrapped.typed, wrapped=True))
-    args[call.text_at] = _with_path(text, wrapped, shim_folder(line.policy))
-    return line
+        return open_line(text, cwd, shown, call=_announced(text, wrapped=False)), None
+    return open_line(wrapped.command, cwd, wrapped.typed, call=_announced(wrapped.typed, wrapped=True)), wrapped
 
 
 def _announced(typed: str, wrapped: bool) -> Row | None:
     if caller.harness() not in ("claude", "codex"):
         return None
+    from safeexec.proxy import calls
+
     try:
         return calls.claim(caller.session(), typed, os.environ.get("CODEX_TOOL_CALL_ID", ""), may_be_rewritten=wrapped)
     except StateError:

@@ -53,22 +53,12 @@ unset __safeexec_file
 """
 
 
-def launcher_folder() -> str:
-    """Where the installer put `safeexec` and `safeexec-python`."""
-    if os.path.basename(sys.argv[0]) == "safeexec-python":
-        return os.path.dirname(sys.argv[0])
-    import sysconfig
-
-    folders = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", f"{os.name}_user")]
-    return next((folder for folder in folders if os.path.exists(f"{folder}/safeexec-python")), folders[0])
-
-
 def shim_folder(policy: Policy) -> str:
     """A folder is named for all that went into it and is never changed, so an upgrade cannot disturb a running line."""
     # A program that is not installed must still look that way.
     names = sorted({*filter(find_programs, GUARDED), *installed_programs(policy)})
     sources = [entry.stat().st_mtime_ns for entry in os.scandir(paths.package_file("proxy/scripts"))]
-    settings = (sys.executable, launcher_folder(), paths.state_home(), paths.config_home(), policy.stamp)
+    settings = (sys.executable, paths.launcher_folder(), paths.state_home(), paths.config_home(), policy.stamp)
     key = digest(os.fsencode(repr((__version__, sorted(sources), os.stat(__file__).st_mtime_ns, settings, names))))[:12]
     failure = "no folder can go on PATH"
     for parent in (paths.shims(), *paths.spare_shims()):
@@ -101,7 +91,7 @@ def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
     for name in [*names, _CAUGHT]:
         paths.write_atomically(f"{folder}/{name}", os.fsencode(_shim(folder, name, policy)), 0o700)
     # Refusals suggest `safeexec …`, which has to work even where the agent's PATH lacks it.
-    launcher = f'#!/bin/bash -p\nexec {_sh_quote(launcher_folder() + "/safeexec")} "$@"\n'
+    launcher = f'#!/bin/bash -p\nexec {_sh_quote(paths.launcher_folder() + "/safeexec")} "$@"\n'
     paths.write_atomically(f"{folder}/safeexec", os.fsencode(launcher), 0o700)
     start = (_script("bash_env") + _script("leases")).replace("@NAMES@", quote(" ".join(names)))
     start = start.replace("@QUOTED_SHIMS@", quote(quote(folder))).replace("@SHIMS@", quote(folder))
@@ -118,7 +108,7 @@ def _shim(folder: str, name: str, policy: Policy) -> str:
         "name": name,
         "shims": folder,
         "python": sys.executable,
-        "boot": f"{launcher_folder()}/safeexec-python",
+        "boot": f"{paths.launcher_folder()}/safeexec-python",
         "state": paths.state_home(),
         "config": paths.config_home(),
         "crowd": crowd_sign(),
@@ -161,7 +151,13 @@ def with_shims(env: dict[str, str], folder: str) -> dict[str, str]:
     path = env.get("PATH", "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin")
     understudies = [paths.package_file("proxy/understudies")] * os.path.exists(f"{folder}/git")
     env["PATH"] = ":".join([folder, *understudies, path])
-    step = (sys.executable, f"{launcher_folder()}/safeexec-python", paths.state_home(), paths.config_home(), folder)
+    step = (
+        sys.executable,
+        f"{paths.launcher_folder()}/safeexec-python",
+        paths.state_home(),
+        paths.config_home(),
+        folder,
+    )
     env["SAFEEXEC_STEP"] = "\n".join(step)
     if env.get("BASH_ENV"):
         env[_USERS_BASH_ENV] = env["BASH_ENV"]

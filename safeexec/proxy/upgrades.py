@@ -11,7 +11,7 @@ from safeexec.audit.lines import find_line
 from safeexec.policy.compiled import Policy, load_policy
 from safeexec.process import Captured
 from safeexec.proxy.line import close_line, events_for, policy_of
-from safeexec.proxy.shims import launcher_folder
+from safeexec.state.paths import launcher_folder
 
 
 def _stamp() -> tuple[int, int] | None:

@@ -1,6 +1,7 @@
 """Where each piece of state lives. Nothing else builds such a path. On the start-up path."""
 
 import os
+import sys
 
 from safeexec.errors import StateError
 
@@ -115,6 +116,16 @@ def fault_log() -> str:
 
 def package_file(name: str) -> str:
     return f"{_PACKAGE}/{name}"
+
+
+def launcher_folder() -> str:
+    """Where the installer put `safeexec` and `safeexec-python`."""
+    if os.path.basename(sys.argv[0]) == "safeexec-python":
+        return os.path.dirname(sys.argv[0])
+    import sysconfig
+
+    folders = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", f"{os.name}_user")]
+    return next((folder for folder in folders if os.path.exists(f"{folder}/safeexec-python")), folders[0])
 
 
 def shipped_policies() -> str:

@@ -26,6 +26,7 @@ _ALSO_RUN_COMMANDS, _RUNNING_VERBS = (
 _BEFORE_A_COMMAND = (";", "{", "then", "else", "do", "-c", "-lc")
 _TO_WORDS = str.maketrans(dict.fromkeys(";&|()`\n", " ; ") | dict.fromkeys("<>", " ") | dict.fromkeys("'\"\\", ""))
 _SHELLS = ("bash", "sh", "dash", "zsh", "source", ".")
+_SEE_PATH = ("command", "type", "which", "whereis", "env", "printenv")
 _MOST_SCRIPTS, _MOST_LOOKS, _MOST_SCRIPT_BYTES = 8, 32, 64_000
 
 
@@ -47,6 +48,12 @@ def hiding_scripts(text: str, cwd: str, policy: Policy) -> list[str]:
         if any(_mentions(row, policy, 0 if hidden else len(row)) for row in rows):
             found.append(script)
     return found
+
+
+def may_reach_a_shim(text: str, policy: Policy) -> bool:
+    """For a read-only line: whether it mentions a program that the policy names, or asks what is on PATH."""
+    names = set(map(_name, _words(text)))
+    return "$'" in text or "PATH" in text or not names.isdisjoint(_SEE_PATH) or any(map(policy.needs_shim, names))
 
 
 def has_shim(word: str, args: list[str], policy: Policy) -> bool:
