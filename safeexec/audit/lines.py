@@ -52,10 +52,10 @@ def start_line(
     _ours.add(context.id)
 
 
-def end_line(line_id: str, status: int | None) -> bool:
+def end_line(line_id: str, status: int | None, at: float | None = None) -> bool:
     """A `status` of None says that the line was killed. Returns False if it had been ended already."""
     sql = "UPDATE lines SET ended = ?, status = ?, killed = ?, context = NULL WHERE id = ? AND ended IS NULL"
-    return bool(connect().run(sql, time.time(), status, status is None, line_id))
+    return bool(connect().run(sql, at or time.time(), status, status is None, line_id))
 
 
 def find_line(line_id: str) -> Row | None:

@@ -17,6 +17,7 @@ from safeexec.state import caller
 from safeexec.state.database import connect
 from safeexec.state.homes import note_home
 from safeexec.state.locks import hold_line
+from safeexec.worktree.files import wait_for_file_clock
 from safeexec.worktree.repository import find_repository
 
 TYPE_CHECKING = False
@@ -178,6 +179,7 @@ def events_for(session: str) -> list[str]:
 
 
 def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
+    ended = time.time()
     shell_status = 128 - status if status is not None and status < 0 else status
     if line["read_only"]:
         lines.end_line(line["id"], shell_status)
@@ -199,9 +201,11 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
             note_writes(line, policy)
     finally:
         with connect():
-            found = found if lines.end_line(line["id"], shell_status) else []
+            found = found if lines.end_line(line["id"], shell_status, ended) else []
             losses.record(line["id"], found)
     prune_if_due(policy)
+    # Or a file that someone writes just after the line would seem to have been written during it.
+    wait_for_file_clock(ended)
     if not any(loss.fate in (losses.LOST, losses.UNSAVED) for loss in found):
         return []
     from safeexec.proxy.remarks import loss_remark

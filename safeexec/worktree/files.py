@@ -3,10 +3,12 @@
 import os
 import stat
 import sys
+import time
 
 # File times come from a clock that lags the wall clock by up to one tick.
 TICK = 0.011
 _COARSE_TICK = 2.0
+_CLOCK_REALTIME_COARSE = 5
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -75,6 +77,15 @@ def changed_since(info: os.stat_result | None, moment: float) -> bool:
     if info is None:
         return True
     return info.st_ctime >= moment - (TICK if info.st_ctime_ns % 1_000_000_000 else _COARSE_TICK)
+
+
+def wait_for_file_clock(moment: float) -> None:
+    """Until files get times later than a recent `moment`."""
+    deadline = time.monotonic() + TICK
+    while sys.platform == "linux" and time.clock_gettime(_CLOCK_REALTIME_COARSE) <= moment:
+        if time.monotonic() > deadline:
+            return
+        time.sleep(0.0002)
 
 
 def born(path: str) -> float:

@@ -124,7 +124,7 @@ def test_many_callers_at_once_on_a_new_state_home(world, callers):
 
 
 def test_shims_that_a_power_cut_emptied_are_written_again(world):
-    world.line("true")
+    world.line("touch ~/x")
     world.sh('find "$SAFEEXEC_HOME/shims" -type f -exec truncate -s 0 {} +')
     done = world.line("git branch --show-current; git checkout .")
     assert (done.returncode, done.stdout) == (77, "main\n")

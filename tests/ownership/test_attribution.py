@@ -112,3 +112,10 @@ def test_a_long_file_with_many_versions_keeps_its_owners(checkout, ann, bob):
     for line in range(1, 11):
         bob.does(f"sed -i {line}s/$/b/ long")
     assert regions(checkout, "long") == [("bob", 1, 10, 10), ("ann", 59000, 1, 1)]
+
+
+def test_a_file_written_the_moment_a_line_has_ended_is_dated_after_it(world):
+    for number in range(8):
+        world.line("touch ~/x")
+        (path := world.repo / f"after{number}").touch()
+        assert path.stat().st_ctime > world.query("SELECT max(ended) AS at FROM lines")[0]["at"]

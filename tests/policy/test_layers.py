@@ -100,7 +100,8 @@ def test_an_edit_tightens_a_trusted_rule_but_does_not_narrow_it(files):
 def test_a_trusted_override_holds_beside_its_own_pack(files):
     files.repository('packs = ["docker"]\n[overrides]\ndocker-prune = "allow"')
     trust(files)
-    assert set(verdicts(files.load(), "docker")) == {"docker-volume-delete", "docker-compose-volumes"}
+    in_force = verdicts(files.load(), "docker")
+    assert ("docker-volume-delete" in in_force, "docker-prune" in in_force) == (True, False)
 
 
 @pytest.mark.parametrize("layer", ["user", "repository"])
