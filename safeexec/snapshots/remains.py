@@ -78,7 +78,7 @@ class Remains:
                 self._seen.add(path)
                 data = read_content(path, self._budget) or b""
                 self._budget -= len(data)
-                self._written.update(lines_of(data), *added_by(data).values())
+                self._written.update(lines_of(data), _archived_lines(data), *added_by(data).values())
 
     def _elsewhere(self, name: str) -> list[str]:
         return [*(twin.path(name) for twin in self._twins), *named_copies(self._places, name)]
@@ -104,6 +104,11 @@ class Remains:
     def not_found(self, name: str, lines: set[bytes]) -> set[bytes]:
         self._read_if_written(self._elsewhere(name))
         return lines - self._written - self.lines_at(name)
+
+
+def _archived_lines(data: bytes) -> set[bytes]:
+    """An uncompressed tar archive holds each text file whole, between zero bytes."""
+    return lines_of(data.replace(b"\0", b"\n")) if data.startswith(b"ustar", 257) else set()
 
 
 def _converted(repository: Repository, names: list[str]) -> set[str]:

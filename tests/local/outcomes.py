@@ -59,7 +59,7 @@ def outcome(world, command, exact=()):
     `untouched` or `remarked` (harmless, and as with bash). Anything else fails here.
     """
     before, spare = State(world), world.top / "spare"
-    shutil.copytree(world.root, spare, symlinks=True)
+    world.run(["cp", "-a", world.root, spare]).check_returncode()  # which keeps hard links
     plain = world.run(["bash", "-c", command])
     truth = State(world)
     shutil.rmtree(world.root)
