@@ -48,8 +48,11 @@ def test_nothing_heavy_is_imported(world, line, reaches):
 
 
 def test_a_read_only_line_gets_shims_only_where_they_can_matter(world):
-    assert world.line("git log --oneline | head -1").returncode == 0
+    world.sh("touch .env")
+    (world.repo / ".safeexec.toml").write_text('[[rules]]\nid = "no-env"\ncommand = "cat .env"\n')
+    assert world.line("git log --oneline | head -1; cat README.md").returncode == 0
     assert not (world.state / "shims").exists()
     assert world.line("command -v git").stdout.startswith(str(world.state))
-    (world.repo / ".safeexec.toml").write_text('[[rules]]\nid = "no-env"\ncommand = "cat .env"\n')
-    assert [world.line(text).returncode for text in ("cat .env", "c'a't .env", "ls | cat .env")] == [77] * 3
+    plain = ("cat .env", "c'a't .env", "ls | cat .env", 'echo "$(cat .env)"', "timeout 9 cat .env")
+    unclear = ("cat .e*", "f=.env; cat $f", "echo .env | xargs cat", "cat .{env,x}")
+    assert [text for text in plain + unclear if world.line(text).returncode != 77] == []

@@ -9,6 +9,7 @@ import stat
 from safeexec.policy.compiled import Policy, load_policy
 from safeexec.policy.triggers import fires
 from safeexec.proxy.named import installed_programs
+from safeexec.shelltext.scanner import is_exact, simple_commands
 from safeexec.state import paths
 from safeexec.worktree.repository import find_repository
 
@@ -51,9 +52,19 @@ def hiding_scripts(text: str, cwd: str, policy: Policy) -> list[str]:
 
 
 def may_reach_a_shim(text: str, policy: Policy) -> bool:
-    """For a read-only line: whether it mentions a program that the policy names, or asks what is on PATH."""
+    """For a read-only line: whether it may run a step that the policy names, or asks what is on PATH."""
     names = set(map(_name, _words(text)))
-    return "$'" in text or "PATH" in text or not names.isdisjoint(_SEE_PATH) or any(map(policy.needs_shim, names))
+    if "$'" in text or "PATH" in text or not names.isdisjoint(_SEE_PATH):
+        return True
+    return any(map(policy.needs_shim, names)) and any(_may_fire(argv, policy) for argv in simple_commands(text))
+
+
+def _may_fire(argv: list[str], policy: Policy) -> bool:
+    """A program among the arguments may be run by the first, as under xargs, with words that the line does not show."""
+    program, *others = map(_name, argv)
+    triggers = policy.triggers(program)
+    is_unclear = bool(triggers) and not all(map(is_exact, argv))
+    return is_unclear or fires(triggers, argv[1:]) or any(map(policy.needs_shim, others))
 
 
 def has_shim(word: str, args: list[str], policy: Policy) -> bool:
