@@ -108,6 +108,8 @@ class Soak:
             counts["incomplete"] += bool(made[name]) and not any(is_whole(job, each) for each in made[name])
             expected = [""] if "pr review" in job.line else [each.url for each in made[name]]
             counts["made, but caller not told"] += bool(made[name]) and job.printed not in expected
+            if len(made[name]) != 1 and self.shell == SAFEEXEC:
+                print(f"made {len(made[name])} times: {job.line}")
         return counts
 
 

@@ -129,6 +129,10 @@ class Create(ABC):
     def is_unclear(self, failure: Reply) -> bool:
         """Whether the object may still appear after this failure."""
 
+    def may_be_withdrawn(self, failure: Reply | None) -> bool:
+        """Whether the send may have asked for its own object to be deleted. None is for a send that we did not see."""
+        return False
+
     def was_preempted(self, rejection: Reply) -> bool:
         """Whether the send was turned away before it wrote, as when such an object was there already."""
         return False

@@ -89,7 +89,7 @@ class _Call:
                 found = self._look_until_settled()
                 return self._deliver(found) if found else None
             if earlier.state in (State.FOUND, State.FAILED):
-                if found := self.create.finder.find(earlier, self.inquiry):
+                if found := self._lasting(self.create.finder.find(earlier, self.inquiry)):
                     return self._deliver(found)
             elif first := self._recall():
                 return self._repeat(first)
@@ -188,7 +188,17 @@ class _Call:
     def _look_until_settled(self) -> list[Found]:
         settled = settles_at(self.intent, self.policy)
         self.ledger.record(self.intent)
-        return find_once_settled(self.create.finder, self.intent, self.inquiry, settled)
+        return self._lasting(find_once_settled(self.create.finder, self.intent, self.inquiry, settled))
+
+    def _lasting(self, found: list[Found]) -> list[Found]:
+        """A delete can land late, as any write can."""
+        unsettled = settles_at(self.intent, self.policy) - time.time()
+        if not found or unsettled <= 0 or not self.create.may_be_withdrawn(self.failure):
+            return found
+        if unsettled >= self.deadline.left:
+            raise CannotTell("it is there, but the failed command may have asked for it to be deleted")
+        time.sleep(unsettled)
+        return self.create.finder.find(self.intent, self.inquiry)
 
     def _look_after(self, rejection: Reply) -> list[Found]:
         """A rejection may be of a later write than the one that made the object."""

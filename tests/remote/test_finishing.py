@@ -1,9 +1,13 @@
 """An object that gh left incomplete is finished, or the caller is told what it lacks."""
 
+import os
+import signal
+
 import pytest
 
 from tests.remote.agent import ISSUE, PULL
 from tests.remote.standin import Fault
+from tests.waiting import until
 
 slow = pytest.mark.slow
 RELEASE = "gh release create v1.0 app.bin 'notes.txt#Read me' -R o/r -n Notes --latest=false"
@@ -57,6 +61,30 @@ def test_a_release_with_files_ends_published_and_whole(agent, hub, files, fault,
     [release] = hub.releases
     assert (done.stdout, release.draft, sorted(release.assets)) == (f"{release.url}\n", False, ["app.bin", "notes.txt"])
     assert "Read me" in [write.query.get("label") for write in hub.writes[-3:]]
+
+
+@pytest.mark.parametrize("killed", [False, pytest.param(True, marks=slow)])
+def test_a_draft_that_gh_deletes_late_is_not_taken_for_the_release(agent, hub, files, killed):
+    agent.set_policy(settle_seconds=6)
+    hub.fail_write(Fault.REJECT_422, on="PATCH")
+    hub.fail_write(Fault.COMMIT_LATE, on="DELETE", seconds=4)
+    if killed:
+        with agent.start(RELEASE) as child:
+            until(lambda: any("DELETE" in write.name for write in hub.writes))
+            os.killpg(child.pid, signal.SIGKILL)
+    done = agent.ok(RELEASE)
+    deleted = next(write.name for write in hub.writes if "DELETE" in write.name)
+    [release] = hub.releases
+    assert not deleted.endswith(f"/{release.id}")
+    assert (done.stdout, release.draft, len(release.assets)) == (f"{release.url}\n", False, 2)
+
+
+@slow
+def test_a_draft_that_gh_failed_to_delete_is_finished(agent, hub, files):
+    hub.fail_write(Fault.REJECT_422, on="PATCH")
+    hub.fail_write(Fault.NO_COMMIT_502, on="DELETE")
+    agent.ok(RELEASE)
+    assert [(release.draft, len(release.assets)) for release in hub.releases] == [(False, 2)]
 
 
 @slow

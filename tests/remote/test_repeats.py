@@ -32,6 +32,7 @@ def test_a_repeat_returns_the_first_until_it_is_forgotten(agent, hub):
         (RELEASE + " -d", RELEASE + " --draft=true"),
         ("gh api repos/o/r/issues -f title=T --jq .number", "gh api repos/o/r/issues -F title=T -q .number"),
         (f"{COMMENT}; {COMMENT.replace('Seen', 'And')}",) * 2,
+        (f"{REVIEW.replace('--approve', '--comment')}; {REVIEW}",) * 2,
     ],
 )
 def test_each_kind_is_known_again_in_another_spelling(agent, hub, first, again):
@@ -94,6 +95,11 @@ def review(hub):
     hub.add_review(hub.pulls[0], "COMMENT", "Hm.", author="hubot")
 
 
+def review_from_elsewhere(hub):
+    hub.clock_skew += 5
+    hub.add_review(hub.pulls[0], "COMMENT", "Hm.")
+
+
 def other_account(hub):
     hub.login = "hubot"
 
@@ -113,6 +119,7 @@ def hidden_reply(hub):
                 (PULL_COMMENT, push),
                 (RELEASE + " -d", lambda hub: hub.releases.clear()),
                 (PULL_COMMENT, review),
+                (PULL_COMMENT, review_from_elsewhere),
                 (PULL_COMMENT, hidden_reply),
                 (PULL_COMMENT, lambda hub: hub.comments.clear()),
                 (REVIEW, reply),
@@ -130,6 +137,14 @@ def test_a_repeat_is_sent_once_things_have_moved_on(agent, hub, line, meanwhile)
     meanwhile(hub)
     assert "safeexec" not in agent.ok(line).stderr
     assert len(hub.writes) == 2
+
+
+@pytest.mark.parametrize("verdict", ["--comment", pytest.param("--approve", marks=slow)])
+def test_our_own_later_review_is_no_reply(agent, hub, verdict):
+    first = agent.ok(PULL_COMMENT).stdout
+    hub.clock_skew += 5
+    agent.ok(REVIEW.replace("--approve", verdict))
+    assert (agent.ok(PULL_COMMENT).stdout, len(hub.writes)) == (first, 2)
 
 
 @slow
@@ -181,7 +196,8 @@ def test_a_draft_that_the_list_omits_is_still_a_repeat(agent, hub):
 
 
 @slow
-def test_our_own_later_comment_is_not_taken_for_a_push_where_pushes_cannot_be_read(agent, hub, monkeypatch):
+@pytest.mark.parametrize("later", [PULL_COMMENT.replace("Rebased", "Tested"), REVIEW])
+def test_our_own_later_words_are_not_taken_for_a_push_where_pushes_cannot_be_read(agent, hub, monkeypatch, later):
     shape = Shapes.pull
 
     def from_a_deleted_fork(self, pull):
@@ -191,10 +207,10 @@ def test_our_own_later_comment_is_not_taken_for_a_push_where_pushes_cannot_be_re
     monkeypatch.setattr(Shapes, "pull", from_a_deleted_fork)
     first = agent.ok(PULL_COMMENT).stdout
     hub.clock_skew += 5
-    agent.ok(PULL_COMMENT.replace("Rebased", "Tested"))
+    agent.ok(later)
     assert agent.ok(PULL_COMMENT).stdout == first
     push(hub)
-    assert agent.ok(PULL_COMMENT).stdout == f"{hub.comments[2].url}\n"
+    assert agent.ok(PULL_COMMENT).stdout == f"{hub.comments[-1].url}\n" != first
 
 
 @slow

@@ -48,12 +48,14 @@ class CommentFinder(ThreadFinder):
             return False
         if "pull_request" not in thread:
             return True
+        reviews = []
         if moment(thread["updated_at"]) > made:
             with suppress(CannotTell):
-                if any(moment(review.get("submitted_at")) > made for review in self.reviews(hub, number)):
-                    return False
-        last_comment = max(moment(comment["created_at"]) for comment in (item, *later))
-        return not self.head_moved_after(hub, number, made, last_comment)
+                reviews = [review for review in self.reviews(hub, number) if moment(review.get("submitted_at")) > made]
+        if any(self.is_reply(hub, review) for review in reviews):
+            return False
+        last_word = max(moment(each.get("submitted_at") or each["created_at"]) for each in (item, *later, *reviews))
+        return not self.head_moved_after(hub, number, made, last_word)
 
     def path_of(self, url: str, data: Json) -> str:
         return self.comment_path(url)

@@ -17,6 +17,7 @@ from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Found, Inquiry
 from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, earliest
 from safeexec.remote.github.call import Call
+from safeexec.remote.github.failures import sounds_unclear
 from safeexec.remote.github.inputs import NotACreate, read_body
 from safeexec.remote.github.objects import Json, fingerprint, moment, tidy
 from safeexec.remote.github.repository import Repository
@@ -153,6 +154,12 @@ class ReleaseCreate(GhCreate):
         """gh sends an upload again after a 502, trips over its own first copy, and deletes the draft."""
         has_namesakes = len({_letters(asset.name) for asset in self.assets}) < len(self.assets)
         return super().is_unclear(failure) or (b"ReleaseAsset.name already exists" in failure.err and not has_namesakes)
+
+    def may_be_withdrawn(self, failure: Reply | None) -> bool:
+        """gh deletes a release that it made as a draft only to upload to it, if it then cannot finish."""
+        if failure is None:
+            return bool(self.assets) and not self.wanted.facts["draft"]
+        return sounds_unclear(failure.err.decode(errors="replace").partition("cleaning up draft failed")[2])
 
     def was_preempted(self, rejection: Reply) -> bool:
         """`gh api` prints the reason as JSON."""

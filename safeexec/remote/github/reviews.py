@@ -12,7 +12,16 @@ from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate, read_body
 from safeexec.remote.github.objects import Json, author, fingerprint, moment, tidy
 from safeexec.remote.github.repository import Repository
-from safeexec.remote.github.threads import Thread, ThreadCreate, ThreadFinder, describe, read_thread
+from safeexec.remote.github.threads import (
+    REVIEW,
+    REVIEW_STATES,
+    Thread,
+    ThreadCreate,
+    ThreadFinder,
+    describe,
+    read_thread,
+    review_name,
+)
 from safeexec.remote.ledger import Intent
 from safeexec.remote.sending import Reply
 
@@ -20,12 +29,11 @@ if TYPE_CHECKING:
     from safeexec.remote.github.client import Client
 
 _EVENTS = {"approve": "APPROVE", "request-changes": "REQUEST_CHANGES", "comment": "COMMENT"}
-_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 _NAMES = {"APPROVE": "approval of", "REQUEST_CHANGES": "request for changes to", "COMMENT": "review of"}
 
 
 class ReviewFinder(ThreadFinder):
-    kind = "review"
+    kind = REVIEW
 
     def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterator[Json]:
         sent = {(state, facts["body"]) for facts in intent.facts for state in (facts["state"], "DISMISSED")}
@@ -45,7 +53,8 @@ class ReviewFinder(ThreadFinder):
         if item["state"] == "DISMISSED" or item["commit_id"] != pull["head"]["sha"]:
             return False
         for later in (review for review in self.reviews(hub, number) if review["id"] > item["id"]):
-            if author(later) != author(item) or later["state"] not in ("COMMENTED", "PENDING"):
+            is_overruled = item["state"] != "COMMENTED" and later["state"] not in ("COMMENTED", "PENDING")
+            if author(later) != author(item) or is_overruled:
                 return False
         comments = self.comments_since(hub, pull, moment(item["submitted_at"]))
         return not any(self.is_reply(hub, comment) for comment in comments)
@@ -66,13 +75,12 @@ class ReviewCreate(ThreadCreate):
                 raise NotACreate
             payload = {"event": events[0], "body": read_body(call)}
         event, body = str(payload.get("event")), tidy(payload.get("body"))
-        if event not in _STATES:  # a pending review, of which GitHub allows only one
+        if event not in REVIEW_STATES:  # a pending review, of which GitHub allows only one
             raise NotACreate
-        facts = {"thread": thread, "state": _STATES[event], "body": fingerprint(body)}
-        # A verdict in other words is the same verdict. A remark in other words is another remark.
-        name = facts["body"] if event == "COMMENT" else event
+        state = REVIEW_STATES[event]
+        facts = {"thread": thread, "state": state, "body": fingerprint(body)}
         what = f"{_NAMES[event]} {describe(thread)}"
-        self._want(what, str(name), payload | {"body": body}, facts, "comment_repeat_seconds")
+        self._want(what, review_name(state, body), payload | {"body": body}, facts, "comment_repeat_seconds")
 
     def output(self, found: Found, inquiry: Inquiry) -> Reply:
         return super().output(found, inquiry) if self.call.verb == "api" else Reply(0)

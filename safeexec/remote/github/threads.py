@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 # A number, or the `owner:branch` labels that a pull request may have: resolving those would cost a request.
 Thread = int | list[str]
-COMMENT = "comment"
+COMMENT, REVIEW = "comment", "review"
+REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 _URL = re.compile(r"https?://([^/]+)/([^/]+)/([^/]+)/(?:issues|pull)/(\d{1,18})(?!\d)", re.ASCII)
 _COMMENTS = "comments(last: 100) { nodes { url createdAt } }"
 _LATEST_COMMENTS = f"""query($owner: String!, $name: String!, $number: Int!) {{
@@ -59,6 +60,11 @@ def read_thread(call: Call, repository: Repository) -> Thread:
 
 def describe(thread: Thread) -> str:
     return f"#{thread}" if isinstance(thread, int) else f"the pull request from {thread[0].partition(':')[2]}"
+
+
+def review_name(state: str, body: str) -> str:
+    """A verdict in other words is the same verdict. A remark in other words is another remark."""
+    return fingerprint(body) if state == "COMMENTED" else state
 
 
 class ThreadFinder(GitHubFinder):
@@ -100,10 +106,13 @@ class ThreadFinder(GitHubFinder):
         listed = self.listed_comments(hub, thread["number"], since)
         return [*listed, *self.unlisted_comments(hub, thread, since, listed)]
 
-    def is_reply(self, hub: Client, comment: Json) -> bool:
-        """A comment that we sent ourselves is none: a line that posts two may be run again whole."""
-        key = key_for(COMMENT, self.repository, fingerprint(comment["body"]))
-        return not (hub.inquiry.ledger.with_key(key) and by_us(hub, comment))
+    def is_reply(self, hub: Client, item: Json) -> bool:
+        """A comment or review that we sent ourselves is none: a line that posts two may be run again whole."""
+        body = fingerprint(item["body"])
+        kind, name = (REVIEW, review_name(item["state"], item["body"])) if "state" in item else (COMMENT, body)
+        intents = hub.inquiry.ledger.with_key(key_for(kind, self.repository, name))
+        was_sent = any(facts["body"] in (None, body) for intent in intents for facts in intent.facts)
+        return not (was_sent and by_us(hub, item))
 
     def comment_path(self, url: str) -> str:
         return f"{self.repository.path}/issues/comments/{int(url.rpartition('-')[2])}"
@@ -111,7 +120,7 @@ class ThreadFinder(GitHubFinder):
     def reviews(self, hub: Client, number: int) -> list[Json]:
         return list(hub.pages(f"{self.repository.path}/pulls/{number}/reviews"))
 
-    def head_moved_after(self, hub: Client, number: int, when: float, last_comment: float) -> bool:
+    def head_moved_after(self, hub: Client, number: int, when: float, last_word: float) -> bool:
         """Nothing records the head that a comment saw. Where pushes cannot be read, any other change counts as one."""
         pull = hub.get(f"{self.repository.path}/pulls/{number}")
         if moment(pull["updated_at"]) <= when:
@@ -120,7 +129,7 @@ class ThreadFinder(GitHubFinder):
             with suppress(Refused):
                 pushes = hub.pages(f"repos/{source['full_name']}/activity", ref=f"refs/heads/{pull['head']['ref']}")
                 return moment(next(pushes, {}).get("timestamp")) > when
-        return moment(pull["updated_at"]) > last_comment
+        return moment(pull["updated_at"]) > last_word
 
 
 class ThreadCreate(GhCreate):
