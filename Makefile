@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 INSTALLED := .venv/installed
-BENCHMARKS ?= speed policy review lone_agent waking hooks
+BENCHMARKS ?= speed policy review lone_agent waking hooks outcomes
 CLIENTS ?= claude codex opencode pi omp gemini mini gptme
 
 .PHONY: test test-slow test-clients lint demo bench soak soak-remote cassettes

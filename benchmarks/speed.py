@@ -1,7 +1,4 @@
-"""What safeexec adds to a line, beside a guard that only reads its text.
-
-The peer is cc-safety-net, run as a PreToolUse hook on the same line. Ours is the time added to plain bash.
-"""
+"""The time that safeexec adds to plain bash, beside the peer's time on the same line."""
 
 import json
 import re
@@ -11,11 +8,10 @@ import sys
 import time
 from contextlib import closing
 
+from benchmarks.peer import hook_call
 from benchmarks.timing import ROUNDS, Case, medians, report, sealed_world, timed
-from tests.node import installed_from_npm
 from tests.world import PROJECT, SAFEEXEC, World
 
-PEER = "cc-safety-net@2.4.5"
 READ_ONLY = ("ls -la", "git status", "grep -rn return d0 | head")
 WRITING = "touch ~/stamp"
 AGENT = {"SAFEEXEC_SESSION": "agent"}
@@ -42,9 +38,8 @@ def in_claudes_wrapper(world: World, line: str) -> str:
 
 
 def peer(world: World, line: str) -> Case:
-    call = {"session_id": "s", "cwd": str(world.repo), "hook_event_name": "PreToolUse", "tool_name": "Bash"}
-    hook = [str(installed_from_npm(PEER)), "hook", "--coding-cli"]
-    return timed(world, hook, stdin=json.dumps(call | {"tool_input": {"command": line}}))
+    argv, stdin = hook_call(world, line)
+    return timed(world, argv, stdin=stdin)
 
 
 def fill_history(world: World, home: str) -> None:
