@@ -97,13 +97,13 @@ def _record(keeper: Connection) -> None:
     variables = {name: value for name, value in line.variables.items() if name not in _FOR_ONE_LINE_SHELLS}
     # This process ends with the line, so it stands for the shell that holds a whole line's leases.
     hold = (
-        [f"{folder}/.safeexec-caught", str(os.getpid()), wanted]
+        [f"{folder}/{shims.CAUGHT}", str(os.getpid()), wanted]
         if (wanted := line.variables.get(shims.HOLD_VARIABLE))
         else []
     )
     variables[caller.LINE_VARIABLE] = line.context.encode()
     variables["BASH_ENV"] = shims.with_shims(dict(os.environ), folder)["BASH_ENV"]
-    keeper.send(Opened(line.refused, variables, folder, f"{folder}/.safeexec-start", hold))
+    keeper.send(Opened(line.refused, variables, folder, f"{folder}/{shims.OWN_BASH_ENV}", hold))
     status, remarks = keeper.recv(), list[str]()
     if line.context.id:
         status, remarks = finish_line(line.context.id, status, line.policy, line.context.session)

@@ -2,12 +2,12 @@
 
 from safeexec.errors import StateError
 from safeexec.light import Callable, cached_property, dataclass, field
-from safeexec.policy.compiled import Policy
+from safeexec.policy.compiled import Policy, load_policy
 from safeexec.snapshots import catalog
 from safeexec.state.caller import LineContext
 from safeexec.state.database import connect
 from safeexec.worktree.files import TICK, born
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, find_repository
 from safeexec.worktree.scan import Scan
 from safeexec.worktree.workspace import Workspace
 
@@ -40,6 +40,13 @@ class Step:
     @cached_property
     def workspace(self) -> Workspace:
         return Workspace(self.line)
+
+    def policies(self) -> list[Policy]:
+        """The line's, and that of the repository that the step runs in."""
+        here = find_repository(self.cwd) if self.cwd else None
+        if here and here.top != self.line.worktree:
+            return [self.policy, load_policy(here.top, here.common_dir)]
+        return [self.policy]
 
     def scan(self, repository: Repository) -> Scan:
         if repository.top not in self.scans:

@@ -8,7 +8,6 @@ from safeexec.light import Callable, dataclass, field
 from safeexec.policy.compiled import Policy, load_policy
 from safeexec.policy.deciding import Match, strictest_rule
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest
-from safeexec.worktree.repository import find_repository
 
 
 @dataclass
@@ -77,14 +76,12 @@ def _unless_paused(judgement: Judgement) -> Judgement:
 
 
 def _rule(step: Step, git: GitCall | None) -> Match | None:
-    """Of the line's policy, and that of the repository that the step runs in. An alias counts as what it stands for."""
-    here = find_repository(step.cwd) if step.cwd else None
-    policies = [step.policy]
-    if here and here.top != step.line.worktree:
-        policies.append(load_policy(here.top, here.common_dir))
+    """An alias counts as what it stands for."""
     spellings = [step.argv, ["git", git.verb, *git.args]] if git and git.verb else [step.argv]
     found = (
-        strictest_rule(policy, argv, step.cwd, step.line.home, step.env) for policy in policies for argv in spellings
+        strictest_rule(policy, argv, step.cwd, step.line.home, step.env)
+        for policy in step.policies()
+        for argv in spellings
     )
     return max(filter(None, found), key=lambda rule: VERDICTS.index(_rule_verdict(rule)), default=None)
 

@@ -24,10 +24,10 @@ INDEX_WRITERS = (
 _COMMON_READERS = "rev-parse | rev-list | log | show | diff | ls-files | ls-tree | cat-file | config | describe | grep"
 # git's shim sets this for a step that may meet another at the index.
 CONTENDED_VARIABLE = "SAFEEXEC_CONTENDED"
-_OWN_BASH_ENV, _CHAINED_BASH_ENV = ".safeexec-start", ".safeexec-start-after-users"
+OWN_BASH_ENV, _CHAINED_BASH_ENV = ".safeexec-start", ".safeexec-start-after-users"
 _USERS_BASH_ENV = "SAFEEXEC_BASH_ENV"
 # The words that bash catches with functions, and the shim that those hand over to.
-CATCH_VARIABLE, _CAUGHT = "SAFEEXEC_CATCH", ".safeexec-caught"
+CATCH_VARIABLE, CAUGHT = "SAFEEXEC_CATCH", ".safeexec-caught"
 # For the line's own shell: the caught words that may exec, and the leases that it holds throughout.
 EXEC_VARIABLE, HOLD_VARIABLE = "SAFEEXEC_CATCH_EXEC", "SAFEEXEC_HOLD"
 _LINE_VARIABLES = (
@@ -81,21 +81,21 @@ def _mark_as_used(folder: str) -> None:
 
 def _is_whole(folder: str, names: list[str]) -> bool:
     """A power cut can leave a shim empty, and a cleaner of old files can take one."""
-    found = [look(f"{folder}/{name}") for name in (*names, _OWN_BASH_ENV)]
+    found = [look(f"{folder}/{name}") for name in (*names, OWN_BASH_ENV)]
     return is_shim_folder(folder) and all(info and info.st_size for info in found)
 
 
 def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
     """Racing lines write the same bytes. The marker comes last, and says that the folder is whole."""
     paths.make_folder(folder)
-    for name in [*names, _CAUGHT]:
+    for name in [*names, CAUGHT]:
         paths.write_atomically(f"{folder}/{name}", os.fsencode(_shim(folder, name, policy)), 0o700)
     # Refusals suggest `safeexec …`, which has to work even where the agent's PATH lacks it.
     launcher = f'#!/bin/bash -p\nexec {_sh_quote(paths.launcher_folder() + "/safeexec")} "$@"\n'
     paths.write_atomically(f"{folder}/safeexec", os.fsencode(launcher), 0o700)
     start = (_script("bash_env") + _script("leases")).replace("@NAMES@", quote(" ".join(names)))
     start = start.replace("@QUOTED_SHIMS@", quote(quote(folder))).replace("@SHIMS@", quote(folder))
-    paths.write_atomically(f"{folder}/{_OWN_BASH_ENV}", os.fsencode(start))
+    paths.write_atomically(f"{folder}/{OWN_BASH_ENV}", os.fsencode(start))
     paths.write_atomically(f"{folder}/{_CHAINED_BASH_ENV}", os.fsencode(_READ_USERS_BASH_ENV + start))
     paths.write_atomically(f"{folder}/{SHIM_MARKER}", b"")
 
@@ -120,7 +120,7 @@ def _shim(folder: str, name: str, policy: Policy) -> str:
         own_test = f'{turns}\n_se_contended "$@" && {CONTENDED_VARIABLE}=1 _se_judge "$@"\n{own_test}'
         if not policy.triggers(name):
             own_test = f"case ${{1-}} in {_COMMON_READERS}) {run_real} ;; esac\n{own_test}"
-    own_test += '_se_judge "$@"\n' * (name == _CAUGHT)
+    own_test += '_se_judge "$@"\n' * (name == CAUGHT)
     return f"{first_line}\n{header}\n{_script('find')}\n{own_test}{in_shell(policy.triggers(name), run_real)}"
 
 
@@ -139,7 +139,7 @@ def without_shims(env: dict[str, str]) -> dict[str, str]:
     if "PATH" in env:
         env["PATH"] = ":".join(folder for folder in env["PATH"].split(":") if not is_shim_folder(folder))
     users = env.pop(_USERS_BASH_ENV, "")
-    if os.path.basename(env.get("BASH_ENV", "")) in (_OWN_BASH_ENV, _CHAINED_BASH_ENV):
+    if os.path.basename(env.get("BASH_ENV", "")) in (OWN_BASH_ENV, _CHAINED_BASH_ENV):
         env.pop("BASH_ENV")
         env.update({"BASH_ENV": users} if users else {})
     return env
@@ -163,5 +163,5 @@ def with_shims(env: dict[str, str], folder: str) -> dict[str, str]:
         env[_USERS_BASH_ENV] = env["BASH_ENV"]
     # bash expands the value of BASH_ENV.
     escaped = "".join("\\" * (char in "\\$`") + char for char in folder)
-    env["BASH_ENV"] = f"{escaped}/{_CHAINED_BASH_ENV if _USERS_BASH_ENV in env else _OWN_BASH_ENV}"
+    env["BASH_ENV"] = f"{escaped}/{_CHAINED_BASH_ENV if _USERS_BASH_ENV in env else OWN_BASH_ENV}"
     return env

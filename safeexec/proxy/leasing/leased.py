@@ -3,10 +3,9 @@
 import os
 
 from safeexec.effects.step import Step
-from safeexec.policy.compiled import Policy, load_policy
+from safeexec.policy.compiled import Policy
 from safeexec.policy.deciding import Match, leases_for
 from safeexec.process import is_shim_folder
-from safeexec.worktree.repository import find_repository
 
 _CONTAINERS = ("docker", "docker-compose", "podman")
 
@@ -28,12 +27,7 @@ def leases_of(step: Step) -> list[Match]:
 
 
 def policies_with_leases(step: Step) -> list[Policy]:
-    """Of the line's policy, and that of the repository that the step runs in."""
-    here = find_repository(step.cwd) if step.cwd else None
-    policies = [step.policy]
-    if here and here.top != step.line.worktree:
-        policies.append(load_policy(here.top, here.common_dir))
-    return [policy for policy in policies if policy.leases]
+    return [policy for policy in step.policies() if policy.leases]
 
 
 def _in_a_containers_shell(step: Step) -> list[list[str]]:
