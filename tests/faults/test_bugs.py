@@ -1,12 +1,8 @@
 """A bug in safeexec gives one line and the path of a log, and lets no risky step through."""
 
-import shutil
-import sys
-from pathlib import Path
-
 import pytest
 
-from tests.world import BIN, PROJECT
+from tests.installed import install_copy
 
 
 @pytest.fixture
@@ -15,16 +11,7 @@ def with_a_bug_in(world):
 
     def install(module):
         prefix = world.home / "buggy"
-        site = prefix / Path(sys.modules["pytest"].__file__).parent.parent.relative_to(sys.prefix)
-        shutil.copytree(PROJECT / "safeexec", site / "safeexec")
-        shutil.copytree(PROJECT / "policies", site / "safeexec/policies")
-        (site / "libraries.pth").write_text(str(Path(pytest.__file__).parent.parent))
-        (site / "safeexec" / module).write_text("raise KeyError('a bug')\n")
-        shutil.copy(BIN.parent / "pyvenv.cfg", prefix)
-        (prefix / "bin").mkdir()
-        (prefix / "bin/python").symlink_to(Path(sys.executable).resolve())
-        for name in ("safeexec", "safeexec-python"):
-            shutil.copy(BIN / name, prefix / "bin")
+        (install_copy(prefix) / module).write_text("raise KeyError('a bug')\n")
         return str(prefix / "bin/safeexec")
 
     return install

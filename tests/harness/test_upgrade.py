@@ -1,13 +1,10 @@
 """An upgrade in place, while a line or a Shell is running."""
 
-import shutil
-import sys
-from pathlib import Path
-
 import pytest
 
 from tests.harness.client import WORK
-from tests.world import BIN, PROJECT, undo_id
+from tests.installed import install_copy
+from tests.world import undo_id
 
 # The next release renames things that both opening and closing a line use.
 UPGRADE = """find "$PACKAGE" -name '*.py' -exec sed -i -E 's/\\b(find_repository|Policy)\\b/\\1_2/g' {} +"""
@@ -17,13 +14,7 @@ UPGRADE = """find "$PACKAGE" -name '*.py' -exec sed -i -E 's/\\b(find_repository
 def installed(dirty):
     """The bin folder of a copy of safeexec."""
     prefix = dirty.home / "installed"
-    site = prefix / f"lib/python3.{sys.version_info[1]}/site-packages"
-    shutil.copytree(PROJECT / "safeexec", site / "safeexec")
-    (site / "policies").symlink_to(PROJECT / "policies")
-    (site / "libraries.pth").write_text(str(Path(pytest.__file__).parent.parent))
-    dirty.sh(f"""cd '{prefix}'; mkdir bin; cp '{BIN}'/safeexec* bin; cp '{BIN}'/../pyvenv.cfg .
-        ln -s '{Path(sys.executable).resolve()}' bin/python""")
-    dirty.env["PACKAGE"] = str(site / "safeexec")
+    dirty.env["PACKAGE"] = str(install_copy(prefix))
     return prefix / "bin"
 
 

@@ -1,12 +1,10 @@
 """Start-up is the whole cost, so what a line imports is pinned."""
 
 import re
-import sys
-from pathlib import Path
 
 import pytest
 
-from tests.world import BIN, PROJECT
+from tests.installed import install_copy
 
 HEAVY = {"re", "enum", "typing", "dataclasses", "pathlib", "json", "subprocess", "functools", "collections", "hashlib"}
 LIBRARIES = {"pydantic", "typer", "rich", "ghapi", "tenacity", "tree_sitter", "pexpect"}
@@ -15,13 +13,7 @@ LIBRARIES = {"pydantic", "typer", "rich", "ghapi", "tenacity", "tree_sitter", "p
 def imported_by(world, line):
     """By the proxy and by its steps. An installed package starts without `site`, which imports more."""
     prefix = world.home / "installed"
-    site = prefix / f"lib/python3.{sys.version_info[1]}/site-packages"
-    site.mkdir(parents=True)
-    (site / "safeexec").symlink_to(PROJECT / "safeexec")
-    (site / "policies").symlink_to(PROJECT / "policies")
-    (site / "libraries.pth").write_text(str(Path(pytest.__file__).parent.parent))
-    world.sh(f"""cd '{prefix}'; mkdir bin; cp '{BIN}'/safeexec '{BIN}'/safeexec-python bin; cp '{BIN}'/../pyvenv.cfg .
-        ln -s '{Path(sys.executable).resolve()}' bin/python""")
+    install_copy(prefix)
     boot = prefix / "bin/safeexec-python"
     note = f"sys.addaudithook(lambda name, args: name == 'import' and print(args[0], file=open('{prefix}/seen', 'a')))"
     boot.write_text(re.sub("^import sys$", f"import sys\n{note}", boot.read_text(), flags=re.MULTILINE))
