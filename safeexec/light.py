@@ -5,17 +5,15 @@ mypy checks callers against the real ones. Only what is written here works: a da
 
 from __future__ import annotations
 
+from safeexec.startup import Callable, Iterator, quote_json, signal
+
 __all__ = ["Callable", "Iterator", "cached_property", "dataclass", "field", "signal", "to_json"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import signal
-    from collections.abc import Callable, Iterator
     from dataclasses import dataclass, field
     from functools import cached_property
 else:
-    import _signal as signal
-    from _collections_abc import Callable, Iterator
 
     class field:
         def __init__(self, *, default_factory):
@@ -44,7 +42,5 @@ else:
 
 
 def to_json(rows: list[dict[str, str]]) -> str:
-    from _json import encode_basestring_ascii as quoted
-
-    members = [", ".join(f"{quoted(key)}: {quoted(value)}" for key, value in row.items()) for row in rows]
+    members = [", ".join(f"{quote_json(key)}: {quote_json(value)}" for key, value in row.items()) for row in rows]
     return "[" + ", ".join(f"{{{one}}}" for one in members) + "]"

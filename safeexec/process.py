@@ -1,10 +1,10 @@
 """Find and run programs. `subprocess` costs more to import than a whole line may take, and closes inherited files."""
 
-import _signal  # type: ignore[import-not-found]  # `signal` imports enum
 import os
 import time
 
 from safeexec.errors import FAULT, REFUSED
+from safeexec.startup import signal as _signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

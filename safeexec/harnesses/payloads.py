@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import _json
 import os
 
 from safeexec.errors import SafeexecError
 from safeexec.proxy.calls import fingerprint
+from safeexec.startup import parse_json, quote_json
 from safeexec.state import caller
 
 TYPE_CHECKING = False
@@ -45,22 +45,15 @@ _EDIT_TOOLS = (
 _OTHER_CLIENTS = ("cursor_version", "conversation_id", "toolName", "sessionId", "hook_source")
 
 
-class _Options:
-    """What the C scanner asks of a decoder."""
-
-    strict, object_hook, object_pairs_hook = False, None, None
-    parse_float, parse_int, parse_constant = float, int, float
-
-
 def parse(data: bytes) -> dict[str, Any]:
     if len(data) > MOST_BYTES:
         raise SafeexecError(f"the hook's input is over {MOST_BYTES // 1_000_000} MB")
     text = os.fsdecode(data).removeprefix("\ufeff").strip()
     try:
-        fields, end = _json.make_scanner(_Options())(text, 0)  # type: ignore[arg-type]
-    except Exception:  # Without `json` loaded, the scanner's errors are of several kinds.
-        fields, end = None, 0
-    if not isinstance(fields, dict) or end != len(text):
+        fields = parse_json(text)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
         raise SafeexecError("the hook's input is not a JSON object. A harness sends one on stdin")
     return fields
 
@@ -159,4 +152,4 @@ def warning(text: str) -> str:
 def _object(**members: str) -> str:
     # Codex rejects the lone surrogates that stand for bytes of a file name.
     texts = {name: text.encode("utf-8", "replace").decode() for name, text in members.items()}
-    return "{" + ", ".join(f'"{name}": {_json.encode_basestring_ascii(text)}' for name, text in texts.items()) + "}"
+    return "{" + ", ".join(f'"{name}": {quote_json(text)}' for name, text in texts.items()) + "}"

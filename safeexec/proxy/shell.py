@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]
 import os
 
 from safeexec import wording
@@ -12,6 +11,7 @@ from safeexec.proxy.foresight.hiding import may_reach_a_shim
 from safeexec.proxy.line import OpenLine, open_line
 from safeexec.proxy.upgrades import finish_line
 from safeexec.shelltext.wrappers import Wrapped, is_housekeeping, unwrap_line
+from safeexec.startup import signal as _signal
 from safeexec.state import caller, paths
 from safeexec.state.locks import crowd_sign
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 
 from safeexec.errors import StateError
+from safeexec.startup import load_sqlite
 from safeexec.state import paths
-from safeexec.state.driver import sqlite
 from safeexec.state.locks import Lock
 from safeexec.wording import quote
+
+sqlite = load_sqlite()
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

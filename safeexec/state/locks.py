@@ -4,6 +4,7 @@ import os
 import time
 
 from safeexec.errors import StateError
+from safeexec.startup import short_digest
 from safeexec.state import paths
 
 _lines_file: dict[str, int] = {}
@@ -19,9 +20,7 @@ def _open(name: str) -> int:
 
 def lock_name(kind: str, subject: str) -> str:
     """A file name for any text."""
-    from _blake2 import blake2b  # `hashlib` loads OpenSSL
-
-    return f"{kind}-{blake2b(os.fsencode(subject), digest_size=12).hexdigest()}"
+    return f"{kind}-{short_digest(os.fsencode(subject))}"
 
 
 def crowd_sign() -> str:

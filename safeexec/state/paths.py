@@ -4,6 +4,7 @@ import os
 import sys
 
 from safeexec.errors import StateError
+from safeexec.startup import short_digest
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _pinned: dict[str, str] = {}
@@ -165,9 +166,7 @@ def installed_programs(search: str) -> str:
 
 
 def _name_for(text: str) -> str:
-    from _blake2 import blake2b  # `hashlib` loads OpenSSL
-
-    return blake2b(os.fsencode(text), digest_size=12).hexdigest()
+    return short_digest(os.fsencode(text))
 
 
 def make_folder(path: str) -> str:

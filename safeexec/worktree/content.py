@@ -1,5 +1,7 @@
 """Compare versions of a file by the lines that they hold. On the start-up path."""
 
+from safeexec.startup import hex_digest
+
 _WORD_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_" + bytes(range(128, 256))
 _TO_WORDS = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
 _BY_LINE_UP_TO = 8_000_000
@@ -11,12 +13,7 @@ def blob_id(data: bytes, object_format: str) -> str:
 
 
 def digest(data: bytes, algorithm: str = "sha1") -> str:
-    try:
-        # hashlib loads OpenSSL, which costs more than hashing a small file.
-        new = getattr(__import__(f"_{algorithm}"), algorithm)
-    except ImportError:
-        new = getattr(__import__("hashlib"), algorithm)
-    return str(new(data).hexdigest())
+    return hex_digest(data, algorithm)
 
 
 def format_of(oid: str) -> str:

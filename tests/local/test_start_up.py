@@ -1,22 +1,49 @@
 """Start-up is the whole cost, so what a line imports is pinned."""
 
+import json
 import re
 
 import pytest
 
 from tests.installed import install_copy
+from tests.world import PROJECT, undo_id
 
 HEAVY = {"re", "enum", "typing", "dataclasses", "pathlib", "json", "subprocess", "functools", "collections", "hashlib"}
 LIBRARIES = {"pydantic", "typer", "rich", "ghapi", "tenacity", "tree_sitter", "pexpect"}
+
+# Spoils each private module for safeexec's own imports. The standard library keeps the real ones, as after a release.
+SPOIL = """
+import builtins
+def changed(*args, **named):
+    raise TypeError("the signature has changed")
+def spoiling(name, *args, real=builtins.__import__):
+    importer = sys._getframe(1).f_globals["__name__"].partition(".")[0]
+    if importer not in ("safeexec", "__main__") or name[:1] != "_" or name == "__future__" or name not in {names}:
+        return real(name, *args)
+    print(name, file=open("{seen}", "a"))
+    if "{how}" == "missing":
+        raise ModuleNotFoundError(name)
+    module = type(sys)(name)
+    if "{how}" == "changed" and name != "_collections_abc":
+        vars(module).update({{key: changed if callable(value) else value for key, value in vars(real(name)).items()}})
+    return module
+builtins.__import__ = spoiling
+"""
+PRIVATE = {"_frozen_importlib_external", "_signal", "_collections_abc", "_json", "_blake2", "_sha1", "_functools"}
+
+
+def install_with_prelude(prefix, code):
+    """Install a copy whose every process runs `code` first."""
+    install_copy(prefix)
+    boot = prefix / "bin/safeexec-python"
+    boot.write_text(boot.read_text().replace("\nimport sys\n", f"\nimport sys\n{code}\n", 1))
 
 
 def imported_by(world, line):
     """By the proxy and by its steps. An installed package starts without `site`, which imports more."""
     prefix = world.home / "installed"
-    install_copy(prefix)
-    boot = prefix / "bin/safeexec-python"
     note = f"sys.addaudithook(lambda name, args: name == 'import' and print(args[0], file=open('{prefix}/seen', 'a')))"
-    boot.write_text(re.sub("^import sys$", f"import sys\n{note}", boot.read_text(), flags=re.MULTILINE))
+    install_with_prelude(prefix, note)
     for _ in range(2):
         (prefix / "seen").write_text("")
         world.run([prefix / "bin/safeexec", "-c", line])
@@ -37,6 +64,39 @@ def test_nothing_heavy_is_imported(world, line, reaches):
     modules = imported_by(world, line)
     assert reaches in modules
     assert not modules & (HEAVY | LIBRARIES)
+
+
+@pytest.mark.parametrize(
+    ("how", "names"),
+    [
+        ("missing", PRIVATE),
+        ("empty", PRIVATE),
+        ("changed", PRIVATE),
+        ("missing", {"_sqlite3"}),
+        ("changed", {"_sqlite3"}),
+    ],
+)
+def test_lines_and_hooks_outlive_private_modules(world, how, names):
+    prefix = world.home / "installed"
+    install_with_prelude(prefix, SPOIL.format(how=how, names=names, seen=prefix / "seen"))
+    safeexec = prefix / "bin/safeexec"
+    world.sh("echo edit >> README.md")
+    assert world.run([safeexec, "-c", "true; git checkout -- ."]).returncode == 77
+    call = {"hook_event_name": "PreToolUse", "session_id": "s", "tool_use_id": "t", "cwd": str(world.repo)}
+    call |= {"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}, "list": [1]}
+    reply = world.run([safeexec, "hook", "claude"], stdin=json.dumps(call))
+    assert json.loads(reply.stdout)["hookSpecificOutput"]["permissionDecision"] == "deny"
+    lost = world.run([safeexec, "-c", ": > README.md"])
+    assert world.verb("undo", undo_id(lost.stderr)).returncode == 0
+    assert world.read("README.md") == "# Demo\nedit\n"
+    assert set((prefix / "seen").read_text().split()) == names
+
+
+def test_only_one_module_imports_private_names():
+    private = re.compile(r"""^\s*(?:import|from) _[a-z]|__import__\(f?["']_""", re.MULTILINE)
+    assert [path.name for path in PROJECT.glob("safeexec/**/*.py") if private.search(path.read_text())] == [
+        "startup.py"
+    ]
 
 
 def test_a_read_only_line_gets_shims_only_where_they_can_matter(world):
