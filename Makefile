@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-INSTALLED := .venv/installed
 BENCHMARKS ?= speed policy review lone_agent waking hooks outcomes
 CLIENTS ?= claude codex opencode pi omp gemini mini gptme
 
@@ -22,15 +21,13 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry safeexec
 
 demo: $(READY)
 	$(BIN)/safeexec demo
 
-# An editable install starts more slowly than the one that users have.
 bench: $(READY)
-	$(PYTHON) -m venv $(INSTALLED)
-	$(INSTALLED)/bin/pip install -q --disable-pip-version-check . pytest
-	missed=0; for name in $(BENCHMARKS); do $(INSTALLED)/bin/python -m benchmarks.$$name || missed=1; done; exit $$missed
+	missed=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 soak: soak-remote
 	KILLS=1000 $(BIN)/pytest -qs tests/faults/test_kills.py

@@ -10,7 +10,7 @@ from contextlib import closing
 
 from benchmarks.peer import hook_call
 from benchmarks.timing import ROUNDS, Case, medians, report, sealed_world, timed
-from tests.world import PROJECT, SAFEEXEC, World
+from tests.world import PROJECT, PYTHON, SAFEEXEC, World
 
 READ_ONLY = ("ls -la", "git status", "grep -rn return d0 | head")
 WRITING = "touch ~/stamp"
@@ -99,7 +99,7 @@ def beside_the_peer(world: World) -> list[bool]:
 
 
 def beside_python(world: World) -> list[bool]:
-    ours, python = [SAFEEXEC, "-c", READ_ONLY[0]], [sys.executable, "-c", "pass"]
+    ours, python = [SAFEEXEC, "-c", READ_ONLY[0]], [PYTHON, "-c", "pass"]
     took = medians({"ours": timed(world, ours, env=AGENT), "python": timed(world, python)})
     return [report("read-only, in all / python -c pass", took["ours"], took["python"], 2.5)]
 
@@ -124,7 +124,7 @@ def beside_bash(world: World) -> list[bool]:
 
 def memory(world: World) -> list[bool]:
     script = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
-    peak = int(world.run([sys.executable, "-IS", "-c", script, SAFEEXEC, "-c", WRITING], env=AGENT).stdout)
+    peak = int(world.run([PYTHON, "-IS", "-c", script, SAFEEXEC, "-c", WRITING], env=AGENT).stdout)
     return [report("peak memory of a writing line's largest process / 30 MB", peak * 1024 / 1e6, 30, 1, "MB")]
 
 

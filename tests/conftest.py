@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
-from tests.world import REPOSITORY, World
+from tests.world import BIN, PYTHON, REPOSITORY, World
 
 
 @pytest.fixture(scope="session")
 def compiled_policy(tmp_path_factory):
     """Each new state home would import pydantic to validate the shipped policy. Do that once."""
     world = World(tmp_path_factory.mktemp("policy"))
-    done = world.run([sys.executable, "-c", "from safeexec.policy.compiled import load_policy; load_policy()"])
+    done = world.run([PYTHON, "-c", "from safeexec.policy.compiled import load_policy; load_policy()"])
     assert done.returncode == 0, done.stderr
     return world.state / "cache"
 
@@ -31,7 +31,12 @@ def world(empty_world):
 
 @pytest.fixture
 def sealed_process(empty_world, monkeypatch):
-    """For tests that call the library: this process's own environment becomes the world's."""
+    """For tests that call the library: this process's own environment becomes the world's.
+
+    The programs that the library starts are those of the bare install.
+    """
+    monkeypatch.setattr(sys, "executable", PYTHON)
+    monkeypatch.setattr(sys, "argv", [str(BIN / "safeexec-python")])
     for name in list(os.environ):
         if not name.startswith("PYTEST_"):
             monkeypatch.delenv(name)

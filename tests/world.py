@@ -13,12 +13,18 @@ from pathlib import Path
 import pytest
 
 from safeexec.process import is_shim_folder
+from tests import installed
 
-PROJECT = Path(__file__).parent.parent
-BIN = Path(sys.executable).parent
+PROJECT = installed.PROJECT
+# The product always runs from a bare install of the current source.
+BIN = installed.refresh()
+PYTHON = str(BIN / "python")
+DEVELOPMENT_TOOLS = str(Path(sys.executable).parent)
 SAFEEXEC = str(BIN / "safeexec")
 # The suite may itself be running through safeexec.
-PATH = ":".join([str(BIN), *(folder for folder in os.environ["PATH"].split(":") if not is_shim_folder(folder))])
+PATH = ":".join(
+    [str(BIN), DEVELOPMENT_TOOLS, *(folder for folder in os.environ["PATH"].split(":") if not is_shim_folder(folder))]
+)
 
 REPOSITORY = r"""
 git init -q --bare -b main origin.git

@@ -1,13 +1,11 @@
 """`safeexec.run`."""
 
-import sys
-
 import pytest
 
 import safeexec
 from tests.api.support import DIRTY, alive
 from tests.waiting import until
-from tests.world import undo_id
+from tests.world import PYTHON, undo_id
 
 
 @pytest.fixture
@@ -65,7 +63,7 @@ def test_a_line_longer_than_an_argument_can_be(world, run):
 
 def test_a_host_that_runs_inside_a_line_outlives_a_refusal(world):
     world.sh(DIRTY)
-    done = world.line(f"{sys.executable} -c \"import safeexec; print(safeexec.run('git checkout -- .').refused)\"")
+    done = world.line(f"{PYTHON} -c \"import safeexec; print(safeexec.run('git checkout -- .').refused)\"")
     assert (done.returncode, done.stdout) == (0, "True\n")
     assert len(world.query("SELECT DISTINCT session FROM lines")) == 1
 
@@ -89,4 +87,4 @@ def test_bad_arguments_name_their_cause(empty_world, line, options, error, cause
 
 def test_importing_the_package_imports_nothing_else(empty_world):
     code = "import sys; old = set(sys.modules); import safeexec; print(*set(sys.modules) - old)"
-    assert empty_world.run([sys.executable, "-c", code]).stdout == "safeexec\n"
+    assert empty_world.run([PYTHON, "-c", code]).stdout == "safeexec\n"

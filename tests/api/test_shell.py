@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 import safeexec
 from tests.api.support import DIRTY, alive
 from tests.waiting import until
-from tests.world import REPOSITORY, World, need, undo_id
+from tests.world import PYTHON, REPOSITORY, World, need, undo_id
 
 
 @pytest.fixture
@@ -118,7 +117,7 @@ def test_a_wait_for_input_is_reported_and_can_be_answered(shell):
     assert shell.run("read -t 1 x").status > 128
     assert shell.run("cat").waiting
     assert shell.send("a\n\x04").stdout == "a\n"
-    assert shell.run(f"{sys.executable} -c 'import getpass; getpass.getpass()'; echo after").waiting
+    assert shell.run(f"{PYTHON} -c 'import getpass; getpass.getpass()'; echo after").waiting
     result = shell.run("echo next")
     assert (result.stdout, "was stopped" in result.stderr) == ("next\n", True)
     assert said(shell, "sleep 1; cat & wait") == ""
@@ -135,7 +134,7 @@ def test_an_event_loop_that_waits_for_input_is_reported(shell):
 @pytest.mark.parametrize("wait", ["select([0], [], [])", "p = poll(); p.register(0, POLLIN); p.poll()"])
 @pytest.mark.slow
 def test_a_wait_in_select_or_poll_is_reported_unless_it_is_for_something_else(shell, wait):
-    python = f"{sys.executable} -ISc 'from select import *; {wait}; raise SystemExit(5)'"
+    python = f"{PYTHON} -ISc 'from select import *; {wait}; raise SystemExit(5)'"
     assert shell.run(python, timeout=120).waiting
     assert shell.send("x\n").status == 5
     assert shell.run(f"sleep 1 | {python}").status == 5
@@ -180,5 +179,5 @@ def test_shells_in_threads_disturb_neither_each_other_nor_the_host(tmp_path, com
 
 def test_the_shell_ends_with_its_host(world):
     code = "import os, safeexec; s = safeexec.Shell(); print(s.run('echo $$').stdout, flush=True); os._exit(0)"
-    bash = int(world.run([sys.executable, "-c", code]).stdout)
+    bash = int(world.run([PYTHON, "-c", code]).stdout)
     until(lambda: not alive(bash))

@@ -1,6 +1,5 @@
 import json
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from safeexec.harnesses.patches import patched_files
 from safeexec.shelltext.wrappers import is_housekeeping, unwrap_line
 from tests.harness.client import WORK, Client, first_then_slow
-from tests.world import BIN, undo_id
+from tests.world import BIN, PYTHON, undo_id
 
 CAPTURED = Path(__file__).parents[1] / "shelltext/captured"
 WRAPPER = json.loads((CAPTURED / "claude-code-2.1.358.json").read_text())[0]["text"].partition("eval ls")[0]
@@ -316,7 +315,7 @@ def test_a_hook_imports_nothing_heavy(dirty, client, event, tool):
     client.before("touch warm")
     given = {"command": "touch x", "file_path": "README.md", "old_string": "Demo", "new_string": "x"}
     payload = {"hook_event_name": event, "session_id": "s1", "tool_name": tool, "tool_input": given}
-    argv = [sys.executable, "-IS", "-X", "importtime", BIN / "safeexec-python", "safeexec", "", "hook", "claude"]
+    argv = [PYTHON, "-IS", "-X", "importtime", BIN / "safeexec-python", "safeexec", "", "hook", "claude"]
     done = dirty.run(argv, stdin=json.dumps(payload | {"tool_use_id": "call-1" * (event != "PreToolUse")}))
     imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert (done.stdout, "safeexec.harnesses.hook" in imported) == ("{}\n", True)

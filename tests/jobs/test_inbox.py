@@ -3,17 +3,17 @@
 import json
 import os
 import signal
-import sys
 
 import pytest
 
 from tests.jobs.conftest import listeners, write_policy
 from tests.waiting import until
+from tests.world import PYTHON
 
 
 def post(world, *calls):
     text = "from safeexec.coordination.events import post\n" + "\n".join(calls)
-    done = world.run([sys.executable, "-c", text])
+    done = world.run([PYTHON, "-c", text])
     assert done.returncode == 0, done.stderr
 
 

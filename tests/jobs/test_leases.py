@@ -11,6 +11,7 @@ import pytest
 
 from tests.jobs.conftest import is_gone, parent_of, write_policy
 from tests.waiting import until
+from tests.world import PYTHON
 
 POLICY = """
 [[leases]]
@@ -290,7 +291,7 @@ def test_the_snapshot_names_holders_and_waiters(hold, join, world):
         "from safeexec.coordination.leases.turns import snapshot\n"
         "for one in snapshot(): print(one.name, [h.session for h in one.holders], [w.command for w in one.waiters])"
     )
-    assert world.run([sys.executable, "-c", text]).stdout == "port [] ['migrate']\ntest-db ['holder'] ['migrate']\n"
+    assert world.run([PYTHON, "-c", text]).stdout == "port [] ['migrate']\ntest-db ['holder'] ['migrate']\n"
 
 
 # A second holder would find the first still running. Those that are to be killed wait for it.

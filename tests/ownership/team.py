@@ -3,9 +3,8 @@
 import json
 import re
 import subprocess
-import sys
 
-from tests.world import SAFEEXEC
+from tests.world import PYTHON, SAFEEXEC
 
 FUNCTIONS = "".join(f"def {name}():\n    value = 0\n    return value\n\n\n" for name in ("one", "two", "three"))
 
@@ -41,7 +40,7 @@ class Agent:
 
     def ends(self):
         code = "import sys; from safeexec.audit.sessions import end_session; end_session(sys.argv[1])"
-        assert self.world.run([sys.executable, "-c", code, self.session]).returncode == 0
+        assert self.world.run([PYTHON, "-c", code, self.session]).returncode == 0
 
 
 def finish(running):

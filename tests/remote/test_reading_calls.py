@@ -1,7 +1,6 @@
 """How a command line is read, without running it."""
 
 import shlex
-import sys
 
 import pytest
 
@@ -9,6 +8,7 @@ from safeexec.remote.github import config
 from safeexec.remote.github.call import read_call
 from safeexec.remote.github.failures import sounds_unclear
 from safeexec.remote.github.repository import choose_repository
+from tests.world import PYTHON
 
 
 def call(text):
@@ -144,5 +144,5 @@ def test_a_call_that_goes_well_imports_little(agent, args, unwanted):
         "print(*set(sys.modules) - before); sys.exit(status)"
     )
     agent.ok("true")  # compiles the policy
-    done = agent.world.run([sys.executable, "-c", script, *args.split()])
+    done = agent.world.run([PYTHON, "-c", script, *args.split()])
     assert done.returncode == 0 and not unwanted & set(done.stdout.split())

@@ -1,7 +1,6 @@
 import base64
 import random
 import sqlite3
-import sys
 
 import pytest
 
@@ -11,7 +10,7 @@ from tests.harness.client import Client
 from tests.remote.agent import Agent
 from tests.remote.standin import Fault, StandIn
 from tests.review.scenes import WORK
-from tests.world import need
+from tests.world import PYTHON, need
 
 # Each stands where its kind does. None can be found in another.
 PLANTED = {
@@ -71,7 +70,7 @@ def test_planted_secrets_reach_neither_the_state_home_nor_a_report(reader):
     ids = [reader.agent(line) for line in lines]
     assert "no-deploy" in reader.last.stderr
     fault = f"from safeexec.audit.faults import describe_fault; describe_fault(ValueError({WORDS!r}))"
-    assert world.run([sys.executable, "-c", fault]).returncode == 0
+    assert world.run([PYTHON, "-c", fault]).returncode == 0
     assert "[redacted]" in (world.state / "faults.log").read_text()
     assert b"echo [redacted]" in (world.state / "safeexec.db-wal").read_bytes()
     stored = state_bytes(world)
