@@ -23,8 +23,11 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	$(BIN)/deptry safeexec
 
-demo: $(READY)
-	$(BIN)/safeexec demo
+# In an environment of its own, with what users install and none of the development tools.
+demo:
+	$(PYTHON) -m venv .venv/demo
+	.venv/demo/bin/pip install -q --disable-pip-version-check .
+	.venv/demo/bin/safeexec demo
 
 bench: $(READY)
 	missed=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed

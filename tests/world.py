@@ -48,6 +48,15 @@ def need(program):
     return found
 
 
+def path_without(program, folder):
+    """Fill `folder` with links to everything on PATH but one program. Returns it, for use as PATH."""
+    folder.mkdir()
+    found = {path.name: path for one in reversed(PATH.split(":")) for path in Path(one).glob("*")}
+    for name in found.keys() - {program}:
+        (folder / name).symlink_to(found[name])
+    return str(folder)
+
+
 def undo_id(text):
     """The id in the last `safeexec undo ID` that ends a line."""
     return re.findall(r"safeexec undo (\w+)$", text, re.MULTILINE)[-1]

@@ -1,6 +1,6 @@
-from safeexec.proxy.demo import run_demo
+from safeexec.selftest.demo import run_demo
 
 
 def command() -> None:
-    """In a throwaway repository, really run a refusal, a harmless reset, a loss and its undo."""
+    """In a throwaway repository, really run a refusal, a loss and its undo, and a create that is made once."""
     run_demo(print)

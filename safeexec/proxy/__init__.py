@@ -4,5 +4,5 @@ A line starts in `shell`, which has `line` open it (`admission`, `checkpoints`),
 `line` close it (`remarks`). A shim hands a step to `step`. `guarding` asks `judge` for a verdict, and goes on to
 `saving`, or to `refusing` (`refusal` has the words), `stopping` and `ending`.
 
-`undoing`, `discarding` and `demo` are the verbs that change files.
+`undoing` and `discarding` are the verbs that change files.
 """

@@ -1,4 +1,4 @@
-"""check, paths and demo."""
+"""check and paths."""
 
 import json
 
@@ -30,12 +30,3 @@ def test_paths_are_where_the_state_is(world):
 def test_a_new_state_home_is_private(world):
     world.line("touch x", env={"SAFEEXEC_HOME": "", "XDG_STATE_HOME": str(world.home / "xdg")})
     assert (world.home / "xdg/safeexec").stat().st_mode & 0o777 == 0o700
-
-
-def test_demo_really_runs_and_leaves_nothing(world):
-    done = world.verb("demo")
-    assert done.returncode == 0, done.stderr
-    for sign in ("safeexec: refused", "HEAD is now at", "dropped uncommitted work", "restored"):
-        assert sign in done.stdout + done.stderr
-    assert not (world.state / "safeexec.db").exists()
-    assert not list((world.home / "tmp").iterdir())

@@ -1,0 +1,1 @@
+"""Run the installed safeexec for real in a throwaway place. `demo` and `doctor` are built on this."""
