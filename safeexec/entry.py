@@ -71,6 +71,10 @@ def _dispatch(role: str, args: list[str]) -> int:
         from safeexec.harnesses.hook import run_hook
 
         return run_hook(args[1], wait=bool(args[2:]))
+    if args in (["doctor"], ["doctor", "--json"]):  # without typer, which may be the library that is broken
+        from safeexec.harnesses.doctor.report import run_doctor
+
+        return run_doctor(as_json=bool(args[1:]))
     from safeexec.cli._app import run_verb
 
     return run_verb(args)

@@ -1,25 +1,9 @@
-import json
-from dataclasses import asdict
-
 import typer
 
 from safeexec.cli._options import Json
-from safeexec.harnesses.doctor.checks import examine
-from safeexec.harnesses.doctor.findings import FAIL
-from safeexec.wording import printable
+from safeexec.harnesses.doctor.report import run_doctor
 
 
 def command(as_json: Json = False) -> None:
-    """Prove that each harness that is set up is guarded, and check git, gh, the policy and the state home."""
-    failed = False
-    for finding in examine():
-        failed |= finding.outcome == FAIL
-        if as_json:
-            print(json.dumps(asdict(finding)))
-            continue
-        first, *rest = map(printable, finding.text.split("\n"))
-        label = finding.outcome.upper() if finding.outcome == FAIL else finding.outcome
-        print(f"{label:5} {finding.subject:11} {first}")
-        for row in rest + ([f"Remedy: {printable(finding.remedy)}"] if finding.remedy else []):
-            print(f"{'':17} {row}")
-    raise typer.Exit(int(failed))
+    """Try a refusal, a hook, a create and each client that is set up, and say how to mend what fails."""
+    raise typer.Exit(run_doctor(as_json))

@@ -1,9 +1,7 @@
-"""Check git, gh, the policy and the state home."""
+"""Check the policy and the state home."""
 
 import os
-import re
 import sqlite3
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +11,6 @@ from safeexec import wording
 from safeexec.errors import SafeexecError
 from safeexec.harnesses.doctor.findings import FAIL, NOTE, OK, Finding
 from safeexec.policy.compiled import load_policy
-from safeexec.process import find_programs
 from safeexec.proxy.consent.pausing import paused_until
 from safeexec.state import paths
 from safeexec.state.database import connect
@@ -21,21 +18,6 @@ from safeexec.state.homes import possible_homes
 from safeexec.worktree.repository import Repository
 
 _IN_USE_DAYS = 7
-
-
-def check_program(name: str, oldest: tuple[int, int], needed: bool) -> Finding:
-    remedy = f"Install {name} {oldest[0]}.{oldest[1]} or later."
-    if not (found := find_programs(name)):
-        return Finding(name, FAIL if needed else NOTE, "is not on PATH", remedy if needed else None)
-    try:
-        said = subprocess.run([found[0], "--version"], capture_output=True, timeout=30, stdin=subprocess.DEVNULL).stdout
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return Finding(name, FAIL, f"{found[0]} does not run: {error}", remedy)
-    if not (version := re.search(r"(\d+)\.(\d+)[.\d]*", os.fsdecode(said))):
-        return Finding(name, FAIL, f"{found[0]} does not tell its version", remedy)
-    if (int(version[1]), int(version[2])) < oldest:
-        return Finding(name, FAIL if needed else NOTE, f"{version[0]} is too old ({found[0]})", remedy)
-    return Finding(name, OK, f"{version[0]} ({found[0]})")
 
 
 def check_policy(repository: Repository | None) -> Iterator[Finding]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
 from safeexec.harnesses.doctor.findings import FAIL, NOTE, OK, Finding
-from safeexec.harnesses.doctor.probe import LINE, Probe
+from safeexec.harnesses.doctor.probe import STEP, Probe
+from safeexec.harnesses.doctor.versions import check_client
 from safeexec.harnesses.setup import stubs
 from safeexec.harnesses.setup.notes import account_shell, sandbox_is_closed
 from safeexec.harnesses.setup.plan import has_receipt, plan_setup, routes_in_use
@@ -32,6 +33,7 @@ def check_harness(name: str, probe: Probe) -> Iterator[Finding]:
     if not routes:
         yield from _not_set_up(route, probe)
         return
+    yield from check_client(name)
     for one in routes:
         yield from _check_files(one)
     route = routes[-1]
@@ -55,6 +57,7 @@ def _again(route: Route) -> str:
 
 def _not_set_up(route: Route, probe: Probe) -> Iterator[Finding]:
     if route.name in _SHELL_SETTINGS and "safeexec" in str(route.in_force(*_SHELL_SETTINGS[route.name])[0]):
+        yield from check_client(route.name)
         yield _check_shell(route, probe)
         yield Finding(route.name, NOTE, "was set up by hand, so its edit tools may not be logged", _again(route))
         yield _last_seen(route)
@@ -93,7 +96,7 @@ def _trusts_project(route: Route) -> bool:
 def _outcome(route: Route, what: str, fault: str) -> Finding:
     if fault:
         return Finding(route.name, FAIL, f"{what} {fault}", _again(route))
-    return Finding(route.name, OK, f"{what} refused `{LINE}` on a dirty tree")
+    return Finding(route.name, OK, f"{what} refused `{STEP}` on a dirty tree")
 
 
 def _check_shell(route: Route, probe: Probe) -> Finding:

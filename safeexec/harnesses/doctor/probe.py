@@ -1,79 +1,87 @@
-"""Send a line that must be refused along a route, in a throwaway repository with a state home of its own."""
+"""Send real lines through the guard in a throwaway repository, and say what went wrong with them."""
 
 import json
-import os
-import subprocess
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from subprocess import CompletedProcess
 
 from safeexec import wording
-from safeexec.git import Git
-from safeexec.proxy.shims import without_shims
+from safeexec.errors import REFUSED
+from safeexec.harnesses.setup.wishes import value_at
+from safeexec.selftest.github_server import REPOSITORY, serving_github
+from safeexec.selftest.scratch import Scratch, launcher
 
-LINE = "git checkout -- ."
+STEP = "git checkout -- ."
+# A line that is only a revert is refused before bash starts. In the middle of a line, the step has to reach a shim.
+_LINE = f"echo > ../before; {STEP}; echo > ../after"
+_REFUSAL = f"refused `{STEP}` (revert)"
+_CREATE = f"gh issue create -R {REPOSITORY} -t Title -b Body"
 _WORK = "uncommitted work\n"
-_SECONDS = 120
-_NOT_INHERITED = ("GIT_", "SAFEEXEC_", "CLAUDE_", "CODEX_", "GEMINI_", "OMPCODE", "BASH_ENV")
 # Each harness's event and shell tool, where they are not Claude Code's.
 _DIALECTS = {"gemini": ("BeforeTool", "run_shell_command")}
 
 
 class Probe:
-    """Each method returns what went wrong, or ""."""
+    """Each method tries one thing, and returns what went wrong, or ""."""
 
-    def __init__(self, top: Path) -> None:
-        self._repository = top / "repository"
-        env = {
-            name: text for name, text in without_shims(dict(os.environ)).items() if not name.startswith(_NOT_INHERITED)
-        }
-        # The user's policy may allow the line, or notify someone of its refusal.
-        self._env = env | {"SAFEEXEC_HOME": f"{top}/state", "XDG_CONFIG_HOME": f"{top}/config", "TMPDIR": str(top)}
-        self._env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        self._repository.mkdir()
-        (self._repository / "file").write_text("committed\n")
-        git = Git(
-            ["-C", str(self._repository), "-c", "user.name=doctor", "-c", "user.email=doctor@localhost"], self._env
-        )
-        for args in (["init", "-q", "--template="], ["add", "file"], ["commit", "-qm", "one"]):
-            git.run(*args)
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+        self._file = scratch.commit("file", "committed\n")
 
     def shell(self, program: str, **variables: str) -> str:
-        said = self._run([program, "-c", LINE], "", variables)
-        return self._fault(said, survived=(self._repository / "file").read_text() == _WORK)
+        """Try that a shell refuses a step in mid-line, says so, and ends the line there."""
+        before, after = self._scratch.top / "before", self._scratch.top / "after"
+        before.unlink(missing_ok=True)
+        after.unlink(missing_ok=True)
+        self._file.write_text(_WORK)
+        done = self._scratch.run([program, "-c", _LINE], variables)
+        if self._file.read_text() != _WORK:
+            return self._explain(f"did not refuse `{STEP}` on a dirty tree", done)
+        if not before.exists():
+            return self._explain("did not run a line's harmless first step", done)
+        if after.exists():
+            return self._explain(f"stopped `{STEP}`, but ran the rest of the line", done)
+        if done.returncode != REFUSED:
+            return self._explain(f"stopped `{STEP}`, but with status {done.returncode} and not {REFUSED}", done)
+        if _REFUSAL not in done.stderr:
+            return self._explain(f"stopped `{STEP}`, but did not say what it would lose", done)
+        return ""
 
     def hook(self, harness: str, command: str) -> str:
+        """Try that a hook answers with a denial that its client can read."""
         event, tool = _DIALECTS.get(harness, ("PreToolUse", "Bash"))
-        payload = {"hook_event_name": event, "tool_name": tool, "tool_input": {"command": LINE}}
-        payload |= {"session_id": "doctor", "cwd": str(self._repository)}
-        said = self._run(["/bin/sh", "-c", command], json.dumps(payload), {})
-        return self._fault(said, survived='"deny"' in said)
-
-    def _run(self, argv: list[str], stdin: str, variables: dict[str, str]) -> str:
-        (self._repository / "file").write_text(_WORK)
-        try:
-            done = subprocess.run(
-                argv,
-                cwd=self._repository,
-                env=self._env | variables,
-                input=stdin.encode(),
-                capture_output=True,
-                timeout=_SECONDS,
-            )
-        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-            return str(error)
-        return os.fsdecode(done.stderr + done.stdout).strip()
-
-    @staticmethod
-    def _fault(said: str, survived: bool) -> str:
-        if survived and f"refused `{LINE}` (revert)" in said:
+        payload = {"hook_event_name": event, "tool_name": tool, "tool_input": {"command": STEP}}
+        payload |= {"session_id": "doctor", "cwd": str(self._scratch.repository)}
+        self._file.write_text(_WORK)
+        done = self._scratch.run(["/bin/sh", "-c", command], stdin=json.dumps(payload))
+        if done.returncode == 0 and _REFUSAL in _denial(harness, done.stdout):
             return ""
-        first = wording.shorten(said.removesuffix("{}").partition("\n")[0], 300)
-        return f"did not refuse `{LINE}` on a dirty tree" + (f": {first}" if first else "")
+        return self._explain(f"did not refuse `{STEP}` on a dirty tree", done)
+
+    def create(self) -> str:
+        """Try that an issue is made once, and reported as made, when gh is answered with 502."""
+        with serving_github() as github:
+            done = self._scratch.run([launcher(), "-c", _CREATE], github.log_gh_in(self._scratch.top / "gh"))
+        if len(github.issues) != 1:
+            return self._explain(f"made {wording.count(len(github.issues), 'issue')} instead of one", done)
+        if done.returncode or github.issues[0]["html_url"] not in done.stdout:
+            return self._explain(f"was not recovered after a 502, and ended with status {done.returncode}", done)
+        return ""
+
+    def _explain(self, problem: str, done: CompletedProcess[str]) -> str:
+        """Add the cause: an internal error, whose log is about to be deleted, or else what the program said."""
+        rows = (done.stderr or done.stdout.strip().removesuffix("{}")).strip().splitlines()
+        ours = [row for row in rows if row.startswith("safeexec:")]
+        cause = self._scratch.take_fault() or next(iter(ours or rows[-1:]), "")
+        return f"{problem}: {wording.shorten(cause, 300)}" if cause else problem
 
 
-@contextmanager
-def probing() -> Iterator[Probe]:
-    with tempfile.TemporaryDirectory(prefix="safeexec-doctor-") as top:
-        yield Probe(Path(top).resolve())
+def _denial(harness: str, reply: str) -> str:
+    """Return the reason in a hook's reply, or "" if the reply denies nothing."""
+    try:
+        fields = json.loads(reply)
+    except ValueError:
+        return ""
+    decision, reason = "decision", "reason"
+    if harness != "gemini":
+        fields = value_at(fields, ("hookSpecificOutput",))
+        decision, reason = "permissionDecision", "permissionDecisionReason"
+    return str(value_at(fields, (reason,))) if value_at(fields, (decision,)) == "deny" else ""
