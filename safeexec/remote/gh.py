@@ -5,6 +5,7 @@ import os
 from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.remote.github.call import Call, read_call
+from safeexec.wording import printable, say
 
 
 def run_gh(program: str, args: list[str], policy: Policy, line: str, session: str) -> int | None:
@@ -15,11 +16,18 @@ def run_gh(program: str, args: list[str], policy: Policy, line: str, session: st
     if not call.is_checkable:
         return _run_unchecked(call)
 
+    from safeexec.remote.github.config import UnreadableSettings, check_settings
     from safeexec.remote.github.kinds import plan_create
     from safeexec.remote.ledger import LocalLedger
     from safeexec.remote.once import create_once
 
-    create = plan_create(call, policy)
+    try:
+        check_settings()
+        create = plan_create(call, policy)
+    except UnreadableSettings as error:
+        # gh would fail too, so this is the step's own failure and the line goes on.
+        say(f"safeexec: {printable(str(error))}. Nothing was sent. Correct the file, and run the command again.")
+        return error.status
     if create is None:
         return _run_unchecked(call)
     try:

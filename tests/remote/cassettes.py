@@ -86,7 +86,7 @@ def main():
         if not options.repo:
             hub = stack.enter_context(StandIn())
             hub.add_issue("Older issue", age=9000)
-            os.environ.update(hub.env, HOME=home, GH_CONFIG_DIR=home, NO_PROXY="", no_proxy="")
+            os.environ.update(hub.env, HOME=home, NO_PROXY="", no_proxy="")
         record(options.repo or "github.localhost/o/r", options.branch)
 
 

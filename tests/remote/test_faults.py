@@ -104,7 +104,7 @@ def test_a_rejection_is_ghs_own_and_holds_nothing_back(agent, hub, fault):
     [
         (ISSUE.replace("o/r", "o/typo") + " -a hubot", "o/typo"),
         (f"GH_TOKEN=wrong {ISSUE} -a hubot", "401"),
-        (f"GH_TOKEN= {ISSUE} -a hubot", ""),
+        (f"GH_CONFIG_DIR=logged-out {ISSUE} -a hubot", ""),
         (f"{ISSUE} --label timeout", "timeout"),
         (f"{ISSUE} --no-such-flag", "unknown flag"),
         ("gh pr comment nowhere -R o/r -b B", "nowhere"),
@@ -186,7 +186,7 @@ def test_an_unwritable_ledger_refuses_the_create(agent, hub):
 def test_no_token_is_stored(agent, hub):
     secret = "ghp_" + "a1B2" * 9
     hub.fail_write(Fault.COMMIT_THEN_502)
-    agent.ok(f"gh issue create -R o/r -t '{'x' * 40} {secret}' -b \"{secret} $GH_TOKEN\"")
+    agent.ok(f"gh issue create -R o/r -t '{'x' * 40} {secret}' -b \"{secret} $(gh auth token)\"")
     stored = b"".join(path.read_bytes() for path in agent.world.state.rglob("*") if path.is_file())
     assert b"xxxxxxxx" in stored
     assert secret[:12].encode() not in stored and TOKEN.encode() not in stored
@@ -199,7 +199,7 @@ def test_no_token_is_stored(agent, hub):
         pytest.param("gh api graphql -f query='mutation { addStar(input: {}) { __typename } }'", marks=slow),
         pytest.param("gh label create x -R o/r", marks=slow),
         pytest.param("echo text | gh gist new -", marks=slow),
-        pytest.param('gh api repos/o/r/issues -f title=T -H "Authorization: token $GH_TOKEN"', marks=slow),
+        pytest.param('gh api repos/o/r/issues -f title=T -H "Authorization: token $(gh auth token)"', marks=slow),
         pytest.param("echo '{' '\"name\": 1}' | gh api repos/o/r/issues --input -", marks=slow),
     ],
 )

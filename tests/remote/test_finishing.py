@@ -134,3 +134,32 @@ def test_a_draft_that_lands_after_the_resend_is_reported_and_kept(agent, hub, fi
     late = hub.add_release("v1.0", draft=True, body="Notes")
     assert f"{hub.releases[0].url} and {late.url}" in agent.ok(RELEASE).stderr
     assert len(hub.releases) == 2
+
+
+def leave_stubs(hub, stubs):
+    """Make the first upload fail, and leave these assets in the state `starter`."""
+
+    def weather(request):
+        if request.name.endswith("/assets"):
+            hub.releases[0].stubs |= stubs
+            hub.write_weather = lambda _: None
+            return Fault.NO_COMMIT_502, 0
+        return None
+
+    hub.write_weather = weather
+
+
+@pytest.mark.parametrize("uploader", ["gh", pytest.param("safeexec", marks=slow)])
+def test_the_stub_that_our_failed_upload_left_is_replaced(agent, hub, files, uploader):
+    if uploader == "safeexec":
+        hub.fail_write(Fault.COMMIT_THEN_502)
+    leave_stubs(hub, {"app.bin": hub.login, "other.bin": hub.login})
+    agent.ok("gh release create v1.0 app.bin -R o/r -n Notes --draft")
+    assert [(release.assets, release.stubs) for release in hub.releases] == [(["app.bin"], {"other.bin": hub.login})]
+
+
+def test_somebody_elses_stub_is_never_deleted(agent, hub, files):
+    leave_stubs(hub, {"app.bin": "hubot"})
+    done = agent.run("gh release create v1.0 app.bin -R o/r -n Notes --draft")
+    assert (done.returncode, hub.releases[0].stubs) == (1, {"app.bin": "hubot"})
+    assert "lacks the file app.bin" in done.stderr

@@ -105,7 +105,8 @@ def url_in_reply(call: Call, success: Reply) -> str:
 def print_again(call: Call, finder: GitHubFinder, found: Found, inquiry: Inquiry) -> Reply:
     """gh reads the object and formats it, so `--jq` and `--template` are gh's own."""
     shaping = [f"--{value.name}={value.text}" for value in call.options.all(*_SHAPING_OUTPUT)]
-    path = finder.path_of(found.url, found.data)
+    with finder.reading(inquiry) as hub:
+        path = hub.path(finder.locate(found.url, found.data))
     argv = [call.program, "api", f"--hostname={finder.repository.host}", path, *shaping]
     for _ in paced(inquiry.deadline):
         reply = Running(argv, env=held_env()).finish(max(inquiry.deadline.left, 1))

@@ -17,7 +17,7 @@ from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, W
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.failures import sounds_preempted, sounds_shut_out, sounds_unclear
 from safeexec.remote.github.inputs import replayed
-from safeexec.remote.github.objects import Json, Refused, author, fingerprint, moment, same_login
+from safeexec.remote.github.objects import Json, Operation, Refused, author, fingerprint, moment, same_login
 from safeexec.remote.github.repository import Repository
 from safeexec.remote.ledger import Facts, Intent
 from safeexec.remote.sending import Reply, Running
@@ -43,12 +43,12 @@ class GitHubFinder(Finder):
         """The objects of this intent, apart from those whose URLs are in `claimed`."""
 
     @abstractmethod
+    def locate(self, url: str, data: Json) -> Operation:
+        """Return the operation that reads an object."""
+
     def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
         """An object that we made, unless it is gone."""
-
-    @abstractmethod
-    def path_of(self, url: str, data: Json) -> str:
-        """Where the API serves an object."""
+        return hub.get_if_there(self.locate(url, {}))
 
     def _answers_repeat(self, hub: Client, item: Json) -> bool:
         return True
@@ -57,7 +57,7 @@ class GitHubFinder(Finder):
     def reading(self, inquiry: Inquiry) -> Iterator[Client]:
         from safeexec.remote.github.client import Client
 
-        self._client = self._client or Client(self.program, self.repository.host, inquiry)
+        self._client = self._client or Client(self.program, self.repository, inquiry)
         self._client.inquiry = inquiry
         try:
             yield self._client

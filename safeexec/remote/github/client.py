@@ -1,6 +1,5 @@
 """Requests to one GitHub host, through ghapi. Importing this costs many Python starts, so only a check does."""
 
-import itertools
 import os
 import time
 from collections.abc import Iterator
@@ -8,21 +7,28 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 import httpx2
-from ghapi.core import GhSyncTransport
+from ghapi.core import GhSyncTransport, pspec
+from ghapi.page import sync_paged
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
 from safeexec import __version__
 from safeexec.remote.create import CannotTell, Inquiry
 from safeexec.remote.github import config
-from safeexec.remote.github.objects import Json, Refused
-from safeexec.remote.sending import Running
+from safeexec.remote.github.objects import Json, Operation, Refused
+from safeexec.remote.github.repository import Repository
+from safeexec.remote.github.route import Route
+from safeexec.remote.sending import Reply, Running
 
-_LONGEST_READ = 10
+_LONGEST_READ, _LONGEST_WRITE = 10, 60
 # GitHub asks for a minute's pause after a rate limit that names none.
 _UNSTATED_PAUSE = 60
 _BACK_OFF = wait_exponential(multiplier=0.25, max=4)
+# We call ghapi's operations through its transport, without GhApi. GhApi cannot be built with fastspec 0.2.6 and
+# fastcore 2.3.34, which pip installs together, and it lets variables of its own override gh's host and token.
+_OPERATIONS = {f"{operation.group}.{operation.name}": operation for operation in pspec.ops}
 
 
 class _Passing(CannotTell):
@@ -32,57 +38,84 @@ class _Passing(CannotTell):
 class Client:
     """Set `inquiry` for each check. Reads are tried again within its deadline, and writes never."""
 
-    def __init__(self, program: str, host: str, inquiry: Inquiry) -> None:
-        self.host, self.inquiry = host, inquiry
+    def __init__(self, program: str, repository: Repository, inquiry: Inquiry) -> None:
+        self.repository, self.inquiry = repository, inquiry
+        host = repository.host
+        try:
+            self._root = config.api_root(host, _api_host(program, host, inquiry))
+            route = Route(host, self._root, _ask_for_token(program, host, inquiry), config.unix_socket())
+        except config.UnreadableSettings as error:
+            raise CannotTell(str(error)) from None
+        except httpx2.InvalidURL:
+            raise CannotTell(f"{host}, or its api_host in gh's settings, is not a host name") from None
+        self._graphql_url = self._root.removesuffix("/v3") + "/graphql"
+        self._http = httpx2.Client(transport=route, follow_redirects=True)
         headers = {
-            "Authorization": f"token {_token(program, host, inquiry)}",
             "Accept": "application/vnd.github+json",
             "User-Agent": f"safeexec/{__version__}",
             "Cache-Control": "no-cache",
         }
-        try:
-            self._http = httpx2.Client(follow_redirects=True)
-        except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
-            raise CannotTell(f"the proxy or certificate settings cannot be used ({type(error).__name__})") from error
-        # Not GhApi, which takes as long again to build, and lets variables of its own override gh's host and token.
         self._transport: Any = GhSyncTransport(  # type: ignore[no-untyped-call]
             client=self._http, base_headers=headers, retries=0, debug=lambda *_: None
         )
         self._clock_offset = float("-inf")
         self._quiet_until = 0.0
 
-    def get(self, path: str, **query: object) -> Json:
-        return _object(self._read("GET", path, params=query)[0])
+    def path(self, operation: Operation) -> str:
+        """Return the path of an operation below the API's root, without its query."""
+        values = {"owner": self.repository.owner, "repo": self.repository.name, **operation.arguments}
+        quoted = {name: quote(str(value), errors="replace") for name, value in values.items()}
+        return str(_OPERATIONS[operation.name].path).format_map(quoted).removeprefix("/")
 
-    def get_if_there(self, path: str) -> Json | None:
+    def get(self, operation: Operation) -> Json:
+        return _object(self._read("GET", self._url(operation))[0])
+
+    def get_if_there(self, operation: Operation) -> Json | None:
         try:
-            return self.get(path)
+            return self.get(operation)
         except Refused as refusal:
             if refusal.status in (404, 410):
                 return None
             raise
 
-    def pages(self, path: str, **query: object) -> Iterator[Json]:
-        """Each item of a list. A page is fetched only when it is reached."""
-        for page in itertools.count(1):
-            items, response = self._read("GET", path, params={**query, "per_page": 100, "page": page})
-            if not isinstance(items, list):
-                raise CannotTell("GitHub's reply was not a list")
-            yield from map(_object, items)
-            if "next" not in response.links:
-                return
+    def first(self, operation: Operation) -> Json | None:
+        """Return the first item of a list, or None if the list is empty."""
+        return next(iter(_objects(self._read("GET", self._url(operation, per_page=1))[0])), None)
+
+    def pages(self, operation: Operation) -> Iterator[Json]:
+        """Yield each item of a list. A page is fetched only when it is reached."""
+        has_more = True
+
+        def read_page(**paging: int) -> list[Json]:
+            nonlocal has_more
+            if not has_more:  # ghapi asks until a page is empty, and the Link header has told us that this one is
+                return []
+            items, response = self._read("GET", self._url(operation, **paging))
+            has_more = "next" in response.links
+            return _objects(items)
+
+        for page in sync_paged(read_page, per_page=100):  # type: ignore[no-untyped-call]
+            yield from page
 
     def query(self, text: str, **variables: object) -> Json:
         body = {"query": text, "variables": variables}
-        return _graphql_data(self._read("POST", config.graphql_url(self.host), json=body)[0])
+        return _graphql_data(self._read("POST", self._graphql_url, json=body)[0])
 
     def mutate(self, name: str, **values: object) -> None:
         text = f"mutation($input: {name[0].upper()}{name[1:]}Input!) {{ {name}(input: $input) {{ clientMutationId }} }}"
-        body = {"query": text, "variables": {"input": values}}
-        _graphql_data(self.write("POST", config.graphql_url(self.host), json=body))
+        _graphql_data(self.post(self._graphql_url, json={"query": text, "variables": {"input": values}}))
 
-    def write(self, method: str, path: str, **content: object) -> Json:
-        return _object(self._request(method, path, 60, **content)[0])
+    def post(self, url: str, **content: object) -> Json:
+        return _object(self._request("POST", url, _LONGEST_WRITE, **content)[0])
+
+    def write(self, operation: Operation, body: Json | None = None) -> Json:
+        method = _OPERATIONS[operation.name].verb.upper()
+        return _object(self._request(method, self._url(operation), _LONGEST_WRITE, json=body)[0])
+
+    def _url(self, operation: Operation, **paging: int) -> str:
+        in_path = _OPERATIONS[operation.name].route_params
+        query = {name: value for name, value in operation.arguments.items() if name not in in_path} | paging
+        return str(httpx2.URL(f"{self._root}/{self.path(operation)}", params=query or None))
 
     def server_time(self, moment: float) -> float:
         """The earliest that the server's clock can have read at a moment on ours. It needs one reply first."""
@@ -94,12 +127,12 @@ class Client:
     def login(self) -> str:
         """Whose token this is, or "" if it may not ask."""
         with suppress(Refused):
-            return str(self.get("user")["login"])
+            return str(self.get(Operation("users.get_authenticated"))["login"])
         with suppress(Refused):  # an app's token has no user, but it has a viewer
             return str(self.query("query { viewer { login } }")["viewer"]["login"])
         return ""
 
-    def _read(self, method: str, path: str, **content: object) -> tuple[Any, httpx2.Response]:
+    def _read(self, method: str, url: str, **content: object) -> tuple[Any, httpx2.Response]:
         deadline = self.inquiry.deadline
 
         def pause(state: RetryCallState) -> float:
@@ -113,21 +146,20 @@ class Client:
                 raise CannotTell("the time for checking is up")
             if self._quiet_until > time.monotonic():
                 raise _Passing("GitHub's rate limit is reached")
-            return self._request(method, path, min(max(deadline.left, 1), _LONGEST_READ), **content)
+            return self._request(method, url, min(max(deadline.left, 1), _LONGEST_READ), **content)
 
         return Retrying(retry=retry_if_exception_type(_Passing), wait=pause, stop=out_of_time, reraise=True)(once)
 
-    def _request(self, method: str, path: str, timeout: float, **content: object) -> tuple[Any, httpx2.Response]:
-        url = path if "://" in path else f"{config.api_root(self.host)}/{path}"
+    def _request(self, method: str, url: str, timeout: float, **content: object) -> tuple[Any, httpx2.Response]:
         self._http.timeout = httpx2.Timeout(timeout)
         try:
             response = self._transport.request(method, url, raw=True, **content)
             self._note_clock(response)
-            return response.json(), response
+            return {} if response.status_code == 204 else response.json(), response
         except httpx2.HTTPStatusError as error:
             raise self._failure(error.response) from None
-        except (httpx2.HTTPError, ValueError) as error:
-            raise _Passing(f"{self.host} gave no usable reply ({type(error).__name__})") from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+            raise _Passing(f"{self.repository.host} gave no usable reply ({type(error).__name__})") from None
 
     def _note_clock(self, response: httpx2.Response) -> None:
         """The date is rounded down and was stamped before it reached us, so each reply gives a lower bound."""
@@ -145,10 +177,20 @@ class Client:
         return Refused(f"GitHub answered {status}", status)
 
 
-def _token(program: str, host: str, inquiry: Inquiry) -> str:
-    """gh knows which variable, file or keyring serves which host, and answers without a request."""
+def _ask_gh(argv: list[str], inquiry: Inquiry) -> Reply:
     env = {name: value for name, value in os.environ.items() if name not in ("GH_DEBUG", "DEBUG")}
-    reply = Running([program, "auth", "token", "--hostname", host], env=env).finish(max(inquiry.deadline.left, 1))
+    return Running(argv, env=env).finish(max(inquiry.deadline.left, 1))
+
+
+def _api_host(program: str, host: str, inquiry: Inquiry) -> str:
+    """Return the `api_host` that this gh uses, or "". An older gh ignores the setting, and its help omits it."""
+    name = config.api_host(host)
+    return name if name and b"api_host" in _ask_gh([program, "config", "--help"], inquiry).out else ""
+
+
+def _ask_for_token(program: str, host: str, inquiry: Inquiry) -> str:
+    """gh knows which variable, file or keyring serves which host, and answers without a request."""
+    reply = _ask_gh([program, "auth", "token", "--hostname", host], inquiry)
     token = reply.out.decode(errors="replace").strip()
     if reply.status or not token.isascii() or not token.isprintable() or not token:
         raise Refused(f"gh has no token for {host}", 401)
@@ -173,6 +215,12 @@ def _object(value: object) -> Json:
     if not isinstance(value, dict):
         raise CannotTell("GitHub's reply was not an object")
     return value
+
+
+def _objects(value: object) -> list[Json]:
+    if not isinstance(value, list):
+        raise CannotTell("GitHub's reply was not a list")
+    return [_object(item) for item in value]
 
 
 def _graphql_data(reply: object) -> Json:

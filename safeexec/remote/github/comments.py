@@ -11,9 +11,17 @@ from safeexec.remote.create import CannotTell
 from safeexec.remote.github.base import by_us, earliest, number_in, quoted
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.objects import Json, fingerprint, moment, tidy
+from safeexec.remote.github.objects import Json, Operation, fingerprint, moment, tidy
 from safeexec.remote.github.repository import Repository
-from safeexec.remote.github.threads import COMMENT, Thread, ThreadCreate, ThreadFinder, describe, read_thread
+from safeexec.remote.github.threads import (
+    COMMENT,
+    Thread,
+    ThreadCreate,
+    ThreadFinder,
+    describe,
+    locate_comment,
+    read_thread,
+)
 from safeexec.remote.ledger import Intent
 
 if TYPE_CHECKING:
@@ -31,22 +39,19 @@ class CommentFinder(ThreadFinder):
             return has_body and comment["html_url"] not in claimed and by_us(hub, comment)
 
         for number in self.numbers_of(hub, intent):
-            thread = hub.get(f"{self.repository.path}/issues/{number}")
+            thread = self.thread(hub, number)
             since = earliest(hub, intent)
             listed = self.listed_comments(hub, number, since)
             unlisted = self.unlisted_comments(hub, thread, since, listed)
             yield from list(filter(is_ours, listed)) or filter(is_ours, unlisted)
 
-    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
-        return hub.get_if_there(self.comment_path(url))
-
     def _answers_repeat(self, hub: Client, item: Json) -> bool:
         number, made = number_in(item["html_url"]), moment(item["created_at"])
-        thread = hub.get(f"{self.repository.path}/issues/{number}")
+        thread = self.thread(hub, number)
         later = [comment for comment in self.comments_since(hub, thread, made) if comment["id"] > item["id"]]
         if any(self.is_reply(hub, comment) for comment in later):
             return False
-        if "pull_request" not in thread:
+        if "pull_request" not in thread and "head" not in thread:
             return True
         reviews = []
         if moment(thread["updated_at"]) > made:
@@ -55,10 +60,10 @@ class CommentFinder(ThreadFinder):
         if any(self.is_reply(hub, review) for review in reviews):
             return False
         last_word = max(moment(each.get("submitted_at") or each["created_at"]) for each in (item, *later, *reviews))
-        return not self.head_moved_after(hub, number, made, last_word)
+        return not self.head_moved_after(hub, thread, made, last_word)
 
-    def path_of(self, url: str, data: Json) -> str:
-        return self.comment_path(url)
+    def locate(self, url: str, data: Json) -> Operation:
+        return locate_comment(url)
 
 
 class CommentCreate(ThreadCreate):

@@ -51,7 +51,7 @@ class DetailedCreate(GhCreate):
                 lacking = _lacking(hub, found.data, name, entries)
                 if lacking and not self._add(hub, found, name, lacking, inquiry):
                     with suppress(CannotTell):  # this write too can fail and yet arrive
-                        lacking = _lacking(hub, hub.get(self.finder.path_of(found.url, found.data)), name, lacking)
+                        lacking = _lacking(hub, hub.get(self.finder.locate(found.url, found.data)), name, lacking)
                     missing += [f"{name} {entry}" for entry in lacking]
         if failure and self.open_ended and not self.is_unclear(failure):
             missing.append("some attachments")

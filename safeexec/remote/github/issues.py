@@ -13,7 +13,7 @@ from safeexec.remote.github.call import Call
 from safeexec.remote.github.details import DetailedCreate, Details, read_details
 from safeexec.remote.github.inputs import NotACreate, read_body
 from safeexec.remote.github.numbered import Recent
-from safeexec.remote.github.objects import Json, fingerprint, tidy
+from safeexec.remote.github.objects import Json, Operation, fingerprint, tidy
 from safeexec.remote.github.repository import Repository
 from safeexec.remote.ledger import Intent
 
@@ -31,14 +31,11 @@ class IssueFinder(GitHubFinder):
             sends = [facts for facts in intent.facts if facts["title"] == fingerprint(item["title"])]
             return any(has_our_body(hub, item, facts) for facts in sends) and by_us(hub, item)
 
-        recent = Recent(hub, self.repository, intent)
+        recent = Recent(hub, intent)
         return list(filter(is_ours, recent.listed)) or filter(is_ours, recent.unlisted())
 
-    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
-        return hub.get_if_there(self.path_of(url, {}))
-
-    def path_of(self, url: str, data: Json) -> str:
-        return f"{self.repository.path}/issues/{number_in(url)}"
+    def locate(self, url: str, data: Json) -> Operation:
+        return Operation("issues.get", issue_number=number_in(url))
 
     def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
         if not intent.url:

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from safeexec.remote.github.base import earliest
-from safeexec.remote.github.objects import Json, Refused, moment
-from safeexec.remote.github.repository import Repository
+from safeexec.remote.github.objects import Json, Operation, Refused, moment
 from safeexec.remote.ledger import Intent
 
 if TYPE_CHECKING:
@@ -20,13 +19,14 @@ _MOST_GAPS = 20
 
 
 class Recent:
-    """What has been opened since an intent's first send. `listing` is `issues` or `pulls`."""
+    """What has been opened since an intent's first send. The list of issues includes pull requests."""
 
-    def __init__(self, hub: Client, repository: Repository, intent: Intent, listing: str = "issues") -> None:
-        self.hub, self.repository, self.intent = hub, repository, intent
+    def __init__(self, hub: Client, intent: Intent, only_pulls: bool = False) -> None:
+        self.hub, self.intent, self.only_pulls = hub, intent, only_pulls
         self.listed: list[Json] = []
         self._last_older = 0
-        for item in hub.pages(f"{repository.path}/{listing}", state="all", sort="created", direction="desc"):
+        listing = "pulls.list" if only_pulls else "issues.list_for_repo"
+        for item in hub.pages(Operation(listing, state="all", sort="created", direction="desc")):
             if not self._is_recent(item):
                 self._last_older = item["number"]
                 break
@@ -40,18 +40,26 @@ class Recent:
         seen = {item["number"] for item in self.listed}
         highest = max([self._last_older, *seen])
         gaps = [number for number in range(highest, self._last_older, -1) if number not in seen][:_MOST_GAPS]
-        misses = 0
+        misses = forbidden = 0
         for number in itertools.chain(gaps, itertools.count(highest + 1)):
             try:
-                item = self.hub.get(f"{self.repository.path}/issues/{number}")
+                item = self._read(number)
             except Refused as refusal:
-                if refusal.status not in (404, 410):
+                if refusal.status == 403:  # a token may read issues and not pull requests, or the reverse
+                    forbidden += number > highest
+                elif refusal.status in (404, 410):
+                    # 410 is a deleted issue, but also any number at all where issues are turned off.
+                    misses += number > highest
+                else:
                     raise
-                # 410 is a deleted issue, but also any number at all where issues are turned off.
-                misses += number > highest
-                if misses == _MOST_MISSES:
+                if misses == _MOST_MISSES or forbidden == _MOST_GAPS:
                     return
             else:
                 misses = 0
                 if self._is_recent(item):
                     yield item
+
+    def _read(self, number: int) -> Json:
+        if self.only_pulls:
+            return self.hub.get(Operation("pulls.get", pull_number=number))
+        return self.hub.get(Operation("issues.get", issue_number=number))

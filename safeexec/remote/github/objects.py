@@ -18,6 +18,16 @@ class Refused(CannotTell):
         self.status = status
 
 
+class Operation:
+    """A call of GitHub's REST API, under ghapi's name for it, such as `issues.get`.
+
+    `owner` and `repo` may be left out, and are then those of the client's repository.
+    """
+
+    def __init__(self, name: str, /, **arguments: str | int) -> None:
+        self.name, self.arguments = name, arguments
+
+
 def moment(timestamp: str | None) -> float:
     return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0
 

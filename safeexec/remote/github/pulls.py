@@ -12,7 +12,7 @@ from safeexec.remote.github.call import Call
 from safeexec.remote.github.details import DetailedCreate, Details, read_details
 from safeexec.remote.github.inputs import NotACreate, read_body
 from safeexec.remote.github.numbered import Recent
-from safeexec.remote.github.objects import Json, Refused, fingerprint, tidy
+from safeexec.remote.github.objects import Json, Operation, Refused, fingerprint, tidy
 from safeexec.remote.github.repository import Repository, current_branch, pushed_names
 from safeexec.remote.ledger import Facts, Intent
 
@@ -38,38 +38,39 @@ class PullFinder(GitHubFinder):
                 return False
             return any(has_our_body(hub, pull, facts) for facts in sends)
 
-        listed = Recent(hub, self.repository, intent, "pulls").listed
-        return list(filter(is_ours, listed)) or filter(is_ours, self._unlisted(hub, intent, listed))
+        pulls = Recent(hub, intent, only_pulls=True)
+        return list(filter(is_ours, pulls.listed)) or filter(is_ours, self._unlisted(hub, intent, pulls))
 
-    def _unlisted(self, hub: Client, intent: Intent, listed: list[Json]) -> Iterator[Json]:
-        known = {pull["number"] for pull in listed}
+    def _unlisted(self, hub: Client, intent: Intent, pulls: Recent) -> Iterator[Json]:
+        """Yield the pull requests that their list omits. Reading them as issues leaves no gaps in the numbers."""
+        known = {pull["number"] for pull in pulls.listed}
         try:
-            recent = Recent(hub, self.repository, intent)
+            recent = Recent(hub, intent)
             items = [*recent.listed, *recent.unlisted()]
-        except Refused:
-            return  # a token may be good for pull requests and not for issues
+        except Refused:  # a token may be good for pull requests and not for issues
+            yield from pulls.unlisted()
+            return
         for item in items:
             if "pull_request" in item and item["number"] not in known:
-                yield hub.get(f"{self.repository.path}/pulls/{item['number']}")
+                yield hub.get(Operation("pulls.get", pull_number=item["number"]))
 
     def _joins(self, hub: Client, pull: Json, facts: Facts) -> bool:
-        owner = (pull["head"]["label"] or "").partition(":")[0].lower()
-        is_our_head = pull["head"]["ref"] in facts["heads"] and facts["owner"] in ("", owner)
+        head_owner, base_owner = ((pull[end]["label"] or "").partition(":")[0].lower() for end in ("head", "base"))
+        # A repository that has moved still answers to its old name, but its labels carry the new owner.
+        owner = base_owner if facts["owner"] == self.repository.owner else facts["owner"]
+        is_our_head = pull["head"]["ref"] in facts["heads"] and owner in ("", head_owner)
         return is_our_head and pull["base"]["ref"] in self.bases(hub, facts)
 
     def bases(self, hub: Client, facts: Facts) -> set[str]:
         if "" in facts["bases"] and not self._default_branch:
-            self._default_branch = hub.get(self.repository.path)["default_branch"]
+            self._default_branch = hub.get(Operation("repos.get"))["default_branch"]
         return {base or self._default_branch for base in facts["bases"]}
-
-    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
-        return hub.get_if_there(self.path_of(url, {}))
 
     def _answers_repeat(self, hub: Client, item: Json) -> bool:
         return bool(item["state"] == "open")
 
-    def path_of(self, url: str, data: Json) -> str:
-        return f"{self.repository.path}/pulls/{number_in(url)}"
+    def locate(self, url: str, data: Json) -> Operation:
+        return Operation("pulls.get", pull_number=number_in(url))
 
 
 class PullCreate(DetailedCreate):

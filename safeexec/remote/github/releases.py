@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Found, Inquiry
@@ -19,7 +18,7 @@ from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, earliest
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.failures import sounds_unclear
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.objects import Json, fingerprint, moment, tidy
+from safeexec.remote.github.objects import Json, Operation, author, fingerprint, moment, same_login, tidy
 from safeexec.remote.github.repository import Repository
 from safeexec.remote.ledger import Facts, Intent
 from safeexec.remote.sending import Reply
@@ -79,12 +78,12 @@ class ReleaseFinder(GitHubFinder):
         """The list, which has the drafts, is read until a page ends in a release that is older than the intent."""
         tag = intent.facts[0]["tag"]
         drafts = []
-        for position, release in enumerate(hub.pages(f"{self.repository.path}/releases"), 1):
+        for position, release in enumerate(hub.pages(Operation("repos.list_releases")), 1):
             if release["draft"] and release["tag_name"] == tag:
                 drafts.append(release)
             if position % 100 == 0 and not release["draft"] and _made_at(release) < earliest(hub, intent):
                 break
-        published = hub.get_if_there(f"{self.repository.path}/releases/tags/{quote(tag, errors='replace')}")
+        published = hub.get_if_there(Operation("repos.get_release_by_tag", tag=tag))
         return [*drafts, published] if published else drafts
 
     def _unlisted_draft(self, hub: Client, intent: Intent, known: list[Json]) -> list[Json]:
@@ -93,7 +92,7 @@ class ReleaseFinder(GitHubFinder):
         number = (reply["repository"]["release"] or {}).get("databaseId")
         if not number or any(release["id"] == number for release in known):
             return []
-        release = hub.get_if_there(f"{self.repository.path}/releases/{number}")
+        release = hub.get_if_there(Operation("repos.get_release", release_id=number))
         return [release] if release else []
 
     def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
@@ -106,7 +105,9 @@ class ReleaseFinder(GitHubFinder):
                 releases = self._unlisted_draft(hub, intent, [])
             except CannotTell as why:
                 raise _Unlisted(str(why)) from None
-        return next((release for release in releases if release["html_url"] == url), None)
+        # The start of the URL changes when the repository moves.
+        ending = "/releases/tag/" + url.partition("/releases/tag/")[2]
+        return next((release for release in releases if release["html_url"].endswith(ending)), None)
 
     def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
         try:
@@ -114,10 +115,10 @@ class ReleaseFinder(GitHubFinder):
         except _Unlisted:
             return Found(intent.url)  # gh said that it made it, and nothing says that it is gone
 
-    def path_of(self, url: str, data: Json) -> str:
+    def locate(self, url: str, data: Json) -> Operation:
         if not data:
             raise CannotTell("GitHub does not list it yet")
-        return f"{self.repository.path}/releases/{data['id']}"
+        return Operation("repos.get_release", release_id=data["id"])
 
 
 def _made_at(release: Json) -> float:
@@ -171,7 +172,7 @@ class ReleaseCreate(GhCreate):
             failed = [asset for asset in self.assets if not asset.is_in(release) and not _upload(hub, release, asset)]
             if failed:  # an upload can fail and yet arrive
                 with suppress(CannotTell):
-                    release = hub.get(self.finder.path_of("", release))
+                    release = hub.get(self.finder.locate("", release))
             missing = [f"the file {asset.name}" for asset in failed if not asset.is_in(release)]
             if release["draft"] and not self.wanted.facts["draft"]:
                 release = release if missing else self._publish(hub, release)
@@ -180,20 +181,43 @@ class ReleaseCreate(GhCreate):
 
     def _publish(self, hub: Client, release: Json) -> Json:
         """Returns the release as it then is."""
-        path = self.finder.path_of("", release)
         later = {name: self.payload[name] for name in _SET_ON_PUBLISHING if self.payload.get(name)}
         with suppress(CannotTell):
-            return hub.write("PATCH", path, json={"draft": False, **later})
-        return hub.get(path)
+            return hub.write(Operation("repos.update_release", release_id=release["id"]), {"draft": False, **later})
+        return hub.get(self.finder.locate("", release))
 
 
 def _upload(hub: Client, release: Json, asset: Asset) -> bool:
+    """Upload a file, and say whether that worked. A failed upload, gh's or this one, can leave a stub in its way."""
+    _delete_stub(hub, release, asset, release["assets"])
+    if _send(hub, release, asset):
+        return True
+    listed = hub.pages(Operation("repos.list_release_assets", release_id=release["id"]))
+    return _delete_stub(hub, release, asset, listed) and _send(hub, release, asset)
+
+
+def _delete_stub(hub: Client, release: Json, asset: Asset, candidates: Iterable[Json]) -> bool:
+    """Delete the empty `starter` asset that our account's failed upload of this file left, and say if there was one.
+
+    The release is ours, so its author is our account, even for a token that may not ask for its own name.
+    """
+    with suppress(CannotTell):
+        for candidate in candidates:
+            uploader = same_login((candidate.get("uploader") or {}).get("login", ""))
+            is_ours = uploader and uploader == author(release) and _letters(candidate["name"]) == _letters(asset.name)
+            if is_ours and candidate["state"] == "starter":
+                hub.write(Operation("repos.delete_release_asset", asset_id=candidate["id"]))
+                return True
+    return False
+
+
+def _send(hub: Client, release: Json, asset: Asset) -> bool:
     query = {"name": asset.name} | ({"label": asset.label} if asset.label else {})
     content_type, encoding = mimetypes.guess_type(asset.name)
     try:
         with open(asset.path, "rb") as file:
             headers = {"Content-Type": (not encoding and content_type) or "application/octet-stream"}
-            hub.write("POST", release["upload_url"].partition("{")[0], params=query, headers=headers, content=file)
+            hub.post(release["upload_url"].partition("{")[0], params=query, headers=headers, content=file)
     except (CannotTell, OSError):
         return False
     return True

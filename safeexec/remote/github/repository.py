@@ -26,10 +26,6 @@ class Repository:
     def place(self) -> str:
         return f"{self.host}/{self.owner}/{self.name}"
 
-    @property
-    def path(self) -> str:
-        return f"repos/{self.owner}/{self.name}"
-
     def __str__(self) -> str:
         return f"{self.owner}/{self.name}"
 

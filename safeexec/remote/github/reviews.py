@@ -10,7 +10,7 @@ from safeexec.remote.create import Found, Inquiry
 from safeexec.remote.github.base import by_us, earliest, number_in
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.objects import Json, author, fingerprint, moment, tidy
+from safeexec.remote.github.objects import Json, Operation, author, fingerprint, moment, tidy
 from safeexec.remote.github.repository import Repository
 from safeexec.remote.github.threads import (
     REVIEW,
@@ -44,12 +44,9 @@ class ReviewFinder(ThreadFinder):
                 if is_recent and is_like_ours and review["html_url"] not in claimed and by_us(hub, review):
                     yield review
 
-    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
-        return hub.get_if_there(self.path_of(url, {}))
-
     def _answers_repeat(self, hub: Client, item: Json) -> bool:
         number = number_in(item["html_url"])
-        pull = hub.get(f"{self.repository.path}/pulls/{number}")
+        pull = hub.get(Operation("pulls.get", pull_number=number))
         if item["state"] == "DISMISSED" or item["commit_id"] != pull["head"]["sha"]:
             return False
         for later in (review for review in self.reviews(hub, number) if review["id"] > item["id"]):
@@ -59,8 +56,8 @@ class ReviewFinder(ThreadFinder):
         comments = self.comments_since(hub, pull, moment(item["submitted_at"]))
         return not any(self.is_reply(hub, comment) for comment in comments)
 
-    def path_of(self, url: str, data: Json) -> str:
-        return f"{self.repository.path}/pulls/{number_in(url)}/reviews/{int(url.rpartition('-')[2])}"
+    def locate(self, url: str, data: Json) -> Operation:
+        return Operation("pulls.get_review", pull_number=number_in(url), review_id=int(url.rpartition("-")[2]))
 
 
 class ReviewCreate(ThreadCreate):

@@ -12,7 +12,7 @@ from safeexec.remote.create import Inquiry
 from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, key_for, number_in
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate
-from safeexec.remote.github.objects import Json, Refused, fingerprint, moment
+from safeexec.remote.github.objects import Json, Operation, Refused, fingerprint, moment
 from safeexec.remote.github.repository import Repository, current_branch, named, owner_of
 from safeexec.remote.ledger import Intent
 
@@ -67,16 +67,40 @@ def review_name(state: str, body: str) -> str:
     return fingerprint(body) if state == "COMMENTED" else state
 
 
+def locate_comment(url: str) -> Operation:
+    return Operation("issues.get_comment", comment_id=int(url.rpartition("-")[2]))
+
+
 class ThreadFinder(GitHubFinder):
     def numbers(self, hub: Client, thread: Thread) -> list[int]:
         """Each pull request that gh may have picked, likeliest first: a branch's open ones, or else its latest."""
         if isinstance(thread, int):
             return [thread]
+        numbers = self._numbers_from(hub, thread)
+        own = f"{self.repository.owner}:"
+        branches = [label[len(own) :] for label in thread if label.lower().startswith(own)]
+        if numbers or not branches:
+            return numbers
+        # A repository that has moved still answers to its old name, but its labels carry the new owner.
+        owner = hub.get(Operation("repos.get"))["owner"]["login"].lower()
+        has_moved = owner != self.repository.owner
+        return self._numbers_from(hub, [f"{owner}:{branch}" for branch in branches]) if has_moved else []
+
+    def _numbers_from(self, hub: Client, labels: list[str]) -> list[int]:
         numbers = []
-        for label in thread:
-            pulls = list(hub.pages(f"{self.repository.path}/pulls", state="all", head=label))
+        for label in labels:
+            pulls = list(hub.pages(Operation("pulls.list", state="all", head=label)))
             numbers += [pull["number"] for pull in [pull for pull in pulls if pull["state"] == "open"] or pulls[:1]]
         return numbers
+
+    def thread(self, hub: Client, number: int) -> Json:
+        """Read an issue or pull request. A token with only the pull-request permission cannot read one as an issue."""
+        try:
+            return hub.get(Operation("issues.get", issue_number=number))
+        except Refused as refusal:
+            if refusal.status not in (403, 404, 410):
+                raise
+            return hub.get(Operation("pulls.get", pull_number=number))
 
     def numbers_of(self, hub: Client, intent: Intent) -> list[int]:
         numbers = [number_in(intent.url)] if intent.url else self.numbers(hub, intent.facts[0]["thread"])
@@ -86,7 +110,7 @@ class ThreadFinder(GitHubFinder):
 
     def listed_comments(self, hub: Client, number: int, since: float) -> list[Json]:
         stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since - 1))
-        comments = hub.pages(f"{self.repository.path}/issues/{number}/comments", since=stamp)
+        comments = hub.pages(Operation("issues.list_comments", issue_number=number, since=stamp))
         return [comment for comment in comments if moment(comment["created_at"]) >= since]
 
     def unlisted_comments(self, hub: Client, thread: Json, since: float, listed: list[Json]) -> Iterator[Json]:
@@ -99,7 +123,7 @@ class ThreadFinder(GitHubFinder):
         )
         for node in reply["repository"]["issueOrPullRequest"]["comments"]["nodes"]:
             is_new = node["url"] not in known and moment(node["createdAt"]) >= since
-            if is_new and (comment := hub.get_if_there(self.comment_path(node["url"]))):
+            if is_new and (comment := hub.get_if_there(locate_comment(node["url"]))):
                 yield comment
 
     def comments_since(self, hub: Client, thread: Json, since: float) -> list[Json]:
@@ -114,21 +138,21 @@ class ThreadFinder(GitHubFinder):
         was_sent = any(facts["body"] in (None, body) for intent in intents for facts in intent.facts)
         return not (was_sent and by_us(hub, item))
 
-    def comment_path(self, url: str) -> str:
-        return f"{self.repository.path}/issues/comments/{int(url.rpartition('-')[2])}"
-
     def reviews(self, hub: Client, number: int) -> list[Json]:
-        return list(hub.pages(f"{self.repository.path}/pulls/{number}/reviews"))
+        return list(hub.pages(Operation("pulls.list_reviews", pull_number=number)))
 
-    def head_moved_after(self, hub: Client, number: int, when: float, last_word: float) -> bool:
+    def head_moved_after(self, hub: Client, thread: Json, when: float, last_word: float) -> bool:
         """Nothing records the head that a comment saw. Where pushes cannot be read, any other change counts as one."""
-        pull = hub.get(f"{self.repository.path}/pulls/{number}")
-        if moment(pull["updated_at"]) <= when:
-            return False
-        if source := pull["head"].get("repo"):
-            with suppress(Refused):
-                pushes = hub.pages(f"repos/{source['full_name']}/activity", ref=f"refs/heads/{pull['head']['ref']}")
-                return moment(next(pushes, {}).get("timestamp")) > when
+        pull = thread
+        with suppress(Refused):
+            pull = thread if "head" in thread else hub.get(Operation("pulls.get", pull_number=thread["number"]))
+            if moment(pull["updated_at"]) <= when:
+                return False
+            if source := pull["head"].get("repo"):
+                owner, _, name = source["full_name"].partition("/")
+                ref = f"refs/heads/{pull['head']['ref']}"
+                push = hub.first(Operation("repos.list_activities", owner=owner, repo=name, ref=ref))
+                return push is not None and moment(push.get("timestamp")) > when
         return moment(pull["updated_at"]) > last_word
 
 

@@ -89,6 +89,8 @@ class Release:
     target: str = "main"
     published: float | None = None
     assets: list[str] = field(default_factory=list)
+    #: The uploader of each asset that a failed upload left in the state `starter`, by the asset's name.
+    stubs: dict[str, str] = field(default_factory=dict)
 
     @property
     def url(self) -> str:

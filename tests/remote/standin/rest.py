@@ -30,6 +30,10 @@ class Rest:
                 if self.store.installation_token:
                     raise Rejected(403, "Resource not accessible by integration")
                 return Reply(200, self.shapes.user(self.store.login))
+            case _, ["repos", owner, name, *rest] if f"{owner}/{name}" in self.store.moved:
+                repo_id = self.store.repos.index(self.store.repo(f"{owner}/{name}")) + 1
+                location = "/".join([f"{API_URL}/repositories/{repo_id}", *rest]) + f"?{urlencode(request.query)}"
+                return Reply(301 if method == "GET" else 307, {"message": "Moved Permanently"}, {"Location": location})
             case _, ["repos", owner, name, *rest]:
                 return self._repo_rest(request, method, self.store.repo(f"{owner}/{name}"), rest)
             case _, ["repositories", repo_id, *rest]:
@@ -37,7 +41,18 @@ class Rest:
                 return self._repo_rest(request, method, repo, rest)
         raise NotImplementedError(request.name)
 
+    def _permissions_for(self, repo: str, parts: list[str]) -> set[str]:
+        """Comments take either permission. Reading a pull request as an issue is taken to need both."""
+        match parts:
+            case ["issues", number] if any((p.repo, str(p.number)) == (repo, number) for p in self.store.pulls):
+                return {"issues", "pulls"}
+            case ["issues" | "pulls" as kind, *rest] if "comments" not in rest:
+                return {kind}
+        return set()
+
     def _repo_rest(self, request: Request, method: str, repo: str, parts: list[str]) -> Reply:
+        if not self._permissions_for(repo, parts) <= self.store.permissions:
+            raise Rejected(403, "Resource not accessible by personal access token")
         match method, parts:
             case _, ["issues", *_]:
                 return self._issues(request, method, repo, parts)
@@ -157,10 +172,18 @@ class Rest:
                 return Reply(201, self.shapes.release(release))
             case "POST", ["releases", release_id, "assets"]:
                 release = self.store.release(repo, release_id)
-                if query["name"] in release.assets:
+                if query["name"] in (*release.assets, *release.stubs):
                     raise Rejected(422, "", resource="ReleaseAsset", code="already_exists", field="name")
                 release.assets.append(query["name"])
                 return Reply(201, self.shapes.release(release)["assets"][-1])
+            case "GET", ["releases", release_id, "assets"]:
+                return self._page(request, self.shapes.assets(self.store.release(repo, release_id)), dict)
+            case "DELETE", ["releases", "assets", asset_id]:
+                assets = ((r, asset) for r in self.store.releases for asset in self.shapes.assets(r))
+                release, name = one((r, asset["name"]) for r, asset in assets if asset["id"] == int(asset_id))
+                if not release.stubs.pop(name, None):
+                    release.assets.remove(name)
+                return Reply(204)
             case "PATCH", ["releases", release_id] if sent.get("draft") is False:
                 release = self.store.release(repo, release_id)
                 if release.draft:

@@ -8,19 +8,25 @@ from __future__ import annotations
 import enum
 import math
 import ssl
+import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from http.server import ThreadingHTTPServer
+from pathlib import Path
+from socketserver import BaseServer, ThreadingUnixStreamServer
 
 from tests.remote.standin.document import Document
 from tests.remote.standin.graphql import Graph
 from tests.remote.standin.objects import HOST, TOKEN, Json, Rejected, Reply, Request
 from tests.remote.standin.rest import Rest
 from tests.remote.standin.store import Store
-from tests.remote.standin.wire import Handler
+from tests.remote.standin.wire import Handler, SocksHandler
 
 ENTERPRISE_HOST = "git.example.test"
+GATEWAY_HOST = "gateway.example.test"
+_HOSTS = (f"api.{HOST}", f"uploads.{HOST}", ENTERPRISE_HOST, GATEWAY_HOST)
 _UNAVAILABLE = Reply(503, {"message": "No server is currently available to service your request."})
 
 
@@ -55,22 +61,53 @@ class StandIn(Store):
         self._closing = threading.Event()
 
     def __enter__(self) -> StandIn:
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, self))
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self._resources = ExitStack()
+        self.gh_config = Path(self._resources.enter_context(tempfile.TemporaryDirectory()))
+        self._log_in()
+        self.url = f"http://{self._listen_on_loopback(Handler)}"
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._resources.close()
+
+    def _log_in(self) -> None:
+        """Write the files that `gh auth login` writes where there is no keyring."""
+        settings = 'version: "1"\ngit_protocol: https\neditor:\naliases:\n    co: pr checkout\nhttp_unix_socket:\n'
+        (self.gh_config / "config.yml").write_text(settings)
+        (self.gh_config / "hosts.yml").write_text(
+            f"{HOST}:\n    users:\n        {self.login}:\n            oauth_token: {TOKEN}\n"
+            f"    git_protocol: https\n    oauth_token: {TOKEN}\n    user: {self.login}\n"
+        )
+
+    def listen_as_socks_proxy(self) -> str:
+        """Serve through SOCKS5 as well, and return the proxy's URL."""
+        return f"socks5://{self._listen_on_loopback(SocksHandler)}"
+
+    def listen_on_unix_socket(self) -> str:
+        """Serve on a Unix socket as well, and return its path."""
+        path = str(self.gh_config / "socket")
+        server = ThreadingUnixStreamServer(path, partial(Handler, self))
+        server.daemon_threads = True
+        self._start(server)
+        return path
+
+    def _listen_on_loopback(self, handler: type[Handler]) -> str:
+        server = ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, self))
+        self._start(server)
+        return f"127.0.0.1:{server.server_port}"
+
+    def _start(self, server: BaseServer) -> None:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        self._resources.enter_context(server)
+        self._resources.callback(server.shutdown)
 
     @property
     def env(self) -> dict[str, str]:
-        """What points gh here, and nowhere else."""
+        """What points gh here, and nowhere else. gh is logged in through its files."""
         return {
             "GH_HOST": HOST,
-            "GH_TOKEN": TOKEN,
+            "GH_CONFIG_DIR": str(self.gh_config),
             "GH_NO_UPDATE_NOTIFIER": "1",
             "GH_NO_EXTENSION_UPDATE_NOTIFIER": "1",
             "GH_PROMPT_DISABLED": "1",
@@ -106,7 +143,7 @@ class StandIn(Store):
             self.requests.append(request)
             if request.method == "CONNECT" and request.host == ENTERPRISE_HOST and self.tls:
                 return Reply(200)
-            if request.method == "CONNECT" or request.host not in (f"api.{HOST}", f"uploads.{HOST}", ENTERPRISE_HOST):
+            if request.method == "CONNECT" or request.host not in _HOSTS:
                 return Reply(403, {"message": f"The stand-in does not serve {request.host}"})
             if request.headers.get("authorization", "").partition(" ")[2] != TOKEN:
                 return self._refusal(Rejected(401, "Bad credentials"), None)

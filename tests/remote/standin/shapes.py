@@ -1,5 +1,7 @@
 """Objects as the REST API shows them: a subset of GitHub's fields."""
 
+import zlib
+
 from tests.remote.standin.objects import API_URL, HOST, WEB_URL, Comment, Issue, Json, Release, Review, iso
 from tests.remote.standin.store import Store
 
@@ -116,5 +118,16 @@ class Shapes:
             "published_at": iso(release.published),
             # Once published, created_at is the date of the tagged commit: here, a day earlier.
             "created_at": iso(release.created if release.draft else release.created - 86400),
-            "assets": [{"name": name, "state": "uploaded"} for name in release.assets],
+            "assets": self.assets(release),
         }
+
+    def assets(self, release: Release) -> list[Json]:
+        return [
+            {
+                "id": zlib.crc32(f"{release.id}/{name}".encode()),
+                "name": name,
+                "state": "starter" if name in release.stubs else "uploaded",
+                "uploader": self.user(release.stubs.get(name, release.author)),
+            }
+            for name in (*release.stubs, *release.assets)
+        ]

@@ -26,6 +26,10 @@ class Store:
         self.normalize: Callable[[str], str] = str
         #: GET /user answers 403, as it does for an app's token.
         self.installation_token = False
+        #: What the token may read through REST.
+        self.permissions = {"issues", "pulls"}
+        #: The present name of each repository that has moved, by its old name.
+        self.moved: dict[str, str] = {}
         self.issues: list[Issue] = []
         self.pulls: list[Issue] = []
         self.comments: list[Comment] = []
@@ -97,6 +101,16 @@ class Store:
         pull.sha = sha
         pull.pushed = pull.updated = self.now()
 
+    def move(self, old: str, new: str) -> None:
+        """Rename or transfer a repository. Its old name goes on working."""
+        self.moved[old] = self.repos[self.repos.index(old)] = new
+        for item in (*self.issues, *self.pulls, *self.releases):
+            item.repo = new if item.repo == old else item.repo
+        for pull in self.pulls:
+            owner, _, branch = pull.head.partition(":")
+            if pull.repo == new and owner == old.partition("/")[0]:
+                pull.head = f"{new.partition('/')[0]}:{branch}"
+
     def delete_issue(self, issue: Issue) -> None:
         self.issues.remove(issue)
         self.deleted.append(issue)
@@ -140,7 +154,7 @@ class Store:
 
     def repo(self, name: str) -> str:
         return one(
-            (repo for repo in self.repos if repo.lower() == name.lower()),
+            (repo for repo in self.repos if repo.lower() == self.moved.get(name, name).lower()),
             f"Could not resolve to a Repository with the name '{name}'.",
         )
 

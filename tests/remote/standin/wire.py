@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import socket
 import ssl
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler
@@ -19,12 +20,15 @@ if TYPE_CHECKING:
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
 
     def __init__(self, hub: StandIn, *args: Any) -> None:
         self.hub = hub
         with contextlib.suppress(OSError):
             super().__init__(*args)
+
+    def setup(self) -> None:
+        self.disable_nagle_algorithm = self.request.family != socket.AF_UNIX
+        super().setup()
 
     def finish(self) -> None:
         super().finish()
@@ -103,3 +107,16 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(payload[: len(payload) // 2] if reply.truncated else payload)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_CONNECT = _handle
+
+
+class SocksHandler(Handler):
+    """Accepts a SOCKS5 request for a host by name, and then serves HTTP itself."""
+
+    def handle(self) -> None:
+        _version, methods = self.rfile.read(2)
+        self.rfile.read(methods)
+        self.wfile.write(b"\x05\x00")
+        *_, name_length = self.rfile.read(5)
+        self.rfile.read(name_length + 2)
+        self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
+        super().handle()
