@@ -42,13 +42,13 @@ class Client:
         self.repository, self.inquiry = repository, inquiry
         host = repository.host
         try:
-            self._root = config.api_root(host, _api_host(program, host, inquiry))
+            served_by = _api_host(program, host, inquiry)
+            self._root, self._graphql_url = config.api_root(host, served_by), config.graphql_url(host, served_by)
             route = Route(host, self._root, _ask_for_token(program, host, inquiry), config.unix_socket())
         except config.UnreadableSettings as error:
             raise CannotTell(str(error)) from None
         except httpx2.InvalidURL:
             raise CannotTell(f"{host}, or its api_host in gh's settings, is not a host name") from None
-        self._graphql_url = self._root.removesuffix("/v3") + "/graphql"
         self._http = httpx2.Client(transport=route, follow_redirects=True)
         headers = {
             "Accept": "application/vnd.github+json",

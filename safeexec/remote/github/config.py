@@ -104,6 +104,10 @@ def api_root(host: str, served_by: str = "") -> str:
     return f"https://{served_by or host}/api/v3"
 
 
+def graphql_url(host: str, served_by: str = "") -> str:
+    return api_root(host, served_by).removesuffix("/v3") + "/graphql"
+
+
 def _read(name: str) -> dict[str, Any]:
     """Return the settings in one of gh's files, or raise UnreadableSettings."""
     base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
