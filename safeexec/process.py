@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 SHIM_MARKER = ".safeexec-shims"
 # Python ignores these, and a child would inherit that.
 RESET_SIGNALS = (_signal.SIGPIPE, _signal.SIGXFSZ)
-# A step that could not record its refusal sends the proxy one of these.
-STOP_SIGNALS = {REFUSED: _signal.SIGUSR2, FAULT: _signal.SIGVTALRM}
-_FORWARDED = "HUP INT QUIT TERM USR1 ALRM"
+# No script traps this, and bash runs its EXIT trap for it. A Shell's bash traps it, and abandons only its line.
+END_SIGNAL: int = _signal.SIGVTALRM
+_FORWARDED = "HUP INT QUIT TERM USR1 USR2 ALRM VTALRM PROF XCPU"
 _WITNESS_SECONDS = 0.05
 
 
@@ -46,31 +46,110 @@ def replace_with(program: str, argv: list[str]) -> "NoReturn":
         os.execv("/bin/sh", ["sh", program, *argv[1:]])
 
 
-def run_attached(program: str, argv: list[str], env: dict[str, str], may_trap: bool = True) -> int:
-    """Run a program on our own files and process group. Returns its status, or minus the signal that ended it."""
+class StopRequests:
+    """What a refused step asks of its proxy by signals, when it cannot record its refusal or see its line's processes.
+
+    A request is SIGURG, which programs ignore, and straight after it a signal that says what is asked. Either signal
+    alone is the user's own. Python runs handlers in the order of the signals' numbers, and SIGURG's is the lowest here.
+    """
+
+    _STATUSES: tuple[tuple[int, int], ...] = ((_signal.SIGPROF, REFUSED), (_signal.SIGVTALRM, FAULT))
+    _END = _signal.SIGXCPU
+    _SECONDS_APART = 1.0
+    SIGNALS = (_END, *dict(_STATUSES))
+
+    def __init__(self) -> None:
+        self.status: int | None = None
+        self._announced = float("-inf")
+        _signal.signal(_signal.SIGURG, self._announce)
+
+    def _announce(self, *_: object) -> None:
+        self._announced = time.monotonic()
+
+    def take(self, number: int, shell: int) -> bool:
+        """Act on a signal if it is a request, and say whether it was. `shell` is the pid of the line's bash."""
+        if number not in self.SIGNALS or time.monotonic() - self._announced > self._SECONDS_APART:
+            return False
+        if number != self._END:
+            self.status = self.status or dict(self._STATUSES)[number]
+        elif os.getpgrp() == os.getpid() == os.getpgid(shell):
+            # The group is the line's alone, so this reaches the scripts between the shell and the step too.
+            handler = _signal.signal(END_SIGNAL, _signal.SIG_IGN)
+            os.killpg(0, END_SIGNAL)
+            _signal.signal(END_SIGNAL, handler)
+        else:
+            os.kill(shell, END_SIGNAL)
+        return True
+
+    @classmethod
+    def send_status(cls, proxy: int, status: int) -> bool:
+        return cls._send(proxy, next(number for number, meaning in cls._STATUSES if meaning == status))
+
+    @classmethod
+    def send_end(cls, proxy: int) -> bool:
+        return cls._send(proxy, cls._END)
+
+    @staticmethod
+    def _send(proxy: int, number: int) -> bool:
+        try:
+            os.kill(proxy, _signal.SIGURG)
+            os.kill(proxy, number)
+        except OSError:
+            return False
+        return True
+
+
+def run_attached(
+    program: str, argv: list[str], env: dict[str, str], may_trap: bool = True, stops: StopRequests | None = None
+) -> int:
+    """Run a program on our own files and process group. Returns its status, or minus the signal that ended it.
+
+    Signals to this process reach the program, SIGKILL too. One that cannot trap them gets its witness only once it has
+    run for a moment, so that a short line does not pay for one.
+    """
     child, witness = 0, _Witness()
     early: list[int] = []
+    witness_is_due = False
 
     def forward(number: int, _frame: object) -> None:
-        if not child:
-            early.append(number)
-        elif not witness.was_signalled():
-            os.kill(child, number)
+        nonlocal witness_is_due
+        try:
+            if number == _signal.SIGALRM and witness_is_due and not _signal.getitimer(_signal.ITIMER_REAL)[0]:
+                witness_is_due = False
+                witness.start()
+            elif stops and stops.take(number, child or -1):
+                pass
+            elif not child:
+                early.append(number)
+            elif not witness.was_signalled():
+                os.kill(child, number)
+        except ProcessLookupError:
+            pass  # It has just ended.
 
     numbers = [getattr(_signal, f"SIG{name}") for name in _FORWARDED.split()]
-    before = {n: _signal.signal(n, forward) for n in numbers if _signal.getsignal(n) != _signal.SIG_IGN}
+    heard = [n for n in numbers if _signal.getsignal(n) != _signal.SIG_IGN or (stops and n in stops.SIGNALS)]
+    before = {number: _signal.signal(number, forward) for number in heard}
     # With SIGCHLD ignored the kernel would reap the child and drop its status.
     before[_signal.SIGCHLD] = _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+    timer_is_free = _signal.SIGALRM in heard and not _signal.getitimer(_signal.ITIMER_REAL)[0]
+    starts_late = not may_trap and timer_is_free
     try:
-        if may_trap:
+        if not starts_late:
             witness.start()
         child = os.posix_spawn(program, argv, env, setsigdef=RESET_SIGNALS)
+        witness.watch(child)
         for number in early:
             os.kill(child, number)
+        if starts_late:
+            _signal.setitimer(_signal.ITIMER_REAL, _WITNESS_SECONDS)
+            witness_is_due = True
         status = os.waitpid(child, 0)[1]
         child = 0
         return os.waitstatus_to_exitcode(status)
     finally:
+        if starts_late:
+            witness_is_due = False
+            _signal.setitimer(_signal.ITIMER_REAL, 0)
         witness.stop()
         for number, handler in before.items():
             _signal.signal(number, handler)
@@ -80,20 +159,30 @@ class _Witness:
     """An idle process in our group. A signal that ends it went to the whole group, so the child has had its own.
 
     A second one would run the child's trap twice, or cut its EXIT trap short.
+    It also passes on SIGKILL, which we cannot: if its pipe from us closes, we were killed, and it kills the child.
     """
 
-    _pid = 0
+    _pid = _child = 0
 
     def start(self) -> None:
         (their_in, self._in), (self._out, their_out) = os.pipe(), os.pipe()
         actions = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate((their_in, their_out, their_out))]
-        argv = ["sh", "-c", f"trap exit {_FORWARDED}; read _"]
+        argv = ["sh", "-c", f'trap exit {_FORWARDED}; read child || exit; read _; kill -s KILL "$child"']
         try:
             self._pid = os.posix_spawn("/bin/sh", argv, {}, file_actions=actions)
         except OSError:
             pass  # Every signal is forwarded.
         os.close(their_in)
         os.close(their_out)
+        self.watch(self._child)
+
+    def watch(self, child: int) -> None:
+        self._child = child
+        try:
+            if child and self._pid:
+                os.write(self._in, b"%d\n" % child)
+        except BrokenPipeError:
+            pass  # A signal to the group has ended it, and `was_signalled` will start another.
 
     def was_signalled(self) -> bool:
         import select

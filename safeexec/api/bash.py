@@ -13,9 +13,10 @@ from typing import Any
 
 import pexpect
 
-from safeexec.proxy.ending import END_SIGNAL
+from safeexec.process import END_SIGNAL
 from safeexec.proxy.shell import real_bash
-from safeexec.state import paths, procfs
+from safeexec.state import paths
+from safeexec.system import processes
 
 _TERMINAL, _STDOUT, _STDERR, _LINE, _REPORTS = _OURS = range(40, 45)
 _SPARE = 50
@@ -139,8 +140,7 @@ class Bash:
             if self.exit_status() is not None:
                 return False
             select.select([self.reports], [], [], 0.1)
-        with suppress(OSError):
-            self.terminal_name = os.readlink(f"{procfs.folder_of(self.pid)}/fd/{_TERMINAL}")
+        self.terminal_name = processes.open_file(self.pid, _TERMINAL)
         return True
 
     def exit_status(self) -> int | None:

@@ -18,11 +18,10 @@ from safeexec.api.recorder import Recorder
 from safeexec.api.result import TIMED_OUT, Result, time_out_remark, with_remarks
 from safeexec.api.waiting import waits_for_input
 from safeexec.errors import SafeexecError
-from safeexec.process import STOP_SIGNALS
-from safeexec.proxy import ancestry
-from safeexec.proxy.ending import END_SIGNAL
+from safeexec.process import END_SIGNAL, StopRequests
 from safeexec.proxy.shell import real_bash
 from safeexec.state import caller
+from safeexec.system import processes
 
 _INTERRUPTED = 130
 _TICK = 0.1
@@ -54,12 +53,12 @@ class Keeper:
         self._unreported: int | None = None
         self._remarks: list[str] = []
         self._typed = b""
-        self._stops: list[int] = []
+        self._stops = StopRequests()
         self._exited: list[Bash] = []
         self._variables: list[str] = []
-        for status, number in STOP_SIGNALS.items():
-            signal.signal(number, lambda *_, status=status: self._stops.append(status))
         self._start_bash()
+        for number in StopRequests.SIGNALS:
+            signal.signal(number, lambda number, _: self._stops.take(number, self._bash.pid))
 
     def _start_bash(self) -> None:
         self._bash = Bash(self._env, self.last, *self._writers)
@@ -69,7 +68,7 @@ class Keeper:
     def _restart_bash(self) -> None:
         self._exited.append(self._bash)
         for bash in list(self._exited):
-            if all(one.pid == bash.pid for one in ancestry.family_of(set(), bash.pid)):
+            if all(one.pid == bash.pid for one in processes.family_of(set(), bash.pid)):
                 self._exited.remove(bash)
                 bash.retire()
         while not os.path.isdir(self.last.cwd):
@@ -85,7 +84,7 @@ class Keeper:
         path = re.search(r'^declare -\S+ PATH="(.*)"$', self.last.state, re.MULTILINE)
         recorder = Recorder(text, self.last.cwd, path[1] if path else "", whole=self._shows_all(text))
         self._line, opened = Running(recorder, {one.pid for one in self._family()[1:]}), recorder.opened
-        self._stops.clear()
+        self._stops.status = None
         if opened.refused:
             self._close_line(opened.refused)
             return self._result()
@@ -173,8 +172,8 @@ class Keeper:
             if not self._line:
                 return
             family = self._family()
-            ancestry.send_signal(family[:1], END_SIGNAL)
-            ancestry.send_signal(family[first:], number)
+            processes.send_signal(family[:1], END_SIGNAL)
+            processes.send_signal(family[first:], number)
             deadline = time.monotonic() + (_GRACE_SECONDS if first else math.inf)
             again = time.monotonic() + _TICK
             while time.monotonic() < deadline:
@@ -185,19 +184,21 @@ class Keeper:
                     return
                 if time.monotonic() > again:
                     # bash's `read` gives way only to a second signal, and a signal can swallow the order to report.
-                    ancestry.send_signal(family[:1], END_SIGNAL)
+                    processes.send_signal(family[:1], END_SIGNAL)
                     self._bash.ask_for_report()
                     again = time.monotonic() + _GRACE_SECONDS / 4
 
-    def _family(self) -> list[ancestry.Process]:
+    def _family(self) -> list[processes.Process]:
         """bash, then what the line has started."""
-        return ancestry.family_of({self._bash.pid}, without=self._line.earlier_jobs if self._line else None)
+        found = processes.family_of({self._bash.pid}, without=self._line.earlier_jobs if self._line else None)
+        # A sandbox may forbid ps.
+        return found or [processes.Process(self._bash.pid)] * (self._bash.exit_status() is None)
 
     def _close_line(self, status: int) -> None:
         assert self._line
         self._drain()
-        if self._stops:
-            status = self._stops[0]
+        if self._stops.status:
+            status = self._stops.status
             self._remarks.append("safeexec: a risky step was refused, and the rest of the line did not run.")
         self.last.status, remarks = self._line.recorder.close(status)
         self._line, self._unreported, self._typed = None, self.last.status, b""
@@ -215,8 +216,8 @@ class Keeper:
     def close(self) -> None:
         self.stop(_INTERRUPTED)
         shells = [self._bash, *self._exited]
-        left = {one.pid for bash in shells for one in ancestry.family_of(set(), bash.pid)}
-        ancestry.send_signal(ancestry.family_of(left), signal.SIGTERM)
+        left = {one.pid for bash in shells for one in processes.family_of(set(), bash.pid)}
+        processes.send_signal(processes.family_of(left), signal.SIGTERM)
         for bash in shells:
             bash.retire()
         _end_all(left)
@@ -225,9 +226,9 @@ class Keeper:
 def _end_all(pids: set[int]) -> None:
     """These have been asked to end already."""
     deadline = time.monotonic() + _GRACE_SECONDS
-    while (left := ancestry.family_of(pids)) and time.monotonic() < deadline:
+    while (left := processes.family_of(pids)) and time.monotonic() < deadline:
         time.sleep(0.01)
-    ancestry.send_signal(left, signal.SIGKILL)
+    processes.send_signal(left, signal.SIGKILL)
 
 
 def _as_one_command(text: str) -> str:

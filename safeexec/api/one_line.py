@@ -14,7 +14,7 @@ from typing import IO
 from safeexec.api import arguments
 from safeexec.api.output import DEFAULT_MAX_OUTPUT, Output
 from safeexec.api.result import TIMED_OUT, Result, time_out_remark, with_remarks
-from safeexec.proxy import ancestry
+from safeexec.system import processes
 
 # Linux takes no longer argument.
 _LONGEST_ARGUMENT = 131_000
@@ -104,9 +104,9 @@ def _stop(proxy: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None
     """End all that the line started, but let the proxy say what was lost."""
     family = {proxy.pid}
     for number, seconds in _STOPPING:
-        found = ancestry.family_of(family, session=proxy.pid)
+        found = processes.family_of(family, session=proxy.pid)
         family |= {one.pid for one in found}
-        ancestry.send_signal([one for one in found if one.pid != proxy.pid], number)
+        processes.send_signal([one for one in found if one.pid != proxy.pid], number)
         if number == signal.SIGTERM and len(found) < 2:
             proxy.terminate()  # it has not started bash yet
         _collect(proxy, pipes, seconds)

@@ -7,10 +7,9 @@ import termios
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 
-from safeexec.proxy.ancestry import Process
-from safeexec.state import procfs
+from safeexec.system import processes
+from safeexec.system.processes import Process
 
 # Linux's numbers for these calls. pselect6 takes its descriptors as select does.
 _CALLS = {
@@ -29,7 +28,7 @@ def waits_for_input(terminal: int, name: str, programs: list[Process]) -> bool:
         return True
     if not _all_asleep(programs):
         return False
-    if name and any(_is_watching(Path(procfs.folder_of(one.pid)), name) for one in programs):
+    if name and any(_is_watching(one.pid, name) for one in programs):
         return True
     # Line editors and full-screen programs wait in select, and take the keys one by one.
     return not termios.tcgetattr(terminal)[3] & termios.ICANON
@@ -52,40 +51,35 @@ def _has_blocked_reader(name: str) -> bool:
     return False
 
 
-def _is_watching(folder: Path, name: str) -> bool:
-    with suppress(OSError, ValueError):
-        files = {int(entry.name): os.readlink(entry) for entry in (folder / "fd").iterdir()}
-        watched = chain(_in_epoll_sets(folder, files), _in_blocked_call(folder))
-        return any(files.get(number) in (name, "/dev/tty") for number in watched)
-    return False
+def _is_watching(pid: int, name: str) -> bool:
+    files = processes.open_files(pid)
+    watched = chain(_in_epoll_sets(pid, files), _in_blocked_call(pid))
+    return any(files.get(number) in (name, "/dev/tty") for number in watched)
 
 
-def _in_epoll_sets(folder: Path, files: dict[int, str]) -> Iterator[int]:
+def _in_epoll_sets(pid: int, files: dict[int, str]) -> Iterator[int]:
     """The descriptors that an event loop, such as Node's, waits to read."""
     for number in (number for number, target in files.items() if target == "anon_inode:[eventpoll]"):
-        rows = [row.split() for row in (folder / f"fdinfo/{number}").read_text().splitlines()]
-        yield from (int(row[1]) for row in rows if row[0] == "tfd:" and int(row[3], 16) & select.POLLIN)
+        yield from (fd for fd, events in processes.epoll_set(pid, number).items() if events & select.POLLIN)
 
 
-def _in_blocked_call(folder: Path) -> list[int]:
+def _in_blocked_call(pid: int) -> list[int]:
     """The descriptors that select or poll waits to read, unless it will soon give up."""
-    call, *words = (folder / "syscall").read_text().split()
+    call, args = processes.blocked_call(pid)
     if not (kind := _CALLS.get(os.uname().machine, {}).get(call)):
         return []
-    args = [int(word, 16) for word in words]
-    with (folder / "mem").open("rb", buffering=0) as memory:
 
-        def number_at(address: int, size: int) -> int:
-            return int.from_bytes(os.pread(memory.fileno(), size, address), "little")
+    def number_at(address: int, size: int) -> int:
+        return int.from_bytes(processes.read_memory(pid, address, size), "little")
 
-        # poll's limit is in milliseconds, and -1 reads as a long one. The others point to theirs, or have none.
-        limit = args[4 if kind == "select" else 2]
-        seconds = (limit & _INT) / 1000 if kind == "poll" else number_at(limit, 8) if limit else _SOON_SECONDS
-        if seconds < _SOON_SECONDS:
-            return []
-        if kind == "select":
-            count = min(args[0] & _INT, _MOST_DESCRIPTORS)
-            bits = number_at(args[1], (count + 7) // 8) if args[1] else 0
-            return [number for number in range(count) if bits >> number & 1]
-        entries = os.pread(memory.fileno(), _POLLFD.size * min(args[1], _MOST_DESCRIPTORS), args[0])
-        return [number for number, events, _ in _POLLFD.iter_unpack(entries) if events & select.POLLIN]
+    # poll's limit is in milliseconds, and -1 reads as a long one. The others point to theirs, or have none.
+    limit = args[4 if kind == "select" else 2]
+    seconds = (limit & _INT) / 1000 if kind == "poll" else number_at(limit, 8) if limit else _SOON_SECONDS
+    if seconds < _SOON_SECONDS:
+        return []
+    if kind == "select":
+        count = min(args[0] & _INT, _MOST_DESCRIPTORS)
+        bits = number_at(args[1], (count + 7) // 8) if args[1] else 0
+        return [number for number in range(count) if bits >> number & 1]
+    entries = processes.read_memory(pid, args[0], _POLLFD.size * min(args[1], _MOST_DESCRIPTORS))
+    return [number for number, events, _ in _POLLFD.iter_unpack(entries) if events & select.POLLIN]

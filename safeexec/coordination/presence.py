@@ -9,7 +9,7 @@ from safeexec.audit.lines import is_running
 from safeexec.policy.compiled import Policy
 from safeexec.state import caller, paths
 from safeexec.state.database import connect
-from safeexec.worktree.files import read_text
+from safeexec.system import processes
 from safeexec.worktree.repository import Repository
 
 TYPE_CHECKING = False
@@ -104,21 +104,12 @@ def process_of(session: str) -> tuple[int, str] | None:
     return (int(pid), started) if is_process else None
 
 
-def process_fields(pid: int) -> list[str]:
-    """Those of /proc/PID/stat, from the state on."""
-    return read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
-
-
 def is_gone(session: str) -> bool:
     """Whether a process names the session, and has exited."""
     if not (process := process_of(session)):
         return False
     pid, started = process
-    if started:
-        fields = process_fields(pid)
-        return not fields or fields[0] == "Z" or fields[19] != started
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+    if not processes.exists(pid):
+        return True
+    found = processes.process(pid) if started else None
+    return bool(found and (found.state == "Z" or str(found.started) != started))

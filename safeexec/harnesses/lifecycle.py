@@ -8,13 +8,13 @@ from safeexec.audit.sessions import end_session, parent_of
 from safeexec.coordination import events
 from safeexec.coordination.expected import lifeline, settle
 from safeexec.harnesses.payloads import Payload, text_in
-from safeexec.process import Captured, find_programs
 from safeexec.proxy import calls
 from safeexec.proxy.line import OpenLine, abandon
 from safeexec.proxy.shims import shim_folder
 from safeexec.state import waking
 from safeexec.state.database import connect
 from safeexec.state.locks import Lock, lock_name
+from safeexec.system import processes
 
 _OTHER_HOOK_SECONDS = 2
 
@@ -50,20 +50,11 @@ def wait_while_idle(payload: Payload) -> str:
 
 def _claude_would_wait(pid: int) -> bool:
     """Given one prompt with -p, Claude Code runs even a background hook to its end before it exits."""
-    if not (ps := find_programs("ps")):
+    if not (argv := processes.argv_of(pid)):
         return True
-    words = Captured([ps[0], "-ww", "-o", "args=", "-p", str(pid)], {}).finish(10).text
-    words = f"{words.replace('=', ' ')} "
+    words = f"{' '.join(argv).replace('=', ' ')} "
     headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli" or " -p " in words or " --print " in words
     return headless and " --input-format stream-json " not in words
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return True
 
 
 def _wait(session: str, client: int, live: bool) -> str:
@@ -71,7 +62,7 @@ def _wait(session: str, client: int, live: bool) -> str:
     awaited: set[int] = set()
     patience = time.monotonic() + _OTHER_HOOK_SECONDS
     with waking.Listener(events.idle_topic(session), None, live) as listener:
-        while _is_alive(client):
+        while processes.exists(client):
             with connect():
                 settle(events.undelivered(session))
                 found = events.undelivered(session)

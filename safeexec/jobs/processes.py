@@ -3,10 +3,8 @@
 import os
 import signal
 
-from safeexec.proxy import ancestry
-from safeexec.state import procfs
 from safeexec.state.caller import LINE_VARIABLE
-from safeexec.worktree.files import read_text
+from safeexec.system import processes
 
 # It reads a pipe from the runner. Otherwise a job that is reported killed could still be at work.
 _WATCHDOG = 'trap "" TERM HUP INT; read -r group || exit; read -r _ || kill -s KILL -- "-$group"'
@@ -43,8 +41,8 @@ class JobProcesses:
     def terminate(self) -> None:
         """A proxy that has started its shell would pass the signal on, and a second one cuts an EXIT trap short."""
         family = self._family()
-        children = (read_text(f"{procfs.folder_of(one.pid)}/environ") for one in family if one.parent == self.group)
-        if any(f"{LINE_VARIABLE}=" in environment for environment in children):
+        children = (processes.environment_of(one.pid) or {} for one in family if one.parent == self.group)
+        if any(LINE_VARIABLE in environment for environment in children):
             _send(signal.SIGTERM, [one.pid for one in family if one.pid != self.group])
         else:
             _send(signal.SIGTERM, [-self.group, *(one.pid for one in family if one.group != self.group)])
@@ -53,14 +51,15 @@ class JobProcesses:
         _send(signal.SIGKILL, [-self.group, *(one.pid for one in self._family())])
 
     def any_alive(self) -> bool:
-        return self.status() is None or any(not _is_zombie(one.pid) for one in self._family())
+        """A zombie does not count: in a container, nobody may ever reap an orphan."""
+        return self.status() is None or any(one.state != "Z" for one in self._family())
 
-    def _family(self) -> list[ancestry.Process]:
+    def _family(self) -> list[processes.Process]:
         """The group and its descendants, outermost first, so that no shell sees its child die and goes on.
 
         Those seen earlier are remembered, since they lose their parents on the way.
         """
-        everyone = ancestry.every_process()
+        everyone = processes.every_process()
         members = {one.pid for one in everyone if one.group == self.group or one.pid in self._known}
         family = [one for one in everyone if one.pid in members and one.parent not in members]
         for member in family:
@@ -75,8 +74,3 @@ def _send(number: int, targets: list[int]) -> None:
             os.kill(target, number)
         except (ProcessLookupError, PermissionError):
             pass
-
-
-def _is_zombie(pid: int) -> bool:
-    """In a container, nobody may ever reap an orphan."""
-    return read_text(f"{procfs.folder_of(pid)}/stat").rpartition(")")[2].startswith(" Z")

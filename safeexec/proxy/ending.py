@@ -5,19 +5,19 @@ would end the caller, and earlier background jobs. So the step signals its own a
 """
 
 import os
+import time
 
 from safeexec import wording
 from safeexec.errors import StateError
 from safeexec.light import signal
+from safeexec.process import END_SIGNAL, StopRequests
 from safeexec.proxy import ancestry
-from safeexec.proxy.ancestry import Process
-from safeexec.state import procfs
 from safeexec.state.caller import LineContext
 from safeexec.state.locks import line_is_held
-from safeexec.worktree.files import read_text
+from safeexec.system import processes
+from safeexec.system.processes import Process
 
-# No script traps this, and bash runs its EXIT trap for it. A Shell's bash traps it, and abandons only its line.
-END_SIGNAL = signal.SIGVTALRM
+_PROXY_SECONDS = 2
 
 
 class Ending:
@@ -27,17 +27,30 @@ class Ending:
     """
 
     def __init__(self, line: LineContext) -> None:
+        self._line, self._at_terminal = line, line.persistent
+        try:
+            self._sees_line = self._find_processes(line)
+        except Exception:
+            self._sees_line = False
+        if not self._sees_line:
+            self.proxy = Process(line.pid) if _proxy_is_running(line) else None
+            self.shell_folder, self.in_background = "", not self.proxy
+        self.whole_line = not self.in_background and not line.persistent
+
+    def _find_processes(self, line: LineContext) -> bool:
+        """Work out which processes must end. False if they cannot be seen, as where a sandbox forbids ps."""
         chain, self.proxy = ancestry.within_line(line)
-        self._self, self._at_terminal = ancestry.process(os.getpid()), line.persistent
-        lineage = [*chain[::-1], *filter(None, [self._self])]
+        if not (step := processes.process(os.getpid())):
+            return False
+        lineage = self._lineage = [*chain[::-1], step]
         self._shell = lineage[0] if self.proxy and chain and _is_interactive(lineage[0], line) else None
-        self.shell_folder = _folder_of(self._shell) if self._shell else ""
+        self.shell_folder = processes.working_folder_of(self._shell.pid) if self._shell else ""
         job = self._background_job(lineage)
         if job is None and self._shell and not line.persistent and _has_closed(line):
             job = 1
         self.in_background = job is not None or not self.proxy
-        self.whole_line = not self.in_background and not line.persistent
         self._doomed = lineage[job or bool(self._shell) : len(chain)]
+        return True
 
     def _background_job(self, lineage: list[Process]) -> int | None:
         """Where in `lineage`, which is outermost first, a job begins."""
@@ -47,20 +60,17 @@ class Ending:
         if has_own_group and (first.name != "timeout" or self._at_terminal):
             return 1
         # Without it, a job starts with SIGINT ignored. Where its parent ignores that too, this tells nothing.
+        # Nor does Apple's ps show it, so there a job counts as part of the line for as long as the line runs.
         for at, one in enumerate(lineage[1:], 1):
             if one.ignores(signal.SIGINT) and not lineage[at - 1].ignores(signal.SIGINT):
                 # `trap '' INT` and system(3) pass less on to a child. A subshell that is a job may too.
                 heir = lineage[min(at + 1, len(lineage) - 1)]
-                if _is_deaf(heir) or (one.is_shell and not heir.ignores(signal.SIGINT)):
+                if _is_deaf(heir) or (_is_shell(one) and not heir.ignores(signal.SIGINT)):
                     return at
         return None
 
     def shares_stderr_with_proxy(self) -> bool:
-        try:
-            theirs = self.proxy and os.stat(f"{procfs.folder_of(self.proxy.pid)}/fd/2")
-        except OSError:
-            return False
-        return bool(theirs and os.path.samestat(os.fstat(2), theirs))
+        return bool(self.proxy and processes.shares_file(self.proxy.pid, 2))
 
     def tell(self, message: str) -> None:
         """For a refusal that no proxy will print. At a terminal, `2>/dev/null` must not hide it."""
@@ -73,34 +83,77 @@ class Ending:
                 pass
         wording.say(message)
 
+    def report_to_proxy(self, status: int) -> None:
+        """Have the proxy exit with this status, for a refusal that it will not find in the log."""
+        if self.whole_line and self.proxy:
+            StopRequests.send_status(self.proxy.pid, status)
+
     def end(self) -> None:
+        try:
+            if self._sees_line:
+                self._signal_processes()
+                return
+        except Exception:
+            pass
+        self._end_through_proxy()
+
+    def _signal_processes(self) -> None:
         """Outermost first, so that no shell sees its child die and goes on. SIGKILL would skip EXIT traps."""
         siblings = self._siblings()
         if self._shell and not self.in_background:
-            ancestry.send_signal([self._shell], signal.SIGINT if self._at_terminal else END_SIGNAL)
+            os.kill(self._shell.pid, signal.SIGINT if self._at_terminal else END_SIGNAL)
+        elif self.whole_line and self._doomed:
+            os.kill(self._doomed[0].pid, 0)  # raises if a sandbox keeps us from signalling the line's shell
         for one in self._doomed + siblings:
-            ancestry.send_signal([one], _signal_for(one))
+            processes.send_signal([one], _signal_for(one))
+
+    def _end_through_proxy(self) -> None:
+        """Ask the proxy to end the line's shell, and then end our parent. This needs no list of processes."""
+        parent = os.getppid()
+        if parent in (1, self._line.pid):
+            return
+        if self.whole_line and self.proxy and StopRequests.send_end(self.proxy.pid):
+            deadline = time.monotonic() + _PROXY_SECONDS
+            while os.getppid() == parent and not _has_closed(self._line) and time.monotonic() < deadline:
+                time.sleep(0.01)
+        if os.getppid() == parent:
+            processes.send_signal([Process(parent)], signal.SIGINT if self._at_terminal else END_SIGNAL)
 
     def _siblings(self) -> list[Process]:
         """The other shells of a pipeline: `refused | { cat; next; }` would go on to `next`."""
         foreground_shell = [self._shell] if self._shell and not self.in_background else []
         found, family = [], {one.pid for one in self._doomed + foreground_shell}
-        if not self._self or not family or (self.proxy and self.proxy.ignores(signal.SIGINT)):
+        if not family or (self.proxy and self.proxy.ignores(signal.SIGINT)):
             return []
-        groups = {one.group for one in (*self._doomed, self._self)}
-        for one in sorted(ancestry.every_process(), key=lambda one: one.pid):
-            is_job = one.group not in groups or (one.ignores(signal.SIGINT) and not self.in_background)
-            if one.parent in family and one.pid not in family and one.is_shell and not is_job:
+        step = self._lineage[-1]
+        groups = {one.group for one in (*self._doomed, step)}
+        for one in sorted(processes.every_process(), key=_start_order):
+            is_job = one.group not in groups or (not self.in_background and self._may_be_a_job(one))
+            if one.parent in family and one.pid not in family and one.pid != step.pid and _is_shell(one) and not is_job:
                 found.append(one)
                 family.add(one.pid)
         return found
 
+    def _may_be_a_job(self, one: Process) -> bool:
+        if one.signal_masks:
+            return one.ignores(signal.SIGINT)
+        # While a shell waits for our stage, all that it starts after that stage is the rest of the pipeline.
+        return any(ours.parent == one.parent and _start_order(one) < _start_order(ours) for ours in self._lineage)
+
+
+def _start_order(one: Process) -> tuple[int, int]:
+    return one.started, one.pid
+
+
+def _is_shell(one: Process) -> bool:
+    return one.name in ancestry.SHELLS
+
 
 def _signal_for(one: Process) -> int:
     """SIGPIPE where it will do, since no shell reports a child that died of it."""
-    if not one.is_shell:
+    if not _is_shell(one):
         return signal.SIGTERM
-    return END_SIGNAL if one.ignores(signal.SIGPIPE) or one.catches(signal.SIGPIPE) else signal.SIGPIPE
+    return signal.SIGPIPE if one.takes_default_action(signal.SIGPIPE) else END_SIGNAL
 
 
 def _is_deaf(one: Process) -> bool:
@@ -109,14 +162,11 @@ def _is_deaf(one: Process) -> bool:
 
 def _is_interactive(shell: Process, line: LineContext) -> bool:
     """A Shell's bash has these as its last arguments."""
-    return line.persistent or read_text(f"{procfs.folder_of(shell.pid)}/cmdline").endswith("\0+m\0-i\0")
+    return line.persistent or processes.argv_of(shell.pid)[-2:] == ["+m", "-i"]
 
 
-def _folder_of(one: Process) -> str:
-    try:
-        return os.readlink(f"{procfs.folder_of(one.pid)}/cwd")
-    except OSError:
-        return ""
+def _proxy_is_running(line: LineContext) -> bool:
+    return bool(line.pid) and not _has_closed(line) and processes.exists(line.pid)
 
 
 def _has_closed(line: LineContext) -> bool:

@@ -6,12 +6,11 @@ import os
 
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
-from safeexec.process import STOP_SIGNALS, find_programs, is_shim_folder, replace_with, run_attached
+from safeexec.process import StopRequests, find_programs, is_shim_folder, replace_with, run_attached
 from safeexec.proxy.foresight.hiding import may_reach_a_shim
 from safeexec.proxy.line import OpenLine, open_line
 from safeexec.proxy.upgrades import finish_line
 from safeexec.shelltext.wrappers import Wrapped, is_housekeeping, unwrap_line
-from safeexec.startup import signal as _signal
 from safeexec.state import caller, paths
 from safeexec.state.locks import crowd_sign
 
@@ -71,9 +70,7 @@ def run_shell(args: list[str]) -> int:
         from safeexec.proxy.foresight.at_once import refuse_at_once
 
         refuse_at_once(line)
-    stops: list[int] = []
-    for stop_status, number in STOP_SIGNALS.items():
-        _signal.signal(number, lambda *_, status=stop_status: stops.append(status))
+    stops = StopRequests()
     env = dict(os.environ) | line.variables
     # A read-only line has nothing for them to judge, but in a crowd they keep `git status` from locking the index.
     if not line.read_only or may_reach_a_shim(line.text, line.policy) or os.path.exists(crowd_sign()):
@@ -87,10 +84,10 @@ def run_shell(args: list[str]) -> int:
         from safeexec.proxy.interactive import keep_shims_first
 
         args = keep_shims_first(args, env)
-    status = line.refused or run_attached(bash, [*start, *args], env, may_trap=not line.read_only)
+    status = line.refused or run_attached(bash, [*start, *args], env, may_trap=not line.read_only, stops=stops)
     remarks: list[str] = []
-    if stops:
-        status = stops[0]
+    if stops.status:
+        status = stops.status
         line.remarks.append("safeexec: a risky step was refused, and the rest of the line did not run.")
     if line.context.id:
         tell = "" if call.persistent or outer else line.context.session

@@ -5,13 +5,10 @@ It imports none of the code that judges, so that it still works when that is wha
 
 from __future__ import annotations
 
-import os
-
 from safeexec import wording
 from safeexec.audit import lines
-from safeexec.errors import FAULT, REFUSED, SafeexecError, StateError
+from safeexec.errors import FAULT, REFUSED, SafeexecError
 from safeexec.policy.verdicts import BLOCK
-from safeexec.process import STOP_SIGNALS
 from safeexec.proxy.ending import Ending
 from safeexec.state import caller
 from safeexec.state.caller import LineContext
@@ -49,11 +46,13 @@ def stop(
             lines.find_line(line.id)
             and lines.record_step(line.id, wording.command(argv), caller.working_folder(), verdict, **columns)
         )
-    except StateError:
+    except Exception:
         recorded = False
-    if not recorded or not ending.whole_line:
-        ending.tell(message)
-    if not recorded and ending.whole_line and ending.proxy:
-        os.kill(ending.proxy.pid, STOP_SIGNALS[status])
-    ending.end()
+    try:
+        if not recorded:
+            ending.report_to_proxy(status)
+        if not recorded or not ending.whole_line:
+            ending.tell(message)
+    finally:
+        ending.end()
     return status

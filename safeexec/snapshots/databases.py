@@ -4,6 +4,7 @@ import os
 
 from safeexec.snapshots.manifest import stamp_of
 from safeexec.state import paths
+from safeexec.system import processes
 from safeexec.worktree.files import look, read_content
 
 MAGIC = b"SQLite format 3\0"
@@ -77,22 +78,4 @@ def _fold(main: bytes, journals: dict[str, bytes]) -> bytes | None:
 
 def is_open(path: str) -> bool:
     """Whether any process that we can see has this database open, even one that has since been deleted."""
-    names = {path + side + deleted for side in ("", *SIDE_FILES) for deleted in ("", " (deleted)")}
-    if not os.path.isdir("/proc/self/fd"):
-        from safeexec.process import Captured, find_programs
-
-        return any(Captured([lsof, "-t", "--", path], {}).finish(10).out for lsof in find_programs("lsof")[:1])
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            if any(_link(f"/proc/{pid}/fd/{fd}") in names for fd in os.listdir(f"/proc/{pid}/fd")):
-                return True
-        except OSError:
-            continue
-    return False
-
-
-def _link(path: str) -> str:
-    try:
-        return os.readlink(path)
-    except OSError:
-        return ""
+    return processes.is_open_anywhere([path + side for side in ("", *SIDE_FILES)])

@@ -3,6 +3,7 @@
 import os
 
 from safeexec.state import paths
+from safeexec.system import processes
 
 LINE_VARIABLE = "SAFEEXEC_LINE"
 HARNESS_VARIABLE = "SAFEEXEC_HARNESS"  # set by the adapters of clients that load safeexec as a library
@@ -11,6 +12,9 @@ _HARNESS_IDS = {"codex": "CODEX_THREAD_ID", "pi": "PI_SESSION_ID", "claude": "CL
 _HARNESS_SIGNS = {"gemini": "GEMINI_CLI_IN_SHELL", "omp": "OMPCODE"}
 _pinned_harness: list[str] = []
 _SEPARATOR = "\x1f"
+# The programs that `sh` and `timeout` may be. Without /proc, each look at a process costs a run of ps.
+_MAY_WRAP = ("sh", "dash", "bash", "busybox", "timeout", "gtimeout", "coreutils")
+_callers: dict[int, str] = {}
 
 
 class LineContext:
@@ -65,9 +69,9 @@ def current_line() -> LineContext | None:
     return None
 
 
-def is_of_a_hooked_line(environ: str) -> bool:
-    """Whether a process, by the text of its /proc environ, is part of a line that only a hook has opened."""
-    return any(f"\0{sign}=" in f"\0{environ}" for sign in _HARNESS_SIGNS.values())
+def is_of_a_hooked_line(environment: dict[str, str]) -> bool:
+    """Whether a process with this environment is part of a line that only a hook has opened."""
+    return any(sign in environment for sign in _HARNESS_SIGNS.values())
 
 
 def pin_harness(name: str) -> None:
@@ -104,16 +108,18 @@ def session() -> str:
 def _calling_process() -> str:
     """The parent's pid and start time. A wrapper that lives for one line stands for its own parent."""
     pid = os.getppid()
-    try:
-        while True:
-            with open(f"/proc/{pid}/stat", "rb") as stat, open(f"/proc/{pid}/cmdline", "rb") as cmdline:
-                fields, argv = stat.read().rpartition(b")")[2].split(), cmdline.read().split(b"\0")
-            name = os.path.basename(argv[0])
-            if name != b"timeout" and (name, argv[1:2]) != (b"sh", [b"-c"]):
-                return f"pid-{pid}-{fields[19].decode()}"
-            pid = int(fields[1])
-    except (OSError, IndexError):
-        return f"pid-{pid}"
+    if pid not in _callers:
+        found = processes.process(pid)
+        while found and _lives_for_one_line(found):
+            found = processes.process(found.parent)
+        _callers[pid] = f"pid-{found.pid}-{found.started}" if found else f"pid-{pid}"
+    return _callers[pid]
+
+
+def _lives_for_one_line(one: processes.Process) -> bool:
+    program, *args = (one.name in _MAY_WRAP and processes.argv_of(one.pid)) or [""]
+    name = os.path.basename(program)
+    return name in ("timeout", "gtimeout") or (name, args[:1]) == ("sh", ["-c"])
 
 
 def working_folder() -> str:

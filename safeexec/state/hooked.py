@@ -5,6 +5,7 @@ import os
 from safeexec.errors import StateError
 from safeexec.state import paths
 from safeexec.state.database import connect
+from safeexec.system import processes
 
 
 def hooked_context(harness: str) -> str:
@@ -18,19 +19,8 @@ def hooked_context(harness: str) -> str:
         rows, here = connect().rows(sql, harness) if os.path.exists(paths.database()) else [], os.getcwd() + "/"
     except (StateError, OSError):
         return ""
-    above = _ancestors()
+    above = {os.getppid(), *(one.pid for one in processes.ancestors())}
     found = [row for row in rows if row["host"] in above] or [
         row for row in rows if here.startswith(f"{row['worktree'] or ''}/")
     ]
     return str(found[0]["context"]) if found else ""
-
-
-def _ancestors() -> list[int]:
-    pids = [os.getppid()]
-    try:
-        while pids[-1]:
-            with open(f"/proc/{pids[-1]}/stat", "rb") as stat:
-                pids.append(int(stat.read().rpartition(b")")[2].split()[1]))
-    except (OSError, IndexError):
-        pass
-    return pids

@@ -6,11 +6,10 @@ import signal
 import time
 
 from safeexec.errors import StateError
-from safeexec.state import paths, procfs
+from safeexec.state import paths
 
 # Clear of the descriptors that scripts pick for themselves, which go up to 200 by custom.
 _HIGH_DESCRIPTOR = 220
-_EXITING = 4
 _own: dict[str, int] = {}
 
 
@@ -81,14 +80,3 @@ def _pass_through(name: str, flags: int) -> None:
             fcntl.lockf(file, fcntl.LOCK_SH | flags)
     except FileNotFoundError:
         pass
-
-
-def birth_of(pid: int) -> str:
-    """What tells a running process from any other with its pid. Empty if it is ending, or there is no /proc."""
-    try:
-        with open(f"{procfs.folder_of(pid)}/stat", "rb") as stat, open("/proc/sys/kernel/random/boot_id") as boot:
-            fields = stat.read().rpartition(b")")[2].split()
-            ending = fields[0] in b"ZX" or int(fields[6]) & _EXITING
-            return "" if ending else f"{boot.read().strip()} {os.readlink('/proc/self/ns/pid')} {int(fields[19])}"
-    except (OSError, IndexError):
-        return ""

@@ -1,8 +1,8 @@
-from safeexec.proxy import ancestry
+from safeexec.system import processes
 
 DIRTY = "echo 'work = 1' >> src/app.py"
 
 
 def alive(pid):
-    found = ancestry.process(pid)
+    found = processes.process(pid)
     return bool(found) and found.state != "Z"

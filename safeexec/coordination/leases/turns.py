@@ -15,6 +15,7 @@ from safeexec.coordination.leases import orphans, pipelines, queue
 from safeexec.coordination.leases.queue import Turn
 from safeexec.state import tenure
 from safeexec.state.database import connect
+from safeexec.system import processes
 
 TURNS_VARIABLE = "SAFEEXEC_TURNS"
 # The end of the turn ahead wakes a waiter. It looks this often besides, since a nested step can change the order.
@@ -108,7 +109,7 @@ def _join(names: Collection[str], asker: Asker) -> int:
             line=asker.line,
             command=command,
             pid=asker.pid,
-            birth=tenure.birth_of(asker.pid),
+            birth=processes.birth_of(asker.pid),
             behind=orphans.signature(asker.behind),
             asked=time.time(),
         )
@@ -122,7 +123,13 @@ def _is_part_of(turn: Turn, asker: Asker) -> bool:
         return True
     # A tool may have cleared the environment, and an orphan has lost its ancestors.
     is_above = bool(turn.started) and turn.pid in (asker.pid, *asker.ancestors)
-    return turn.line == asker.line and (is_above or pipelines.are_joined(turn.pid, asker.pid))
+    return turn.line == asker.line and (is_above or _in_one_pipeline(turn, asker))
+
+
+def _in_one_pipeline(turn: Turn, asker: Asker) -> bool:
+    if processes.HAS_PROC:
+        return pipelines.are_joined(turn.pid, asker.pid)
+    return pipelines.are_written_as_stages(asker.line, turn.command, asker.command)
 
 
 def _try(number: int, last_chance: bool) -> tuple[list[Turn], NoTurn | None]:
@@ -153,7 +160,7 @@ def _recorded() -> list[Turn]:
 
 def _is_alive(turn: Turn) -> bool:
     # A few programs, such as ssh, close every descriptor and so drop the lock. Their process is still to be seen.
-    if tenure.is_held(_lock(turn.n)) or (turn.birth and tenure.birth_of(turn.pid) == turn.birth):
+    if tenure.is_held(_lock(turn.n)) or (turn.birth and processes.birth_of(turn.pid) == turn.birth):
         return True
     return bool(turn.started and turn.behind) and orphans.runs_on(turn.behind, _token(turn.n, turn.line))
 

@@ -9,6 +9,7 @@ from safeexec.coordination.ownership.blame import Blames
 from safeexec.coordination.ownership.writers import SESSION, Author, Writers
 from safeexec.policy.compiled import Policy
 from safeexec.state.database import connect
+from safeexec.system import processes
 from safeexec.worktree.files import parents
 from safeexec.worktree.repository import Repository
 
@@ -52,12 +53,7 @@ class Holds:
 
     @cached_property
     def _processes_above(self) -> set[int]:
-        found: set[int] = set()
-        pid = os.getpid()
-        while pid and pid not in found:
-            found.add(pid)
-            pid = int(fields[1]) if (fields := presence.process_fields(pid)) else 0
-        return found
+        return {os.getpid(), os.getppid(), *(one.pid for one in processes.ancestors())}
 
     @cached_property
     def blames(self) -> Blames:

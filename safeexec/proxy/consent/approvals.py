@@ -9,11 +9,11 @@ from safeexec import wording
 from safeexec.audit.lines import storable
 from safeexec.effects.step import Risk, Step
 from safeexec.errors import SafeexecError, StateError
-from safeexec.proxy import ancestry
 from safeexec.proxy.consent.person import record_act
 from safeexec.proxy.judge import Judgement
 from safeexec.state.database import connect
 from safeexec.state.ids import new_id
+from safeexec.system import processes
 from safeexec.worktree.content import digest
 from safeexec.worktree.files import look, read_content
 
@@ -110,7 +110,7 @@ def used_by_wrapper(step: Step, judgement: Judgement) -> bool:
         pids = {row["used_in"] for row in connect().rows(sql, step.line.id, _match_key(judgement))}
     except StateError:
         return False
-    return bool(pids) and not pids.isdisjoint([None, os.getpid(), *(one.pid for one in ancestry.ancestors())])
+    return bool(pids) and not pids.isdisjoint([None, os.getpid(), *(one.pid for one in processes.ancestors())])
 
 
 def _oldest() -> float:

@@ -7,8 +7,8 @@ from safeexec.audit import lines
 from safeexec.errors import REFUSED, SafeexecError, StateError
 from safeexec.policy.verdicts import FORBID
 from safeexec.proxy import ancestry
-from safeexec.state import caller, paths, procfs
-from safeexec.worktree.files import read_text
+from safeexec.state import caller, paths
+from safeexec.system import processes
 from safeexec.worktree.repository import Repository, find_repository
 
 
@@ -35,7 +35,7 @@ def require_person(verb: str) -> None:
 
 def _inside_a_line() -> bool:
     """A line counts if it shares either home with us. One that shares neither is a test suite's, and loses nothing."""
-    pids = [ancestor.pid for ancestor in ancestry.ancestors()]
+    pids = [ancestor.pid for ancestor in processes.ancestors()]
     environments = [dict(os.environ), *map(_environment, pids)]
     contexts = [caller.decode_context(env.get(caller.LINE_VARIABLE, "")) for env in environments]
     theirs = [paths.homes_in({"HOME": line.home, "SAFEEXEC_HOME": line.state_home}) for line in contexts if line]
@@ -46,14 +46,11 @@ def _inside_a_line() -> bool:
 
 
 def _environment(pid: int) -> dict[str, str]:
-    pairs = (pair.partition("=") for pair in read_text(f"{procfs.folder_of(pid)}/environ").split("\0"))
-    return {name: value for name, _, value in pairs}
+    return processes.environment_of(pid) or {}
 
 
 def _is_safeexec(pid: int) -> bool:
-    return any(
-        word.endswith("/safeexec-python") for word in read_text(f"{procfs.folder_of(pid)}/cmdline").split("\0")[:6]
-    )
+    return any(word.endswith("/safeexec-python") for word in processes.argv_of(pid)[:6])
 
 
 def repository_here() -> Repository | None:

@@ -16,10 +16,10 @@ from safeexec.effects.git_call import GitCall, WouldFail
 from safeexec.effects.step import Step
 from safeexec.errors import StateError
 from safeexec.policy.deciding import Match
-from safeexec.proxy import ancestry
 from safeexec.proxy.leasing.nesting import later_leases
 from safeexec.proxy.shims import INDEX_WRITERS
 from safeexec.state.caller import LineContext
+from safeexec.system import processes
 
 
 def wait_for_leases(step: Step, needed: list[Match], program: str) -> bool:
@@ -66,16 +66,12 @@ def _outlive(pid: int) -> None:
     try:
         select.select([os.pidfd_open(pid)], [], [])
     except (AttributeError, OSError):
-        try:
-            while True:
-                os.kill(pid, 0)
-                time.sleep(0.02)
-        except OSError:
-            pass
+        while processes.exists(pid):
+            time.sleep(0.02)
 
 
 def _asker(line: LineContext, command: str, pid: int, behind: list[str]) -> Asker:
-    return Asker(line.session, line.id, command, [one.pid for one in ancestry.ancestors()], pid, behind)
+    return Asker(line.session, line.id, command, [one.pid for one in processes.ancestors()], pid, behind)
 
 
 def _take(waits: dict[str, float], asker: Asker) -> bool:

@@ -1,0 +1,1 @@
+"""What safeexec asks of the operating system, in one form for Linux and macOS."""
