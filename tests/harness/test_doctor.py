@@ -8,6 +8,7 @@ from contextlib import chdir
 import pytest
 
 from safeexec.harnesses.doctor import versions
+from safeexec.harnesses.doctor.github import check_gh_settings
 from safeexec.harnesses.doctor.probe import STEP, Probe
 from safeexec.harnesses.payloads import HARNESSES
 from safeexec.selftest.scratch import Scratch
@@ -94,6 +95,44 @@ def test_a_part_that_does_not_work_here_fails(world, package, module, subject, p
     need("gh")
     (package / module).write_text("raise ImportError('not on this Python')\n")
     assert any(row["subject"] == subject and problem in row["text"] for row in failures_of_copy(world))
+
+
+@pytest.mark.parametrize("ps", first_then_slow("echo 'ps: tpgid: keyword not found' >&2; exit 1", "echo 1 2 3"))
+def test_a_broken_ps_fails_where_there_is_no_proc(world, package, ps):
+    program(world, "broken-ps", ps)
+    module = package / "system/processes.py"
+    source = module.read_text().replace('"/bin/ps"', f'"{world.home}/bin/broken-ps"')
+    module.write_text(source.replace('os.path.exists("/proc/self/stat")', "False"))
+    assert [row["subject"] for row in failures_of_copy(world)] == ["processes"]
+
+
+def test_a_broken_hosts_file_fails_without_showing_its_token(world):
+    need("gh")
+    hosts = write(world.home / ".config/gh/hosts.yml", 'github.com:\n  oauth_token: "hunter2\n')
+    rows = findings(world, 1)
+    (failure,) = [row["text"] for row in rows if row["outcome"] == "fail"]
+    assert f"{hosts}: it is not valid YAML" in failure
+    assert "hunter2" not in str(rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "env", "problem"),
+    [
+        ("config.yml", "- a list\n", {}, "config.yml"),
+        ("hosts.yml/folder", "", {}, "hosts.yml"),
+        ("config.yml", "http_unix_socket: gone.sock\n", {}, "gone.sock, does not exist"),
+        ("hosts.yml", "github.com:\n  api_host: 'a:b'\n", {}, "is not a host name"),
+        ("config.yml", "", {"HTTPS_PROXY": "gopher://me:hunter2@127.0.0.1"}, "cannot be used"),
+        ("config.yml", "", {"SSL_CERT_FILE": "gone.pem"}, "cannot be used"),
+    ],
+)
+def test_unusable_settings_for_gh_fail(sealed_process, monkeypatch, name, text, env, problem):
+    write(sealed_process.home / ".config/gh" / name, text)
+    for variable, value in env.items():
+        monkeypatch.setenv(variable, value)
+    (failure,) = [finding.text for finding in check_gh_settings() if finding.outcome == "fail"]
+    assert problem in failure
+    assert "hunter2" not in failure
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Check the policy and the state home."""
+"""Check that processes can be seen, and check the policy and the state home."""
 
 import os
 import sqlite3
@@ -15,9 +15,19 @@ from safeexec.proxy.consent.pausing import paused_until
 from safeexec.state import paths
 from safeexec.state.database import connect
 from safeexec.state.homes import possible_homes
+from safeexec.system import processes
 from safeexec.worktree.repository import Repository
 
 _IN_USE_DAYS = 7
+
+
+def check_processes() -> Finding:
+    """Look for this very process. A refused line ends even without a list of processes, so the probe cannot tell."""
+    source = "/proc" if processes.HAS_PROC else "/bin/ps"
+    if any((one.pid, one.parent) == (os.getpid(), os.getppid()) for one in processes.every_process()):
+        return Finding("processes", OK, f"can be read through {source}")
+    text = f"cannot be read through {source}, so parts of a refused line may run on, and ended agents may go unnoticed"
+    return Finding("processes", FAIL, text, f"Run doctor outside any sandbox. If it still fails, repair {source}.")
 
 
 def check_policy(repository: Repository | None) -> Iterator[Finding]:

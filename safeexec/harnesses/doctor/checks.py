@@ -6,6 +6,7 @@ from safeexec import wording
 from safeexec.errors import GitError
 from safeexec.harnesses.doctor import basics, versions
 from safeexec.harnesses.doctor.findings import FAIL, NOTE, OK, Finding
+from safeexec.harnesses.doctor.github import check_create, check_gh_settings
 from safeexec.harnesses.doctor.harnesses import check_harness
 from safeexec.harnesses.doctor.installation import reinstall_remedy
 from safeexec.harnesses.doctor.probe import STEP, Probe
@@ -20,6 +21,7 @@ def examine() -> Iterator[Finding]:
     repository = find_repository(caller.working_folder())
     yield versions.check_git()
     yield versions.check_bash()
+    yield basics.check_processes()
     yield from basics.check_policy(repository)
     yield basics.check_state_home()
     if repository:
@@ -30,7 +32,8 @@ def examine() -> Iterator[Finding]:
             yield from _check_guard(probe)
             yield versions.check_gh(scratch.env)
             if find_programs("gh"):
-                yield _check_create(probe)
+                yield from check_gh_settings()
+                yield check_create(probe)
             found = [finding for name in HARNESSES for finding in check_harness(name, probe)]
     except (GitError, OSError) as error:
         found = [Finding("guard", FAIL, f"cannot be tried: {error}", "See that git works, and TMPDIR can be written.")]
@@ -47,9 +50,3 @@ def _check_guard(probe: Probe) -> Iterator[Finding]:
         yield Finding("guard", FAIL, f"a hook {problem}", reinstall_remedy())
     else:
         yield Finding("guard", OK, f"a hook denied `{STEP}`")
-
-
-def _check_create(probe: Probe) -> Finding:
-    if problem := probe.create():
-        return Finding("gh", FAIL, f"a create on loopback {problem}", reinstall_remedy())
-    return Finding("gh", OK, "a create that failed with 502 on loopback was recovered, and made once")

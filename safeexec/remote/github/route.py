@@ -26,6 +26,10 @@ class Route(httpx2.BaseTransport):
         self._token, self._socket_path = token, socket_path
         self._transports: dict[str, httpx2.HTTPTransport] = {}
 
+    def check(self) -> None:
+        """Raise CannotTell if the proxy or certificate settings for the API cannot be used. This sends nothing."""
+        self._transport_for(self._api)
+
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         url, headers = request.url, request.headers.copy()
         is_trusted = url.host == self._api.host or f".{url.host}".endswith(f".{self._domain}")
@@ -33,7 +37,7 @@ class Route(httpx2.BaseTransport):
             headers["Authorization"] = f"token {self._token}"
         if self._socket_path:
             url = url.copy_with(scheme="http")  # gh speaks plain HTTP on its socket, even for an https URL
-        transport = self._transport("" if self._socket_path else proxy_for(url))
+        transport = self._transport_for(url)
         sent = httpx2.Request(
             request.method, url, headers=headers, stream=request.stream, extensions=request.extensions
         )
@@ -44,7 +48,8 @@ class Route(httpx2.BaseTransport):
         except Exception as error:  # httpx lets the SOCKS library's own errors through
             raise httpx2.TransportError(type(error).__name__) from error
 
-    def _transport(self, proxy: str) -> httpx2.HTTPTransport:
+    def _transport_for(self, url: httpx2.URL) -> httpx2.HTTPTransport:
+        proxy = "" if self._socket_path else proxy_for(url)
         if proxy not in self._transports:
             try:
                 self._transports[proxy] = httpx2.HTTPTransport(proxy=proxy or None, uds=self._socket_path or None)
