@@ -4,13 +4,19 @@ READY := .venv/.ready
 BENCHMARKS ?= speed policy review lone_agent waking hooks outcomes
 CLIENTS ?= claude codex opencode pi omp gemini mini gptme
 
-.PHONY: test test-slow test-clients lint demo bench soak soak-remote cassettes
+.PHONY: test test-macos test-slow test-clients lint demo bench soak soak-remote cassettes
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n auto -m slow
+
+# What depends on processes and signals, with no /proc and a ps like Apple's. Needs bwrap.
+test-macos: $(READY)
+	$(BIN)/python -m tests.installed
+	$(BIN)/python -m tests.macos.stand_in $(BIN)/pytest -q -n auto tests/local/test_processes.py \
+		tests/local/test_like_bash.py tests/local/test_refusals.py tests/api/test_ending.py tests/jobs/test_leases.py
 
 test-clients: $(READY)
 	$(BIN)/python -m tests.clients.install $(CLIENTS)

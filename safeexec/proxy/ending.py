@@ -42,6 +42,8 @@ class Ending:
         chain, self.proxy = ancestry.within_line(line)
         if not (step := processes.process(os.getpid())):
             return False
+        if not self.proxy and _proxy_is_running(line) and [step, *processes.ancestors()][-1].parent:
+            return False  # The list of ancestors breaks off, so the proxy may still be above this step.
         lineage = self._lineage = [*chain[::-1], step]
         self._shell = lineage[0] if self.proxy and chain and _is_interactive(lineage[0], line) else None
         self.shell_folder = processes.working_folder_of(self._shell.pid) if self._shell else ""

@@ -9,6 +9,7 @@ import time
 import pexpect
 import pytest
 
+from safeexec.system import processes
 from tests.waiting import until
 from tests.world import BIN, SAFEEXEC
 
@@ -42,7 +43,7 @@ def assert_as_bash(world, args, **options):
         ["-c", "kill -TERM $$"],
         ["-c", "kill -INT $$"],
         ["-c", "yes | head -1; echo ${PIPESTATUS[@]}"],
-        ["-c", "trap -p; umask; ls /proc/self/fd"],
+        ["-c", "trap -p; umask; ls /dev/fd/"],
         ["-c", "rm missing; git checkout nowhere; rm src"],
         ["-c", "f() { echo exported; }; export -f f; git -c 'alias.f=!echo alias' f; bash -c f"],
         ["no-such-script.sh"],
@@ -132,7 +133,7 @@ def test_it_does_not_wait_for_a_background_child(world):
     until(lambda: world.read("late") == "alive")
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR2, signal.SIGPROF])
 def test_a_signal_to_the_proxy_reaches_the_lines_trap(world, number):
     with start(world, f"trap 'echo caught; exit 9' {number:d}; echo ready; while :; do sleep 0.05; done") as running:
         running.stdout.readline()
@@ -166,6 +167,29 @@ def test_killing_the_group_ends_everything_and_undo_still_works(world):
         assert running.communicate(timeout=30)[0] == ""
     assert world.verb("undo").returncode == 0
     assert world.read("notes.txt") == "precious\n"
+
+
+def children_of(pid):
+    return [one.pid for one in processes.every_process() if one.parent == pid]
+
+
+@pytest.mark.parametrize("line", ["cat", "cat; touch after", "python3 -c 'print(input(), flush=True); input()'"])
+def test_killing_only_the_proxy_ends_what_killing_bash_would(world, line):
+    with start(world, line) as running:
+        print("ready", file=running.stdin, flush=True)
+        assert running.stdout.readline() == "ready\n"
+        # A read-only line is watched only once it has run for a moment.
+        until(lambda: len(children_of(running.pid)) == 2)
+        children = children_of(running.pid)
+        running.kill()
+        until(lambda: not any(map(processes.birth_of, children)))
+    assert not (world.repo / "after").exists()
+
+
+@pytest.mark.parametrize("name", ["USR2", "URG", "VTALRM", "PROF"])
+def test_a_users_own_signal_is_no_refusal(world, name):
+    with start(world, f"trap '' {name}; touch x; kill -{name} 0; echo after", start_new_session=True) as running:
+        assert (running.communicate()[0], running.returncode) == ("after\n", 0)
 
 
 def test_at_a_terminal(world):
