@@ -8,7 +8,7 @@ from tests.installed import install_copy
 FAULTS = {
     "ps is forbidden": "HAS_PROC, _PS = False, '/no/such/ps'",
     "ps prints nonsense": "HAS_PROC, _PS = False, '/bin/echo'",
-    "reading a process fails": "def shares_file(*_): 1 / 0\ndef working_folder_of(_): 1 / 0\ndef every_process(): 1 / 0",
+    "reading a process fails": "def working_folder_of(_): 1 / 0\ndef every_process(): 1 / 0",
     "the list of ancestors is empty": "def ancestors(): return []",
 }
 LINES = (

@@ -4,7 +4,7 @@ if { [[ -n ${SAFEEXEC_CATCH_EXEC-}${SAFEEXEC_HOLD-} ]]; } 2>/dev/null; then
     for __safeexec_word in ${SAFEEXEC_CATCH_EXEC-}; do
         eval "function $__safeexec_word {
             if ! type -P $__safeexec_word >/dev/null; then command $__safeexec_word \"\$@\"
-            elif [[ \${BASHPID-} != \$\$ && (-n \${BASHPID-} || \$BASH_SUBSHELL != 0) ]]; then
+            elif [[ \${BASHPID-\$\$} != \$\$ || \$BASH_SUBSHELL != 0 ]]; then
                 SAFEEXEC_PROGRAM=$__safeexec_word exec "@QUOTED_SHIMS@"/.safeexec-caught \"\$@\"
             else SAFEEXEC_PROGRAM=$__safeexec_word "@QUOTED_SHIMS@"/.safeexec-caught \"\$@\"; fi; }"
     done
