@@ -8,6 +8,7 @@ from safeexec.effects.paths import matching
 from safeexec.effects.removal import removal
 from safeexec.effects.step import CLEAN, DROP_HISTORY, REVERT, Plan
 from safeexec.git import split_nul
+from safeexec.worktree.files import real_path
 from safeexec.worktree.repository import Repository, repository_at
 from safeexec.worktree.scan import GITLINK
 
@@ -52,7 +53,7 @@ def _find_worktree(call: GitCall, word: str) -> Repository:
     """By a unique ending of its path, else by its path."""
     known = call.repository.worktrees()
     by_ending = [one for one in known if one.top.endswith("/" + word.strip("/"))]
-    path = os.path.realpath(os.path.join(call.repository.top or call.step.cwd, call.prefix, word))
+    path = real_path(os.path.join(call.repository.top or call.step.cwd, call.prefix, word))
     found = by_ending if len(by_ending) == 1 else [one for one in known if one.top == path]
     if not found:
         raise WouldFail

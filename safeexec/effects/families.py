@@ -1,9 +1,11 @@
 """Which family of effects a step belongs to."""
 
-from safeexec.effects import checkout, clean, history, paths, push, reset, rm
+from safeexec.effects import checkout, clean, fetch, history, paths, push, reset, rm, sparse_checkout
 from safeexec.effects.git_call import GitCall, WouldFail
+from safeexec.effects.options import parse
 from safeexec.effects.risk import risks_of
 from safeexec.effects.step import Plan, Risk, Step
+from safeexec.git import split_nul
 from safeexec.light import Callable
 
 _PLANNERS: dict[str, Callable[[GitCall], list[Plan]]] = {
@@ -19,6 +21,10 @@ _PLANNERS: dict[str, Callable[[GitCall], list[Plan]]] = {
     "clean": clean.clean,
     "worktree": clean.worktree,
     "submodule": clean.submodule,
+    "sparse-checkout": sparse_checkout.sparse_checkout,
+    **dict.fromkeys(("fetch", "pull"), fetch.fetch),
+    "history": history.rewrite,
+    "refs": history.refs_verb,
     "branch": history.branch,
     "tag": history.tag,
     "update-ref": history.update_ref,
@@ -26,11 +32,28 @@ _PLANNERS: dict[str, Callable[[GitCall], list[Plan]]] = {
     "reflog": history.reflog,
     **dict.fromkeys(("gc", "prune", "repack", "maintenance"), history.collect_garbage),
 }
-JUDGED_GIT_VERBS = frozenset((*_PLANNERS, "push"))
+_PUSHES = ("push", "send-pack")
+# In an older git, `history` and `refs` are free to be aliases.
+JUDGED_GIT_VERBS = frozenset((*_PLANNERS, *_PUSHES)) - {"history", "refs"}
 
 
 def git_call(step: Step) -> GitCall:
     return GitCall(step, JUDGED_GIT_VERBS)
+
+
+def calls_made_by(call: GitCall) -> list[GitCall]:
+    """The call itself, or for `for-each-repo` those that it would make, which meet no shim."""
+    if call.verb != "for-each-repo":
+        return [call]
+    options = parse("config= keep-going", call.args, stop_at_operand=True)
+    if options.invalid or options.unknown or not (key := options.value("config")):
+        return [call]
+    step, calls = call.step, []
+    for folder in split_nul(call.git.attempt("config", "-z", "--type=path", "--get-all", "--", key).out):
+        args = [*call.globals, "-C", folder, *options.operands]
+        inner = Step("git", args, step.cwd, step.env, step.line, step.policy, step.read_input, step.scans)
+        calls += calls_made_by(git_call(inner))
+    return calls
 
 
 def git_plans(call: GitCall) -> list[Plan]:
@@ -40,9 +63,9 @@ def git_plans(call: GitCall) -> list[Plan]:
 
 def git_risks(call: GitCall) -> list[Risk]:
     try:
-        if call.verb not in JUDGED_GIT_VERBS or not call.step.workspace.guards(call.repository):
+        if call.verb not in (*_PLANNERS, *_PUSHES) or not call.step.workspace.guards(call.repository):
             return []
-        return push.push_risks(call) if call.verb == "push" else risks_of(call.step, git_plans(call))
+        return push.push_risks(call) if call.verb in _PUSHES else risks_of(call.step, git_plans(call))
     except WouldFail:
         return []
 

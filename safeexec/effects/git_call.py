@@ -4,7 +4,7 @@ import os
 
 from safeexec.effects.options import Options, parse
 from safeexec.effects.step import Step
-from safeexec.git import Git, inherited_env
+from safeexec.git import Git, inherited_env, split_nul
 from safeexec.light import cached_property
 from safeexec.worktree.repository import Repository
 
@@ -20,6 +20,7 @@ _GLOBALS_WITH_VALUE = (
 )
 _GLOBALS_THAT_END_IT = ("-h", "--help", "-v", "--version", "--exec-path", "--html-path", "--man-path", "--info-path")
 _MOST_ALIASES = 10
+_HAS_ALIAS_SUBSECTIONS = [2, 54]
 PATHSPEC_OPTIONS = "pathspec-from-file= pathspec-file-nul"
 
 
@@ -28,12 +29,12 @@ class WouldFail(Exception):
 
 
 class GitCall:
-    """`shell_alias` is the text of a `!` alias, if that is what `verb` names."""
+    """`shell_alias` is the text of a `!` alias, if that is what `verb` names, and `alias_key` is its setting."""
 
     def __init__(self, step: Step, built_in: frozenset[str]) -> None:
         self.step = step
         self.globals: list[str] = []
-        self.shell_alias = ""
+        self.shell_alias = self.alias_key = ""
         self.verb, self.args = self._split(step.args)
         for _ in range(_MOST_ALIASES):
             if not self.verb or self.verb in built_in or not self._expand_alias():
@@ -48,9 +49,9 @@ class GitCall:
         return (words[0], words[1:]) if words else ("", [])
 
     def _expand_alias(self) -> bool:
-        alias = self.git.value("config", "--get", f"alias.{self.verb}")
-        # git prefers a command of its own, or a git-NAME program, to an alias.
-        if not alias or self.verb in self.git.value("--list-cmds=main,others").split():
+        self.alias_key, alias = self._find_alias()
+        # git prefers a command of its own, or a git-NAME program, to an alias, unless that command is deprecated.
+        if not alias or (self.verb_exists() and self.verb not in self.git.value("--list-cmds=deprecated").split()):
             return False
         if alias.startswith("!"):
             self.shell_alias = alias[1:]
@@ -62,6 +63,22 @@ class GitCall:
         except ValueError:
             self.verb = ""
         return True
+
+    def _find_alias(self) -> tuple[str, str]:
+        """The last setting that defines the verb, and its text. Only `alias.NAME.command` minds the name's case."""
+        plain, newer = f"alias.{self.verb}".lower(), (f"alias.{self.verb}.command", f"alias..{self.verb.lower()}")
+        for row in reversed(split_nul(self.git.attempt("config", "-z", "--get-regexp", r"^alias\.").out)):
+            key, _, text = row.partition("\n")
+            if key.lower() == plain or (key in newer and self._version() >= _HAS_ALIAS_SUBSECTIONS):
+                return key, text
+        return "", ""
+
+    def _version(self) -> list[int]:
+        numbers = self.git.value("version").removeprefix("git version ").split(".")[:2]
+        return [int(number) for number in numbers if number.isdigit()]
+
+    def verb_exists(self) -> bool:
+        return self.verb in self.git.value("--list-cmds=main,others").split()
 
     @property
     def git(self) -> Git:

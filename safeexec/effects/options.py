@@ -57,6 +57,20 @@ def parse(spec: str, args: list[str], stop_at_operand: bool = False) -> Options:
     return options
 
 
+def spelled_out(options: Options, spec: str) -> list[str]:
+    """The given options that `spec` lists, as words to hand on to another command."""
+    wanted = {entry.rstrip("=?").rpartition("|")[2] for entry in spec.split()}
+    words = []
+    for name, value in options.given:
+        if name not in wanted:
+            continue
+        if len(name) == 1:
+            words.append(f"-{name}{value}")
+        else:
+            words.append(f"--no-{name}" if value is None else f"--{name}={value}" if value else f"--{name}")
+    return words
+
+
 def _read_long(word: str, rest: list[str], known: dict[str, tuple[str, str]], options: Options) -> None:
     typed, equals, value = word[2:].partition("=")
     spellings = {name: (name, False) for name in known if len(name) > 1}

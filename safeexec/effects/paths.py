@@ -8,7 +8,7 @@ from safeexec.effects.options import Options
 from safeexec.effects.removal import removal
 from safeexec.effects.step import DELETE, GONE, OTHER, REVERT, REVERT_FILE, Plan
 from safeexec.git import split_nul
-from safeexec.worktree.files import is_folder
+from safeexec.worktree.files import is_folder, stored_case
 from safeexec.worktree.scan import CONFLICTED, GITLINK
 
 SHARED_OPTIONS = "q|quiet recurse-submodules? progress m|merge conflict= U|unified= inter-hunk-context="
@@ -175,6 +175,7 @@ def git_mv(call: GitCall) -> list[Plan]:
         return []
     *sources, target = map(call.name_of, options.operands)
     matching(call, [f":(top,literal){name}" for name in sources], must_match=not options.on("k"))
+    target = stored_case(target, call.worktree.top)
     into_folder = is_folder(call.worktree.path(target))
     targets = [os.path.join(target, os.path.basename(name)) for name in sources] if into_folder else [target]
     replaced = {name: OTHER for name in targets if name not in sources and not is_folder(call.worktree.path(name))}

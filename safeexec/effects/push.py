@@ -1,17 +1,24 @@
 """A push that would drop commits from a remote. git's own dry run says which refs it would force or delete."""
 
-from safeexec.effects.git_call import GitCall
-from safeexec.effects.options import Options
+import os
+
+from safeexec.effects.git_call import GitCall, WouldFail
+from safeexec.effects.options import Options, spelled_out
 from safeexec.effects.step import OVERWRITE_REMOTE, REWRITE_REMOTE, Risk
 from safeexec.errors import GitError
 from safeexec.git import Git
-from safeexec.worktree.refs import ON_REMOTE, REMOTES, holders, unreached
+from safeexec.worktree.refs import HEADS, NOTES, ON_REMOTE, REMOTES, TAGS, holders, unreached
 from safeexec.worktree.repository import Repository
 
-_OPTIONS = (
-    "v|verbose q|quiet repo= branches|all mirror d|delete tags n|dry-run porcelain f|force force-with-lease?"
-    " force-if-includes recurse-submodules= thin receive-pack= exec= u|set-upstream progress prune no-verify"
-    " follow-tags signed? atomic o|push-option= 4|ipv4 6|ipv6"
+# The options that decide what is pushed, and where.
+_DECIDING = (
+    "repo= branches|all mirror d|delete tags f|force force-with-lease? force-if-includes thin receive-pack= exec="
+    " u|set-upstream prune follow-tags atomic o|push-option= 4|ipv4 6|ipv6"
+)
+_OPTIONS = f"{_DECIDING} v|verbose q|quiet n|dry-run porcelain recurse-submodules= progress no-verify signed?"
+_SEND_PACK_OPTIONS = (
+    "v|verbose q|quiet receive-pack= exec= remote= all n|dry-run mirror f|force signed? push-option= progress thin"
+    " atomic stateless-rpc stdin helper-status force-with-lease? force-if-includes"
 )
 _SECONDS = 60
 # What HEAD's reflog calls the moves that put a commit on a branch. A deleted branch takes its own reflog with it.
@@ -30,7 +37,7 @@ _ON_A_BRANCH = (
 
 
 def push_risks(call: GitCall) -> list[Risk]:
-    options = call.options(_OPTIONS)
+    options = call.options(_OPTIONS) if call.verb == "push" else _as_a_push(call)
     if options.on("dry-run") or not _may_drop(call, options):
         return []
     risks = []
@@ -45,13 +52,21 @@ def push_risks(call: GitCall) -> list[Risk]:
         default = next(
             (value.removeprefix("ref: ") for value, name in rows if name == "HEAD" and value.startswith("ref: ")), ""
         )
-        remote = {
-            name: oid
-            for oid, name in rows
-            if name.startswith(("refs/heads/", "refs/tags/")) and not name.endswith("^{}")
-        }
+        remote = {name: oid for oid, name in rows if name.startswith((HEADS, TAGS, NOTES)) and not name.endswith("^{}")}
         risks += _dropped(call, next(iter(options.operands), ""), remote, default, moves)
     return risks
+
+
+def _as_a_push(call: GitCall) -> Options:
+    """The options of the push that does what a `send-pack` would. Given no refs, that sends the matching ones."""
+    options = call.options(_SEND_PACK_OPTIONS)
+    if not options.operands or options.on("stateless-rpc"):
+        raise WouldFail
+    if options.on("stdin"):
+        options.operands += os.fsdecode(call.step.read_input("-") or b"").split()
+    if len(options.operands) == 1 and not options.on("all", "mirror"):
+        options.operands.append(":")
+    return options
 
 
 def _may_drop(call: GitCall, options: Options) -> bool:
@@ -65,19 +80,13 @@ def _may_drop(call: GitCall, options: Options) -> bool:
 
 def _dry_run(call: GitCall, options: Options) -> dict[str, dict[str, str]]:
     """For each URL, the refs that would be forced or deleted, with the commits that they would get."""
-    silenced = ("quiet", "verbose", "porcelain", "progress", "no-verify", "dry-run", "recurse-submodules", "signed")
-    same = [
-        f"--no-{name}" if value is None else f"--{name}={value}" if value else f"--{name}"
-        for name, value in options.given
-        if name not in silenced
-    ]
     asked = (
         "push",
         "--dry-run",
         "--porcelain",
         "--no-verify",
         "--recurse-submodules=no",
-        *same,
+        *spelled_out(options, _DECIDING),
         "--",
         *options.operands,
     )
@@ -138,9 +147,9 @@ def _push_remote(git: Git) -> str:
 
 
 def _advice(remote: str, ref: str, new: str) -> list[tuple[str, list[str]]]:
-    name = ref.split("/", 2)[-1]
+    name = ref if ref.startswith(NOTES) else ref.split("/", 2)[-1]
     advice = [("To fetch them and look first", ["git", "fetch", remote, name])]
-    if new and ref.startswith("refs/heads/"):
+    if new and ref.startswith(HEADS):
         advice = [
             ("To keep them, build on them and push again", ["git", "pull", "--rebase", "--autostash", remote, name]),
             ("To publish your version beside them", ["git", "push", remote, f"{new[:12]}:refs/heads/{name}-{new[:7]}"]),

@@ -12,6 +12,7 @@ from safeexec.worktree.naming import Naming
 from safeexec.worktree.refs import REMOTES, holders, unreached
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, UNTRACKED, Change
+from safeexec.worktree.tags import unheld_tags
 
 
 def risks_of(step: Step, plans: list[Plan]) -> list[Risk]:
@@ -105,9 +106,16 @@ def _ref_risks(step: Step, plans: list[Plan], doomed: list[str]) -> list[Risk]:
     kept = [oid for name, oid in after.items() if oid and (not destroys or name.startswith((REMOTES, "refs/tags/")))]
     if destroys:
         kept += _held_by_workspace(step, repository, [old for old, _ in moves.values()], doomed)
-    if not unreached(repository, [old for old, _ in moves.values()], kept):
+    before = {name: old for name, (old, _) in moves.items()}
+    tags = unheld_tags(repository, list(before.items()), kept)
+    drops_commits = bool(unreached(repository, list(before.values()), kept))
+    dropped = {
+        name: old
+        for name, old in before.items()
+        if old in tags or (drops_commits and unreached(repository, [old], kept))
+    }
+    if not dropped:
         return []
-    dropped = {name: old for name, (old, _) in moves.items() if unreached(repository, [old], kept)}
     return [Risk(DELETE_REPO if destroys else DROP_HISTORY, repository, refs=dropped, kept=kept, destroys=destroys)]
 
 
@@ -118,7 +126,7 @@ def _held_by_workspace(step: Step, repository: Repository, tips: list[str], doom
         return []
     known = [
         tip
-        for tip, found in zip(tips, home.git.resolve_many([f"{tip}^{{commit}}" for tip in tips]), strict=True)
+        for tip, found in zip(tips, home.git.resolve_many([f"{tip}^{{object}}" for tip in tips]), strict=True)
         if found
     ]
     refs = list(holders(home).values())

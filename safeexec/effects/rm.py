@@ -7,7 +7,7 @@ from safeexec.effects.removal import removal
 from safeexec.effects.step import DELETE, DELETE_OUTSIDE, Plan, Risk, Step
 from safeexec.state.paths import state_home
 from safeexec.worktree.disposable import Disposable
-from safeexec.worktree.files import is_folder, is_within, look, parents, real_location
+from safeexec.worktree.files import is_folder, is_within, look, parents, real_location, real_path
 from safeexec.worktree.repository import find_repository, is_git_dir
 
 _OPTIONS = (
@@ -40,7 +40,7 @@ def targets(step: Step) -> list[str]:
 
 def forbidden(step: Step, paths: list[str]) -> list[Risk]:
     system = {"/", *_SYSTEM_FOLDERS, *map(os.path.realpath, _SYSTEM_FOLDERS)}
-    state = os.path.realpath(state_home())
+    state = real_path(state_home())
     for path in paths:
         if path in system or is_within(step.workspace.home, path):
             return [Risk(DELETE_OUTSIDE, None, place=path, forbidden="is a home, root or system folder")]

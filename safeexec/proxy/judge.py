@@ -37,19 +37,23 @@ class Judgement:
 
 def judge(step: Step, run_by_a_tool: Callable[[], bool]) -> Judgement:
     judgement = Judgement()
+    calls: list[GitCall] = []
     if step.program == "git":
         judgement.git = families.git_call(step)
-        judgement.risks = families.git_risks(judgement.git)
+        calls = families.calls_made_by(judgement.git)
+        judgement.risks = [risk for call in calls for risk in families.git_risks(call)]
     elif step.program == "rm":
         judgement.risks = families.rm_risks(step)
     if step.policy.files["protected"]:
         from safeexec.proxy.protecting import other_removals
 
         judgement.risks += other_removals(step, judgement.git)
-    if step.program in ("git", "rm"):
-        # First, so that a refusal names the owner where both effects apply.
-        judgement.risks[:0] = foreign_risks(step, judgement.git)
-    judgement.rule = _rule(step, judgement.git)
+    # First, so that a refusal names the owner where both effects apply.
+    if step.program == "rm":
+        judgement.risks[:0] = foreign_risks(step, None)
+    for call in calls:
+        judgement.risks[:0] = foreign_risks(call.step, call)
+    judgement.rule = _rule(step, list(dict.fromkeys(filter(None, [judgement.git, *calls]))))
     return decide(step, judgement, run_by_a_tool)
 
 
@@ -62,7 +66,7 @@ def decide(step: Step, judgement: Judgement, run_by_a_tool: Callable[[], bool]) 
 
 
 def judge_by_rules(step: Step) -> Judgement:
-    rule = _rule(step, None)
+    rule = _rule(step, [])
     return _unless_paused(Judgement(_rule_verdict(rule), rule=rule))
 
 
@@ -75,9 +79,9 @@ def _unless_paused(judgement: Judgement) -> Judgement:
     return judgement
 
 
-def _rule(step: Step, git: GitCall | None) -> Match | None:
+def _rule(step: Step, calls: list[GitCall]) -> Match | None:
     """An alias counts as what it stands for."""
-    spellings = [step.argv, ["git", git.verb, *git.args]] if git and git.verb else [step.argv]
+    spellings = [step.argv, *(["git", call.verb, *call.args] for call in calls if call.verb)]
     found = (
         strictest_rule(policy, argv, step.cwd, step.line.home, step.env)
         for policy in step.policies()

@@ -16,7 +16,7 @@ from safeexec.snapshots import catalog
 from safeexec.snapshots.remains import MOST_BYTES
 from safeexec.worktree import content
 from safeexec.worktree.files import TICK, look, read_content
-from safeexec.worktree.refs import STASH, short_name, unreached
+from safeexec.worktree.refs import STASH, TAGS, short_name, unreached
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, UNTRACKED
 
@@ -140,9 +140,10 @@ def _ref_row(repository: Repository, name: str, oid: str, kept: list[str]) -> tu
     )
     if not latest:
         return short_name(name), "commits that have not been fetched"
-    number = (
-        "" if name.startswith(STASH) else f"{wording.count(len(unreached(repository, [oid], kept)), 'commit')}, latest "
-    )
+    commits = unreached(repository, [oid], kept)
+    if not commits and name.startswith(TAGS):
+        return short_name(name), "its message"
+    number = "" if name.startswith(STASH) else f"{wording.count(len(commits), 'commit')}, latest "
     return short_name(name), number + wording.shorten(latest, 70)
 
 
@@ -153,7 +154,7 @@ def _ways_out(step: Step, risk: Risk, cwd: str) -> list[Way]:
     if not repository:
         return [_move_aside(risk.place, cwd)]
     if risk.effect == DELETE_REPO:
-        only_git = not repository.top or any(".git" in word.split("/") for word in step.args)
+        only_git = not repository.top or any(".git" in word.lower().split("/") for word in step.args)
         return [_move_aside(repository.common_dir if only_git else repository.top, cwd, outside=repository.top)]
     git = (
         ["git"]
@@ -161,7 +162,11 @@ def _ways_out(step: Step, risk: Risk, cwd: str) -> list[Way]:
         else ["git", "-C", shown(repository.top or repository.git_dir, cwd)]
     )
     if risk.refs:
-        oid = next(iter(risk.refs.values()))
+        name, oid = next(iter(risk.refs.items()))
+        if name.startswith(TAGS):
+            return [
+                ("To keep it under another name, after which this runs", [*git, "tag", f"kept-{oid[:7]}", oid[:12]])
+            ]
         return [("To keep them on a branch, after which this runs", [*git, "branch", f"kept-{oid[:7]}", oid[:12]])]
     names = list(dict.fromkeys(risk.files + risk.staged))
     if not names:

@@ -8,7 +8,7 @@ from safeexec import wording
 from safeexec.snapshots import losses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
-from safeexec.worktree.refs import short_name
+from safeexec.worktree.refs import TAGS, short_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ def loss_remark(line: Row, found: list[Loss], killed: bool) -> str:
         rows += table([(shown(loss.path, line["cwd"]), loss.detail) for loss in unsaved])
     if lost:
         what = "commits" if all(loss.kind == losses.REF for loss in lost) else "uncommitted work"
+        what = "tags" if all(loss.kind == losses.REF and loss.name.startswith(TAGS) for loss in lost) else what
         rows.append(f"safeexec: {who} dropped {what} found nowhere else:")
         rows += table([describe(loss, line["cwd"]) for loss in lost])
         rows.append(f"It was saved first. To put it back: safeexec undo {line['id']}")

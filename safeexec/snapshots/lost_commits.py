@@ -17,9 +17,10 @@ from safeexec.snapshots.store import Store, pruning_lock
 from safeexec.worktree import content, history
 from safeexec.worktree.files import look
 from safeexec.worktree.naming import Naming
-from safeexec.worktree.refs import ON_REMOTE, REMOTES, STASH, holders, unreached
+from safeexec.worktree.refs import NOTES, ON_REMOTE, REMOTES, STASH, holders, unreached
 from safeexec.worktree.repository import Repository, is_git_dir
 from safeexec.worktree.scan import GITLINK
+from safeexec.worktree.tags import keeps_message, unheld_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,18 +68,25 @@ def _losses(
     at_open = first.manifest.refs().items() if first.kind == catalog.CHECKPOINT else ()
     moved = [(name, oid) for name, oid in dict.fromkeys([*saved, *at_open]) if refs.get(name) != oid]
     found = []
-    for name, oid in moved if unreached(repository, [oid for _, oid in moved], kept) else ():
-        if not (commits := unreached(repository, [oid], kept)):
+    tags = unheld_tags(repository, moved, kept)
+    drops_commits = bool(unreached(repository, [oid for _, oid in moved], kept))
+    for name, oid in moved:
+        commits = unreached(repository, [oid], kept) if drops_commits else []
+        if not commits and oid not in tags:
             continue
         snapshot = saved.get((name, oid))
-        fate, files = _fate(repository, name, commits, first, Naming(line["command"], line["cwd"]), policy)
+        naming = Naming(line["command"], line["cwd"])
+        fate, files = _fate(repository, name, commits, first, naming, policy) if commits else (losses.KEPT, [])
         # To amend or rebase is to edit, unless this line drops a whole file on the way.
         may_be_edit = name.startswith(ON_REMOTE) or not (snapshot or _removed_by_line(first, files))
-        if fate == losses.LOST and may_be_edit and _rewritten(repository, commits, refs):
+        if fate == losses.LOST and may_be_edit and NOTES not in name and _rewritten(repository, commits, refs):
             fate = losses.REPLACED
+        if oid in tags and fate != losses.LOST:
+            fate = losses.REPLACED if keeps_message(repository, oid, refs.get(name, "")) else losses.LOST
         if snapshot or fate != losses.KEPT:
             snapshot = snapshot or _save_late(line, repository, first, name, oid, kept, policy)
             detail = "" if name.startswith(STASH) else wording.count(len(commits), "commit")
+            detail = detail if commits else "its message"
             after = repository.git.resolve("HEAD") if name == "HEAD" and repository.top else refs.get(name, "")
             found.append(Loss(snapshot, losses.REF, name, oid, after, fate, detail))
             kept.append(oid)  # A second name for the same commits is no second loss.

@@ -8,6 +8,8 @@ from safeexec.worktree.patterns import Patterns
 
 _CACHE_NAMES = ("__pycache__", "node_modules")
 _CACHE_TAGS = ("CACHEDIR.TAG", "pyvenv.cfg")
+# jj rewrites these files at every command. It is not a cache folder, since a git directory in it may hold commits.
+_JJ_STATE = "/.jj"
 
 
 def is_cache_folder(path: str) -> bool:
@@ -24,7 +26,8 @@ class Disposable:
     def in_cache(self, name: str, is_folder: bool = False) -> bool:
         for folder in [name, *parents(name)] if is_folder else parents(name):
             if folder not in self._caches:
-                self._caches[folder] = is_cache_folder(path := f"{self._top}/{folder}") or path == self._state_home
+                path = f"{self._top}/{folder}"
+                self._caches[folder] = is_cache_folder(path) or path == self._state_home or path.endswith(_JJ_STATE)
             if self._caches[folder]:
                 return True
         return False

@@ -24,11 +24,47 @@ def parents(path: str) -> list[str]:
 
 
 def real_location(path: str, cwd: str = "") -> str:
-    """The absolute path with links resolved, except for its last part, which may itself be a link."""
+    """The absolute path with links resolved, except for its last part, which may itself be a link.
+
+    Each name is in the case in which it is stored.
+    """
     folder, name = os.path.split(os.path.join(cwd, path))
     if name in ("", ".", ".."):
-        return os.path.realpath(os.path.join(folder, name))
-    return os.path.join(os.path.realpath(folder), name)
+        return real_path(os.path.join(folder, name))
+    return stored_case(os.path.join(os.path.realpath(folder), name))
+
+
+def real_path(path: str) -> str:
+    """The absolute path with every link resolved, and each name in the case in which it is stored."""
+    return stored_case(os.path.realpath(path))
+
+
+def stored_case(path: str, start: str = "") -> str:
+    """Respell a path, absolute or relative to `start`, as its folders list it: on macOS `.GIT` reaches `.git`."""
+    names: list[str] = []
+    for name in path.split("/"):
+        folder = "/".join([start, *names] if start else names) + "/"
+        # Where case matters the other spelling hardly ever exists, so no folder is listed.
+        if name != name.swapcase() and look(folder + name.swapcase()) and look(folder + name):
+            listed = _listing(folder)
+            if name not in listed:
+                name = next((one for one in listed if one.casefold() == name.casefold()), name)
+        names.append(name)
+    return "/".join(names)
+
+
+_listings: dict[str, tuple[int, set[str]]] = {}
+
+
+def _listing(folder: str) -> set[str]:
+    """The names in a folder. They are kept while it is unchanged, since one `rm` may name thousands of them."""
+    try:
+        written = os.stat(folder).st_mtime_ns
+        if folder not in _listings or _listings[folder][0] != written:
+            _listings[folder] = written, set(os.listdir(folder))
+    except OSError:
+        return set()
+    return _listings[folder][1]
 
 
 def look(path: str) -> os.stat_result | None:

@@ -1,7 +1,7 @@
 """Which versions of files commits hold. On the start-up path."""
 
 from safeexec.git import Git, join_lines, split_nul
-from safeexec.worktree.refs import STASH, range_input
+from safeexec.worktree.refs import NOTES, STASH, TAGS, range_input
 
 _SEARCH_SECONDS = 2
 _MOST_COMMITS = 1000
@@ -49,9 +49,9 @@ def in_head(git: Git) -> set[str]:
 
 
 def trees_of(refs: dict[str, str]) -> list[str]:
-    """Stashes first, each with its staged and untracked parts, then branches. Tags are left out."""
+    """Stashes first, each with its staged and untracked parts, then branches. Tags and notes are left out."""
     stashes = [oid + part for name, oid in refs.items() if name.startswith(STASH) for part in ("", "^2", "^3")]
-    others = [oid for name, oid in refs.items() if not name.startswith((STASH, "refs/tags/"))]
+    others = [oid for name, oid in refs.items() if not name.startswith((STASH, TAGS, NOTES))]
     return list(dict.fromkeys(stashes + others))
 
 

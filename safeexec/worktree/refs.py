@@ -1,4 +1,4 @@
-"""What keeps commits alive: branches, tags, stashes and a detached HEAD. On the start-up path."""
+"""What keeps commits alive: branches, tags, notes, stashes and a detached HEAD. On the start-up path."""
 
 import os
 
@@ -11,11 +11,11 @@ from safeexec.worktree.repository import Repository
 STASH = "stash:"
 # A branch or tag on a remote, which a push dropped: this prefix and its full name there.
 ON_REMOTE = "remote:"
-REMOTES = "refs/remotes/"
+HEADS, TAGS, NOTES, REMOTES = "refs/heads/", "refs/tags/", "refs/notes/", "refs/remotes/"
 
 
 def start_reading_refs(repository: Repository, *more: str) -> Captured:
-    places = ("refs/heads", "refs/tags", "refs/stash", *more)
+    places = ("refs/heads", "refs/tags", "refs/notes", "refs/stash", *more)
     return repository.git.start("for-each-ref", "--format=%(refname) %(objectname)", *places)
 
 
@@ -81,7 +81,7 @@ def refs_changed_since(repository: Repository, moment: float) -> bool:
     if any(changed_since(look(path), moment) for path in (f"{repository.git_dir}/HEAD", f"{common}/refs")):
         return True
     paths = [f"{common}/{name}" for name in ("packed-refs", "logs/refs/stash", "reftable")]
-    paths += [folder for kind in ("heads", "tags") for folder, _, _ in os.walk(f"{common}/refs/{kind}")]
+    paths += [folder for kind in ("heads", "tags", "notes") for folder, _, _ in os.walk(f"{common}/refs/{kind}")]
     return any(changed_since(info, moment) for info in map(look, paths) if info)
 
 
@@ -90,7 +90,7 @@ def short_name(ref: str) -> str:
         return f"stash {ref.removeprefix(STASH)[:8]}"
     if ref.startswith(ON_REMOTE):
         return f"remote {short_name(ref.removeprefix(ON_REMOTE))}"
-    for prefix, kind in (("refs/heads/", "branch"), ("refs/tags/", "tag"), (REMOTES, "remote branch")):
+    for prefix, kind in ((HEADS, "branch"), (TAGS, "tag"), (NOTES, "notes"), (REMOTES, "remote branch")):
         if ref.startswith(prefix):
             return f"{kind} {ref.removeprefix(prefix)}"
     return "detached HEAD" if ref == "HEAD" else ref

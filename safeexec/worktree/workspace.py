@@ -1,9 +1,7 @@
 """Which repositories a line guards. On the start-up path."""
 
-import os
-
 from safeexec.state.caller import LineContext
-from safeexec.worktree.files import TICK, born, is_within
+from safeexec.worktree.files import TICK, born, is_within, real_path
 from safeexec.worktree.repository import Repository, repository_at
 
 
@@ -13,13 +11,13 @@ class Workspace:
     def __init__(self, line: LineContext) -> None:
         self._line = line
         self.repository = repository_at(line.worktree) if line.worktree else None
-        self.home = os.path.realpath(line.home)
+        self.home = real_path(line.home)
 
     def tops(self) -> list[str]:
         return [worktree.top for worktree in self.repository.worktrees()] if self.repository else []
 
     def temporary_folders(self) -> list[str]:
-        return [os.path.realpath(folder) for folder in (self._line.tmpdir, "/tmp", "/var/tmp") if folder.strip("/")]
+        return [real_path(folder) for folder in (self._line.tmpdir, "/tmp", "/var/tmp") if folder.strip("/")]
 
     def is_temporary(self, path: str) -> bool:
         """A home that lies within a temporary folder is still a home."""

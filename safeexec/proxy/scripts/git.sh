@@ -34,11 +34,13 @@ _se_harmless() {
     esac
     case ${1-} in
     '' | status | diff | log | show | add | commit | rev-parse | rev-list | ls-files | ls-tree | ls-remote | cat-file | \
-        grep | blame | config | remote | fetch | pull | clone | init | describe | shortlog | show-ref | symbolic-ref | \
+        grep | blame | config | remote | clone | init | describe | shortlog | show-ref | symbolic-ref | \
         for-each-ref | merge-base | merge-tree | merge-file | diff-tree | diff-index | diff-files | hash-object | \
         write-tree | commit-tree | mktree | update-index | check-ignore | check-attr | check-ref-format | name-rev | \
         apply | archive | bisect | bundle | cherry | count-objects | format-patch | fsck | help | notes | patch-id | \
-        range-diff | sparse-checkout | var | version | verify-commit | credential | lfs) ;;
+        range-diff | var | version | verify-commit | credential | lfs) ;;
+    pull) [[ " ${*:2}" != *[+:]* && " ${*:2}" != *\ -[fp]* && " ${*:2}" != *\ --[fp][or][ru]* ]] ;;
+    sparse-checkout) [[ ${2-} == list || ${2-} == check-rules || ${2-} == disable ]] ;;
     branch) [[ " ${*:2}" != *\ -*[DMCf]* ]] ;;
     tag) [[ " ${*:2}" != *\ -*[df]* ]] ;;
     mv) [[ " ${*:2}" != *\ -*f* ]] ;;

@@ -8,6 +8,14 @@ _se_shared() {
     return 1
 }
 
+# Succeeds if a path's last name is spelled as its folder lists it. A file system may ignore case, but a glob does not.
+_se_is_listed() {
+    for _se_listed in "$1"*; do
+        [ "$_se_listed" = "$1" ] && return 0
+    done
+    return 1
+}
+
 # Succeeds if every operand is a plain file that the line's checkpoint holds, or that is in no repository.
 # SAFEEXEC_SAVED is the proxy's pid and the worktree. SAFEEXEC_UNSAVED has the names that the checkpoint lacks.
 _se_harmless() {
@@ -15,14 +23,16 @@ _se_harmless() {
     kill -0 "${_se_saved%%:*}" 2>/dev/null || _se_saved=
     for _se_path; do
         [ -e "$_se_path" ] || [ -L "$_se_path" ] || continue
-        case /$_se_path/ in */../* | */.git/*) return 1 ;; esac
+        case /$_se_path/ in */../* | */.[Gg][Ii][Tt]/*) return 1 ;; esac
         case $_se_path in /*) ;; *) _se_path=$PWD/${_se_path#./} ;; esac
         case $_se_path in "$_se_state"/*) return 1 ;; esac
         if [ -d "$_se_path" ]; then return 1; fi
         while [ -n "$_se_path" ]; do
             case ${SAFEEXEC_UNSAVED-} in */"${_se_path##*/}"/*) return 1 ;; esac
+            case ${SAFEEXEC_UNSAVED-} in *[!/]*) _se_is_listed "$_se_path" || return 1 ;; esac
             _se_path=${_se_path%/*}
-            if [ -L "$_se_path" ] || [ "${_se_path##*/}" = .git ]; then return 1; fi
+            case $_se_path in */.[Gg][Ii][Tt]) return 1 ;; esac
+            if [ -L "$_se_path" ] || [ "$_se_path" -ef "$_se_state" ]; then return 1; fi
             if [ -e "$_se_path/.git" ]; then
                 [ "$_se_path" = "${_se_saved#*:}" ] || return 1
                 if _se_shared "$_se_path"; then return 1; fi
