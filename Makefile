@@ -4,7 +4,20 @@ READY := .venv/.ready
 BENCHMARKS ?= speed policy review lone_agent waking hooks outcomes
 CLIENTS ?= claude codex opencode pi omp gemini mini gptme
 
-.PHONY: test test-macos test-slow test-clients lint demo bench soak soak-remote cassettes
+NEWEST_PYTHON := 3.15
+NEWEST := .tools/newest
+LOWEST := .tools/lowest
+# About a minute of tests that reach lines, hooks, creates, each verb's help, MCP, the review page and the API.
+SHORT := tests/local/test_installed.py tests/local/test_start_up.py tests/local/test_verbs.py \
+	tests/api/test_mcp.py tests/api/test_run.py tests/policy/test_verbs.py tests/shelltext/test_parse.py \
+	tests/harness/test_hooks.py::test_a_hook_alone_refuses \
+	tests/harness/test_hooks.py::test_a_hook_imports_nothing_heavy \
+	tests/harness/test_hooks.py::test_geminis_dialect \
+	tests/remote/test_finishing.py::test_a_pull_request_gets_the_details_that_gh_never_sent \
+	tests/remote/test_finishing.py::test_an_upload_of_ours_that_fails_and_yet_arrives_counts
+NEW_GIT = $(shell grep -rlF mark.new_git tests --include='test_*.py')
+
+.PHONY: test test-newest test-lowest test-macos test-slow test-clients lint demo bench soak soak-remote cassettes
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -17,6 +30,13 @@ test-macos: $(READY)
 	$(BIN)/python -m tests.installed
 	$(BIN)/python -m tests.macos.stand_in $(BIN)/pytest -q -n auto tests/local/test_processes.py \
 		tests/local/test_like_bash.py tests/local/test_refusals.py tests/api/test_ending.py tests/jobs/test_leases.py
+
+test-newest: $(NEWEST)/.ready
+	PATH="$(CURDIR)/$(NEWEST)/programs/bin:$$PATH" $(NEWEST)/venv/bin/pytest -q -n auto \
+		-m 'new_git or not (slow or clients)' $(sort $(SHORT) $(NEW_GIT))
+
+test-lowest: $(LOWEST)/.ready
+	$(LOWEST)/bin/pytest -q -n auto $(SHORT)
 
 test-clients: $(READY)
 	$(BIN)/python -m tests.clients.install $(CLIENTS)
@@ -51,4 +71,20 @@ cassettes: $(READY)
 $(READY): pyproject.toml $(wildcard bin/*)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]'
+	touch $@
+
+$(NEWEST)/.ready: pyproject.toml | $(READY)
+	@command -v micromamba >/dev/null || { echo "make test-newest needs micromamba on PATH, to install" \
+		"Python $(NEWEST_PYTHON), git, gh and jj from conda-forge. make test does not need it." >&2; exit 1; }
+	rm -rf $(NEWEST)
+	micromamba create -qy -p "$(CURDIR)/$(NEWEST)/programs" -c conda-forge python=$(NEWEST_PYTHON) git git-lfs gh jujutsu
+	$(BIN)/uv venv -q --python $(NEWEST)/programs/bin/python $(NEWEST)/venv
+	$(BIN)/uv pip install -q --python $(NEWEST)/venv -e '.[test]'
+	touch $@
+
+# Each library is pinned to its lower bound, so that a bound which cannot be installed is an error.
+$(LOWEST)/.ready: pyproject.toml | $(READY)
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
+	sed -n '/^dependencies = /,/^]/s/.*"\([a-z0-9-]*\).*>=\([0-9.]*\).*/\1==\2/p' pyproject.toml >$(LOWEST)/bounds.txt
+	$(BIN)/uv pip install -q --python $(LOWEST) --constraints $(LOWEST)/bounds.txt -e '.[test]'
 	touch $@

@@ -35,7 +35,7 @@ def main(argv: list[str]) -> None:
 
         status = report_fault(error)
     try:
-        if sys.stdout:
+        if sys.stdout and not sys.stdout.closed:  # mcp 1.28 closes it when its server ends.
             sys.stdout.flush()
     except OSError:
         status = status or -13

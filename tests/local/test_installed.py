@@ -1,11 +1,58 @@
 """Installed as users do it, and run outside the checkout."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
-from tests.world import PROJECT, undo_id
+from tests.world import PROJECT, PYTHON, undo_id
+
+# The two adapters import their clients, which safeexec does not depend on.
+IMPORT_EVERYTHING = """
+import importlib.util, pkgutil, warnings
+warnings.filterwarnings("error", category=DeprecationWarning, module="safeexec")
+import safeexec
+for module in pkgutil.walk_packages(safeexec.__path__, "safeexec."):
+    if not module.name.endswith((".gptme", ".mini_swe_agent")):
+        importlib.import_module(module.name)
+print(safeexec.__file__, importlib.util.find_spec("pytest"))
+"""
+PRINT_EVERY_HELP = """
+import typer.main
+from safeexec.cli._app import build_app
+def visit(command, words):
+    assert root.main([*words, "--help"], "safeexec", standalone_mode=False) == 0
+    for name, verb in getattr(command, "commands", {}).items():
+        visit(verb, [*words, name])
+visit(root := typer.main.get_command(build_app()), [])
+"""
+
+
+def test_every_module_loads_from_the_bare_install(empty_world):
+    done = empty_world.run([PYTHON, "-c", IMPORT_EVERYTHING])
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.endswith("/site-packages/safeexec/__init__.py None\n")
+
+
+def test_every_verb_prints_its_help(empty_world):
+    done = empty_world.run([PYTHON, "-c", PRINT_EVERY_HELP])
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "safeexec undo" in done.stdout and "safeexec job start" in done.stdout
+
+
+def test_the_review_page_is_written(world):
+    world.sh("echo 'work <b>' >> README.md")
+    world.line(": > README.md")
+    assert world.verb("review", "--html", world.home / "page.html").returncode == 0
+    assert "README.md" in (world.home / "page.html").read_text()
+
+
+def test_the_mcp_server_ends_cleanly_with_its_input(world):
+    client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}
+    done = world.verb("mcp", stdin=json.dumps(request) + "\n")
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
 
 
 def run(*argv):

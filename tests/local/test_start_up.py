@@ -1,10 +1,14 @@
 """Start-up is the whole cost, so what a line imports is pinned."""
 
+import hashlib
 import json
 import re
+import sys
+from types import SimpleNamespace
 
 import pytest
 
+from safeexec import startup
 from tests.installed import install_copy
 from tests.world import PROJECT, undo_id
 
@@ -108,3 +112,13 @@ def test_a_read_only_line_gets_shims_only_where_they_can_matter(world):
     plain = ("cat .env", "c'a't .env", "ls | cat .env", 'echo "$(cat .env)"', "timeout 9 cat .env")
     unclear = ("cat .e*", "f=.env; cat $f", "echo .env | xargs cat", "cat .{env,x}")
     assert [text for text in plain + unclear if world.line(text).returncode != 77] == []
+
+
+@pytest.mark.parametrize("private", ["real", "missing", "changed"])
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_a_digest_is_the_same_without_its_private_module(monkeypatch, algorithm, private):
+    expected = hashlib.new(algorithm, b"work").hexdigest()
+    spoilt = {"missing": None, "changed": SimpleNamespace(**{algorithm: lambda: None})}
+    if private in spoilt:
+        monkeypatch.setitem(sys.modules, startup._SHA_MODULES[algorithm], spoilt[private])
+    assert startup.hex_digest(b"work", algorithm) == expected
