@@ -1,7 +1,9 @@
 """`safeexec mcp`, driven by the SDK's own client over stdio."""
 
+from importlib.metadata import version
+
 import anyio
-from mcp import ClientSession, StdioServerParameters, stdio_client
+from mcp import ClientSession, StdioServerParameters, stdio_client, types
 
 from tests.api.support import DIRTY, alive
 from tests.waiting import until
@@ -38,6 +40,9 @@ async def converse(world, session):
         group.start_soon(lambda: call("shell", line="touch $ROOT/started; sleep 300", timeout=300))
         await anyio.to_thread.run_sync(until, (world.root / "started").exists)
         group.cancel_scope.cancel()
+    if version("mcp").startswith("1."):  # This client does not tell the server that it has given up a call.
+        params = types.CancelledNotificationParams(requestId=session._request_id - 1)
+        await session.send_notification(types.ClientNotification(types.CancelledNotification(params=params)))
 
     world.line("echo elsewhere", env={"SAFEEXEC_SESSION": "other"})
     assert "elsewhere" in (await call("log", all_sessions=True))[0]
