@@ -25,6 +25,7 @@ SAFEEXEC = str(BIN / "safeexec")
 PATH = ":".join(
     [str(BIN), DEVELOPMENT_TOOLS, *(folder for folder in os.environ["PATH"].split(":") if not is_shim_folder(folder))]
 )
+IS_BASH_3 = subprocess.check_output(["bash", "-c", "echo $BASH_VERSION"], env={"PATH": PATH}).startswith(b"3.")
 
 REPOSITORY = r"""
 git init -q --bare -b main origin.git

@@ -22,10 +22,10 @@ _TERMINAL, _STDOUT, _STDERR, _LINE, _REPORTS = _OURS = range(40, 45)
 _SPARE = 50
 _ROWS_AND_COLUMNS = (50, 200)
 _FIELDS = 7
-# bash's own, which a new shell must not be given.
+# bash's own, which a new shell must not be given. An older bash prints a value's newlines as they are.
 _NOT_RESTORED = re.compile(
     r"^declare -\S+ (BASH(?!_ENV)\w*|COMP_\w+|DIRSTACK|EPOCH\w+|FUNCNAME|GROUPS|HISTCMD|LINENO|PIPESTATUS|S?RANDOM"
-    r"|SECONDS|SHELLOPTS|E?UID|PPID|PWD|_)(=.*)?$",
+    r'|SECONDS|SHELLOPTS|E?UID|PPID|PWD|_)(="(?:[^"\\]|\\[\s\S])*"|=.*)?$',
     re.MULTILINE,
 )
 

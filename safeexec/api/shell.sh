@@ -14,8 +14,9 @@ __safeexec_prepare() {
 }
 
 # Only SIGINT takes an interactive bash from any depth back to its prompt.
+# After `trap - INT`, SIGINT makes bash 3.2 exit and the keeper starts another, so there it is done only if it must be.
 __safeexec_abandon() {
-    builtin trap - INT
+    if [[ $BASH_VERSION != 3.* || -n $(builtin trap -p INT) ]]; then builtin trap - INT; fi
     builtin kill -INT $$
 }
 
@@ -38,7 +39,12 @@ __safeexec_report() {
     builtin umask -p
     builtin set +o
     builtin printf '\0'
-    builtin declare -p
+    if [[ $BASH_VERSION == 3.* ]]; then
+        # Given no names, bash 3.2 leaves out the attributes, and so what is exported.
+        builtin eval "$(builtin compgen -v -P 'builtin declare -p ')" || :
+    else
+        builtin declare -p
+    fi
     builtin printf '\0'
 } >&44
 

@@ -5,7 +5,7 @@ import pytest
 import safeexec
 from tests.api.support import DIRTY, alive
 from tests.waiting import until
-from tests.world import SAFEEXEC, need
+from tests.world import IS_BASH_3, SAFEEXEC, need
 
 NO, AFTER = "git checkout -- .", "touch $ROOT/after"
 SCENE = f"""{DIRTY}; cd ..
@@ -42,7 +42,9 @@ def run(request, world):
         with safeexec.Shell(cwd=world.repo, env=world.env) as shell:
             before = shell.run("echo $$")
             yield lambda line: shell.run(line, timeout=120)
-            assert shell.run("echo $$").stdout == before.stdout
+            # bash 3.2 cannot abandon a line that traps SIGINT, so it is started again.
+            if "a_refusal_ends_the_line" not in request.node.name or not IS_BASH_3:
+                assert shell.run("echo $$").stdout == before.stdout
 
 
 def test_a_refusal_ends_the_line(world, run):

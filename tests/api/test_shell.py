@@ -9,7 +9,7 @@ import pytest
 import safeexec
 from tests.api.support import DIRTY, alive
 from tests.waiting import until
-from tests.world import PYTHON, REPOSITORY, World, need, undo_id
+from tests.world import IS_BASH_3, PYTHON, REPOSITORY, World, need, undo_id
 
 
 @pytest.fixture
@@ -114,7 +114,8 @@ def test_a_wait_for_input_is_reported_and_can_be_answered(shell):
     assert shell.send("you\nleft over\n") == safeexec.Result(status=0, stdout="hello you\n")
     assert shell.run("read x </dev/tty").waiting
     assert shell.run("read -t 300 x").waiting
-    assert shell.run("read -t 1 x").status > 128
+    if not IS_BASH_3:  # There `read -t` blocks in a plain read, which shows no time limit.
+        assert shell.run("read -t 1 x").status > 128
     assert shell.run("cat").waiting
     assert shell.send("a\n\x04").stdout == "a\n"
     assert shell.run(f"{PYTHON} -c 'import getpass; getpass.getpass()'; echo after").waiting

@@ -58,7 +58,7 @@ def test_a_refusal_ends_the_typed_line_and_spares_the_shell_and_its_jobs(world, 
         assert terminal.type(f"{line}; touch after").count("safeexec: refused") == 1, line
         assert terminal.type("echo $x") == "kept\n"
         assert not (world.repo / "after").exists(), line
-    said = terminal.type(f"({NO}; touch after) & wait $!; echo went on")
+    said = terminal.type(f"({NO}; touch after) & wait $! ; echo went on")
     assert "its job" in said and "went on" in said
     assert alive(job) and not (world.repo / "after").exists()
 

@@ -181,7 +181,6 @@ def test_a_killed_holder_hands_over_though_it_left_a_daemon(agent, gate, join, p
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_a_program_that_closes_every_descriptor_keeps_its_lease(agent, gate, world):
     inside = gate()
     agent("holder", DO=f"exec 220>&-; {inside.text}").spawn("-c", "pytest")
@@ -206,7 +205,6 @@ def test_a_nested_step_goes_ahead_of_those_who_wait_for_its_holder(hold, join, w
     assert order(world) == ["nested", "nested", "nested", "both"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 @pytest.mark.parametrize("between", ["", *slow("cat | cat |", "DO=cat migrate |")])
 def test_the_stages_of_a_pipeline_share_a_turn(agent, between):
     done = agent("a").line(f"DO='seq 200000' pytest | {between} DO='wc -l' pytest")
@@ -297,7 +295,9 @@ def test_the_snapshot_names_holders_and_waiters(hold, join, world):
 # A second holder would find the first still running. Those that are to be killed wait for it.
 RACER = """
 read -r last < $ROOT/inside
-if ps -o stat= -p "$last" | grep -q '^[RSD]' && grep -qs . /proc/$last/cmdline; then echo two >> $ROOT/order; fi
+if ps -o stat= -p "$last" | grep -q '^[RSD]' && ps -o args= -p "$last" | grep -q '^[^[(<]'; then
+    echo two >> $ROOT/order
+fi
 echo $$ > $ROOT/inside; echo "$SAFEEXEC_SESSION $SAFEEXEC_TURNS" >> $ROOT/order
 if [ "$1" = doomed ]; then echo $$ > $ROOT/doomed; exec sleep 100; fi
 sleep 0.02
