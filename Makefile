@@ -9,7 +9,7 @@ NEWEST := .tools/newest
 LOWEST := .tools/lowest
 # About a minute of tests that reach lines, hooks, creates, each verb's help, MCP, the review page and the API.
 SHORT := tests/local/test_installed.py tests/local/test_start_up.py tests/local/test_verbs.py \
-	tests/api/test_mcp.py tests/api/test_run.py tests/policy/test_verbs.py tests/shelltext/test_parse.py \
+	tests/api/test_mcp.py tests/api/test_run.py tests/policy/test_verbs.py tests/shell/test_parse.py \
 	tests/harness/test_hooks.py::test_a_hook_alone_refuses \
 	tests/harness/test_hooks.py::test_a_hook_imports_nothing_heavy \
 	tests/harness/test_hooks.py::test_geminis_dialect \

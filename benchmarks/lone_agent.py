@@ -14,7 +14,7 @@ from tests.world import BIN, PROJECT, World
 
 # An import of these becomes a function that finds nothing.
 IMPORT = re.compile(r"from safeexec\.(?:coordination[\w.]*|proxy\.leasing\.leased) import (\w+)$", re.MULTILINE)
-REMOVED = ("coordination", "jobs", "proxy/leasing/leased.py", "state/schema/1/ownership.sql", "state/schema/1/jobs.sql")
+REMOVED = ("coordination", "jobs", "proxy/leasing/leased.py", "store/schema/1/ownership.sql", "store/schema/1/jobs.sql")
 # In each file, a pattern for the shell that asks about other sessions.
 CUTS = {
     "proxy/scripts/git.sh": r"(?ms)^_se_shared\(\).*?^}$|if _se_shared [^\n]*; fi",

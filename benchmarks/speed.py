@@ -32,7 +32,7 @@ def repository(files: int) -> str:
 
 
 def in_claudes_wrapper(world: World, line: str) -> str:
-    captured = json.loads((PROJECT / "tests/shelltext/captured/claude-code-2.1.358.json").read_text())[0]["text"]
+    captured = json.loads((PROJECT / "tests/shell/captured/claude-code-2.1.358.json").read_text())[0]["text"]
     wrapper = captured.replace("eval ls", f"eval {shlex.quote(line)}").replace("eval 'ls'", f"eval {shlex.quote(line)}")
     return re.sub(r"\S+(/claude-\w+-cwd)", rf"{world.home}\1", wrapper)
 

@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable
 
 from benchmarks.timing import Case, medians, report, sealed_world, timed
-from safeexec.coordination.events import inbox_topic
-from safeexec.state.locks import lock_name
+from safeexec.events import inbox_topic
+from safeexec.system.locks import lock_name
 from tests.world import SAFEEXEC, World
 
 LEASE = '[[leases]]\nname = "test-db"\ncommands = ["suite"]\n'

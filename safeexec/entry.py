@@ -4,8 +4,8 @@ import os
 import sys
 
 from safeexec.errors import SafeexecError
-from safeexec.process import exit_as
-from safeexec.state import caller, paths
+from safeexec.system import caller, paths
+from safeexec.system.run import exit_as
 from safeexec.wording import say
 
 _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
@@ -31,7 +31,7 @@ def main(argv: list[str]) -> None:
     except BrokenPipeError:
         status = -13
     except Exception as error:
-        from safeexec.audit.faults import report_fault
+        from safeexec.store.fault_log import report_fault
 
         status = report_fault(error)
     try:

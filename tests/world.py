@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from safeexec.process import is_shim_folder
+from safeexec.system.run import is_shim_folder
 from tests import installed
 
 PROJECT = installed.PROJECT

@@ -4,11 +4,11 @@ import os
 import sys
 from collections.abc import Mapping
 
-from safeexec.api.output import LEAST_MAX_OUTPUT
+from safeexec.api.result import LEAST_MAX_OUTPUT
 from safeexec.errors import SafeexecError
 from safeexec.proxy.shims import without_shims
-from safeexec.state import caller
-from safeexec.state.paths import launcher_folder
+from safeexec.system import caller
+from safeexec.system.paths import launcher_folder
 
 Folder = str | os.PathLike[str]
 

@@ -13,10 +13,9 @@ from typing import Any
 
 import pexpect
 
-from safeexec.process import END_SIGNAL
 from safeexec.proxy.shell import real_bash
-from safeexec.state import paths
-from safeexec.system import processes
+from safeexec.system import paths, processes
+from safeexec.system.run import END_SIGNAL
 
 _TERMINAL, _STDOUT, _STDERR, _LINE, _REPORTS = _OURS = range(40, 45)
 _SPARE = 50

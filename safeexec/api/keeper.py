@@ -1,5 +1,6 @@
-"""The process that keeps a Shell's bash, and stands in as each line's proxy."""
+"""Keep a Shell's bash in a process of its own, which stands in as each line's proxy."""
 
+import json
 import math
 import os
 import re
@@ -9,19 +10,37 @@ import subprocess
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from safeexec import wording
 from safeexec.api.bash import Bash, Report, quote, reserve_descriptors
-from safeexec.api.host import Host
-from safeexec.api.output import Output
+from safeexec.api.input_detection import waits_for_input
 from safeexec.api.recorder import Recorder
-from safeexec.api.result import TIMED_OUT, Result, time_out_remark, with_remarks
-from safeexec.api.waiting import waits_for_input
+from safeexec.api.result import TIMED_OUT, Output, Result, time_out_remark, with_remarks
 from safeexec.errors import SafeexecError
-from safeexec.process import END_SIGNAL, StopRequests
 from safeexec.proxy.shell import real_bash
-from safeexec.state import caller
-from safeexec.system import processes
+from safeexec.system import caller, processes
+from safeexec.system.run import END_SIGNAL, StopRequests
+
+
+class Host:
+    """Its requests. When it dies, the end of the pipe reads as a request to close."""
+
+    def __init__(self) -> None:
+        self._unread = bytearray()
+        self.requests: list[dict[str, Any]] = []
+
+    def read(self) -> None:
+        data = os.read(0, 1 << 20) or b'\n{"do": "close"}\n'
+        self._unread += data
+        if b"\n" in data:
+            *rows, self._unread = self._unread.split(b"\n")
+            self.requests += [json.loads(row) for row in rows if row.endswith(b"}")]
+
+    def reply(self, request: dict[str, Any], **answer: object) -> None:
+        with suppress(BrokenPipeError), open(1, "w", closefd=False) as replies:
+            replies.write(json.dumps({"ticket": request["ticket"], **answer}) + "\n")
+
 
 _INTERRUPTED = 130
 _TICK = 0.1

@@ -12,8 +12,7 @@ from contextlib import ExitStack
 from typing import IO
 
 from safeexec.api import arguments
-from safeexec.api.output import DEFAULT_MAX_OUTPUT, Output
-from safeexec.api.result import TIMED_OUT, Result, time_out_remark, with_remarks
+from safeexec.api.result import DEFAULT_MAX_OUTPUT, TIMED_OUT, Output, Result, time_out_remark, with_remarks
 from safeexec.system import processes
 
 # Linux takes no longer argument.

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, Pipe
 
 from safeexec.api import arguments
-from safeexec.audit.faults import describe_fault
 from safeexec.errors import FAULT, SafeexecError
 from safeexec.proxy import shims
 from safeexec.proxy.line import open_line
 from safeexec.proxy.upgrades import finish_line, was_upgraded
-from safeexec.state import caller
-from safeexec.state.database import connect
+from safeexec.store.database import connect
+from safeexec.store.fault_log import describe_fault
+from safeexec.system import caller
 
 # These two act on a whole bash process, which here outlives the line.
 _FOR_ONE_LINE_SHELLS = (shims.EXEC_VARIABLE, shims.HOLD_VARIABLE)

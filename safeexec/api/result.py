@@ -1,7 +1,9 @@
 """What became of a line."""
 
+import os
 from dataclasses import dataclass
 
+from safeexec import wording
 from safeexec.errors import REFUSED
 
 TIMED_OUT = 124
@@ -42,3 +44,50 @@ def with_remarks(text: str, remarks: list[str]) -> str:
 
 def time_out_remark(seconds: float) -> str:
     return f"safeexec: the line was stopped at its time limit of {seconds:g} s."
+
+
+DEFAULT_MAX_OUTPUT = 1_000_000
+# The last half must have room for a refusal.
+LEAST_MAX_OUTPUT = 8_000
+_CHUNK = 1 << 16
+# More than a pipe holds. A background job may write for ever.
+_MOST_CHUNKS_AT_ONCE = 32
+
+
+class Output:
+    """Keeps the first and the last half of `most` bytes."""
+
+    def __init__(self, most: int) -> None:
+        self._half = most // 2
+        self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
+
+    @property
+    def truncated(self) -> bool:
+        return self._dropped > 0
+
+    def add(self, data: bytes) -> None:
+        room = self._half - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if (extra := len(self._tail) - self._half) > 0:
+            self._dropped += extra
+            del self._tail[:extra]
+
+    def drain(self, fd: int) -> bool:
+        """Take what is ready in a non-blocking file. Returns False at its end."""
+        for _ in range(_MOST_CHUNKS_AT_ONCE):
+            try:
+                data = os.read(fd, _CHUNK)
+            except BlockingIOError:
+                break
+            if not data:
+                return False
+            self.add(data)
+        return True
+
+    def take(self) -> str:
+        """The text so far, which is then forgotten."""
+        gap = f"\n[safeexec: {wording.count(self._dropped, 'byte')} of output left out]\n" * self.truncated
+        text = (self._head + gap.encode() + self._tail).decode(errors="replace")
+        self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
+        return text

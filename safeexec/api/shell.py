@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from safeexec.api import arguments
-from safeexec.api.output import DEFAULT_MAX_OUTPUT
-from safeexec.api.result import Result
+from safeexec.api.result import DEFAULT_MAX_OUTPUT, Result
 from safeexec.errors import SafeexecError
 
 

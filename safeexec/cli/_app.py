@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from safeexec import __version__, cli
-from safeexec.audit.storing import redact_by
-from safeexec.state import caller
+from safeexec.store.redaction import redact_by
+from safeexec.system import caller
 
 
 def _print_version(wanted: bool) -> None:

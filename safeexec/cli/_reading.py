@@ -8,9 +8,8 @@ import typer
 
 from safeexec.errors import SafeexecError
 from safeexec.policy.verdicts import VERDICTS
-from safeexec.review.log import read_log
+from safeexec.review.log import list_sessions, read_log
 from safeexec.review.selection import REFUSED, Selection
-from safeexec.review.sessions import list_sessions
 from safeexec.wording import quote
 
 MOST = 10**12

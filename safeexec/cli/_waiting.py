@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from safeexec.policy.compiled import Policy, load_policy
-from safeexec.state import caller
+from safeexec.system import caller
 from safeexec.worktree.repository import find_repository
 
 Timeout = Annotated[

@@ -7,8 +7,8 @@ import typer
 from safeexec import wording
 from safeexec.cli._consent import Yes, confirm
 from safeexec.cli._options import Json
-from safeexec.proxy.consent import approvals
-from safeexec.proxy.consent.person import require_person
+from safeexec.proxy import approvals
+from safeexec.proxy.consent import require_person
 
 _LISTED = ("id", "at", "session", "cwd", "command", "reason", "line")
 

@@ -8,9 +8,9 @@ from safeexec.cli._options import Json
 from safeexec.errors import REFUSED
 from safeexec.policy.verdicts import refuses
 from safeexec.proxy.foresight.check import CheckedLine, CheckedStep, check_line
+from safeexec.proxy.loss_messages import shown
 from safeexec.proxy.refusing import at_risk
-from safeexec.proxy.remarks import shown
-from safeexec.state import caller
+from safeexec.system import caller
 
 _OUTCOMES = {
     "allow": "it would run",

@@ -4,8 +4,8 @@ import typer
 
 from safeexec import wording
 from safeexec.proxy.discarding import discard
-from safeexec.proxy.remarks import shown
-from safeexec.state import caller
+from safeexec.proxy.loss_messages import shown
+from safeexec.system import caller
 
 
 def command(files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, never folders.")]) -> None:

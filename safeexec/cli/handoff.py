@@ -9,12 +9,11 @@ from typer.core import TyperGroup
 
 from safeexec import wording
 from safeexec.cli._options import Json
-from safeexec.coordination import handing, handoffs, patches
-from safeexec.coordination.ownership import claims, describe
-from safeexec.coordination.status import waiting_changes
 from safeexec.errors import UsageError
-from safeexec.state import caller
-from safeexec.state.ids import looks_like_id
+from safeexec.ownership import claims, describe, handoff_queue, handoffs, patches
+from safeexec.ownership.status import waiting_changes
+from safeexec.store.ids import looks_like_id
+from safeexec.system import caller
 
 
 class _SendsByDefault(TyperGroup):
@@ -37,14 +36,14 @@ def send(
 ) -> None:
     """Send a refused edit by its ID or file, or a patch from a file or stdin. With neither, the latest refused edit."""
     if source and looks_like_id(source) and not os.path.lexists(source):
-        handoff = handoffs.by_id(source)
-    elif source and (refused := handing.refused_edit_of(source)):
+        handoff = handoff_queue.by_id(source)
+    elif source and (refused := handoffs.refused_edit_of(source)):
         handoff = refused
     elif (patch := _read(source)) or source:
-        handoff = handing.from_patch(patch)
+        handoff = handoffs.from_patch(patch)
     else:
-        handoff = handing.latest_refused_edit()
-    handing.send(handoff, to, note)
+        handoff = handoffs.latest_refused_edit()
+    handoffs.send(handoff, to, note)
     print(f"Sent hand-off {handoff.id} to {describe.session(handoff.recipient or '')}: {handoff.summary}")
     print("You will be told when it is applied or declined. To wait for that: safeexec inbox --wait")
 
@@ -62,7 +61,7 @@ def _read(source: str | None) -> bytes:
 @app.command()
 def apply(handoff_id: Id) -> None:
     """Apply a hand-off by a three-way merge. A conflict changes nothing."""
-    line, changed = handing.apply(handoff_id)
+    line, changed = handoffs.apply(handoff_id)
     for path in changed:
         print(f"changed  {wording.printable(describe.path(path, caller.working_folder()))}")
     print(f"To take this back: safeexec undo {line}" if line else "The files have this change already.")
@@ -71,13 +70,13 @@ def apply(handoff_id: Id) -> None:
 @app.command()
 def decline(handoff_id: Id, note: Note = "") -> None:
     """Turn a hand-off down, or withdraw your own."""
-    print(f"Declined hand-off {handing.decline(handoff_id, note).id}.")
+    print(f"Declined hand-off {handoffs.decline(handoff_id, note).id}.")
 
 
 @app.command()
 def show(handoff_id: Id) -> None:
     """Print a hand-off as a patch."""
-    patch = patches.as_patch(handoffs.by_id(handoff_id).changes)
+    patch = patches.as_patch(handoff_queue.by_id(handoff_id).changes)
     if sys.stdout.isatty():
         rows = os.fsdecode(patch).expandtabs().split("\n")
         patch = os.fsencode("\n".join(map(wording.printable, rows)))

@@ -7,7 +7,7 @@ from safeexec.cli._options import Json
 from safeexec.cli._waiting import Timeout, policy_here
 from safeexec.errors import UNKNOWN, UsageError
 from safeexec.jobs import inbox
-from safeexec.state import caller
+from safeexec.system import caller
 from safeexec.wording import say
 
 

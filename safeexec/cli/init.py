@@ -1,9 +1,8 @@
 from safeexec.errors import SafeexecError, UsageError
-from safeexec.git import split_nul
-from safeexec.policy.shipped import summary
-from safeexec.policy.starter import starter_policy, suggest_packs
-from safeexec.proxy.consent.person import repository_here
-from safeexec.state import paths
+from safeexec.policy.shipped import starter_policy, suggest_packs, summary
+from safeexec.proxy.consent import repository_here
+from safeexec.system import paths
+from safeexec.system.git import split_nul
 from safeexec.wording import printable
 
 

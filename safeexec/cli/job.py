@@ -13,7 +13,7 @@ from safeexec.errors import UNKNOWN
 from safeexec.jobs import control, records
 from safeexec.jobs.output import read_output
 from safeexec.jobs.records import RUNNING, Job
-from safeexec.state import caller
+from safeexec.system import caller
 
 app = typer.Typer(help="Run guarded lines in the background, and hear how they end.", no_args_is_help=True)
 

@@ -54,7 +54,7 @@ def command(
     if as_json:
         number = print_json(lines)
     else:
-        from safeexec.review.terminal_log import print_log
+        from safeexec.review.terminal import print_log
 
         number = print_log(lines)
         if not number and most != 0:

@@ -4,8 +4,8 @@ import typer
 from typer.core import TyperCommand
 
 from safeexec import wording
-from safeexec.coordination.ownership import describe, own_lines
-from safeexec.state import caller
+from safeexec.ownership import describe, own_lines
+from safeexec.system import caller
 
 app = typer.Typer(help="Stage, commit or discard only this session's lines, in shared files too.", no_args_is_help=True)
 

@@ -1,7 +1,7 @@
 import json
 
 from safeexec.cli._options import Json
-from safeexec.state import paths
+from safeexec.system import paths
 from safeexec.wording import printable
 
 

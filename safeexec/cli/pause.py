@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from safeexec.cli._consent import Yes, confirm
-from safeexec.proxy.consent.pausing import parse_duration, pause, paused_until
-from safeexec.proxy.consent.person import require_person
+from safeexec.proxy.consent import parse_duration, pause, paused_until, require_person
 
 
 def command(

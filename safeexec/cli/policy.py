@@ -7,13 +7,12 @@ import typer
 
 from safeexec.cli._consent import Yes, confirm
 from safeexec.errors import NO_POLICY, PolicyError, UsageError
-from safeexec.policy.assembly import REPOSITORY, TRUSTED, Assembly, assemble, validate_file
-from safeexec.policy.differences import Difference, described, described_lease, differences, shown
+from safeexec.policy.layers import Difference, described, described_lease, differences, shown
 from safeexec.policy.listing import Listing, list_policy
+from safeexec.policy.load import REPOSITORY, TRUSTED, Assembly, assemble, validate_file
 from safeexec.policy.reference import json_schema
-from safeexec.policy.sources import Source, read_sources
-from safeexec.policy.trust import store_trusted
-from safeexec.proxy.consent.person import record_act, repository_here, require_person
+from safeexec.policy.sources import Source, read_sources, store_trusted
+from safeexec.proxy.consent import record_act, repository_here, require_person
 from safeexec.wording import count, printable, say
 from safeexec.worktree.repository import Repository
 

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from safeexec import wording
-from safeexec.coordination.ownership import describe
-from safeexec.coordination.ownership.claims import release
-from safeexec.state import caller
+from safeexec.ownership import describe
+from safeexec.ownership.claims import release
+from safeexec.system import caller
 
 
 def command(

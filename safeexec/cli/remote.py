@@ -6,10 +6,10 @@ import typer
 
 from safeexec.errors import UNKNOWN
 from safeexec.policy.compiled import load_policy
-from safeexec.remote import checking, history, remarks
+from safeexec.remote import checking, listing, once
 from safeexec.remote.create import CannotTell
 from safeexec.remote.ledger import Intent, LocalLedger
-from safeexec.state import caller
+from safeexec.system import caller
 from safeexec.wording import ago, printable, say
 
 app = typer.Typer(help="The ledger of issues, pull requests, comments, reviews and releases.", no_args_is_help=True)
@@ -25,7 +25,7 @@ def list_intents(
     as_json: AsJson = False,
 ) -> None:
     """Show the latest intents, newest last."""
-    intents = history.unresolved_intents()[:limit] if unresolved else history.latest_intents(limit)
+    intents = listing.unresolved_intents()[:limit] if unresolved else listing.latest_intents(limit)
     for intent in reversed(intents):
         _show(intent, as_json)
     if not intents and not as_json:
@@ -41,7 +41,7 @@ def check(
     With no ID, check those that are unresolved or were sent twice. Exits 75 if any stays unknown.
     """
     policy, ledger = load_policy(), _ledger()
-    intents = [history.intent_by_id(intent_id)] if intent_id else checking.worth_checking(policy)
+    intents = [listing.intent_by_id(intent_id)] if intent_id else checking.worth_checking(policy)
     status = 0
     for intent in intents:
         try:
@@ -50,7 +50,7 @@ def check(
             say(printable(f"safeexec: cannot check {intent.id}: {why}."))
             status = UNKNOWN
         _show(intent, as_json)
-        remarks.duplicates(intent)
+        once.duplicates(intent)
     if not intents and not as_json:
         say("Nothing needs checking.")
     raise typer.Exit(status)
@@ -59,7 +59,7 @@ def check(
 @app.command()
 def forget(intent_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Let the same create be sent again as a new one. Nothing remote changes."""
-    intent = checking.forget(history.intent_by_id(intent_id), _ledger(), load_policy())
+    intent = checking.forget(listing.intent_by_id(intent_id), _ledger(), load_policy())
     print(printable(f"Forgot {intent.summary}. The same command will now make a new one."))
 
 

@@ -6,7 +6,7 @@ from safeexec import wording
 from safeexec.cli._options import Json
 from safeexec.cli._reading import Repository, Since, line_ids, print_json, session_ids
 from safeexec.review.selection import select
-from safeexec.state import caller
+from safeexec.system import caller
 
 
 def command(
@@ -49,7 +49,7 @@ def command(
     if as_json:
         print_json([review])
     elif html is None:
-        from safeexec.review.terminal_review import print_review
+        from safeexec.review.terminal import print_review
 
         print_review(review, everything)
     raise typer.Exit(int(check and bool(review.attention)))

@@ -4,8 +4,8 @@ import typer
 
 from safeexec.cli._options import Json
 from safeexec.cli._reading import MOST, Everything, Repository, Since, print_json
+from safeexec.review.log import list_sessions
 from safeexec.review.selection import select
-from safeexec.review.sessions import list_sessions
 from safeexec.wording import say
 
 
@@ -21,7 +21,7 @@ def command(
     if as_json:
         print_json(found)
     elif found:
-        from safeexec.review.terminal_log import print_sessions
+        from safeexec.review.terminal import print_sessions
 
         print_sessions(found)
     else:

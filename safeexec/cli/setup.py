@@ -7,8 +7,8 @@ from safeexec.harnesses.payloads import HARNESSES
 from safeexec.harnesses.setup.notes import notes, sandbox_is_closed
 from safeexec.harnesses.setup.plan import Plan, carry_out, plan_removal, plan_setup, routes_in_use
 from safeexec.harnesses.setup.routes import Route, route_of
-from safeexec.proxy.consent.person import require_person
-from safeexec.state import paths
+from safeexec.proxy.consent import require_person
+from safeexec.system import paths
 from safeexec.wording import printable, say
 
 

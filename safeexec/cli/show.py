@@ -13,7 +13,7 @@ def command(
 ) -> None:
     """Show one line in full: its steps, rules, snapshots, diff and remote attempts."""
     from safeexec.review.detail import detail_of
-    from safeexec.review.terminal_detail import print_detail
+    from safeexec.review.terminal import print_detail
 
     if as_json:
         print_json([detail_of(line)])

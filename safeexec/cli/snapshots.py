@@ -11,9 +11,9 @@ from safeexec.policy.compiled import load_policy
 from safeexec.snapshots import listing
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.prune import prune
-from safeexec.snapshots.stashing import put_on_stash_list
+from safeexec.snapshots.stash_export import put_on_stash_list
 from safeexec.snapshots.undo import line_by_id, snapshots_of
-from safeexec.state import caller
+from safeexec.system import caller
 from safeexec.worktree.refs import short_name
 from safeexec.worktree.repository import find_repository
 

@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 from safeexec import wording
 from safeexec.cli._options import Json
-from safeexec.coordination.handoffs import SENT
-from safeexec.coordination.ownership import describe
-from safeexec.coordination.status import OwnedFile, OwnedRegion, Status, WaitingChange, status
-from safeexec.state import caller
+from safeexec.ownership import describe
+from safeexec.ownership.handoff_queue import SENT
+from safeexec.ownership.status import OwnedFile, OwnedRegion, Status, WaitingChange, status
+from safeexec.system import caller
 
 _MOST_ROWS = 200
 Rows = list[tuple[str, str]]

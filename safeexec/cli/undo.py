@@ -5,12 +5,12 @@ import typer
 
 from safeexec import wording
 from safeexec.cli._options import DryRun
-from safeexec.proxy.remarks import shown
-from safeexec.proxy.undoing import undo
+from safeexec.proxy.loss_messages import shown
+from safeexec.proxy.undo import undo
 from safeexec.snapshots import losses
 from safeexec.snapshots.restore import INDEX, Restored
-from safeexec.state import caller
-from safeexec.state.ids import looks_like_id
+from safeexec.store.ids import looks_like_id
+from safeexec.system import caller
 from safeexec.worktree.refs import short_name
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from safeexec import wording
-from safeexec.audit import lines
-from safeexec.coordination.edits import check_edit
 from safeexec.harnesses.payloads import FILE_FIELDS, Payload, text_in
+from safeexec.ownership.edits import check_edit
 from safeexec.policy.verdicts import BLOCK
 from safeexec.proxy.line import OpenLine, begin_line, line_for_hook
+from safeexec.store import log
 from safeexec.worktree.files import read_content
 from safeexec.worktree.repository import find_repository
 
@@ -30,7 +30,7 @@ def begin_edit(payload: Payload) -> tuple[OpenLine, str]:
     begin_line(line, text, kind=KIND, whole=False)
     for path, new in files.items() if line.context.id else ():
         if refusal := check_edit(payload.session, path, new, line.policy, payload.cwd):
-            lines.record_step(line.context.id, text, payload.cwd, BLOCK, effect="foreign", message=refusal, told=True)
+            log.record_step(line.context.id, text, payload.cwd, BLOCK, effect="foreign", message=refusal, told=True)
             return line, refusal
     return line, ""
 

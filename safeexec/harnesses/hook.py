@@ -7,7 +7,7 @@ from safeexec import wording
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.harnesses import payloads
 from safeexec.harnesses.payloads import Payload
-from safeexec.state import caller
+from safeexec.system import caller
 
 _WAKE_UP = 2
 
@@ -30,7 +30,7 @@ def run_hook(harness: str, wait: bool) -> int:
             elif payload.moment == payloads.IDLE and not payload.within_a_line:
                 return _wait(payload)
     except Exception as error:
-        from safeexec.audit.faults import describe_fault
+        from safeexec.store.fault_log import describe_fault
 
         cause = error if isinstance(error, SafeexecError) else describe_fault(error)
         wording.say(message := f"safeexec: the hook could not do its work: {cause}")

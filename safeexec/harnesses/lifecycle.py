@@ -3,18 +3,16 @@
 import os
 import time
 
-from safeexec import wording
-from safeexec.audit.sessions import end_session, parent_of
-from safeexec.coordination import events
-from safeexec.coordination.expected import lifeline, settle
+from safeexec import events, wording
+from safeexec.events import lifeline, settle
 from safeexec.harnesses.payloads import Payload, text_in
 from safeexec.proxy import calls
 from safeexec.proxy.line import OpenLine, abandon
 from safeexec.proxy.shims import shim_folder
-from safeexec.state import waking
-from safeexec.state.database import connect
-from safeexec.state.locks import Lock, lock_name
-from safeexec.system import processes
+from safeexec.store.database import connect
+from safeexec.store.log import end_session, parent_of
+from safeexec.system import processes, wakeups
+from safeexec.system.locks import Lock, lock_name
 
 _OTHER_HOOK_SECONDS = 2
 
@@ -61,7 +59,7 @@ def _wait(session: str, client: int, live: bool) -> str:
     # What is due already is for the ordinary Stop hook, which runs alongside, unless it came just too late for that.
     awaited: set[int] = set()
     patience = time.monotonic() + _OTHER_HOOK_SECONDS
-    with waking.Listener(events.idle_topic(session), None, live) as listener:
+    with wakeups.Listener(events.idle_topic(session), None, live) as listener:
         while processes.exists(client):
             with connect():
                 settle(events.undelivered(session))

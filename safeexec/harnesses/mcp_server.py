@@ -12,7 +12,7 @@ from pydantic import Field
 
 from safeexec.api import Result, SafeexecError, Shell, arguments
 from safeexec.errors import REFUSED
-from safeexec.state import caller
+from safeexec.system import caller
 
 try:
     from mcp.server.mcpserver import MCPServer

@@ -7,7 +7,7 @@ import os
 from safeexec.errors import SafeexecError
 from safeexec.proxy.calls import fingerprint
 from safeexec.startup import parse_json, quote_json
-from safeexec.state import caller
+from safeexec.system import caller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 import time
 
-from safeexec.audit import lines
 from safeexec.errors import REFUSED, StateError
 from safeexec.harnesses.payloads import Payload
 from safeexec.proxy import calls
 from safeexec.proxy.admission import admit
 from safeexec.proxy.line import OpenLine, abandon, begin_line, close_line, events_for, line_for_hook, policy_of
-from safeexec.shelltext.words import rough_words
-from safeexec.state.database import connect
+from safeexec.shell.words import rough_words
+from safeexec.store import log
+from safeexec.store.database import connect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 # An edit that is still open this long after, when its session makes another call, was denied or failed.
 _OLD_SECONDS = 30
@@ -110,7 +110,7 @@ def _let_run(payload: Payload, line: OpenLine, refusal: str, approvals: str = ""
         return "\n".join([*line.remarks, refusal])
     if not line.context.id:
         raise StateError("\n".join(line.remarks).removeprefix("safeexec: "))
-    details = {"line": line.context.id, "remarks": lines.storable("\n".join(line.remarks)), "approvals": approvals}
+    details = {"line": line.context.id, "remarks": log.storable("\n".join(line.remarks)), "approvals": approvals}
     calls.announce(payload.harness, payload.session, payload.key, payload.command, **details)
     return ""
 
@@ -133,7 +133,7 @@ def _finish(payload: Payload, call: Row) -> list[str]:
         return _log_missed(payload)
     for approval in call["approvals"].split():
         connect().run("UPDATE approvals SET used_by = ? WHERE id = ? AND used_by IS NULL", call["line"], approval)
-    if not (row := lines.find_line(call["line"])):
+    if not (row := log.find_line(call["line"])):
         return []
     remarks = close_line(row["id"], payload.status or 0, policy_of(row))[1]
     if payload.status is None:

@@ -5,18 +5,18 @@ import os
 import subprocess
 import sys
 
-from safeexec.audit import lines
-from safeexec.coordination.events import JOB_VARIABLE, undelivered
-from safeexec.coordination.leases.turns import TURNS_VARIABLE
 from safeexec.errors import SafeexecError, UsageError
+from safeexec.events import JOB_VARIABLE, undelivered
 from safeexec.jobs import records
 from safeexec.jobs.records import RUNNING, Job
 from safeexec.jobs.runner import Orders, cancel_topic
+from safeexec.leases.turns import TURNS_VARIABLE
 from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import without_shims
-from safeexec.state import caller, paths, waking
-from safeexec.state.database import connect
-from safeexec.state.paths import launcher_folder
+from safeexec.store import log
+from safeexec.store.database import connect
+from safeexec.system import caller, paths, wakeups
+from safeexec.system.paths import launcher_folder
 
 _RUN = "import sys; sys.path.append(sys.argv[1]); from safeexec.jobs.runner import main; main()"
 # Linux passes no longer argument.
@@ -30,10 +30,10 @@ def start(command: str, policy: Policy) -> Job:
     if len(os.fsencode(command)) > _LONGEST_LINE:
         raise UsageError(f"the line is over {_LONGEST_LINE:,} bytes. Put it in a script, and start that")
     session, patterns = caller.session(), policy.log.get("redact", [])
-    lines.redact_also(patterns)
+    log.redact_also(patterns)
     paths.make_folder(paths.job_outputs())
     records.prune()
-    waking.sweep()
+    wakeups.sweep()
     job, held = records.create(session, command, caller.working_folder())
     env = without_shims(dict(os.environ)) | {"SAFEEXEC_SESSION": session, JOB_VARIABLE: job.id}
     # The job may outlive the step that starts it, so it waits for its own turns.
@@ -61,7 +61,7 @@ def start(command: str, policy: Policy) -> Job:
 
 def wait(job_ids: list[str], seconds: float | None, live: bool) -> list[Job]:
     """The jobs, once all have ended or the time is up."""
-    with waking.Listener("jobs", seconds, live) as listener:
+    with wakeups.Listener("jobs", seconds, live) as listener:
         while True:
             jobs = [records.find(job_id) for job_id in job_ids]
             running = [job for job in jobs if job.state == RUNNING]
@@ -84,5 +84,5 @@ def cancel(job_ids: list[str], seconds: float, live: bool) -> list[Job]:
         if job.state == RUNNING:
             sql = "UPDATE jobs SET cancelled_by = ? WHERE id = ? AND cancelled_by IS NULL"
             connect().run(sql, caller.session(), job.id)
-            waking.ring(cancel_topic(job.id))
+            wakeups.ring(cancel_topic(job.id))
     return wait([job_id for job_id in job_ids if job_id != os.environ.get(JOB_VARIABLE)], seconds, live)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from safeexec.coordination import delivery
-from safeexec.state.database import connect
+from safeexec import events
+from safeexec.store.database import connect
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class Event:
     text: str
 
     def __str__(self) -> str:
-        return delivery.describe(vars(self))
+        return events.describe(vars(self))
 
 
 def deliver(session: str, tell: Callable[[list[Event]], None], seconds: float | None, live: bool) -> bool:
     """Returns whether there was anything to tell within `seconds`."""
-    return delivery.deliver(session, lambda rows: tell([_event(**row) for row in rows]), seconds, live)
+    return events.deliver(session, lambda rows: tell([_event(**row) for row in rows]), seconds, live)
 
 
 def told_before(session: str) -> list[Event]:

@@ -4,8 +4,8 @@ import os
 import time
 
 from safeexec import wording
-from safeexec.audit.redact import redact
-from safeexec.state import paths
+from safeexec.store.redaction import redact
+from safeexec.system import paths
 
 KEPT_AT_EACH_END = 1_000_000
 # Redaction sees this much beyond each cut, so that a secret which lies across one is still known.

@@ -4,13 +4,12 @@ import os
 import time
 from dataclasses import dataclass
 
-from safeexec import wording
-from safeexec.audit.lines import storable
-from safeexec.coordination import expected
+from safeexec import events, wording
 from safeexec.errors import UsageError
-from safeexec.state import paths
-from safeexec.state.database import connect
-from safeexec.state.ids import new_id
+from safeexec.store.database import connect
+from safeexec.store.ids import new_id
+from safeexec.store.log import storable
+from safeexec.system import paths
 
 RUNNING, FINISHED, FAILED, KILLED, CANCELLED = "running", "finished", "failed", "killed", "cancelled"
 _SELECT = "SELECT jobs.*, n, session, type, status, at FROM jobs JOIN events ON n = event"
@@ -35,7 +34,7 @@ class Job:
 
     @property
     def lifeline(self) -> str:
-        return expected.lifeline(self.event)
+        return events.lifeline(self.event)
 
 
 def create(session: str, command: str, cwd: str) -> tuple[Job, int]:
@@ -45,7 +44,7 @@ def create(session: str, command: str, cwd: str) -> tuple[Job, int]:
         while database.value("SELECT 1 FROM jobs WHERE id = ?", job_id := new_id()):
             pass
         text = f"{headline(job_id, KILLED, None, command)}\n{where_output_is(job_id)}"
-        event, held = expected.expect(session, f"job.{KILLED}", job_id, text)
+        event, held = events.expect(session, f"job.{KILLED}", job_id, text)
         database.insert("jobs", id=job_id, event=event, command=command, cwd=cwd, started=time.time())
     return find(job_id), held
 
@@ -72,7 +71,7 @@ def jobs_of(session: str | None) -> list[Job]:
 
 
 def _select(where: str, *values: object) -> list[Job]:
-    while expected.settle(rows := connect().rows(f"{_SELECT} {where} ORDER BY n", *values)):
+    while events.settle(rows := connect().rows(f"{_SELECT} {where} ORDER BY n", *values)):
         pass
     return [
         Job(

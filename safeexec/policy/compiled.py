@@ -9,7 +9,7 @@ from safeexec import __version__
 from safeexec.errors import StateError
 from safeexec.policy.sources import read_sources
 from safeexec.policy.triggers import Trigger, fits
-from safeexec.state import paths
+from safeexec.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ def load_policy(worktree: str = "", repository: str = "") -> Policy:
     except (OSError, EOFError, ValueError, TypeError, KeyError):
         pass
 
-    from safeexec.policy.assembly import assemble
     from safeexec.policy.compiler import compile_policy
+    from safeexec.policy.load import assemble
 
     data = compile_policy(assemble(sources))
     try:

@@ -5,9 +5,9 @@ import marshal
 from collections import defaultdict
 from typing import Any
 
-from safeexec.policy.assembly import Assembly
 from safeexec.policy.layers import Layers
-from safeexec.policy.patterns import parse_term
+from safeexec.policy.load import Assembly
+from safeexec.policy.rules import parse_term
 from safeexec.policy.schema import Selector
 from safeexec.policy.selectors import compile_selector, triggers_of
 from safeexec.policy.triggers import Trigger

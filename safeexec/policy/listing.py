@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from safeexec.policy.assembly import Assembly
 from safeexec.policy.layers import WAYS
+from safeexec.policy.load import Assembly
 from safeexec.policy.schema import Selector
 
 

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from pydantic import ValidationError
 
 from safeexec.errors import PolicyError
-from safeexec.policy.explain import explain, suggest
-from safeexec.policy.schema import PolicyFile
+from safeexec.policy.error_messages import Lines, Location, explain, suggest
+from safeexec.policy.rules import assigned, forms, matches
+from safeexec.policy.schema import PolicyFile, Selector
+from safeexec.policy.selectors import compile_selector
 from safeexec.policy.shipped import PROFILES, pack_names, shipped
-from safeexec.policy.toml_lines import Lines, Location
-from safeexec.wording import count, printable
+from safeexec.shell.grammar import Unparsable
+from safeexec.shell.parser import parse_steps
+from safeexec.wording import count, printable, shorten
 
 Problem = tuple[Location, str]
 
@@ -97,7 +100,7 @@ def _repeated_ids(file: PolicyFile) -> Iterator[Problem]:
 def _failing_examples(file: PolicyFile) -> Iterator[Problem]:
     if not any(entry.match or entry.no_match for entry in (*file.rules, *file.creates)):
         return
-    from safeexec.policy.examples import failing_examples  # loads the parser
+    pass  # DROPPED  # loads the parser
 
     for table, entries in (("rules", file.rules), ("creates", file.creates)):
         for index, entry in enumerate(entries):
@@ -111,3 +114,30 @@ def _unknown_overrides(file: PolicyFile) -> Iterator[Problem]:
     known = [*pack_names(), *(rule.id for pack in pack_names() for rule in shipped(pack).rules)]
     for name in file.overrides.keys() - known:
         yield ("overrides", name), f"there is no pack, or rule of a pack, named `{name}`. {suggest(name, known)}"
+
+
+# Fixed, so that a file is valid for everyone or for no one.
+_HOME, _CWD = "/home/user", "/home/user/project"
+
+
+def failing_examples(selector: Selector) -> Iterator[tuple[Location, str]]:
+    compiled = compile_selector(selector)
+    for key, lines in (("match", selector.match), ("no_match", selector.no_match)):
+        for index, line in enumerate(lines):
+            example = f"`{shorten(line, 200)}`"
+            try:
+                steps = parse_steps(line, _CWD, {"HOME": _HOME})
+            except Unparsable as error:
+                yield (key, index), f"the example {example} is not a line of bash: {error}."
+                continue
+            matched = any(
+                matches(compiled, form, step.cwd, _HOME, step.env | assigned(step.argv, form))
+                for step in steps
+                for form in forms(step.argv)
+            )
+            if key == "match" and not matched:
+                advice = "Widen `command`, or move the example to `no_match`."
+                yield (key, index), f"`{selector.id}` does not match its example {example}. {advice}"
+            elif key == "no_match" and matched:
+                advice = "Add a word to `unless`, or move the example to `match`."
+                yield (key, index), f"`{selector.id}` matches {example}, and should not. {advice}"

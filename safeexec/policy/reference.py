@@ -10,9 +10,8 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from safeexec.policy.differences import shown
-from safeexec.policy.explain import header, tables_of
-from safeexec.policy.layers import WAYS, Layers, lay
+from safeexec.policy.error_messages import header, tables_of
+from safeexec.policy.layers import WAYS, Layers, lay, shown
 from safeexec.policy.schema import PolicyFile
 from safeexec.policy.shipped import PROFILES, pack_names, shipped, summary
 

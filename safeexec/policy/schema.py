@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from safeexec.policy.patterns import parse_command, parse_phrase, parse_term
+from safeexec.policy.rules import parse_command, parse_phrase, parse_term
 
 
 class Stricter(Enum):

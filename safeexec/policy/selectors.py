@@ -4,9 +4,7 @@ import re
 from os.path import normpath
 from typing import Any
 
-from safeexec.policy.arguments import SHORTEST_ABBREVIATION
-from safeexec.policy.dialects import dialect_of
-from safeexec.policy.patterns import Term, is_option, parse_command, parse_phrase
+from safeexec.policy.rules import SHORTEST_ABBREVIATION, Term, dialect_of, is_option, parse_command, parse_phrase
 from safeexec.policy.schema import Selector
 from safeexec.policy.triggers import Trigger
 

@@ -1,11 +1,14 @@
 """The policy files that ship with safeexec: the default, the profiles and the packs."""
 
+import os
 import tomllib
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
 from safeexec.policy.schema import PolicyFile
-from safeexec.state import paths
+from safeexec.system import paths
+from safeexec.wording import printable
 
 PROFILES = ("relaxed", "strict")
 
@@ -29,3 +32,66 @@ def shipped(name: str) -> PolicyFile:
 def summary(name: str) -> str:
     """The comment on a file's first line."""
     return _text(name).partition("\n")[0].removeprefix("# ")
+
+
+# Globs on a file's name, or on the end of its path.
+_SIGNS = {
+    "cloud": "cdk.json samconfig.toml serverless.y*ml cloudbuild.y*ml .gcloudignore azure.yaml *.bicep",
+    "databases": "*.sql config/database.yml schema.prisma redis.conf",
+    "docker": "Dockerfile* Containerfile compose*.y*ml docker-compose*.y*ml",
+    "kubernetes": "Chart.yaml kustomization.y*ml skaffold.yaml helmfile.y*ml k8s/*.y*ml kubernetes/*.y*ml",
+    "migrations": "schema.prisma manage.py alembic.ini db/migrate/*.rb bin/rails",
+    "publishing": "package.json pyproject.toml setup.py Cargo.toml",
+    "terraform": "*.tf *.tofu terragrunt.hcl Pulumi.y*ml",
+}
+
+_TEMPLATE = """\
+# The policy for coding agents in this repository. Commit it. `safeexec policy check` validates it.
+# Whatever tightens applies at once. Whatever loosens waits until each person runs `safeexec policy trust`.
+
+# Sets of rules, besides {default_packs}.
+packs = [
+{packs}
+]
+
+# Verdicts are allow, snapshot, block and forbid. `safeexec policy show` lists the effects.
+[effects]
+# delete = "block"
+
+[files]
+# protected = ["migrations/"]  # no step may delete or revert these, even when committed
+# disposable = ["out/"]        # ignored files that a tool can make again
+
+# [[rules]]
+# id = "no-deploy"
+# command = "make deploy"
+# reason = "Deploys go through CI."
+# match = ["make -j4 deploy"]
+# no_match = ["make deploy-docs"]
+"""
+
+
+def suggest_packs(files: list[str]) -> dict[str, str]:
+    """Each pack that is called for, and the shallowest file that calls for it."""
+    ordered = sorted(files, key=lambda path: (path.count("/"), path))
+    found = {pack: next((path for path in ordered if _shows(path, signs)), "") for pack, signs in _SIGNS.items()}
+    return {pack: path for pack, path in found.items() if path}
+
+
+def _shows(path: str, signs: str) -> bool:
+    name = os.path.basename(path)
+    return any(
+        fnmatchcase(f"/{path}", f"*/{sign}") if "/" in sign else fnmatchcase(name, sign) for sign in signs.split()
+    )
+
+
+def starter_policy(suggested: dict[str, str]) -> str:
+    default = shipped("default").packs
+    rows = [
+        f'    "{pack}",  # for {printable(suggested[pack])}'
+        if pack in suggested
+        else f'    # "{pack}",  # {summary(pack)}'
+        for pack in pack_names()
+        if pack not in default
+    ]
+    return _TEMPLATE.format(default_packs=" and ".join(default), packs="\n".join(rows))

@@ -2,14 +2,14 @@
 
 import time
 
-from safeexec.audit import lines
-from safeexec.coordination.leases.crowd import note_company
 from safeexec.errors import NO_POLICY, REFUSED, StateError
+from safeexec.leases.concurrency import note_company
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import BLOCK
-from safeexec.proxy.foresight.hiding import hides_a_step, hiding_scripts
-from safeexec.state.caller import LineContext
-from safeexec.state.database import connect
+from safeexec.programs.shim_bypass import hides_a_step, hiding_scripts
+from safeexec.store import log
+from safeexec.store.database import connect
+from safeexec.system.caller import LineContext
 
 _NOTICE_DAYS = 7
 
@@ -62,7 +62,7 @@ def _broken(policy: Policy) -> str:
 def _record(line: LineContext, text: str, cwd: str, message: str) -> None:
     try:
         if line.id:
-            lines.record_step(line.id, text, cwd, BLOCK, message=message, status=NO_POLICY, ends_line=True, told=True)
+            log.record_step(line.id, text, cwd, BLOCK, message=message, status=NO_POLICY, ends_line=True, told=True)
     except StateError:
         pass
 

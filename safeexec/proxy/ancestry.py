@@ -3,11 +3,10 @@
 import os
 
 from safeexec.errors import StateError
-from safeexec.state import caller, paths
-from safeexec.state.caller import LineContext
-from safeexec.state.database import connect
-from safeexec.state.locks import line_is_held
-from safeexec.system import processes
+from safeexec.store.database import connect
+from safeexec.system import caller, paths, processes
+from safeexec.system.caller import LineContext
+from safeexec.system.locks import line_is_held
 from safeexec.system.processes import Process, ancestors
 
 SHELLS = frozenset(("bash", "sh", "dash", "zsh", "ksh", "mksh", "ash", "busybox", "fish"))

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import time
 
-from safeexec.state.database import connect
-from safeexec.worktree.content import digest
+from safeexec.store.database import connect
+from safeexec.worktree.diff import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 # A closing hook never comes for a call that the user denies, or when the harness is killed.
 LONGEST_SECONDS = 3600

@@ -4,18 +4,18 @@ import os
 import time
 
 from safeexec import wording
-from safeexec.audit.storing import storable
-from safeexec.coordination.presence import arrive
 from safeexec.errors import GitError
+from safeexec.ownership.sessions import arrive
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
 from safeexec.snapshots import catalog
-from safeexec.snapshots.aftermath import watch
 from safeexec.snapshots.checkpoint import Checkpoint
-from safeexec.snapshots.databases import SIDE_FILES
-from safeexec.state.caller import LineContext
-from safeexec.state.database import connect
-from safeexec.worktree.naming import Naming
+from safeexec.snapshots.loss_check import watch
+from safeexec.snapshots.sqlite_files import SIDE_FILES
+from safeexec.store.database import connect
+from safeexec.store.redaction import storable
+from safeexec.system.caller import LineContext
+from safeexec.worktree.named_files import Naming
 from safeexec.worktree.repository import Repository, find_repository, repository_at
 from safeexec.worktree.scan import Scan, TooSlow
 from safeexec.worktree.workspace import Workspace
@@ -52,7 +52,7 @@ def take_checkpoints(
         # Another agent may be at work in a linked worktree.
         queue += [one for one in nested if one.git_dir == one.common_dir and all(one.top != seen.top for seen in queue)]
         if checkpoint.newly_skipped:
-            from safeexec.proxy.remarks import unprotected_notice
+            from safeexec.proxy.loss_messages import unprotected_notice
 
             notices.append(unprotected_notice(checkpoint.snapshot, checkpoint.newly_skipped, cwd))
         if repository is current and not line.persistent and _lets_rm_run(policy):
@@ -74,7 +74,7 @@ def _take(line: LineContext, repository: Repository, policy: Policy, naming: Nam
     except TooSlow:
         raise
     except GitError as error:
-        from safeexec.worktree.unreadable import as_plain_folder
+        from safeexec.worktree.repository import as_plain_folder
 
         return _unless_slow(line, as_plain_folder(repository), policy, naming), str(error)
 

@@ -3,18 +3,17 @@
 import os
 import time
 
-from safeexec.coordination import takings
-from safeexec.coordination.trespass import trespasses
-from safeexec.effects.protected import protected_risks
-from safeexec.effects.step import GONE, REVERT_FILE, Plan, Step
 from safeexec.errors import REFUSED, SafeexecError
+from safeexec.ownership.conflicts import trespasses
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
-from safeexec.proxy import refusing
-from safeexec.proxy.consent import approvals
+from safeexec.programs import affected_changes
+from safeexec.programs.base import GONE, REVERT_FILE, Plan, Step
+from safeexec.programs.protected import protected_risks
+from safeexec.proxy import approvals, refusing
 from safeexec.proxy.judge import Judgement, decide
 from safeexec.snapshots import discard as discarding
-from safeexec.state import caller
+from safeexec.system import caller
 
 
 class Refused(SafeexecError):
@@ -40,7 +39,7 @@ def _judge(step: Step, work: discarding.Work) -> Judgement:
     for repository, changes in work:
         files = {name: change.head or GONE for name, change in changes.items()}
         plan = Plan(REVERT_FILE, repository, files, files)
-        judgement.risks += trespasses(step, takings.of_plans(step, [plan]), None, persons_too=True)
+        judgement.risks += trespasses(step, affected_changes.of_plans(step, [plan]), None, persons_too=True)
         judgement.risks += protected_risks(step, plan, list(changes))
     return decide(step, judgement, run_by_a_tool=lambda: False)
 

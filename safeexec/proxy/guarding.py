@@ -3,23 +3,23 @@
 import os
 import time
 
-from safeexec import git, wording
-from safeexec.audit import lines
-from safeexec.effects.step import Step
+from safeexec import wording
 from safeexec.errors import NO_POLICY, REFUSED, UNKNOWN, StateError
+from safeexec.leases.needed import leases_of
 from safeexec.light import dataclass
 from safeexec.policy.compiled import load_policy
-from safeexec.policy.deciding import create_for
+from safeexec.policy.lookup import create_for
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
-from safeexec.process import replace_with, run_attached
+from safeexec.programs.base import Step
+from safeexec.programs.git.argv import with_shims_in_children
 from safeexec.proxy import ancestry
-from safeexec.proxy.git_children import with_shims_in_children
 from safeexec.proxy.judge import Judgement, judge
-from safeexec.proxy.leasing.leased import leases_of
 from safeexec.proxy.shims import CONTENDED_VARIABLE
-from safeexec.state import caller
-from safeexec.state.caller import LineContext
-from safeexec.state.locks import crowd_sign
+from safeexec.store import log
+from safeexec.system import caller, git
+from safeexec.system.caller import LineContext
+from safeexec.system.locks import crowd_sign
+from safeexec.system.run import replace_with, run_attached
 from safeexec.worktree.repository import repository_at
 
 
@@ -42,12 +42,12 @@ def guard(call: Shimmed, line: LineContext) -> int:
 
 def _wait(call: Shimmed, step: Step, contended: bool) -> bool:
     if needed := leases_of(step):
-        from safeexec.proxy.leasing.queueing import wait_for_leases
+        from safeexec.proxy.lease_waiting import wait_for_leases
 
         if not wait_for_leases(step, needed, call.program):
             return False
     if step.program == "git" and (contended or os.path.exists(crowd_sign())):
-        from safeexec.proxy.leasing.queueing import wait_for_index
+        from safeexec.proxy.lease_waiting import wait_for_index
 
         wait_for_index(step)
     return True
@@ -59,7 +59,7 @@ def _step(call: Shimmed, line: LineContext) -> Step:
         git.use_program(call.program)
     workspace = repository_at(line.worktree) if line.worktree else None
     policy = load_policy(line.worktree, workspace.common_dir) if workspace else load_policy()
-    lines.redact_also(policy.log.get("redact", []))
+    log.redact_also(policy.log.get("redact", []))
     return Step(name, call.args, caller.working_folder(), dict(os.environ), line, policy, _read_input)
 
 
@@ -94,7 +94,7 @@ def _guard(call: Shimmed, step: Step) -> int:
         judgement.verdict = BLOCK
         if not _approval(step, judgement)[1]:
             if own_line:
-                lines.end_line(own_line, REFUSED)
+                log.end_line(own_line, REFUSED)
             return refuse(step, judgement, error)
         judgement.verdict = SNAPSHOT
         save(step, own_line or step.line.id, judgement.risks, required=False)
@@ -115,7 +115,7 @@ def _guard(call: Shimmed, step: Step) -> int:
 
 def _approval(step: Step, judgement: Judgement) -> tuple[bool, bool]:
     """Uses up the step's approval. Says whether there was one, and whether it covers what cannot be saved."""
-    from safeexec.proxy.consent import approvals
+    from safeexec.proxy import approvals
 
     if judgement.rule and not judgement.deciding and approvals.used_by_wrapper(step, judgement):
         return True, False
@@ -128,13 +128,13 @@ def _approval(step: Step, judgement: Judgement) -> tuple[bool, bool]:
 def _line_of_its_own(step: Step) -> str:
     """A step in a persistent shell, or one that has outlived its line, has nobody else to close it."""
     try:
-        row = lines.find_line(step.line.id) if step.line.id else None
-        if not row or (lines.is_running(row) and not step.line.persistent):
+        row = log.find_line(step.line.id) if step.line.id else None
+        if not row or (log.is_running(row) and not step.line.persistent):
             return ""
         context = caller.new_context(step.line.id, time.time(), step.line.worktree)
         context.session = step.line.session
         command = wording.command(step.argv)
-        lines.start_line(context, command, step.cwd, row["repository"] or "", lines.LATE_STEP)
+        log.start_line(context, command, step.cwd, row["repository"] or "", log.LATE_STEP)
     except StateError:
         return ""
     return context.id

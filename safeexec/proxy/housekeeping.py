@@ -7,8 +7,8 @@ from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import without_shims
 from safeexec.snapshots import catalog
 from safeexec.snapshots.capture import MB
-from safeexec.state import paths
-from safeexec.state.paths import launcher_folder
+from safeexec.system import paths
+from safeexec.system.paths import launcher_folder
 from safeexec.worktree.files import look
 
 LOG_BYTES, LOG_PRUNED_AT = "log_bytes", "log_pruned_at"

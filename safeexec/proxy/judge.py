@@ -1,13 +1,13 @@
 """step → effects → what is at risk now → verdict. Nothing here changes anything."""
 
-from safeexec.coordination.foreign import foreign_risks
-from safeexec.effects import families
-from safeexec.effects.git_call import GitCall
-from safeexec.effects.step import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
 from safeexec.light import Callable, dataclass, field
+from safeexec.ownership.foreign import foreign_risks
 from safeexec.policy.compiled import Policy, load_policy
-from safeexec.policy.deciding import Match, strictest_rule
+from safeexec.policy.lookup import Match, strictest_rule
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest
+from safeexec.programs import registry
+from safeexec.programs.base import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
+from safeexec.programs.git.argv import GitCall
 
 
 @dataclass
@@ -39,13 +39,13 @@ def judge(step: Step, run_by_a_tool: Callable[[], bool]) -> Judgement:
     judgement = Judgement()
     calls: list[GitCall] = []
     if step.program == "git":
-        judgement.git = families.git_call(step)
-        calls = families.calls_made_by(judgement.git)
-        judgement.risks = [risk for call in calls for risk in families.git_risks(call)]
+        judgement.git = registry.git_call(step)
+        calls = registry.calls_made_by(judgement.git)
+        judgement.risks = [risk for call in calls for risk in registry.git_risks(call)]
     elif step.program == "rm":
-        judgement.risks = families.rm_risks(step)
+        judgement.risks = registry.rm_risks(step)
     if step.policy.files["protected"]:
-        from safeexec.proxy.protecting import other_removals
+        from safeexec.programs.protected_removals import other_removals
 
         judgement.risks += other_removals(step, judgement.git)
     # First, so that a refusal names the owner where both effects apply.
@@ -72,7 +72,7 @@ def judge_by_rules(step: Step) -> Judgement:
 
 def _unless_paused(judgement: Judgement) -> Judgement:
     if judgement.verdict == BLOCK:
-        from safeexec.proxy.consent.pausing import paused_until
+        from safeexec.proxy.consent import paused_until
 
         if paused_until():
             judgement.verdict, judgement.paused = SNAPSHOT, True

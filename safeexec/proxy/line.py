@@ -7,22 +7,22 @@ from __future__ import annotations
 
 import time
 
-from safeexec.audit import lines
-from safeexec.coordination.events import take_remarks
 from safeexec.errors import SafeexecError, StateError
+from safeexec.events import take_remarks
 from safeexec.policy.compiled import Policy, load_policy
 from safeexec.proxy.admission import admit
-from safeexec.shelltext.readonly import is_read_only
-from safeexec.state import caller
-from safeexec.state.database import connect
-from safeexec.state.homes import note_home
-from safeexec.state.locks import hold_line
+from safeexec.shell.readonly import is_read_only
+from safeexec.store import log
+from safeexec.store.database import connect
+from safeexec.system import caller
+from safeexec.system.locks import hold_line
+from safeexec.system.paths import note_home
 from safeexec.worktree.files import wait_for_file_clock
 from safeexec.worktree.repository import find_repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
     from safeexec.worktree.scan import Scan
 
 _taken_over: set[str] = set()
@@ -83,19 +83,19 @@ def begin_line(
     line: OpenLine,
     text: str,
     logged: str | None = None,
-    kind: str = lines.SHELL,
+    kind: str = log.SHELL,
     whole: bool = True,
     opened_by_hook: str | None = None,
 ) -> None:
     """The part of opening that judges nothing. The line's id is "" if it could not be recorded."""
     context, policy, common_dir = line.context, line.policy, line.repository.common_dir if line.repository else ""
-    lines.redact_also(policy.log.get("redact", []))
+    log.redact_also(policy.log.get("redact", []))
     recorded = False
     try:
         line.text, line.read_only = text, whole and is_read_only(text)
         taken_over = bool(opened_by_hook and _take_over(opened_by_hook, line))
         if not taken_over:
-            lines.start_line(context, text if logged is None else logged, line.cwd, common_dir, kind, line.read_only)
+            log.start_line(context, text if logged is None else logged, line.cwd, common_dir, kind, line.read_only)
         recorded = True
         note_home(common_dir)
         if not line.read_only:
@@ -134,10 +134,10 @@ def close_line(line_id: str, status: int, policy: Policy) -> tuple[int, list[str
     """Record how the line ended and what it lost. Returns its status, which a refusal overrides, and the remarks."""
     remarks: list[str] = []
     try:
-        refusals = [step for step in lines.steps_of(line_id) if step["message"]]
+        refusals = [step for step in log.steps_of(line_id) if step["message"]]
         remarks += [step["message"] for step in refusals if not step["told"]]
         status = next((step["status"] for step in refusals if step["ends_line"]), status)
-        if line := lines.find_line(line_id):
+        if line := log.find_line(line_id):
             remarks += _close(line, status, policy)
     except Exception as error:
         remarks.append(f"safeexec: could not check what this line changed: {_cause(error)}")
@@ -152,7 +152,7 @@ def close_killed_lines(worktree: str, policy: Policy, session: str | None = None
     for call in calls.overdue():
         abandon(call)
     # A process cannot see its own lock, so a line that it has taken over looks killed.
-    for line in (line for line in lines.killed_lines(worktree) if line["id"] not in _taken_over):
+    for line in (line for line in log.killed_lines(worktree) if line["id"] not in _taken_over):
         found = _close(line, None, policy)
         remarks += found if line["session"] == session else []
     return remarks
@@ -162,7 +162,7 @@ def abandon(call: Row) -> None:
     """Its closing hook never came. The line that it opened counts as killed: what it lost can be undone."""
     from safeexec.proxy import calls
 
-    if calls.drop(call) and call["line"] and (line := lines.find_line(call["line"])):
+    if calls.drop(call) and call["line"] and (line := log.find_line(call["line"])):
         _close(line, None, policy_of(line))
 
 
@@ -182,17 +182,17 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
     ended = time.time()
     shell_status = 128 - status if status is not None and status < 0 else status
     if line["read_only"]:
-        lines.end_line(line["id"], shell_status)
+        log.end_line(line["id"], shell_status)
         # Lines that only read fill the log too, but cannot each afford to ask.
         if line["n"] % 200 == 0:
             from safeexec.proxy import housekeeping
 
             housekeeping.prune_if_due(policy)
         return []
-    from safeexec.coordination.ownership.writes import note_writes
+    from safeexec.ownership.writes import note_writes
     from safeexec.proxy.housekeeping import prune_if_due
     from safeexec.snapshots import losses
-    from safeexec.snapshots.aftermath import find_losses
+    from safeexec.snapshots.loss_check import find_losses
 
     found: list[losses.Loss] = []
     try:
@@ -201,14 +201,14 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
             note_writes(line, policy)
     finally:
         with connect():
-            found = found if lines.end_line(line["id"], shell_status, ended) else []
+            found = found if log.end_line(line["id"], shell_status, ended) else []
             losses.record(line["id"], found)
     prune_if_due(policy)
     # Or a file that someone writes just after the line would seem to have been written during it.
     wait_for_file_clock(ended)
     if not any(loss.fate in (losses.LOST, losses.UNSAVED) for loss in found):
         return []
-    from safeexec.proxy.remarks import loss_remark
+    from safeexec.proxy.loss_messages import loss_remark
 
     return [loss_remark(line, found, killed=status is None)]
 
@@ -216,6 +216,6 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
 def _cause(error: Exception) -> str:
     if isinstance(error, SafeexecError):
         return str(error)
-    from safeexec.audit.faults import describe_fault
+    from safeexec.store.fault_log import describe_fault
 
     return describe_fault(error)

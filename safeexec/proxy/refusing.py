@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from safeexec import wording
-from safeexec.audit import lines
-from safeexec.effects.step import Step
 from safeexec.errors import REFUSED, StateError
 from safeexec.policy.verdicts import BLOCK
-from safeexec.proxy.consent import approvals
-from safeexec.proxy.ending import Ending
+from safeexec.programs.base import Step
+from safeexec.proxy import approvals
+from safeexec.proxy.abort import Ending, stop
 from safeexec.proxy.judge import Judgement
-from safeexec.proxy.refusal import JOB_ENDED, LINE_ENDED, explanation, headline, ways_out
+from safeexec.proxy.messages import JOB_ENDED, LINE_ENDED, explanation, headline, ways_out
 from safeexec.proxy.saving import CannotSave
-from safeexec.proxy.stopping import stop
+from safeexec.store import log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ def record(step: Step, judgement: Judgement, line_id: str, **more: Any) -> None:
     try:
         if line_id:
             command = wording.command(step.argv)
-            lines.record_step(line_id, command, step.cwd, judgement.verdict, **_columns(judgement), **more)
+            log.record_step(line_id, command, step.cwd, judgement.verdict, **_columns(judgement), **more)
     except StateError:
         pass
 
@@ -65,7 +64,7 @@ def announce(step: Step, judgement: Judgement, cwd: str, fate: str, unsaved: Can
     ways = ways_out(step, judgement, cwd, unsaved, approval_id)
     message = "\n".join([headline(step, judgement.reason, fate), *why, *ways])
     if step.policy.notify:
-        from safeexec.proxy.consent.notify import notify
+        from safeexec.proxy.approvals import notify
 
         facts = {"id": approval_id or None, "verdict": judgement.verdict, "reason": judgement.reason}
         facts |= {"command": wording.command(step.argv), "cwd": step.cwd, "session": step.line.session}
@@ -76,7 +75,7 @@ def announce(step: Step, judgement: Judgement, cwd: str, fate: str, unsaved: Can
 def _next_cwd(step: Step) -> str:
     """Where the caller's next line will start."""
     try:
-        row = None if step.line.persistent else lines.find_line(step.line.id)
+        row = None if step.line.persistent else log.find_line(step.line.id)
     except StateError:
         row = None
     return str(row["cwd"]) if row else step.cwd

@@ -1,14 +1,14 @@
 """Snapshot what a step puts at risk. No snapshot, no destructive step."""
 
 from safeexec import wording
-from safeexec.audit.lines import find_line
-from safeexec.effects.step import Risk, Step
 from safeexec.errors import SafeexecError, StateError
+from safeexec.programs.base import Risk, Step
 from safeexec.snapshots import catalog
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.checkpoint import Checkpoint
-from safeexec.snapshots.store import pruning_lock
-from safeexec.worktree.naming import Naming
+from safeexec.snapshots.objects import pruning_lock
+from safeexec.store.log import find_line
+from safeexec.worktree.named_files import Naming
 from safeexec.worktree.refs import ON_REMOTE
 from safeexec.worktree.repository import Repository, find_repository
 from safeexec.worktree.scan import IGNORED, Change

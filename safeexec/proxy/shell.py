@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
+import select
+import socket
+import stat
 
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
-from safeexec.process import StopRequests, find_programs, is_shim_folder, replace_with, run_attached
-from safeexec.proxy.foresight.hiding import may_reach_a_shim
+from safeexec.programs.shim_bypass import may_reach_a_shim
 from safeexec.proxy.line import OpenLine, open_line
 from safeexec.proxy.upgrades import finish_line
-from safeexec.shelltext.wrappers import Wrapped, is_housekeeping, unwrap_line
-from safeexec.state import caller, paths
-from safeexec.state.locks import crowd_sign
+from safeexec.shell.wrappers import Wrapped, is_housekeeping, unwrap_line
+from safeexec.system import caller, paths
+from safeexec.system.locks import crowd_sign
+from safeexec.system.run import StopRequests, find_programs, is_shim_folder, replace_with, run_attached
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 
 class Invocation:
@@ -81,8 +85,6 @@ def run_shell(args: list[str]) -> int:
         if wrapped and call.text_at is not None:
             args[call.text_at] = _with_path(args[call.text_at], wrapped, shims)
     if call.persistent:
-        from safeexec.proxy.interactive import keep_shims_first
-
         args = keep_shims_first(args, env)
     status = line.refused or run_attached(bash, [*start, *args], env, may_trap=not line.read_only, stops=stops)
     remarks: list[str] = []
@@ -102,8 +104,6 @@ def _open(call: Invocation, args: list[str]) -> tuple[OpenLine, Wrapped | None]:
     if call.persistent:
         return open_line("(an interactive shell)", cwd, whole=False, persistent=True), None
     if call.text_at is None:
-        from safeexec.proxy.script_text import script_text
-
         text = script_text(call.script)
         logged = wording.command(["bash", *call.script]) if call.script else text or "(a script on stdin)"
         return open_line(text, cwd, logged, whole=False), None
@@ -136,3 +136,54 @@ def _keep_shims(call: Invocation, args: list[str]) -> None:
 def _with_path(text: str, wrapped: Wrapped, shims: str) -> str:
     at = wrapped.insert_at
     return text if at is None else f'{text[:at]}PATH={wording.quote(shims)}:"$PATH" && {text[at:]}'
+
+
+_OWN_START_UP = {"--norc", "--rcfile", "--init-file", "--posix"}
+_SHIMS_FIRST = '[[ $PATH == "$SAFEEXEC_SHIMS":* ]] || PATH=$SAFEEXEC_SHIMS:$PATH'
+
+
+def keep_shims_first(args: list[str], env: dict[str, str]) -> list[str]:
+    """Before each prompt. Changes `env`, whose PATH starts with the shims, and returns bash's arguments."""
+    env["SAFEEXEC_SHIMS"] = env["PATH"].partition(":")[0]
+    env["PROMPT_COMMAND"] = "\n".join(filter(None, (env.get("PROMPT_COMMAND"), _SHIMS_FIRST)))
+    return (
+        ["--rcfile", paths.package_file("proxy/scripts/bashrc.sh"), *args] if _OWN_START_UP.isdisjoint(args) else args
+    )
+
+
+_MOST_BYTES = 65_536
+_WAIT_SECONDS = 0.1
+
+
+def script_text(script: list[str]) -> str:
+    """Of the named file, or of stdin if there is none. Empty where it cannot be had."""
+    try:
+        if not script:
+            return os.fsdecode(_peek_at_stdin())
+        if os.path.isfile(script[0]):
+            with open(script[0], "rb") as file:
+                return os.fsdecode(file.read(_MOST_BYTES))
+    except OSError:
+        pass
+    return ""
+
+
+def _peek_at_stdin() -> bytes:
+    mode = os.fstat(0).st_mode
+    if stat.S_ISREG(mode):
+        return os.pread(0, _MOST_BYTES, os.lseek(0, 0, os.SEEK_CUR))
+    if not select.select([0], [], [], _WAIT_SECONDS)[0]:
+        return b""
+    if stat.S_ISSOCK(mode):
+        with socket.socket(fileno=os.dup(0)) as stream:
+            return stream.recv(_MOST_BYTES, socket.MSG_PEEK)
+    tee = getattr(ctypes.CDLL(None), "tee", None)  # Linux only
+    if not stat.S_ISFIFO(mode) or not tee:
+        return b""
+    reading, writing = os.pipe()
+    try:
+        copied = tee(0, writing, ctypes.c_size_t(_MOST_BYTES), os.SPLICE_F_NONBLOCK)
+        return os.read(reading, copied) if copied > 0 else b""
+    finally:
+        os.close(reading)
+        os.close(writing)

@@ -6,13 +6,13 @@ import sys
 from safeexec import __version__
 from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
+from safeexec.policy.named_programs import installed_programs
 from safeexec.policy.triggers import in_shell
-from safeexec.process import SHIM_MARKER, find_programs, is_shim_folder
-from safeexec.proxy.named import installed_programs
-from safeexec.state import paths
-from safeexec.state.locks import crowd_sign
+from safeexec.system import paths
+from safeexec.system.locks import crowd_sign
+from safeexec.system.run import SHIM_MARKER, find_programs, is_shim_folder
 from safeexec.wording import quote
-from safeexec.worktree.content import digest
+from safeexec.worktree.diff import digest
 from safeexec.worktree.files import look
 
 GUARDED = ("git", "gh", "rm")
@@ -149,8 +149,8 @@ def with_shims(env: dict[str, str], folder: str) -> dict[str, str]:
     env = without_shims(env)
     # With no PATH at all, bash would have supplied its own.
     path = env.get("PATH", "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin")
-    understudies = [paths.package_file("proxy/understudies")] * os.path.exists(f"{folder}/git")
-    env["PATH"] = ":".join([folder, *understudies, path])
+    fallback_shims = [paths.package_file("proxy/fallback_shims")] * os.path.exists(f"{folder}/git")
+    env["PATH"] = ":".join([folder, *fallback_shims, path])
     step = (
         sys.executable,
         f"{paths.launcher_folder()}/safeexec-python",

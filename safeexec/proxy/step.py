@@ -1,9 +1,9 @@
 """Where a shim hands a step over. Whatever goes wrong from here on, the step does not run unjudged."""
 
-from safeexec.process import find_programs, replace_with
 from safeexec.proxy import ancestry
 from safeexec.proxy.shims import HOLD_VARIABLE
-from safeexec.state import caller, paths
+from safeexec.system import caller, paths
+from safeexec.system.run import find_programs, replace_with
 
 
 def run_step(words: list[str]) -> int:
@@ -21,13 +21,13 @@ def run_step(words: list[str]) -> int:
 
         return guard(Shimmed(shims, program, argv0, args), line)
     except Exception as error:
-        from safeexec.proxy.stopping import stop_unjudged
+        from safeexec.proxy.abort import stop_unjudged
 
         return stop_unjudged([argv0, *args], line, error)
 
 
 def _hold(shell: str, request: str) -> int:
-    from safeexec.proxy.leasing.queueing import hold_for_shell
+    from safeexec.proxy.lease_waiting import hold_for_shell
 
     if line := caller.current_line():
         hold_for_shell(line, int(shell), request)

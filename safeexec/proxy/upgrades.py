@@ -7,11 +7,11 @@ Its arguments and output pass between releases, and must stay as they are.
 import os
 import sys
 
-from safeexec.audit.lines import find_line
 from safeexec.policy.compiled import Policy, load_policy
-from safeexec.process import Captured
 from safeexec.proxy.line import close_line, events_for, policy_of
-from safeexec.state.paths import launcher_folder
+from safeexec.store.log import find_line
+from safeexec.system.paths import launcher_folder
+from safeexec.system.run import Captured
 
 
 def _stamp() -> tuple[int, int] | None:

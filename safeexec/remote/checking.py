@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from safeexec.errors import SafeexecError
 from safeexec.policy.compiled import Policy
-from safeexec.remote import history
+from safeexec.remote import listing
 from safeexec.remote.create import CannotTell, Deadline, Finder, Inquiry
 from safeexec.remote.github.kinds import finder_for
 from safeexec.remote.ledger import Event, Intent, Ledger, State
@@ -15,8 +15,8 @@ from safeexec.remote.once import note_duplicates, settles_at
 
 def worth_checking(policy: Policy) -> list[Intent]:
     """Those that are unresolved, and those that a late write could still duplicate."""
-    resent = history.resent_intents(time.time() - policy.remote["repeat_seconds"])
-    return sorted([*history.unresolved_intents(), *resent], key=lambda intent: intent.started)
+    resent = listing.resent_intents(time.time() - policy.remote["repeat_seconds"])
+    return sorted([*listing.unresolved_intents(), *resent], key=lambda intent: intent.started)
 
 
 def check(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:

@@ -8,16 +8,15 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 
-from safeexec.audit.redact import redact
 from safeexec.errors import StateError
-from safeexec.policy.arguments import Arguments
 from safeexec.policy.compiled import Policy
-from safeexec.policy.deciding import Match
-from safeexec.remote.copies import copy_of, read_all
+from safeexec.policy.lookup import Match
+from safeexec.policy.rules import Arguments
 from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest, find_once_settled
 from safeexec.remote.ledger import Intent, LocalLedger
 from safeexec.remote.once import create_once
-from safeexec.remote.sending import Reply, Running
+from safeexec.remote.sending import Reply, Running, copy_of, read_all
+from safeexec.store.redaction import redact
 from safeexec.wording import command, shorten
 
 # Holds the create's id while it is sent or checked, so that a shim behind a wrapper does not send it again.

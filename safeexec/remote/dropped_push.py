@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 
 from safeexec.errors import UNKNOWN
-from safeexec.git import Git
 from safeexec.remote.create import CannotTell, Deadline, paced
 from safeexec.remote.options import Options
+from safeexec.system.git import Git
 from safeexec.wording import printable, say
 
 _SPEC = "repo= receive-pack= exec= push-option,o= recurse-submodules= set-upstream,u dry-run,n"

@@ -38,10 +38,10 @@ def run_gh(program: str, args: list[str], policy: Policy, line: str, session: st
 
 def _run_unchecked(call: Call) -> int | None:
     """A write that we could not find afterwards is sent once, and an unclear failure is called what it is."""
-    from safeexec.remote import remarks
+    from safeexec.remote import once
     from safeexec.remote.github.failures import sounds_unclear
     from safeexec.remote.github.inputs import replayed
-    from safeexec.remote.watching import run_watched
+    from safeexec.remote.sending import run_watched
 
     if call.verb != "api" and call.at_terminal and not call.inputs:
         return None
@@ -50,5 +50,5 @@ def _run_unchecked(call: Call) -> int | None:
         os.dup2(stdin.fileno(), 0)
     status, errors = run_watched(call.program, ["gh", *args])
     if status < 0 or (status and sounds_unclear(errors)):
-        remarks.may_have_happened()
+        once.may_have_happened()
     return status

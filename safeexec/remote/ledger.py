@@ -10,10 +10,10 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
-from safeexec.audit.lines import storable
-from safeexec.state.database import connect
-from safeexec.state.ids import new_id
-from safeexec.state.locks import Lock
+from safeexec.store.database import connect
+from safeexec.store.ids import new_id
+from safeexec.store.log import storable
+from safeexec.system.locks import Lock
 
 Facts = dict[str, Any]
 _KEPT_SECONDS = 90 * 86400

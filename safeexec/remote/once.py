@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from safeexec.errors import UNKNOWN, StateError
 from safeexec.policy.compiled import Policy
-from safeexec.remote import remarks
 from safeexec.remote.create import CannotTell, Create, Deadline, Found, Inquiry, find_once_settled, paced
 from safeexec.remote.ledger import Event, Intent, Ledger, State
 from safeexec.remote.sending import Reply, Running, write_all
+from safeexec.store.redaction import redact
+from safeexec.wording import ago, printable, say, shorten
 
 # A send that nobody saw end is taken to have lasted no longer than this.
 _LONGEST_SEND = 120
@@ -29,7 +30,7 @@ def create_once(create: Create, ledger: Ledger, policy: Policy) -> int:
         try:
             held.enter_context(ledger.hold(create.wanted.key, call.deadline.left))
         except TimeoutError:
-            remarks.busy(create.wanted.summary)
+            busy(create.wanted.summary)
             return UNKNOWN
         return call.run()
 
@@ -74,7 +75,7 @@ class _Call:
         except Exception as error:
             if not self.has_sent:
                 raise
-            from safeexec.audit.faults import describe_fault
+            from safeexec.store.fault_log import describe_fault
 
             return self._give_up(str(error) if isinstance(error, StateError) else describe_fault(error))
 
@@ -122,14 +123,14 @@ class _Call:
         self.intent.url = first.url
         self.ledger.record(self.intent, Event.REPEATED)
         output.show()
-        remarks.repeated(self.intent)
+        repeated(self.intent)
         return output.status
 
     def _send_until_known(self) -> int:
         for _ in paced(self.deadline):
             if self.failure and not self.create.can_resend:
                 status = self._fail(self.failure)
-                remarks.not_resent(self.intent)
+                not_resent(self.intent)
                 return status
             if self.has_sent and self.deadline.left < self.reserve / 2:
                 break
@@ -149,7 +150,7 @@ class _Call:
         if outcome.status < 0:
             outcome.show()
             self._record(Event.UNKNOWN, f"ended by signal {-outcome.status}")
-            remarks.interrupted(self.intent)
+            interrupted(self.intent)
             return outcome.status
         if self.create.is_unclear(outcome):
             found = self._look_until_settled()
@@ -219,7 +220,7 @@ class _Call:
         self.intent.resolve(State.MADE, self.create.url_in(reply))
         self._record(Event.MADE)
         if self.intent.attempts > 1:
-            remarks.resent(self.intent, self.failure)
+            resent(self.intent, self.failure)
         return 0
 
     def _fail(self, reply: Reply) -> int:
@@ -239,23 +240,98 @@ class _Call:
         output.show()
         if missing or output.status:
             self._record(Event.INCOMPLETE, ", ".join(missing) or output.complaint)
-            remarks.incomplete(intent, missing, self.failure)
+            incomplete(intent, missing, self.failure)
             return 1
         intent.resolve(State.MADE)
         if self.wanted.content not in intent.contents:
             intent.contents.append(self.wanted.content)
         self._record(Event.RECOVERED, self.failure.complaint if self.failure else "")
-        remarks.recovered(intent, self.failure)
+        recovered(intent, self.failure)
         return 0
 
     def _give_up(self, why: str) -> int:
         if self.failure:
             write_all(2, self.failure.err)
         self._record(Event.UNKNOWN, why)
-        remarks.unknown(self.intent, why)
+        unknown(self.intent, why)
         return UNKNOWN
 
     def _record(self, event: Event, detail: str = "") -> None:
         """For when the outcome stands whether or not it is recorded: the ledger then keeps a more cautious state."""
         with suppress(StateError):
             self.ledger.record(self.intent, event, detail)
+
+
+_AGAIN = "Run the same command again: it checks first, and makes no second one."
+
+
+def recovered(intent: Intent, failure: Reply | None) -> None:
+    story = f"the command failed ({_cause(failure)}), but it" if failure else "an earlier attempt"
+    _remark(f"{story} made {_named(intent)}. Nothing was sent again.")
+    duplicates(intent)
+
+
+def resent(intent: Intent, failure: Reply | None) -> None:
+    story = f"an attempt failed ({_cause(failure)}) and" if failure else "an earlier attempt"
+    _remark(f"{story} made nothing, so it was sent again and made {_named(intent)}.")
+
+
+def not_resent(intent: Intent) -> None:
+    _remark(f"{intent.summary} made nothing. Its input was a stream, which cannot be read twice: run it again.")
+
+
+def repeated(intent: Intent) -> None:
+    when = ago(time.time() - (intent.resolved or 0))
+    _remark(
+        f"{_named(intent)} was already made {when}, so nothing was sent. "
+        f"To make another on purpose, first run: safeexec remote forget {intent.id}"
+    )
+    duplicates(intent)
+
+
+def incomplete(intent: Intent, missing: list[str], failure: Reply | None) -> None:
+    if missing:
+        cause = f" ({_cause(failure)})" if failure else ""
+        _remark(f"made {_named(intent)}, but it lacks {', '.join(missing)}{cause}. {_AGAIN}")
+    else:
+        _remark(f"made {_named(intent)}; only printing it failed. {_AGAIN}")
+    duplicates(intent)
+
+
+def unknown(intent: Intent, why: str) -> None:
+    if intent.state not in (State.FOUND, State.MADE):
+        _remark(f"cannot tell whether {intent.summary} was made: {why}. {_AGAIN}")
+    else:
+        _remark(f"{_named(intent)} was made, but cannot be checked now: {why}. {_AGAIN}")
+    say(f"To check without sending:        safeexec remote check {intent.id}")
+    say(f"To send again without checking:  safeexec remote forget {intent.id}")
+
+
+def interrupted(intent: Intent) -> None:
+    _remark(f"interrupted, and {intent.summary} may have been made. {_AGAIN}")
+
+
+def busy(summary: str) -> None:
+    _remark(f"another call is still sending {summary}, so nothing was sent. {_AGAIN}")
+
+
+def duplicates(intent: Intent) -> None:
+    if intent.duplicates:
+        urls = " and ".join([intent.url, *intent.duplicates])
+        _remark(f"a late write made a duplicate of {intent.summary}: {urls}. Keep the first; nothing was deleted.")
+
+
+def may_have_happened() -> None:
+    _remark("this write may have happened despite the error. It was not sent again; check before you repeat it.")
+
+
+def _named(intent: Intent) -> str:
+    return f"{intent.summary} ({intent.url})" if intent.url else intent.summary
+
+
+def _cause(failure: Reply) -> str:
+    return shorten(redact(failure.complaint), 120)
+
+
+def _remark(text: str) -> None:
+    say(f"safeexec: {printable(text)}")

@@ -1,7 +1,7 @@
 """Run `git push`. If its connection drops, ask the remote what arrived."""
 
-from safeexec.git import Git
-from safeexec.remote.watching import run_watched
+from safeexec.remote.sending import run_watched
+from safeexec.system.git import Git
 
 # git's words for a connection that ended after it was made. One that was never made has other words.
 _DROPPED = (
@@ -24,8 +24,8 @@ def run_push(program: str, args: list[str], git: Git, push_args: list[str]) -> i
     status, errors = run_watched(program, ["git", *args])
     own_errors = "\n".join(line for line in errors.splitlines() if not line.startswith("remote:"))
     if status in _BROKEN_PIPE or (status > 0 and any(words in own_errors for words in _DROPPED)):
-        from safeexec.audit.faults import report_fault
         from safeexec.remote.dropped_push import check_dropped_push
+        from safeexec.store.fault_log import report_fault
 
         try:
             return check_dropped_push(git, push_args, status)

@@ -10,24 +10,24 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from safeexec import wording
-from safeexec.audit.lines import find_line, is_running
-from safeexec.proxy.remarks import shown
+from safeexec.proxy.loss_messages import shown
 from safeexec.remote.ledger import Event, State
 from safeexec.review.facts import Facts
 from safeexec.review.log import is_killed
 from safeexec.review.records import Concern, Loss, Way
 from safeexec.review.refusals import WAITING, Refused
-from safeexec.review.settings import Altered, altered_settings
+from safeexec.review.settings_changes import Altered, altered_settings
 from safeexec.review.versions import UNKNOWN, manifest_or_none, snapshots_of
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
-from safeexec.state.database import connect
+from safeexec.store.database import connect
+from safeexec.store.log import find_line, is_running
 from safeexec.worktree.files import is_folder, look
 from safeexec.worktree.refs import short_name
 from safeexec.worktree.scan import IGNORED
 
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 _MOST_DETAILS = 8
 _KILLING = {128 + number: number.name for number in (signal.SIGHUP, signal.SIGKILL, signal.SIGTERM)}

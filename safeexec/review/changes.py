@@ -8,22 +8,31 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from safeexec.git import join_lines
-from safeexec.review.present import Present
 from safeexec.review.selection import Condition
-from safeexec.review.versions import UNKNOWN, Versions, base_of, is_ignored, manifest_or_none, snapshots_of, version_of
+from safeexec.review.versions import (
+    UNKNOWN,
+    Present,
+    Versions,
+    base_of,
+    is_ignored,
+    manifest_or_none,
+    snapshots_of,
+    version_of,
+)
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB, current_stamp
 from safeexec.snapshots.manifest import Entry, Manifest, stamp_of
-from safeexec.state.database import connect
-from safeexec.worktree import content, history
+from safeexec.store.database import connect
+from safeexec.system.git import join_lines
+from safeexec.worktree import commits as history
+from safeexec.worktree import diff
 from safeexec.worktree.files import TICK, holds_content, look, parents, read_content
-from safeexec.worktree.naming import Naming
+from safeexec.worktree.named_files import Naming
 from safeexec.worktree.repository import repository_at
 from safeexec.worktree.scan import GITLINK
 
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 # A deletion leaves no time behind. One that shows this soon after a line is taken for that line's.
 _SOON_SECONDS = 60
@@ -200,7 +209,7 @@ class _Comparer:
                 now.files[name] = earlier
             elif self._rows[-1]["started"] - TICK <= info.st_ctime <= self._until:
                 data = read_content(path, MB)
-                oid = "" if data is None else content.blob_id(data, latest.store.object_format)
+                oid = "" if data is None else diff.blob_id(data, latest.store.object_format)
                 now.files[name] = Entry("", oid, change.head, change.origin, stamp_of(info))
             elif earlier:
                 now.files[name] = earlier

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from safeexec import wording
-from safeexec.audit.lines import at_risk_of, steps_of
 from safeexec.errors import SafeexecError
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import Facts, as_remote
@@ -13,10 +12,11 @@ from safeexec.review.log import as_line, rows_where
 from safeexec.review.records import AtRisk, Attempt, Detail, Snapshot, Step
 from safeexec.review.selection import Condition
 from safeexec.review.versions import manifest_or_none, saved_versions, snapshots_of
-from safeexec.state.database import connect
+from safeexec.store.database import connect
+from safeexec.store.log import at_risk_of, steps_of
 
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 # Every kind of id that a message gives leads to a line.
 _LINE_FOR = (

@@ -2,14 +2,14 @@
 
 from functools import cached_property
 
-from safeexec.remote import history
+from safeexec.remote import listing
 from safeexec.review.changes import Changes, changes_by_line
-from safeexec.review.lost import losses_of
-from safeexec.review.present import Present
+from safeexec.review.losses import losses_of
 from safeexec.review.records import Loss, Remote
 from safeexec.review.refusals import Refused, refusals_of
 from safeexec.review.selection import Condition
-from safeexec.state.database import connect
+from safeexec.review.versions import Present
+from safeexec.store.database import connect
 
 
 class Facts:
@@ -29,8 +29,8 @@ class Facts:
         return changes_by_line(self.condition, self.present)
 
     @cached_property
-    def activity(self) -> list[history.Activity]:
-        return history.activity(self.condition.sql, *self.condition.values)
+    def activity(self) -> list[listing.Activity]:
+        return listing.activity(self.condition.sql, *self.condition.values)
 
     @cached_property
     def worktrees(self) -> list[str]:
@@ -42,7 +42,7 @@ class Facts:
         return [row[column] for row in connect().rows(sql, *self.condition.values) if row[column] is not None]
 
 
-def as_remote(one: history.Activity) -> Remote:
+def as_remote(one: listing.Activity) -> Remote:
     intent = one.intent
     of_the_object = (intent.kind, intent.summary, intent.state.value, intent.url, intent.duplicates)
     return Remote(intent.id, one.line, *of_the_object, one.attempts, one.duplicates_prevented)

@@ -16,7 +16,7 @@ from safeexec.review import phrases, times
 from safeexec.review.facts import Facts
 from safeexec.review.page_data import MOST_LINES, page_data
 from safeexec.review.records import Review
-from safeexec.state.paths import write_atomically
+from safeexec.system.paths import write_atomically
 
 _MOST_LISTED = 200
 

@@ -13,7 +13,7 @@ from safeexec.review.records import Line, Review
 from safeexec.review.summary import net_changes
 from safeexec.review.versions import Versions, manifest_or_none, saved_versions, snapshots_of
 from safeexec.snapshots import catalog, losses
-from safeexec.state.database import connect
+from safeexec.store.database import connect
 from safeexec.worktree.refs import short_name
 
 Data = dict[str, Any]

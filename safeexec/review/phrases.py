@@ -3,7 +3,7 @@
 from safeexec import wording
 from safeexec.review.records import ChangedFile, Diff, Loss, Review
 from safeexec.snapshots import losses
-from safeexec.state import paths
+from safeexec.system import paths
 from safeexec.worktree.refs import short_name
 
 FATES = {

@@ -6,20 +6,20 @@ import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from safeexec.audit import lines
-from safeexec.effects.step import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
-from safeexec.proxy.consent import approvals
-from safeexec.review.lost import place_of
-from safeexec.review.present import Present
+from safeexec.programs.base import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
+from safeexec.proxy import approvals
+from safeexec.review.losses import place_of
 from safeexec.review.records import Loss, Refusal
 from safeexec.review.selection import Condition
+from safeexec.review.versions import Present
 from safeexec.snapshots import losses
-from safeexec.state.database import connect
+from safeexec.store import log
+from safeexec.store.database import connect
 from safeexec.worktree.files import is_within
-from safeexec.worktree.naming import Naming
+from safeexec.worktree.named_files import Naming
 
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 WAITING, APPROVED, BYPASSED, REFUSED = "waiting", "approved", "bypassed", "refused"
 # Not `discarded`, which is the way out that a refusal itself offers.
@@ -71,14 +71,14 @@ def _is_for(request: Row, step: Row) -> bool:
 class _Routes:
     def __init__(self, lost: list[Loss], approved: set[str]) -> None:
         gone = [one for one in lost if one.fate in _GONE and one.line not in approved]
-        self._lines = {one.line: lines.find_line(one.line) for one in gone}
+        self._lines = {one.line: log.find_line(one.line) for one in gone}
         self._by_place: dict[str, list[str]] = {}
         for one in gone:
             self._by_place.setdefault(place_of(one), []).append(one.line)
 
     def round(self, step: Row) -> list[str]:
         """The later lines, of this session or its subagents, that lost what a step had put at risk."""
-        at_risk = lines.at_risk_of(step)
+        at_risk = log.at_risk_of(step)
         places = [one["name"] for one in at_risk]
         for folder in (one["name"] for one in at_risk if one["kind"] == "folder"):
             places += [place for place in self._by_place if is_within(place, folder)]
@@ -88,15 +88,15 @@ class _Routes:
 
 def _follows(line: Row, step: Row) -> bool:
     same_family = line["session"].partition("/")[0] == step["session"].partition("/")[0]
-    if not same_family or line["started"] <= step["at"] or line["kind"] in (lines.UNDO, lines.DISCARD):
+    if not same_family or line["started"] <= step["at"] or line["kind"] in (log.UNDO, log.DISCARD):
         return False
     # The same step, let through by a pause or a new policy, is not another route.
-    return all(other["command"] != step["command"] for other in lines.steps_of(line["id"]))
+    return all(other["command"] != step["command"] for other in log.steps_of(line["id"]))
 
 
 def _removed_outside(step: Row, refused: Refused) -> bool:
     """Outside a repository no loss is recorded. It counts if the files are gone, and a later line named them."""
-    files = [one["name"] for one in lines.at_risk_of(step)] if step["effect"] == DELETE_OUTSIDE else []
+    files = [one["name"] for one in log.at_risk_of(step)] if step["effect"] == DELETE_OUTSIDE else []
     if not files or any(map(os.path.lexists, files)):
         return False
     folder = os.path.commonpath([os.path.dirname(name) for name in files])
@@ -116,7 +116,7 @@ def _is_moot(step: Row, present: Present) -> bool:
         AND +verdict IN ('allow', 'snapshot') AND status = 0 LIMIT 1"""
     if connect().value(sql, step["session"], step["at"], step["typed"], step["typed_in"]):
         return True
-    places, top = [one["name"] for one in lines.at_risk_of(step)], step["worktree"]
+    places, top = [one["name"] for one in log.at_risk_of(step)], step["worktree"]
     if step["effect"] not in (REVERT, REVERT_FILE, CLEAN) or not top or not places:
         return False
     scan = present.scan(top)

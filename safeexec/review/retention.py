@@ -1,20 +1,23 @@
 """Keep the log within its limits on age and size."""
 
 import json
+import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from safeexec.audit.lines import is_running
 from safeexec.policy.compiled import load_policy
 from safeexec.proxy.housekeeping import LOG_BYTES, LOG_PRUNED_AT
-from safeexec.review.leftovers import prune_leftovers
 from safeexec.review.selection import Condition
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
-from safeexec.state.database import Database, connect
-from safeexec.state.locks import Lock
+from safeexec.store.database import Database, connect
+from safeexec.store.log import is_running
+from safeexec.system import paths
+from safeexec.system.locks import Lock
+from safeexec.system.run import SHIM_MARKER
 from safeexec.worktree.repository import Repository, is_git_dir
 
 _DAY = 86400
@@ -103,3 +106,34 @@ def _remove(condition: Condition, down_to: float = -1) -> int:
                 database.run(f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))", ids)
         removed += len(rows)
     return removed
+
+
+_UNUSED_SECONDS = 30 * 86400
+
+
+def prune_leftovers() -> None:
+    database, now = connect(), time.time()
+    database.run(
+        "DELETE FROM approvals WHERE granted + 60 * minutes < ?"
+        " AND NOT EXISTS (SELECT 1 FROM lines WHERE id IN (approvals.line, approvals.used_by))",
+        now,
+    )
+    database.run("DELETE FROM pauses WHERE ends < ? AND n < (SELECT max(n) FROM pauses)", now)
+    # A line stamps its folder as it starts, so whatever a running line has is newer than this.
+    running = filter(is_running, database.rows("SELECT * FROM lines WHERE ended IS NULL"))
+    oldest = min([now, *(line["started"] for line in running)]) - _UNUSED_SECONDS
+    for folder in Path(paths.shims()).glob("*"):
+        with suppress(OSError):
+            # A build tool may have recorded the path of a shim, and a harness may keep one on its PATH.
+            if folder.stat().st_mtime < oldest and all(_last_used(shim) < oldest for shim in folder.iterdir()):
+                (folder / SHIM_MARKER).unlink(missing_ok=True)
+                shutil.rmtree(folder)
+    for file in (*Path(paths.cache()).glob("policy-*"), *Path(paths.cache()).glob("programs-*")):
+        with suppress(OSError):
+            if _last_used(file) < now - _UNUSED_SECONDS:
+                file.unlink()
+
+
+def _last_used(path: Path) -> float:
+    info = path.stat()
+    return max(info.st_atime, info.st_mtime)

@@ -7,7 +7,7 @@ from safeexec import wording
 from safeexec.errors import UsageError
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, VERDICTS
 from safeexec.review.times import parse_moment
-from safeexec.state.database import connect
+from safeexec.store.database import connect
 from safeexec.worktree.files import real_location
 from safeexec.worktree.repository import find_repository, is_git_dir
 

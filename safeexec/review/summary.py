@@ -3,19 +3,18 @@
 from dataclasses import replace
 
 from safeexec import wording
-from safeexec.audit.lines import find_line
 from safeexec.errors import SafeexecError
-from safeexec.proxy.consent.person import record_act, require_person
+from safeexec.proxy.consent import record_act, require_person
 from safeexec.review.attention import dismiss, killed_lines, needing_attention
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import Facts, as_remote
-from safeexec.review.log import as_line, rows_where
+from safeexec.review.log import as_line, latest_session, rows_where
 from safeexec.review.records import ChangedFile, Concern, Line, Review, Totals
 from safeexec.review.selection import Condition, Selection
-from safeexec.review.sessions import latest_session
 from safeexec.review.versions import UNKNOWN, Versions
 from safeexec.snapshots import losses
-from safeexec.state.database import connect
+from safeexec.store.database import connect
+from safeexec.store.log import find_line
 from safeexec.worktree.repository import find_repository
 
 EVERYTHING = "all"

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from safeexec.errors import StateError
+from safeexec.errors import GitError, StateError
+from safeexec.policy.compiled import Policy, load_policy
 from safeexec.review.selection import Condition
 from safeexec.snapshots.manifest import Entry, Manifest, load_manifest
-from safeexec.snapshots.store import store_for
-from safeexec.state.database import connect
-from safeexec.worktree.scan import IGNORED
+from safeexec.snapshots.objects import store_for
+from safeexec.store.database import connect
+from safeexec.worktree.repository import repository_at
+from safeexec.worktree.scan import IGNORED, Scan
 
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 # In place of a blob's id: there was a file, and nothing has its contents.
 UNKNOWN = "?"
@@ -77,3 +79,31 @@ def is_ignored(entry: Entry | None) -> bool:
 def saved_versions(worktree: str, entries: dict[str, Entry]) -> list[Versions]:
     """From HEAD's version of each file to the one that a snapshot holds."""
     return [Versions(worktree, name, base_of(entry), entry.oid, is_ignored(entry)) for name, entry in entries.items()]
+
+
+class Present:
+    """Looks at each worktree once."""
+
+    def __init__(self) -> None:
+        self._scans: dict[str, Scan | None] = {}
+        self._policies: dict[str, Policy] = {}
+
+    def policy(self, worktree: str) -> Policy:
+        if worktree not in self._policies:
+            repository = repository_at(worktree) if worktree else None
+            self._policies[worktree] = load_policy(worktree, repository.common_dir) if repository else load_policy()
+        return self._policies[worktree]
+
+    def scan(self, worktree: str) -> Scan | None:
+        """None if it is gone, or git cannot read it."""
+        if worktree not in self._scans:
+            self._scans[worktree] = None
+            if repository := repository_at(worktree):
+                policy = self.policy(worktree)
+                try:
+                    scan = Scan(repository, policy.files["disposable"])
+                except GitError:
+                    return None
+                scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
+                self._scans[worktree] = scan
+        return self._scans[worktree]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from safeexec import wording
 from safeexec.errors import REFUSED, SafeexecError
-from safeexec.process import find_programs
 from safeexec.proxy.shell import real_bash
 from safeexec.selftest.github_server import REPOSITORY, serving_github
 from safeexec.selftest.scratch import Scratch, launcher, temporary_scratch
+from safeexec.system.run import find_programs
 
 _COMMITTED = "def total(prices):\n    return sum(prices)\n"
 _WORK = "\ndef with_tax(price):\n    return round(price * 1.2, 2)\n"

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from safeexec.git import Git
 from safeexec.proxy.shims import without_shims
-from safeexec.state import paths
+from safeexec.system import paths
+from safeexec.system.git import Git
 
 _SECONDS = 120
 _NOT_INHERITED = ("GIT_", "GH_", "GITHUB_", "SSL_", "SAFEEXEC_", "CLAUDE_", "CODEX_", "GEMINI_", "OMPCODE", "BASH_ENV")

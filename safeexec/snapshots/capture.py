@@ -4,10 +4,10 @@ import os
 import time
 
 from safeexec import wording
-from safeexec.git import join_lines
-from safeexec.snapshots import databases
+from safeexec.snapshots import sqlite_files
 from safeexec.snapshots.manifest import SQLITE, Entry, Manifest, stamp_of
-from safeexec.snapshots.store import Store
+from safeexec.snapshots.objects import Store
+from safeexec.system.git import join_lines
 from safeexec.worktree.files import changed_since, holds_content, look, read_content
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, Change
@@ -20,7 +20,7 @@ _MERGING_COMMITS = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "re
 
 def current_stamp(path: str, entry: Entry) -> str:
     if entry.is_sqlite:
-        return databases.unit_stamp(path)
+        return sqlite_files.unit_stamp(path)
     info = look(path)
     return stamp_of(info) if info else ""
 
@@ -59,7 +59,7 @@ class Capture:
     def _with_whole_databases(self, changes: dict[str, Change]) -> dict[str, Change]:
         whole = dict(changes)
         for name, change in changes.items():
-            if (main := databases.database_of(name)) and databases.is_database(self.repository.path(main)):
+            if (main := sqlite_files.database_of(name)) and sqlite_files.is_database(self.repository.path(main)):
                 del whole[name]
                 whole.setdefault(main, change)
         return whole
@@ -90,7 +90,7 @@ class Capture:
     def _save(self, name: str, entry: Entry, info: os.stat_result) -> str:
         """Fill in the entry's `oid`, and return its note."""
         path, store, known = self.repository.path(name), self.manifest.store, self._known.get(name)
-        unchanged = known and known.stamp == (databases.unit_stamp(path) if known.is_sqlite else entry.stamp)
+        unchanged = known and known.stamp == (sqlite_files.unit_stamp(path) if known.is_sqlite else entry.stamp)
         if known and unchanged and store.has(known.oid):
             entry.oid, entry.stamp = known.oid, known.stamp
             return known.note
@@ -98,9 +98,9 @@ class Capture:
         data = read_content(path, most)
         if data is None:
             return "could not be read"
-        if data.startswith(databases.MAGIC):
-            note, entry.stamp = f"{SQLITE} {self.started:.0f}", databases.unit_stamp(path)
-            data = databases.read_database(path, self._limits["snapshot_mb"] * MB)
+        if data.startswith(sqlite_files.MAGIC):
+            note, entry.stamp = f"{SQLITE} {self.started:.0f}", sqlite_files.unit_stamp(path)
+            data = sqlite_files.read_database(path, self._limits["snapshot_mb"] * MB)
             if data is None:
                 return "a database that kept changing while it was read"
         if changed_since(info, self.started):

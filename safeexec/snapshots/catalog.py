@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from safeexec.snapshots.manifest import Manifest, load_manifest
-from safeexec.state.database import connect
+from safeexec.store.database import connect
 
 # A checkpoint holds all of a worktree's uncommitted work. The others hold only what one step put at risk:
 # a probe is what the line itself wrote, and a late snapshot holds commits that were found dropped afterwards.

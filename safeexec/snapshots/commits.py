@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from safeexec.errors import SafeexecError
-from safeexec.git import Git, checked
 from safeexec.snapshots.manifest import Manifest
-from safeexec.state import paths
+from safeexec.system import paths
+from safeexec.system.git import Git, checked
 from safeexec.worktree.refs import range_input
 from safeexec.worktree.repository import Repository
 

@@ -3,18 +3,18 @@
 import os
 
 from safeexec import wording
-from safeexec.audit.lines import DISCARD
 from safeexec.errors import REFUSED, SafeexecError, UsageError
 from safeexec.policy.compiled import load_policy
-from safeexec.snapshots import catalog, databases, losses
+from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.commits import save_stash
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import file_version, index_versions
-from safeexec.snapshots.operation import operation
-from safeexec.snapshots.store import pruning_lock
-from safeexec.state.database import connect
-from safeexec.state.paths import write_atomically
+from safeexec.snapshots.objects import pruning_lock
+from safeexec.snapshots.own_operations import operation
+from safeexec.store.database import connect
+from safeexec.store.log import DISCARD
+from safeexec.system.paths import write_atomically
 from safeexec.worktree.files import is_folder, real_location
 from safeexec.worktree.repository import Repository, find_repository
 from safeexec.worktree.scan import IGNORED, TRACKED, Change, Scan
@@ -132,7 +132,7 @@ def _drop(repository: Repository, changes: dict[str, Change]) -> None:
     run(committed, "checkout", "--ignore-skip-worktree-bits", "HEAD")
     run([name for name in new if changes[name].index_mode or changes[name].sides], "rm", "--cached", "-f")
     for path in map(repository.path, new):
-        sides = databases.SIDE_FILES if databases.is_database(path) else ()
+        sides = sqlite_files.SIDE_FILES if sqlite_files.is_database(path) else ()
         for doomed in filter(os.path.lexists, [path, *(path + side for side in sides)]):
             os.unlink(doomed)
 

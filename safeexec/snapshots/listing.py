@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from safeexec.snapshots import catalog, losses
-from safeexec.state.database import connect
+from safeexec.store.database import connect
 
 
 @dataclass

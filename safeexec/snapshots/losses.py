@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot
-from safeexec.state.database import connect
+from safeexec.store.database import connect
 
 FILE, STAGED, REF = "file", "staged", "ref"
 

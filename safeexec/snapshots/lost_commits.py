@@ -6,25 +6,25 @@ import time
 from itertools import pairwise
 
 from safeexec import wording
-from safeexec.git import join_lines
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Manifest
+from safeexec.snapshots.objects import Store, pruning_lock
 from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
-from safeexec.snapshots.store import Store, pruning_lock
-from safeexec.worktree import content, history
+from safeexec.system.git import join_lines
+from safeexec.worktree import commits as history
+from safeexec.worktree import diff
 from safeexec.worktree.files import look
-from safeexec.worktree.naming import Naming
-from safeexec.worktree.refs import NOTES, ON_REMOTE, REMOTES, STASH, holders, unreached
+from safeexec.worktree.named_files import Naming
+from safeexec.worktree.refs import NOTES, ON_REMOTE, REMOTES, STASH, holders, keeps_message, unheld_tags, unreached
 from safeexec.worktree.repository import Repository, is_git_dir
 from safeexec.worktree.scan import GITLINK
-from safeexec.worktree.tags import keeps_message, unheld_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 
 def ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
@@ -117,12 +117,12 @@ def _fate(
             return losses.LOST, lost
         if not data or remains.has_whole(row.name, row.new, data):
             continue
-        work = content.new_lines(data, base)
+        work = diff.new_lines(data, base)
         if missing := remains.not_found(row.name, work):
             fate = losses.REPLACED
-            written = remains.lines_at(row.name) - content.lines_of(data) - content.lines_of(base)
+            written = remains.lines_at(row.name) - diff.lines_of(data) - diff.lines_of(base)
             is_last_version = is_stash or row.new == latest[row.name]
-            if is_last_version and content.is_most(content.not_reworded(missing, written), work):
+            if is_last_version and diff.is_most(diff.not_reworded(missing, written), work):
                 lost.append(row.name)
     return losses.LOST if lost else fate, lost
 

@@ -6,24 +6,23 @@ import os
 import time
 
 from safeexec.errors import GitError
-from safeexec.git import split_nul
 from safeexec.policy.compiled import Policy
-from safeexec.snapshots import catalog, databases, losses
-from safeexec.snapshots.authorship import Authorship
+from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.history import Authorship, rivals
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
-from safeexec.snapshots.rivals import rivals
-from safeexec.worktree import content
+from safeexec.system.git import split_nul
+from safeexec.worktree import diff
 from safeexec.worktree.copies import named_copies
 from safeexec.worktree.files import born, holds_content, is_folder, look, parents, read_content
-from safeexec.worktree.naming import Naming
+from safeexec.worktree.named_files import Naming
 from safeexec.worktree.repository import Repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 _EDITORS = frozenset(("sed", "gsed", "perl", "awk", "ed", "sd", "patch", "apply"))
 _MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
@@ -45,8 +44,8 @@ class Version:
         return self.snapshot.manifest.store.get(self.entry.oid)
 
     def now(self) -> bytes | None:
-        if self.entry.is_sqlite and databases.is_database(self.path):
-            return databases.read_database(self.path, MOST_BYTES)
+        if self.entry.is_sqlite and sqlite_files.is_database(self.path):
+            return sqlite_files.read_database(self.path, MOST_BYTES)
         return read_content(self.path, MOST_BYTES)
 
     def is_intact(self) -> bool:
@@ -58,13 +57,13 @@ class Version:
             return True
         if self.entry.is_sqlite or (self.by_step and self.kind == losses.FILE):
             return False
-        return content.lines_of(saved) <= content.lines_of(now)
+        return diff.lines_of(saved) <= diff.lines_of(now)
 
     def compare(self, base: bytes) -> None:
-        saved, lines_now = self.saved(), content.lines_of(self.now() or b"")
+        saved, lines_now = self.saved(), diff.lines_of(self.now() or b"")
         self.base = base
-        self.work = {line for line in content.new_lines(saved, base) if not line.startswith(_MARKERS)}
-        self.written = lines_now - content.lines_of(saved) - content.lines_of(base)
+        self.work = {line for line in diff.new_lines(saved, base) if not line.startswith(_MARKERS)}
+        self.written = lines_now - diff.lines_of(saved) - diff.lines_of(base)
         self.missing = self.work - lines_now
 
 
@@ -78,9 +77,9 @@ def file_version(path: str, object_format: str) -> str:
     info, data = look(path), read_content(path, MOST_BYTES)
     if not info or not holds_content(info):
         return ""
-    if data and data.startswith(databases.MAGIC):
-        data = databases.read_database(path, MOST_BYTES)
-    return f"{info.st_mode:o} {'?' if data is None else content.blob_id(data, object_format)}"
+    if data and data.startswith(sqlite_files.MAGIC):
+        data = sqlite_files.read_database(path, MOST_BYTES)
+    return f"{info.st_mode:o} {'?' if data is None else diff.blob_id(data, object_format)}"
 
 
 def index_versions(repository: Repository | None) -> dict[str, str]:
@@ -111,7 +110,7 @@ class FileFates:
             return False
         info = look(version.path)
         same_file = info is not None and info.st_ino == version.entry.inode and born(version.path) < self._first.at
-        return same_file and databases.is_database(version.path)
+        return same_file and sqlite_files.is_database(version.path)
 
     def _still_staged(self, version: Version) -> bool:
         return version.kind == losses.STAGED and self._index.get(version.name, "").endswith(version.entry.oid)
@@ -149,7 +148,7 @@ class FileFates:
         return self._fate_by_search(version)
 
     def _is_edit(self, version: Version) -> bool:
-        return not content.is_most(content.not_reworded(version.missing, version.written), version.work)
+        return not diff.is_most(diff.not_reworded(version.missing, version.written), version.work)
 
     def _fate_by_search(self, version: Version) -> str:
         remains = self._search()
@@ -190,7 +189,7 @@ class FileFates:
         by_tool = self._line["kind"] == "edit"
         if not (by_tool or _EDITORS.intersection(self._naming.words)) or not self._naming.names(version.path):
             return False
-        before, after = content.lines_of(version.saved()), content.lines_of(version.now() or b"")
+        before, after = diff.lines_of(version.saved()), diff.lines_of(version.now() or b"")
         in_place = any(word == "mv" or (word.startswith("-") and "i" in word) for word in self._naming.words)
         return 2 * len(before & after) >= len(before) or (len(before) == len(after) and in_place)
 
@@ -214,12 +213,12 @@ class FileFates:
         if version.kind == losses.STAGED:
             after = self._index.get(version.name, "")
         else:
-            after = file_version(version.path, content.format_of(version.entry.oid))
+            after = file_version(version.path, diff.format_of(version.entry.oid))
         in_conflict = "," in version.entry.base
         detail = (
             f"+{len(version.work)} in a conflict"
             if in_conflict
-            else content.describe_change(version.saved(), version.base)
+            else diff.describe_change(version.saved(), version.base)
         )
         return Loss(version.snapshot, version.kind, version.name, version.entry.version, after, fate, detail)
 

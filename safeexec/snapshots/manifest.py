@@ -3,7 +3,7 @@
 import os
 
 from safeexec.errors import StateError
-from safeexec.snapshots.store import Store, store_for
+from safeexec.snapshots.objects import Store, store_for
 
 _HEADER = "safeexec-snapshot\t1"
 _SETTINGS = ("git_dir", "common_dir", "head", "branch", "refs_blob", "refs_digest", "config_blob", "stash")

@@ -9,10 +9,10 @@ from safeexec.errors import StateError
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
 from safeexec.snapshots.manifest import load_manifest
-from safeexec.snapshots.store import pruning_lock
-from safeexec.state import paths
-from safeexec.state.database import connect
-from safeexec.state.locks import Lock
+from safeexec.snapshots.objects import pruning_lock
+from safeexec.store.database import connect
+from safeexec.system import paths
+from safeexec.system.locks import Lock
 
 _DAY = 86400
 # Pruning to just under the limit would have every next line prune again.

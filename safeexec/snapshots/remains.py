@@ -3,15 +3,14 @@
 import os
 
 from safeexec.errors import GitError
-from safeexec.git import split_nul
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots.catalog import Snapshot
-from safeexec.worktree import history
-from safeexec.worktree.content import lines_of
-from safeexec.worktree.copies import Copies, named_copies
+from safeexec.system.git import split_nul
+from safeexec.worktree import commits
+from safeexec.worktree.copies import Copies, added_by, named_copies
+from safeexec.worktree.diff import lines_of
 from safeexec.worktree.files import changed_since, look, read_content
-from safeexec.worktree.naming import Naming
-from safeexec.worktree.patches import added_by
+from safeexec.worktree.named_files import Naming
 from safeexec.worktree.refs import REMOTES, holders
 from safeexec.worktree.repository import Repository, is_git_dir
 from safeexec.worktree.scan import Scan
@@ -56,7 +55,7 @@ class Remains:
     def _search(self, repository: Repository, names: list[str], policy: Policy) -> None:
         self._twins = [other for other in repository.worktrees() if other.top != repository.top]
         refs = holders(repository)
-        self._versions = history.versions_at(repository.git, ["HEAD", *history.trees_of(refs)], names)
+        self._versions = commits.versions_at(repository.git, ["HEAD", *commits.trees_of(refs)], names)
         new: list[str] = []
         if repository.top:
             scan = Scan(repository, policy.files["disposable"])
@@ -65,9 +64,9 @@ class Remains:
             new = [change.index for change in scan.changes.values() if change.staged]
         local = [oid for name, oid in refs.items() if not name.startswith(REMOTES)]
         old_tips = list(self._first.manifest.refs().values())
-        new += [row.new for row in history.logged(repository.git, local, old_tips, "--diff-merges=first-parent")]
+        new += [row.new for row in commits.logged(repository.git, local, old_tips, "--diff-merges=first-parent")]
         at_tips = [oid for oids in self._versions.values() for oid in oids]
-        self._blobs = {*new, *at_tips} | history.in_history(repository.git, list(refs.values()), names)
+        self._blobs = {*new, *at_tips} | commits.in_history(repository.git, list(refs.values()), names)
         self._contents = repository.git.blobs([*at_tips, *new[:_MOST_NEW_BLOBS]], MOST_BYTES)
         for oid in new[:_MOST_NEW_BLOBS]:
             self._written |= lines_of(self._contents.get(oid, b""))
@@ -91,7 +90,7 @@ class Remains:
     def _is_committed(self, repository: Repository, name: str, oid: str, data: bytes) -> bool:
         """Under another name, or as a filter such as LFS's or an encoding has changed it."""
         if self._in_head is None:
-            self._in_head, self._converted = history.in_head(repository.git), _converted(repository, self._names)
+            self._in_head, self._converted = commits.in_head(repository.git), _converted(repository, self._names)
         if name in self._converted:
             oid = repository.git.attempt("hash-object", "--stdin", f"--path={name}", stdin=data).text
         return oid in self._blobs or oid in self._in_head

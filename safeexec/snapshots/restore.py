@@ -7,22 +7,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from safeexec import wording
-from safeexec.audit.lines import UNDO
 from safeexec.errors import GitError, SafeexecError
 from safeexec.policy.compiled import load_policy
-from safeexec.snapshots import catalog, databases, losses
+from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.commits import save_commits
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import file_version, index_versions
-from safeexec.snapshots.operation import operation
+from safeexec.snapshots.objects import pruning_lock
+from safeexec.snapshots.own_operations import operation
 from safeexec.snapshots.remains import repository_now
 from safeexec.snapshots.restore_refs import restore_ref
-from safeexec.snapshots.store import pruning_lock
 from safeexec.snapshots.undo import ANYTHING, COMMITTED
-from safeexec.state.database import connect
-from safeexec.state.paths import write_atomically
-from safeexec.worktree.content import blob_id
+from safeexec.store.database import connect
+from safeexec.store.log import UNDO
+from safeexec.system.paths import write_atomically
+from safeexec.worktree.diff import blob_id
 from safeexec.worktree.files import holds_content, is_folder, look, parents
 from safeexec.worktree.refs import STASH, holders
 from safeexec.worktree.repository import Repository
@@ -89,7 +89,7 @@ class _Restorer:
         if now and (loss.after not in (now, ANYTHING) or now.endswith("?")):
             return "it is too large to save first" if now.endswith("?") else "it has changed since"
         entry = loss.snapshot.manifest.files.get(loss.name)
-        if (databases.is_database(loss.path) or (entry and entry.is_sqlite)) and databases.is_open(loss.path):
+        if (sqlite_files.is_database(loss.path) or (entry and entry.is_sqlite)) and sqlite_files.is_open(loss.path):
             return "a program has the database open"
         return ""
 
@@ -225,9 +225,9 @@ def _write_file(path: str, mode: int, data: bytes | None) -> None:
     """Replace the directory entry itself, so that nothing is ever written through a link."""
     if os.path.realpath(folder := os.path.dirname(path)) != folder:
         raise SafeexecError(f"{wording.quote(folder)} now lies behind a link")
-    if databases.is_database(path) or (data or b"").startswith(databases.MAGIC):
+    if sqlite_files.is_database(path) or (data or b"").startswith(sqlite_files.MAGIC):
         # SQLite would replay another version's journal into the restored file.
-        for side in filter(os.path.lexists, [path + side for side in databases.SIDE_FILES]):
+        for side in filter(os.path.lexists, [path + side for side in sqlite_files.SIDE_FILES]):
             os.unlink(side)
     owned_like = next(filter(None, map(look, [path, *parents(path)])), None)
     if _is_empty_folder(path):

@@ -6,18 +6,18 @@ import os
 from typing import TYPE_CHECKING
 
 from safeexec import wording
-from safeexec.audit.lines import find_line
 from safeexec.errors import SafeexecError
-from safeexec.git import split_nul
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.remains import repository_now
-from safeexec.state.database import connect
+from safeexec.store.database import connect
+from safeexec.store.log import find_line
+from safeexec.system.git import split_nul
 from safeexec.worktree.files import holds_content, is_within, look, parents
 
 if TYPE_CHECKING:
-    from safeexec.state.database import Row
+    from safeexec.store.database import Row
 
 # As an `after`: put the file back whatever is there now.
 ANYTHING = "*"

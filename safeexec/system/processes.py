@@ -6,7 +6,7 @@ A sandbox on macOS may forbid ps too. Then no process is found, so "not found" d
 
 import os
 
-from safeexec.process import Captured, find_programs
+from safeexec.system.run import Captured, find_programs
 
 HAS_PROC = os.path.exists("/proc/self/stat")
 _PS = "/bin/ps"

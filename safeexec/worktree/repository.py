@@ -2,7 +2,8 @@
 
 import os
 
-from safeexec.git import Git
+from safeexec.system import paths
+from safeexec.system.git import Git
 from safeexec.worktree.files import read_text
 
 
@@ -68,3 +69,13 @@ def find_repository(folder: str) -> Repository | None:
             break
         folder = parent
     return None
+
+
+def as_plain_folder(repository: Repository) -> Repository:
+    """The same files under an empty repository of ours: all are untracked, and none of its settings is obeyed."""
+    git_dir = paths.empty_repository()
+    if not is_git_dir(git_dir):
+        paths.make_folder(f"{git_dir}/objects")
+        paths.make_folder(f"{git_dir}/refs")
+        paths.write_atomically(f"{git_dir}/HEAD", b"ref: refs/heads/main\n")
+    return Repository(repository.top, git_dir)

@@ -3,8 +3,8 @@
 import os
 
 from safeexec.errors import GitError
-from safeexec.git import checked, split_nul
-from safeexec.worktree.disposable import Disposable
+from safeexec.system.git import checked, split_nul
+from safeexec.worktree.gitignore import Disposable
 from safeexec.worktree.repository import Repository
 
 TRACKED, CONFLICTED, UNTRACKED, IGNORED = "tracked", "conflicted", "untracked", "ignored"

@@ -1,6 +1,6 @@
 """Which repositories a line guards. On the start-up path."""
 
-from safeexec.state.caller import LineContext
+from safeexec.system.caller import LineContext
 from safeexec.worktree.files import TICK, born, is_within, real_path
 from safeexec.worktree.repository import Repository, repository_at
 

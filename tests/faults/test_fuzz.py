@@ -6,9 +6,9 @@ import shlex
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from safeexec.effects.families import JUDGED_GIT_VERBS
 from safeexec.errors import SafeexecError
 from safeexec.policy.compiled import load_policy
+from safeexec.programs.registry import JUDGED_GIT_VERBS
 from safeexec.proxy.foresight.check import check_line
 from safeexec.proxy.shell import Invocation
 from safeexec.remote.github.call import read_call

@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from safeexec.errors import StateError
-from safeexec.state import database, paths
+from safeexec.store import database
+from safeexec.system import paths
 from tests.world import PROJECT
 
 
@@ -12,7 +13,7 @@ def upgrade(world, sealed_process, monkeypatch):
     """Opens the world's database as a release with one more format would."""
 
     def open_with(sql):
-        schema = shutil.copytree(PROJECT / "safeexec/state/schema", world.home / "package/state/schema")
+        schema = shutil.copytree(PROJECT / "safeexec/store/schema", world.home / "package/store/schema")
         (schema / str(database.FORMAT + 1)).mkdir()
         (schema / str(database.FORMAT + 1) / "next.sql").write_text(sql)
         monkeypatch.setattr(paths, "package_file", lambda name: str(world.home / "package" / name))

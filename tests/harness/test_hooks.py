@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from safeexec.harnesses.patches import patched_files
-from safeexec.shelltext.wrappers import is_housekeeping, unwrap_line
+from safeexec.shell.wrappers import is_housekeeping, unwrap_line
 from tests.harness.client import WORK, Client, first_then_slow
 from tests.world import BIN, PYTHON, undo_id
 

@@ -4,16 +4,16 @@ import os
 
 import pytest
 
-from safeexec.coordination import delivery, events, expected
-from safeexec.state.database import connect
-from safeexec.state.waking import Listener
+from safeexec import events
+from safeexec.store.database import connect
+from safeexec.system.wakeups import Listener
 
 pytestmark = pytest.mark.usefixtures("sealed_process")
 
 
 def expect_job(key):
     with connect():
-        return expected.expect("parent", "job.killed", key, f"{key} was killed")
+        return events.expect("parent", "job.killed", key, f"{key} was killed")
 
 
 def test_an_event_is_told_once_and_only_to_its_session():
@@ -55,8 +55,8 @@ def test_a_running_job_keeps_a_session_awake_once():
 
 def test_the_first_outcome_stands():
     number, held = expect_job("1abcde")
-    expected.fulfil(number, "job.finished", "finished", True, 0)
-    expected.fulfil(number, "job.failed", "failed", True, 1)
+    events.fulfil(number, "job.finished", "finished", True, 0)
+    events.fulfil(number, "job.failed", "failed", True, 1)
     os.close(held)
     assert events.take_remarks("parent") == ["safeexec: [needs a reply] finished"]
 
@@ -67,7 +67,7 @@ def test_an_event_that_could_not_be_written_out_stays_due():
 
     events.post("parent", "ask", "1", "ask", needs_reply=True)
     with pytest.raises(BrokenPipeError):
-        delivery.deliver("parent", broken)
+        events.deliver("parent", broken)
     assert events.take_remarks("parent") == ["safeexec: [needs a reply] ask"]
 
 

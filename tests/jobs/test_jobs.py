@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from safeexec.jobs import output
-from safeexec.state import paths
+from safeexec.system import paths
 from tests.jobs.conftest import is_gone, listeners, parent_of
 from tests.waiting import until
 from tests.world import undo_id

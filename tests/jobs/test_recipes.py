@@ -1,6 +1,6 @@
 import pytest
 
-from safeexec.proxy.leasing.recipes import recipes_of
+from safeexec.leases.recipes import recipes_of
 
 MAKEFILE = """\
 include settings.mk

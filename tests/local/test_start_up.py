@@ -57,10 +57,10 @@ def imported_by(world, line):
 @pytest.mark.parametrize(
     ("line", "reaches"),
     [
-        ("git status | head", "safeexec.shelltext.readonly"),
+        ("git status | head", "safeexec.shell.readonly"),
         ("echo more >> README.md && git add -A", "safeexec.snapshots.checkpoint"),
-        ("git switch -q main", "safeexec.effects.checkout"),
-        ("true; git checkout -- .", "safeexec.proxy.refusal"),
+        ("git switch -q main", "safeexec.programs.git.checkout"),
+        ("true; git checkout -- .", "safeexec.proxy.messages"),
     ],
 )
 def test_nothing_heavy_is_imported(world, line, reaches):

@@ -1,6 +1,6 @@
 import pytest
 
-from safeexec.coordination.edits import check_edit
+from safeexec.ownership.edits import check_edit
 from safeexec.policy.compiled import load_policy
 from tests.ownership.team import FUNCTIONS, Agent
 

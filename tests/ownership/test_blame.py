@@ -5,10 +5,10 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safeexec.coordination.ownership import hunks
-from safeexec.coordination.ownership.blame import Blame
-from safeexec.coordination.ownership.own_lines import with_only, without
-from safeexec.coordination.ownership.writers import SESSION, UNKNOWN, Author
+from safeexec.ownership.blame import Blame
+from safeexec.ownership.own_lines import with_only, without
+from safeexec.ownership.writers import SESSION, UNKNOWN, Author
+from safeexec.worktree import hunks
 from tests.ownership.team import with_values
 
 EDITS = st.lists(

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safeexec.policy.examples import failing_examples
-from safeexec.policy.forms import forms
-from safeexec.policy.matching import matches
+from safeexec.policy.reading import failing_examples
+from safeexec.policy.rules import forms, matches
 from safeexec.policy.schema import Rule
 from safeexec.policy.selectors import compile_selector, triggers_of
 from safeexec.policy.shipped import pack_names, shipped

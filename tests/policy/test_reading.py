@@ -3,8 +3,8 @@ import os
 import pytest
 
 from safeexec.errors import PolicyError
+from safeexec.policy.error_messages import Lines
 from safeexec.policy.reading import read_policy
-from safeexec.policy.toml_lines import Lines
 
 CLEAN = """\
 # Règles de l'équipe

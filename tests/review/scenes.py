@@ -7,8 +7,8 @@ import subprocess
 
 from jsonschema import Draft202012Validator
 
-from safeexec.state.database import connect
-from safeexec.state.ids import new_id
+from safeexec.store.database import connect
+from safeexec.store.ids import new_id
 from tests.review.schemas import path_of
 from tests.waiting import until
 from tests.world import SAFEEXEC

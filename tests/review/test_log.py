@@ -6,11 +6,10 @@ from datetime import datetime
 import pytest
 
 from safeexec.errors import UsageError
-from safeexec.review.log import read_log
+from safeexec.review.log import latest_session, list_sessions, read_log
 from safeexec.review.selection import Selection, select
-from safeexec.review.sessions import latest_session, list_sessions
 from safeexec.review.times import parse_moment
-from safeexec.state.database import connect
+from safeexec.store.database import connect
 from tests.review.scenes import LOSE, WORK, write_line
 from tests.world import SAFEEXEC
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safeexec.audit.redact import redact
 from safeexec.errors import PolicyError
+from safeexec.store.redaction import redact
 
 TAIL = "a1B2c3D4e5" * 4
 TOKENS = [

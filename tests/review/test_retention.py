@@ -8,7 +8,7 @@ from safeexec.proxy import housekeeping
 from safeexec.remote.ledger import Event, Intent, LocalLedger, State
 from safeexec.review.retention import prune_log
 from safeexec.snapshots import catalog
-from safeexec.state.database import connect
+from safeexec.store.database import connect
 from tests.review.scenes import LOSE, WORK, Reader, write_line
 from tests.waiting import until
 

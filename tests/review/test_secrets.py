@@ -4,8 +4,7 @@ import sqlite3
 
 import pytest
 
-from safeexec.audit.redact import redact
-from safeexec.audit.storing import MOST_CHARACTERS, storable
+from safeexec.store.redaction import MOST_CHARACTERS, redact, storable
 from tests.harness.client import Client
 from tests.remote.agent import Agent
 from tests.remote.standin import Fault, StandIn
@@ -178,6 +177,6 @@ def test_a_secret_is_known_again_where_a_message_cuts_it_short(sealed_process):
 @pytest.mark.parametrize("before", range(MOST_CHARACTERS - 30, MOST_CHARACTERS + 8200, 4100))
 @pytest.mark.parametrize("start", ["", "TOKEN=" + "x" * 9000 + " "], ids=["plain", "shrinking"])
 def test_cutting_a_long_line_leaves_no_half_of_a_secret(sealed_process, monkeypatch, start, before):
-    monkeypatch.setattr("safeexec.audit.storing._remembered", [])
+    monkeypatch.setattr("safeexec.store.redaction._remembered", [])
     stored = storable(start.ljust(before) + "https://me:half-a-secret-that-goes-on-and-on@host " + "y" * 1_000_000)
     assert "half-a" not in stored and stored.endswith("more characters]") and len(stored) < MOST_CHARACTERS + 40

@@ -11,11 +11,10 @@ from safeexec import wording
 from safeexec.errors import SafeexecError
 from safeexec.harnesses.doctor.findings import FAIL, NOTE, OK, Finding
 from safeexec.policy.compiled import load_policy
-from safeexec.proxy.consent.pausing import paused_until
-from safeexec.state import paths
-from safeexec.state.database import connect
-from safeexec.state.homes import possible_homes
-from safeexec.system import processes
+from safeexec.proxy.consent import paused_until
+from safeexec.store.database import connect
+from safeexec.system import paths, processes
+from safeexec.system.paths import possible_homes
 from safeexec.worktree.repository import Repository
 
 _IN_USE_DAYS = 7

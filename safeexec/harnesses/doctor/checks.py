@@ -11,9 +11,9 @@ from safeexec.harnesses.doctor.harnesses import check_harness
 from safeexec.harnesses.doctor.installation import reinstall_remedy
 from safeexec.harnesses.doctor.probe import STEP, Probe
 from safeexec.harnesses.payloads import HARNESSES
-from safeexec.process import find_programs
 from safeexec.selftest.scratch import launcher, temporary_scratch
-from safeexec.state import caller
+from safeexec.system import caller
+from safeexec.system.run import find_programs
 from safeexec.worktree.repository import find_repository
 
 

@@ -16,7 +16,7 @@ from safeexec.harnesses.setup.plan import has_receipt, plan_setup, routes_in_use
 from safeexec.harnesses.setup.routes import Route, route_of, settings_in
 from safeexec.harnesses.setup.wishes import is_ours, value_at
 from safeexec.proxy.shell import real_bash
-from safeexec.state.database import connect
+from safeexec.store.database import connect
 
 _SHELL_SETTINGS = {"claude": ("env", "CLAUDE_CODE_SHELL"), "opencode": ("shell",), "pi": ("shellPath",)}
 # A setting, and the value of it that turns hooks off.

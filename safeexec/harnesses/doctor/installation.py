@@ -11,7 +11,7 @@ from pathlib import Path
 from safeexec import wording
 from safeexec.harnesses.doctor.findings import FAIL, OK, Finding
 from safeexec.harnesses.doctor.versions import numbers
-from safeexec.state.paths import launcher_folder
+from safeexec.system.paths import launcher_folder
 
 # The libraries whose module is not named after them.
 _MODULES = {"pyyaml": "yaml"}

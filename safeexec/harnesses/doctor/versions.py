@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from safeexec.errors import SafeexecError
 from safeexec.harnesses.doctor.findings import FAIL, NOTE, OK, Finding
-from safeexec.process import find_programs
 from safeexec.proxy.shell import real_bash
+from safeexec.system.run import find_programs
 
 _SECONDS = 30
 

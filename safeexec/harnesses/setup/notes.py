@@ -5,8 +5,8 @@ import pwd
 
 from safeexec.harnesses.setup.routes import Route, settings_in
 from safeexec.harnesses.setup.wishes import is_granted
-from safeexec.process import Captured, find_programs
 from safeexec.proxy.shell import real_bash
+from safeexec.system.run import Captured, find_programs
 
 
 def sandbox_is_closed(route: Route) -> bool:

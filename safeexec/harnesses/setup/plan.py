@@ -11,12 +11,12 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from safeexec import wording
-from safeexec.audit.redact import redact
 from safeexec.errors import SafeexecError
 from safeexec.harnesses.setup import stubs, wishes
 from safeexec.harnesses.setup.routes import Route, route_of
 from safeexec.harnesses.setup.wishes import Receipt, Wish
-from safeexec.state import paths
+from safeexec.store.redaction import redact
+from safeexec.system import paths
 
 _RECEIPTS = TypeAdapter(dict[Path, Receipt])
 _MOST_BYTES = 1_000_000

@@ -8,8 +8,8 @@ from typing import Any
 
 from safeexec.harnesses.setup import stubs
 from safeexec.harnesses.setup.wishes import Wish, parse, value_at
-from safeexec.process import find_programs
-from safeexec.state import caller, paths
+from safeexec.system import caller, paths
+from safeexec.system.run import find_programs
 from safeexec.worktree.repository import find_repository
 
 _HOOK_SECONDS = 60

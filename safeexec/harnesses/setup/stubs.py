@@ -5,8 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
-from safeexec.state import paths
-from safeexec.state.paths import launcher_folder
+from safeexec.system import paths
+from safeexec.system.paths import launcher_folder
 
 
 def shell(name: str) -> str:

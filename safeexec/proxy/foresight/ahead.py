@@ -4,18 +4,18 @@ import os
 import re
 from collections.abc import Iterator
 
-from safeexec.effects.step import CLEAN, REVERT, REVERT_FILE, Step
 from safeexec.errors import REFUSED, GitError
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT, refuses
-from safeexec.proxy.consent import approvals
+from safeexec.programs.base import CLEAN, REVERT, REVERT_FILE, Step
+from safeexec.proxy import approvals
 from safeexec.proxy.judge import Judgement, judge, judge_by_rules
-from safeexec.proxy.refusal import NOTHING_RAN
+from safeexec.proxy.messages import NOTHING_RAN
 from safeexec.proxy.refusing import announce, record
 from safeexec.proxy.saving import CannotSave, save
-from safeexec.shelltext.grammar import Unparsable
-from safeexec.shelltext.parse import ParsedStep, parse_steps
-from safeexec.state.caller import LineContext
+from safeexec.shell.grammar import Unparsable
+from safeexec.shell.parser import ParsedStep, parse_steps
+from safeexec.system.caller import LineContext
 
 _TRACKED, _UNTRACKED = frozenset((REVERT, REVERT_FILE)), frozenset((CLEAN,))
 _UNSTAGES_ALL = re.compile(r"reset( (-q|--quiet|--mixed|HEAD|--|\.))*|restore (--staged|-S)( --)? (\.|:/)")

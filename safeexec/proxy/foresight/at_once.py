@@ -9,7 +9,7 @@ import os
 from safeexec.errors import REFUSED
 from safeexec.policy.verdicts import refuses
 from safeexec.proxy.line import OpenLine
-from safeexec.state.locks import crowd_sign
+from safeexec.system.locks import crowd_sign
 from safeexec.wording import quote
 
 # For each verb, the starts of the words that make it a revert more often than not.
@@ -41,10 +41,10 @@ def refuse_at_once(line: OpenLine) -> None:
 
 
 def _refusal(line: OpenLine, args: list[str]) -> str:
-    from safeexec.effects.step import Step
-    from safeexec.proxy.consent import approvals
+    from safeexec.programs.base import Step
+    from safeexec.proxy import approvals
     from safeexec.proxy.judge import judge
-    from safeexec.proxy.refusal import LINE_ENDED
+    from safeexec.proxy.messages import LINE_ENDED
     from safeexec.proxy.refusing import announce, record
 
     step = Step("git", args, line.cwd, dict(os.environ), line.context, line.policy, lambda _: None, line.scans)

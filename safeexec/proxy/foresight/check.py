@@ -4,19 +4,19 @@ import os
 import time
 from dataclasses import dataclass
 
-from safeexec.effects.step import Step
 from safeexec.errors import GitError, PolicyError
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, strictest
+from safeexec.programs.base import Step
 from safeexec.proxy import ancestry
 from safeexec.proxy.admission import unusable
 from safeexec.proxy.foresight.containers import in_containers, protects_the_machine
 from safeexec.proxy.judge import Judgement, judge
-from safeexec.proxy.refusal import explanation
+from safeexec.proxy.messages import explanation
 from safeexec.proxy.shims import GUARDED
-from safeexec.shelltext.parse import ParsedStep, parse_steps
-from safeexec.shelltext.readonly import is_read_only
-from safeexec.state import caller
+from safeexec.shell.parser import ParsedStep, parse_steps
+from safeexec.shell.readonly import is_read_only
+from safeexec.system import caller
 from safeexec.wording import command
 from safeexec.worktree.files import read_content
 from safeexec.worktree.repository import find_repository

@@ -3,8 +3,8 @@
 import os
 
 from safeexec.proxy.judge import Judgement
-from safeexec.shelltext.parse import ParsedStep
-from safeexec.shelltext.runners import launches, unwrap
+from safeexec.shell.parser import ParsedStep
+from safeexec.shell.runners import launches, unwrap
 
 
 def in_containers(steps: list[ParsedStep]) -> list[bool]:

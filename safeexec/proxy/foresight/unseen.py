@@ -8,26 +8,25 @@ import os
 import re
 from collections.abc import Iterator
 
-from safeexec.effects.step import Step
 from safeexec.errors import REFUSED
+from safeexec.leases.needed import leases_of
+from safeexec.leases.whole_line import hold_request, may_exec
 from safeexec.policy.compiled import Policy
-from safeexec.policy.deciding import Match, create_for
+from safeexec.policy.lookup import Match, create_for
 from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT
-from safeexec.proxy.consent import approvals
+from safeexec.programs.base import Step
+from safeexec.programs.shim_bypass import BUILTINS, HIDERS, PATH_SETTERS, has_shim
+from safeexec.proxy import approvals
 from safeexec.proxy.foresight.containers import in_containers, protects_the_machine
-from safeexec.proxy.foresight.hiding import BUILTINS, HIDERS, PATH_SETTERS, has_shim
 from safeexec.proxy.judge import Judgement, judge_by_rules
-from safeexec.proxy.leasing.forking import may_exec
-from safeexec.proxy.leasing.holding import hold_request
-from safeexec.proxy.leasing.leased import leases_of
-from safeexec.proxy.refusal import NOTHING_RAN
+from safeexec.proxy.messages import NOTHING_RAN
 from safeexec.proxy.refusing import announce, record
 from safeexec.proxy.shims import CATCH_VARIABLE, EXEC_VARIABLE, HOLD_VARIABLE
-from safeexec.shelltext.grammar import Unparsable
-from safeexec.shelltext.parse import ParsedStep, parse_steps
-from safeexec.shelltext.runners import unwrap
-from safeexec.shelltext.scripts import shell_call
-from safeexec.state.caller import LineContext
+from safeexec.shell.grammar import Unparsable
+from safeexec.shell.parser import ParsedStep, parse_steps
+from safeexec.shell.runners import unwrap
+from safeexec.shell.scripts import shell_call
+from safeexec.system.caller import LineContext
 
 # These find their command through PATH, as it is.
 _PLAIN_WRAPPERS = ("timeout", "nice", "nohup", "xargs", "find", "stdbuf", "setsid", "flock")

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar
 
-from safeexec.audit.lines import storable
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest
 from safeexec.remote.github.call import Call
@@ -21,6 +20,7 @@ from safeexec.remote.github.objects import Json, Operation, Refused, author, fin
 from safeexec.remote.github.repository import Repository
 from safeexec.remote.ledger import Facts, Intent
 from safeexec.remote.sending import Reply, Running
+from safeexec.store.log import storable
 from safeexec.wording import printable, shorten
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass
 from typing import IO
 
-from safeexec.remote.copies import copy_of, read_all
 from safeexec.remote.github.call import Call
 from safeexec.remote.options import Value
+from safeexec.remote.sending import copy_of, read_all
 
 
 class NotACreate(Exception):

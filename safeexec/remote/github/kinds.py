@@ -1,7 +1,6 @@
 """Which kind of create a call of gh is, and which finder an intent needs."""
 
 from safeexec.policy.compiled import Policy
-from safeexec.process import find_programs
 from safeexec.remote.create import CannotTell, Create, Finder
 from safeexec.remote.github import api, config
 from safeexec.remote.github.call import Call
@@ -14,6 +13,7 @@ from safeexec.remote.github.repository import Repository, choose_repository
 from safeexec.remote.github.reviews import ReviewCreate, ReviewFinder
 from safeexec.remote.github.threads import repository_in_url
 from safeexec.remote.ledger import Intent
+from safeexec.system.run import find_programs
 
 _FINDERS = {finder.kind: finder for finder in (IssueFinder, PullFinder, CommentFinder, ReviewFinder, ReleaseFinder)}
 

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from safeexec.git import Git, inherited_env
-from safeexec.process import Captured, find_programs
 from safeexec.remote.github import config
 from safeexec.remote.github.call import Call
+from safeexec.system.git import Git, inherited_env
+from safeexec.system.run import Captured, find_programs
 
 _PREFERRED_REMOTES = ("upstream", "github", "origin")
 _NAME = re.compile(r"[\w.-]+", re.ASCII)

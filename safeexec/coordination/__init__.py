@@ -1,1 +1,0 @@
-"""What lets sessions share a checkout: ownership, claims, leases and events."""

@@ -1,1 +1,0 @@
-"""Commands that take turns: those that a policy names, and git at its index."""

@@ -1,1 +1,0 @@
-"""Who wrote each uncommitted change, and who holds it."""

@@ -1,0 +1,37 @@
+"""Tell git's shim whether lines run side by side, so that a lone agent's git takes no turns. On the start-up path."""
+
+import os
+
+from safeexec.errors import StateError
+from safeexec.store import log
+from safeexec.store.database import connect
+from safeexec.system import locks
+
+
+def note_company() -> None:
+    """The sign is a file, because a line that began alone has to learn of later ones."""
+    sign = locks.crowd_sign()
+    try:
+        if os.path.exists(sign) or _has_company():
+            with connect():
+                if _has_company():
+                    os.close(os.open(sign, os.O_WRONLY | os.O_CREAT, 0o600))
+                elif os.path.exists(sign):
+                    os.unlink(sign)
+    except (OSError, StateError):
+        pass  # git then runs as it does in bash.
+
+
+def _has_company() -> bool:
+    """Whether two running lines share a repository. One session's own count if both mention git."""
+    rows = connect().rows(
+        "SELECT id, pid, ended, session, repository, instr(command, 'git') AS git FROM lines INDEXED BY lines_open"
+        " WHERE ended IS NULL ORDER BY started DESC LIMIT 64"
+    )
+    running = [row for row in rows if log.is_running(row)] if len(rows) > 1 else []
+    return any(
+        (one["repository"] == other["repository"] or not (one["repository"] and other["repository"]))
+        and (one["session"] != other["session"] or (one["git"] and other["git"]))
+        for at, one in enumerate(running)
+        for other in running[:at]
+    )

@@ -1,0 +1,36 @@
+"""git fails at once if another git has the index locked. So steps that write to an index take turns at it."""
+
+import os
+import time
+
+from safeexec import wording
+from safeexec.leases import turns
+from safeexec.leases.queue import GIT_PREFIX
+from safeexec.system.locks import crowd_sign
+
+TURN_SECONDS = 30
+# For a lock that no guarded step holds: an editor's, or one left by a git that was killed.
+_STRANGER_SECONDS, _STALE_SECONDS = 5, 60
+
+
+def take_git_turn(git_dir: str, asker: turns.Asker) -> None:
+    """Whatever happens the step runs, and git has the last word."""
+    deadline = time.monotonic() + TURN_SECONDS
+    try:
+        turns.take([GIT_PREFIX + git_dir], TURN_SECONDS, asker, lambda _: None)
+    except turns.NoTurn as refusal:
+        if not refusal.deadlock:
+            wording.say(f"safeexec: waited {TURN_SECONDS} s for {refusal.ahead[0]}, and now runs beside it.")
+        return
+    # In a crowd it may be a step that began while its line was alone, and so took no turn.
+    if not os.path.exists(crowd_sign()):
+        deadline = min(deadline, time.monotonic() + _STRANGER_SECONDS)
+    while _is_fresh(f"{git_dir}/index.lock") and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _is_fresh(path: str) -> bool:
+    try:
+        return time.time() - os.stat(path).st_mtime < _STALE_SECONDS
+    except OSError:
+        return False

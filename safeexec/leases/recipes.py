@@ -1,0 +1,133 @@
+"""The shell text that `make` or `npm run` would run, as far as their files show it. Nothing is run to find out."""
+
+import json
+import os
+import re
+from collections import defaultdict
+
+from safeexec.light import dataclass
+from safeexec.shell.scripts import read_start
+
+_MAKE_OPTIONS = re.compile(r"(-[CfIoW]|--directory|--file|--makefile)=?(.*)", re.DOTALL)
+_RUNS_NOTHING = re.compile(r"-[a-zA-Z]*[nqtvh][a-zA-Z]*|--(dry-run|just-print|question|touch|version|help)")
+_ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*([:+?]*)=\s*(.*)")
+_REFERENCE = re.compile(r"\$(?:\(([^()]*)\)|\{([^{}]*)\}|([^({]))")
+_DOLLAR = "\0"
+_MOST_INCLUDES, _MOST_EXPANSIONS, _LONGEST_TEXT = 20, 10, 20_000
+
+
+@dataclass
+class Recipe:
+    """`first_on_path` are the folders that its runner puts in front of PATH."""
+
+    text: str
+    cwd: str
+    first_on_path: list[str]
+
+
+def recipes_of(argv: list[str], cwd: str, env: dict[str, str]) -> list[Recipe]:
+    program = os.path.basename(argv[0])
+    if program in ("make", "gmake"):
+        return _of_make(argv[1:], cwd, env)
+    return _of_package(argv[1:], cwd) if program in ("npm", "pnpm", "yarn") else []
+
+
+def _of_package(args: list[str], cwd: str) -> list[Recipe]:
+    words = [word for word in args if not word.startswith("-")]
+    name = next((word for word in words if word not in ("run", "run-script")), "")
+    name = "test" if name == "t" else name
+    while cwd.strip("/") and not os.path.exists(f"{cwd}/package.json"):
+        cwd = os.path.dirname(cwd)
+    try:
+        scripts = json.loads(_read(f"{cwd}/package.json"))["scripts"]
+        texts = [scripts.get(one) for one in (f"pre{name}", name, f"post{name}")]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return []
+    return [Recipe(text, cwd, [f"{cwd}/node_modules/.bin"]) for text in texts if isinstance(text, str)]
+
+
+def _of_make(args: list[str], cwd: str, env: dict[str, str]) -> list[Recipe]:
+    files, goals, given = [], [], {}
+    words = iter(args)
+    for word in words:
+        if option := _MAKE_OPTIONS.fullmatch(word):
+            value = option[2] or next(words, "")
+            if option[1] in ("-C", "--directory"):
+                cwd = os.path.join(cwd, value)
+            elif option[1] in ("-f", "--file", "--makefile"):
+                files.append(value)
+        elif _RUNS_NOTHING.fullmatch(word):
+            return []
+        elif assignment := _ASSIGNMENT.fullmatch(word):
+            given[assignment[1]] = assignment[3]
+        elif not word.startswith("-") and not word.isdigit():
+            goals.append(word)
+    usual = [name for name in ("GNUmakefile", "makefile", "Makefile") if os.path.exists(os.path.join(cwd, name))]
+    makefile = _Makefile(cwd, env, given)
+    for name in files or usual[:1]:
+        makefile.read(name)
+    path = makefile.expand("$(PATH)").split(":")
+    added = [os.path.join(cwd, folder) for folder in path if folder not in env.get("PATH", "").split(":")]
+    return [Recipe(text, cwd, added) for text in makefile.commands(goals)]
+
+
+class _Makefile:
+    """Variables and plain rules. Both sides of a conditional are read, and a function's result is its last argument."""
+
+    def __init__(self, cwd: str, env: dict[str, str], given: dict[str, str]) -> None:
+        self.cwd, self.given, self.includes = cwd, given, 0
+        self.variables = {"MAKE": "make", **env, "CURDIR": cwd}
+        self.needs: dict[str, list[str]] = {}
+        self.rows: dict[str, list[str]] = defaultdict(list)
+
+    def read(self, name: str) -> None:
+        targets: list[str] = []
+        for row in _read(os.path.join(self.cwd, name)).replace("\\\n", " ").split("\n"):
+            bare = row.partition("#")[0].strip()
+            if row.startswith("\t"):
+                for target in targets:
+                    self.rows[target].append(row)
+            elif assignment := _ASSIGNMENT.fullmatch(bare):
+                self._assign(*assignment.groups())
+            elif bare.startswith(("include ", "-include ")):
+                for included in self.expand(bare).split()[1 : _MOST_INCLUDES + 1]:
+                    if (count := self.includes + 1) <= _MOST_INCLUDES:
+                        self.includes = count
+                        self.read(included)
+            elif ":" in bare:
+                rule, _, command = bare.partition(";")
+                before, _, after = self.expand(rule).partition(":")
+                targets = before.split()
+                for target in targets:
+                    self.needs.setdefault(target, []).extend(after.lstrip(":").split())
+                    self.rows[target].append(command)
+
+    def _assign(self, name: str, how: str, value: str) -> None:
+        if how == "+":
+            value = f"{self.variables.get(name, '')} {value}"
+        if how != "?" or name not in self.variables:
+            self.variables[name] = self.expand(value).replace("$", "$$") if how.startswith(":") else value
+
+    def expand(self, text: str) -> str:
+        def value(reference: re.Match[str]) -> str:
+            name = reference[1] or reference[2] or reference[3] or ""
+            if " " in name:
+                return "" if name.startswith("shell ") else re.split("[ ,]", name)[-1]
+            return _DOLLAR if name == "$" else self.given.get(name, self.variables.get(name, ""))
+
+        for _ in range(_MOST_EXPANSIONS):
+            text = _REFERENCE.sub(value, text)[:_LONGEST_TEXT]
+        return text.replace(_DOLLAR, "$")
+
+    def commands(self, goals: list[str]) -> list[str]:
+        """Those of the goals and of all that they need, up to date or not."""
+        first = [target for target in self.needs if not target.startswith(".") and "%" not in target][:1]
+        wanted = list(goals or self.expand("$(.DEFAULT_GOAL)").split() or first)
+        for target in wanted:
+            wanted += [one for one in dict.fromkeys(self.needs.get(target, [])) if one not in wanted]
+        rows = (self.expand(row).lstrip("\t @+-") for target in wanted for row in self.rows[target])
+        return list(filter(None, rows))
+
+
+def _read(path: str) -> str:
+    return (read_start(path) or "").removeprefix("\ufeff").replace("\r\n", "\n")

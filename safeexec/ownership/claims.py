@@ -1,0 +1,169 @@
+"""`safeexec claim` and `safeexec release`: give a file one owner up front, and let go."""
+
+import os
+import time
+
+from safeexec import events, wording
+from safeexec.errors import REFUSED, SafeexecError, UsageError
+from safeexec.ownership import describe, sessions
+from safeexec.ownership.holds import Holds, enclosing
+from safeexec.policy.compiled import load_policy
+from safeexec.snapshots.own_operations import operation
+from safeexec.store.database import connect
+from safeexec.system import caller
+from safeexec.worktree.files import is_folder
+from safeexec.worktree.repository import Repository, find_repository
+from safeexec.worktree.scan import IGNORED, Scan
+
+CLAIM, RELEASE = "claim", "release"
+_LONGEST_SESSION = 500
+
+
+class Held(SafeexecError):
+    status = REFUSED
+
+
+def locate(words: list[str]) -> tuple[Repository, list[str]]:
+    """The worktree that holds these paths, and their names in it. With no path, the current worktree."""
+    if "" in words:
+        raise UsageError("a path is empty")
+    paths = [os.path.realpath(word) for word in words]
+    found = [find_repository(path) for path in paths or [caller.working_folder()]]
+    for word, path, one in zip(words or ["."], paths or [""], found, strict=True):
+        if not one or ".git" in one.name(path).split("/"):
+            raise UsageError(f"{wording.quote(word)} is not in a git worktree")
+    repository, *others = filter(None, found)
+    if any(one.top != repository.top for one in others):
+        raise UsageError("these paths are in several worktrees. Name those of one at a time")
+    return repository, list(dict.fromkeys(repository.name(path) for path in paths))
+
+
+def holds_in(repository: Repository) -> Holds:
+    """As the caller finds them."""
+    return Holds(repository, load_policy(repository.top, repository.common_dir), caller.session())
+
+
+def session_meant(word: str) -> str:
+    """A parent may name its subagent by the part after the slash. A session need not have started yet."""
+    if not word.strip() or len(word) > _LONGEST_SESSION or not word.isprintable():
+        raise UsageError(f"{wording.quote(wording.shorten(word, 40))} is not a session's name")
+    known = connect().rows(
+        "SELECT id FROM sessions WHERE id IN (?1, ?2) ORDER BY id != ?1", word, f"{caller.session()}/{word}"
+    )
+    return str(known[0]["id"]) if known else word
+
+
+def may_act_for(holds: Holds, session: str) -> bool:
+    """A session may for itself and its subagents, and a person for anyone."""
+    return holds.is_own(session) or holds.session in sessions.ancestors(session) or caller.named_session() is None
+
+
+def may_override(holds: Holds, name: str, holder: str) -> bool:
+    """Whoever shares out a file stands to it as a parent does, however the sessions are named."""
+    given = holds.claim_on(name)
+    return may_act_for(holds, holder) or bool(given and given.session == holder and holds.is_own(given.giver))
+
+
+def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
+    """All of the paths, or none. Returns the owner, and the paths."""
+    repository, names = locate(words)
+    holds = holds_in(repository)
+    owner = holds.session if for_session is None else session_meant(for_session)
+    if owner != holds.session and connect().value("SELECT ended FROM sessions WHERE id = ?", owner):
+        raise SafeexecError(f"{describe.session(owner)} has ended, so it can hold nothing")
+    working = _work_within(holds, names)
+    for name, holder in working:
+        if holder != owner and not may_act_for(holds, holder) and holder not in sessions.ancestors(holds.session):
+            raise _held(holds, name, f"has uncommitted work of {describe.holder(holds, holder)}")
+    folders = {repository.name(os.path.realpath(word)) for word in words if word.endswith("/")}
+    committed = repository.git.resolve_many([f"HEAD:{name}" for name in names])
+    command = wording.command(["safeexec", CLAIM, *words, *(["--for", owner] if for_session else [])])
+    with operation(CLAIM, command, repository.top) as line:
+        # The new owner must count as live before its claim can be seen.
+        sessions.arrive(owner, repository, holds.policy)
+        with connect() as database:
+            _require_unclaimed(holds_in(repository), names, owner)
+            for name, holder in working:
+                if holder != owner:
+                    _let_go(repository, holder, name)
+            for name, oid in zip(names, committed, strict=True):
+                _drop_claims(repository, name)
+                blob = None if name in folders or is_folder(repository.path(name)) else oid
+                values = (repository.top, name, owner, time.time(), blob, sessions.idle_seconds(holds.policy))
+                database.run("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)", *values, holds.session)
+            database.run("UPDATE presence SET active = ? WHERE session = ?", time.time(), owner)
+            if owner != holds.session:
+                listed = wording.printable(wording.shorten(", ".join(name or "." for name in names), 500))
+                events.post(owner, "claim.given", line, f"{describe.session(holds.session)} claimed for you: {listed}")
+    return owner, [repository.path(name) for name in names]
+
+
+def _work_within(holds: Holds, names: list[str]) -> list[tuple[str, str]]:
+    """The changed files at or under these paths that no claim covers, with each session that holds a part."""
+    changes = Scan(holds.repository, holds.policy.files["disposable"]).changes
+    wanted = set(names)
+    files = [n for n, change in changes.items() if change.origin != IGNORED and not wanted.isdisjoint(enclosing(n))]
+    holds.blames.prepare(files)
+    pairs = ((name, holds.holder(name, region.author)) for name in files for region in holds.blames.of(name).regions())
+    return list(dict.fromkeys((name, holder) for name, holder in pairs if holder and not holds.claim_on(name)))
+
+
+def _require_unclaimed(holds: Holds, names: list[str], owner: str) -> None:
+    for name in names:
+        for other in (holds.claim_on(name), *(one for one in holds.claims.values() if name in enclosing(one.name))):
+            if other and other.session != owner and not may_override(holds, other.name, other.session):
+                raise _held(holds, other.name, f"is claimed by {describe.holder(holds, other.session)}")
+
+
+def _held(holds: Holds, name: str, why: str) -> Held:
+    shown = wording.quote(describe.path(holds.repository.path(name), caller.working_folder()))
+    return Held(f"refused the claim (foreign): {shown} {why}. Nothing was claimed.\n{describe.when_holds_end(holds)}")
+
+
+def _let_go(repository: Repository, session: str, name: str) -> None:
+    connect().run("INSERT OR REPLACE INTO releases VALUES (?, ?, ?, ?)", repository.top, session, name, time.time())
+
+
+def _drop_claims(repository: Repository, name: str, session: str | None = None) -> None:
+    connect().run(
+        "DELETE FROM claims WHERE worktree = ?1 AND session = coalesce(?3, session)"
+        " AND (?2 IN ('', name) OR (name > ?2 || '/' AND name < ?2 || '0'))",
+        *(repository.top, name, session),
+    )
+
+
+def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
+    """End a session's claims and holds at or under the paths, or in all the worktree. Returns it, and what it held."""
+    repository, names = locate(words)
+    holds = holds_in(repository)
+    owner = _claimant(holds, names) if for_session is None else session_meant(for_session)
+    in_full = may_act_for(holds, owner)
+    if not in_full:
+        given = [one.name for one in holds.claims.values() if one.session == owner and holds.is_own(one.giver)]
+        names = names or given
+        if not names or not set(names) <= set(given):
+            raise Held(
+                f"refused: only {describe.session(owner)}, its parent or a person at a terminal can release its holds"
+            )
+    names = names or [""]
+    for name in names:
+        above = holds.claim_on(name)
+        if above and above.session == owner and above.name not in names:
+            raise UsageError(f"{wording.quote(name)} is claimed with {wording.quote(above.name or '.')}. Release that")
+    claimed = [
+        one.name for one in holds.claims.values() if one.session == owner and set(names) & {*enclosing(one.name)}
+    ]
+    held = [name for name, holder in _work_within(holds, names) if holder == owner]
+    command = wording.command(["safeexec", RELEASE, *words, *(["--for", owner] if for_session else [])])
+    with operation(RELEASE, command, repository.top), connect():
+        for name in names:
+            _drop_claims(repository, name, owner)
+            if in_full:
+                _let_go(repository, owner, name)
+    return owner, [repository.path(name) for name in sorted({*claimed, *held})]
+
+
+def _claimant(holds: Holds, names: list[str]) -> str:
+    """Whose holds a plain `release` means: the caller's, unless one other session has claimed every path named."""
+    claimants = {one.session if one else holds.session for one in map(holds.claim_on, names)}
+    return claimants.pop() if len(claimants) == 1 else holds.session

@@ -1,0 +1,97 @@
+"""An edit in a shared worktree: whether it touches lines that another session holds, and what to do then."""
+
+import time
+
+from safeexec import wording
+from safeexec.ownership import describe, handoff_queue
+from safeexec.ownership.blame import Blame, Region
+from safeexec.ownership.holds import Holds
+from safeexec.ownership.patches import FileChange
+from safeexec.policy.compiled import Policy
+from safeexec.store.database import connect
+from safeexec.worktree import hunks
+from safeexec.worktree.files import read_content
+from safeexec.worktree.hunks import Hunk
+from safeexec.worktree.repository import Repository
+
+_ANNOUNCED_DAYS = 14
+
+
+def refusal_of_edit(
+    session: str, repository: Repository, name: str, new: bytes | None, policy: Policy, cwd: str
+) -> str | None:
+    holds = Holds(repository, policy, session)
+    held = in_the_way(holds, name, new)
+    current = read_content(repository.path(name), hunks.MOST_BYTES)
+    if not held or _is_paused():
+        _announce(holds, name, current, new)
+        return None
+    shown = describe.path(repository.path(name), cwd)
+    rows = [f"safeexec: refused the edit of {wording.printable(shown)} (foreign). The file was not changed."]
+    if claim := holds.claim_on(name):
+        rows.append(f"It is claimed by {describe.holder(holds, claim.session)}.")
+    else:
+        rows.append("It overlaps uncommitted work of another session:")
+        rows += [f"  {describe.lines(regions)}: {describe.holder(holds, owner)}" for owner, regions in held.items()]
+        rows.append("An edit that leaves those lines as they are goes through. Read the file again first.")
+    rows.append(describe.when_holds_end(holds))
+    if new is not None and len(new) <= hunks.MOST_BYTES:
+        draft = handoff_queue.keep_draft(repository, session, FileChange(name, current, new))
+        rows.append(f"To send this edit to its owner, who can apply it:  safeexec handoff {draft}")
+    return "\n".join([*rows, "To see who holds what:  safeexec status"])
+
+
+def _is_paused() -> bool:
+    return bool(connect().value("SELECT ends > ? FROM pauses ORDER BY n DESC LIMIT 1", time.time()))
+
+
+def in_the_way(holds: Holds, name: str, new: bytes | None) -> dict[str, list[Region]]:
+    """By their holder, the regions that a file's new content would change. A claim holds a file without any."""
+    if claim := holds.claim_on(name):
+        return {} if holds.is_own(claim.session) else {claim.session: []}
+    blame = holds.blames.of(name)
+    theirs = [
+        (owner, region)
+        for region in (blame.regions() if blame.hunks else ())
+        if (owner := holds.against(name, region.author)) and not holds.was_handed_down(region.author)
+    ]
+    # Every session's tests write to the same ignored files.
+    if not theirs or not holds.repository.git.attempt("check-ignore", "-q", "--", f"./{name}").status:
+        return {}
+    lines = hunks.split(new)
+    edits = hunks.between(blame.lines, lines)
+    found: dict[str, list[Region]] = {}
+    for owner, region in theirs:
+        if any(_touches(edit, region, blame, lines) for edit in edits):
+            found.setdefault(owner, []).append(region)
+    return found
+
+
+def _touches(edit: Hunk, region: Region, blame: Blame, lines: list[bytes]) -> bool:
+    """Lines next to a region are free. One that only removed lines is touched by an edit that brings them back."""
+    if not region.new:
+        removed = {blame.base[at].strip() for at in region.old} - {b""}
+        at_the_gap = edit.old.start <= region.new.start <= edit.old.stop
+        return at_the_gap and any(lines[at].strip() in removed for at in edit.new)
+    if edit.old:
+        return edit.old.start < region.new.stop and region.new.start < edit.old.stop
+    return all(region.new.start < at < region.new.stop for at in _places(edit, blame.lines, lines))
+
+
+def _places(insertion: Hunk, old: list[bytes], new: list[bytes]) -> list[int]:
+    """The first and last place where the same lines could be said to go in, as a function before a similar one."""
+    up = down = 0
+    while up < insertion.old.start and old[insertion.old.start - up - 1] == new[insertion.new.stop - up - 1]:
+        up += 1
+    while insertion.old.start + down < len(old) and old[insertion.old.start + down] == new[insertion.new.start + down]:
+        down += 1
+    return [insertion.old.start - up, insertion.old.start + down]
+
+
+def _announce(holds: Holds, name: str, current: bytes | None, new: bytes | None) -> None:
+    old, lines, now = hunks.split(current), hunks.split(new), time.time()
+    changed = {checksum for hunk in hunks.between(old, lines) for checksum in hunks.checksums(hunk, old, lines)}
+    with connect() as database:
+        database.run("DELETE FROM announced_edits WHERE at < ?", now - _ANNOUNCED_DAYS * 86400)
+        values = (holds.repository.top, name, holds.session, now, " ".join(changed))
+        database.run("INSERT INTO announced_edits VALUES (?, ?, ?, ?, ?)", *values)

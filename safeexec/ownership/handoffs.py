@@ -1,0 +1,146 @@
+"""`safeexec handoff`: send a change to the session that holds its files, and apply or decline one."""
+
+import os
+
+from safeexec import wording
+from safeexec.errors import SafeexecError, UsageError
+from safeexec.ownership import claims, describe, handoff_queue, patches, sessions
+from safeexec.ownership.claims import Held
+from safeexec.ownership.edit_conflicts import in_the_way
+from safeexec.ownership.handoff_queue import APPLIED, DECLINED, DRAFT, SENT, Handoff
+from safeexec.ownership.holds import Holds
+from safeexec.snapshots import losses
+from safeexec.snapshots.discard import rewrite
+from safeexec.store.database import connect
+from safeexec.system import caller
+from safeexec.system.locks import Lock
+from safeexec.worktree import hunks
+from safeexec.worktree.files import read_content
+from safeexec.worktree.repository import Repository, repository_at
+
+HANDOFF = "handoff"
+
+
+def from_patch(patch: bytes) -> Handoff:
+    repository, _ = claims.locate([])
+    changes = patches.read_patch(repository, patch)
+    return handoff_queue.by_id(handoff_queue.keep_draft(repository, caller.session(), *changes))
+
+
+def refused_edit_of(path: str) -> Handoff | None:
+    """The caller's latest of that file."""
+    drafts = handoff_queue.select("sender = ? AND state = ?", caller.session(), DRAFT)
+    wanted = os.path.realpath(path)
+    return next((one for one in drafts if wanted in (f"{one.worktree}/{name}" for name in one.names)), None)
+
+
+def latest_refused_edit() -> Handoff:
+    for draft in handoff_queue.select("sender = ? AND state = ?", caller.session(), DRAFT):
+        return draft
+    raise UsageError(
+        "there is nothing to hand off: no edit of this session was refused. Give a patch file, or - for stdin"
+    )
+
+
+def send(handoff: Handoff, to: str | None, note: str) -> None:
+    """To the session that holds what it changes; if several do, or none, to the sender's parent."""
+    holds = claims.holds_in(_repository(handoff))
+    if not claims.may_act_for(holds, handoff.sender):
+        raise Held(f"refused: hand-off {handoff.id} is {describe.session(handoff.sender)}'s to send")
+    if handoff.state == APPLIED:
+        raise SafeexecError(f"hand-off {handoff.id} has been applied already")
+    recipient = claims.session_meant(to) if to is not None else _recipient(holds, handoff)
+    known = connect().row("SELECT ended FROM sessions WHERE id = ?", recipient)
+    expected = recipient in holds.active or recipient in sessions.ancestors(holds.session)
+    if (known and known["ended"]) or not (known or expected):
+        how = "has ended" if known else "is not known"
+        raise SafeexecError(f"{describe.session(recipient)} {how}. `safeexec status` shows the live sessions")
+    handoff_queue.deliver(handoff, recipient, note)
+
+
+def _recipient(holds: Holds, handoff: Handoff) -> str:
+    changes = handoff.changes
+    holders = {holder for one in changes for holder in in_the_way(holds, one.name, _result(holds.repository, one))}
+    if not holders:
+        regions = ((one.name, region) for one in changes for region in holds.blames.of(one.name).regions())
+        holders = {holder for name, region in regions if (holder := holds.against(name, region.author))}
+    if len(holders) == 1:
+        return holders.pop()
+    if parents := sessions.ancestors(holds.session):
+        return parents[0]
+    if holders:
+        listed = ", ".join(map(wording.quote, sorted(holders)))
+        raise UsageError(
+            f"several sessions hold what this changes: {listed}. To choose: safeexec handoff {handoff.id} --to SESSION"
+        )
+    raise SafeexecError(
+        f"no other session holds what this changes. To apply it yourself: safeexec handoff apply {handoff.id}"
+    )
+
+
+def _result(repository: Repository, change: patches.FileChange) -> bytes | None:
+    data, is_clean = patches.merged(change, read_content(repository.path(change.name), hunks.MOST_BYTES))
+    return data if is_clean else change.after
+
+
+def _repository(handoff: Handoff) -> Repository:
+    if repository := repository_at(handoff.worktree):
+        return repository
+    raise SafeexecError(f"hand-off {handoff.id} is for {wording.quote(handoff.worktree)}, which is gone")
+
+
+def apply(word: str) -> tuple[str, list[str]]:
+    """Merge it into every file, or into none. Returns the id of the line that did, and the files that changed."""
+    with Lock(HANDOFF):
+        handoff = _still_open(word)
+        repository = _repository(handoff)
+        holds, results, conflicts = claims.holds_in(repository), {}, []
+        for change in handoff.changes:
+            current = read_content(patches.plain_path(repository, change.name), hunks.MOST_BYTES)
+            data, is_clean = patches.merged(change, current)
+            conflicts += [change.name] * (not is_clean)
+            if data != current or change.executable is not None:
+                results[change.name] = (data, change.executable)
+        if conflicts:
+            names = wording.printable(", ".join(conflicts))
+            if holds.session != handoff.sender:
+                handoff_queue.tell_of_conflict(handoff, names)
+            raise SafeexecError(
+                f"hand-off {handoff.id} conflicts with later changes in {names}. Nothing was changed.\n"
+                f"To read it:  safeexec handoff show {handoff.id}"
+            )
+        for name, (data, _) in results.items():
+            _require_right(holds, handoff, name, data)
+        command = f"safeexec handoff apply {handoff.id}"
+        line = rewrite(HANDOFF, command, repository, results, losses.REPLACED) if results else ""
+        handoff_queue.settle(handoff, APPLIED, holds.session)
+    return line, [repository.path(name) for name in results]
+
+
+def _require_right(holds: Holds, handoff: Handoff, name: str, data: bytes | None) -> None:
+    for holder in in_the_way(holds, name, data):
+        sent_by_holder = holder == handoff.sender and handoff.recipient == holds.session
+        if not sent_by_holder and not claims.may_override(holds, name, holder):
+            raise Held(
+                f"refused hand-off {handoff.id} (foreign): what it changes in {wording.quote(name)} is held by "
+                f"{describe.holder(holds, holder)}. Nothing was changed.\n{describe.when_holds_end(holds)}"
+            )
+
+
+def decline(word: str, note: str) -> Handoff:
+    """Its sender may withdraw it in the same way."""
+    with Lock(HANDOFF):
+        handoff = _still_open(word)
+        gone = not os.path.isdir(handoff.worktree)
+        holds = None if gone else claims.holds_in(_repository(handoff))
+        if holds and not any(claims.may_act_for(holds, one) for one in (handoff.sender, handoff.recipient) if one):
+            raise Held(f"refused: hand-off {handoff.id} is neither from this session nor for it")
+        handoff_queue.settle(handoff, DECLINED, caller.session(), note)
+    return handoff
+
+
+def _still_open(word: str) -> Handoff:
+    handoff = handoff_queue.by_id(word)
+    if handoff.state not in (DRAFT, SENT):
+        raise SafeexecError(f"hand-off {handoff.id} has been {handoff.state} already")
+    return handoff

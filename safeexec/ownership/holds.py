@@ -1,0 +1,120 @@
+"""Whose work stands in a session's way. Nothing is kept for a hold: it follows from who wrote what, and who is live."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+from safeexec.ownership import sessions
+from safeexec.ownership.blame import Blames
+from safeexec.ownership.writers import SESSION, Author, Writers
+from safeexec.policy.compiled import Policy
+from safeexec.store.database import connect
+from safeexec.system import processes
+from safeexec.worktree.files import parents
+from safeexec.worktree.repository import Repository
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    session: str
+    at: float
+    giver: str
+
+
+def enclosing(name: str) -> list[str]:
+    """A path, the folders above it, and "" for the worktree."""
+    return [name, *parents(name), ""]
+
+
+class Holds:
+    """One worktree as `session` finds it."""
+
+    def __init__(self, repository: Repository, policy: Policy, session: str) -> None:
+        self.repository, self.policy, self.session = repository, policy, session
+        rows = sessions.live(repository, policy)
+        self.active = {row["session"]: float(row["active"]) for row in rows}
+        self.others_here = {
+            row["session"] for row in rows if row["worktree"] == repository.top and not self.is_own(row["session"])
+        }
+
+    def is_own(self, session: str) -> bool:
+        """A script that starts lines itself, and through its children, is one worker under several names."""
+        return session == self.session or (bool(sessions.process_of(self.session)) and self._is_above(session))
+
+    @property
+    def is_alone(self) -> bool:
+        """The harness that runs an agent may start lines of its own, with no name on them."""
+        return all(map(self._is_above, self.others_here))
+
+    def _is_above(self, session: str) -> bool:
+        process = sessions.process_of(session)
+        return bool(process and process[0] in self._processes_above)
+
+    @cached_property
+    def _processes_above(self) -> set[int]:
+        return {os.getpid(), os.getppid(), *(one.pid for one in processes.ancestors())}
+
+    @cached_property
+    def blames(self) -> Blames:
+        return Blames(self.repository, self.policy)
+
+    def author_of_commit(self, oid: str) -> Author:
+        return self._committers.of_commit(oid)
+
+    @cached_property
+    def _committers(self) -> Writers:
+        return Writers(self.repository, self.policy, [one.top for one in self.repository.worktrees()])
+
+    @cached_property
+    def claims(self) -> dict[str, Claim]:
+        """Those of live sessions. A claim on a file ends when a change to it is committed."""
+        rows = connect().rows("SELECT * FROM claims WHERE worktree = ? ORDER BY name", self.repository.top)
+        rows = [row for row in rows if row["session"] in self.active]
+        committed = self.repository.git.resolve_many([f"HEAD:{row['name']}" for row in rows])
+        return {
+            row["name"]: Claim(row["name"], row["session"], row["at"], row["giver"])
+            for row, oid in zip(rows, committed, strict=True)
+            if row["committed"] in (None, oid)
+        }
+
+    def claim_on(self, name: str) -> Claim | None:
+        return next((self.claims[place] for place in enclosing(name) if place in self.claims), None)
+
+    @cached_property
+    def _releases(self) -> dict[tuple[str, str], float]:
+        rows = connect().rows("SELECT * FROM releases WHERE worktree = ?", self.repository.top)
+        return {(row["session"], row["name"]): row["at"] for row in rows}
+
+    def holder(self, name: str, author: Author) -> str | None:
+        """The live session that holds a piece of work, claims apart. A subagent leaves its work to its parent."""
+        if author.kind != SESSION:
+            return None
+        for session in (author.session, *sessions.ancestors(author.session)):
+            if any(author.at <= self._releases.get((session, place), 0) for place in enclosing(name)):
+                return None
+            if session in self.active:
+                return session
+        return None
+
+    def against(self, name: str, author: Author) -> str | None:
+        """The other session that holds a piece of work, if one does. A subagent may carry on from an ended one."""
+        if claim := self.claim_on(name) if name else None:
+            return None if self.is_own(claim.session) else claim.session
+        holder = self.holder(name, author)
+        inherited = holder != author.session and holder in sessions.ancestors(self.session)
+        return None if not holder or self.is_own(holder) or inherited else holder
+
+    def is_callers(self, name: str, author: Author) -> bool:
+        """Whether the session wrote it, or a subagent of its that has ended did, or it has claimed the file."""
+        if claim := self.claim_on(name) if name else None:
+            return self.is_own(claim.session)
+        return author.kind == SESSION and self.is_own(self.holder(name, author) or author.session)
+
+    def was_handed_down(self, author: Author) -> bool:
+        """What a parent wrote before it started a subagent is that subagent's to work on."""
+        return author.session in sessions.ancestors(self.session) and author.at < self._started
+
+    @cached_property
+    def _started(self) -> float:
+        return float(connect().value("SELECT started FROM sessions WHERE id = ?", self.session) or "inf")

@@ -1,0 +1,77 @@
+"""A write by the shell cannot be refused. Where one has changed held work, tell both sessions."""
+
+from typing import Any
+
+from safeexec import events, wording
+from safeexec.ownership import describe
+from safeexec.ownership.holds import Holds
+from safeexec.policy.compiled import Policy
+from safeexec.policy.verdicts import refuses
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.store.database import connect
+from safeexec.worktree import hunks
+from safeexec.worktree.diff import lines_of
+from safeexec.worktree.files import TICK, read_content
+from safeexec.worktree.repository import Repository
+
+_EVENT = "work.overwritten"
+_MOST_NAMES = 10
+
+
+def tell_of_overwrites(
+    line: dict[str, Any], checkpoint: Snapshot, repository: Repository, policy: Policy, names: list[str]
+) -> None:
+    """The writer needs no telling where a step or a verb of its line was judged, and allowed to do it."""
+    if not refuses(policy.effects["foreign"]):
+        return
+    holds, by_holder = Holds(repository, policy, line["session"]), dict[str, list[str]]()
+    names = [name for name in dict.fromkeys(names) if holds.claim_on(name) or _lost_new_lines(checkpoint, holds, name)]
+    holds.blames.prepare(names)
+    for name in names:
+        for holder in _overwritten(holds, checkpoint, name):
+            by_holder.setdefault(holder, []).append(repository.path(name))
+    on_purpose = connect().value(
+        "SELECT 1 FROM steps WHERE line = ?1 AND effect = 'foreign' AND message IS NULL"
+        " UNION SELECT 1 FROM lines WHERE n > ?2 AND parent = ?1 AND kind = 'handoff'",
+        *(line["id"], line["n"]),
+    )
+    for holder, paths in by_holder.items():
+        shown = [describe.path(path, line["cwd"]) for path in paths[:_MOST_NAMES]]
+        files = wording.printable(", ".join(shown)) + f" and {len(paths) - len(shown):,} more" * (
+            paths != paths[:_MOST_NAMES]
+        )
+        undo, key = ["safeexec", "undo", line["id"]], f"{line['id']} {repository.top} {holder}"
+        text = f"{describe.session(holds.session)} changed work that you hold in {files}. To put back what was there: "
+        events.post(holder, _EVENT, key, text + wording.command(undo + paths[:_MOST_NAMES]))
+        if not on_purpose:
+            text = f"this line changed work that {describe.session(holder)} holds in {files}. To take that back: "
+            events.post(holds.session, _EVENT, key, text + wording.command(undo + shown))
+
+
+def _lost_new_lines(checkpoint: Snapshot, holds: Holds, name: str) -> bool:
+    """Whether any uncommitted line is gone. Most lines only add or change committed ones, and need no history."""
+    if not (entry := checkpoint.manifest.files.get(name)):
+        return False
+    now = read_content(checkpoint.path(name), hunks.MOST_BYTES) or b""
+    gone = lines_of(checkpoint.manifest.store.get(entry.oid)) - lines_of(now)
+    return bool(gone and gone - lines_of(holds.blames.blob(f"HEAD:{name}") or b""))
+
+
+def _overwritten(holds: Holds, checkpoint: Snapshot, name: str) -> set[str]:
+    """Who held what the session has changed in a file since the checkpoint. New spacing is no change."""
+    now, entry = holds.blames.of(name), checkpoint.manifest.files.get(name)
+    if now.latest.session != holds.session or now.latest.at < checkpoint.at - TICK:
+        return set()
+    before = holds.blames.seen(name, entry.oid) if entry else None
+    edits = hunks.loosely_between(before.lines if before else now.base, now.lines)
+    if claim := holds.claim_on(name):
+        return {claim.session} if edits and not holds.is_own(claim.session) else set()
+    if not before:
+        return set()
+    # A line that is found elsewhere in the file has only moved.
+    still_there = {line.strip() for line in now.lines}
+    gone = [
+        at for edit in edits for at in edit.old if at in before.added and before.lines[at].strip() not in still_there
+    ]
+    authors = {before.added[at] for at in gone if not holds.was_handed_down(before.added[at])}
+    return {holder for author in authors if (holder := holds.against(name, author))}

@@ -1,0 +1,114 @@
+"""Which sessions are live in a worktree, and the markers that tell the shims so. On the start-up path."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from safeexec.policy.compiled import Policy
+from safeexec.store.database import connect
+from safeexec.store.log import is_running
+from safeexec.system import caller, paths, processes
+from safeexec.worktree.repository import Repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.store.database import Row
+
+_ROWS = "SELECT presence.* FROM presence LEFT JOIN sessions ON id = session WHERE ended IS NULL AND "
+
+
+def idle_seconds(policy: Policy) -> float:
+    return 60 * policy.sessions["idle_minutes"]
+
+
+def arrive(session: str, repository: Repository, policy: Policy) -> None:
+    """Call before a line may write to a worktree. From then on every line's shims know whether it is shared."""
+    database, now = connect(), time.time()
+    if not database.value("SELECT 1 FROM presence WHERE session = ? AND worktree = ?", session, repository.top):
+        values = (session, repository.top, repository.common_dir, now, now)
+        database.run("INSERT OR IGNORE INTO presence VALUES (?, ?, ?, ?, ?)", *values)
+    if _stale_markers(session, repository, policy):
+        # One at a time, or a session that found itself alone could remove the marker of one that has just come.
+        with database:
+            for place in _stale_markers(session, repository, policy):
+                _flip_marker(place)
+
+
+def _stale_markers(session: str, repository: Repository, policy: Policy) -> list[str]:
+    others = live(repository, policy, but=session)
+    # Linked worktrees share their stashes.
+    shared = {
+        repository.top: any(row["worktree"] == repository.top for row in others),
+        repository.common_dir: bool(others),
+    }
+    return [place for place, wanted in shared.items() if wanted != os.path.exists(paths.shared_marker(place))]
+
+
+def _flip_marker(place: str) -> None:
+    marker = paths.shared_marker(place)
+    if os.path.exists(marker):
+        os.unlink(marker)
+    else:
+        paths.make_folder(os.path.dirname(marker))
+        paths.write_atomically(marker, os.fsencode(f"{place}\n"))
+
+
+def has_company(session: str, repository: Repository, policy: Policy) -> bool:
+    return any(row["worktree"] == repository.top for row in live(repository, policy, but=session))
+
+
+def live(repository: Repository, policy: Policy, but: str = "") -> list[Row]:
+    """The rows of `presence`, in all of a repository's worktrees, of sessions that have not ended or gone idle."""
+    database, since = connect(), time.time() - idle_seconds(policy)
+    here = f"{_ROWS} presence.repository = ? AND session != ?"
+    found = [row for row in database.rows(f"{here} AND active > ?", repository.common_dir, but, since) if _exists(row)]
+    awake = {row["session"] for row in found} | {but}
+    # A parent that waits for its subagent is not idle.
+    busy = {*_running(since, but), *(parent for one in awake for parent in ancestors(one))}
+    for session in {*busy, *(parent for one in busy for parent in ancestors(one))} - awake:
+        found += database.rows(f"{here} AND session = ?", repository.common_dir, but, session)
+    return found
+
+
+def _running(since: float, but: str) -> list[str]:
+    """A shell that is merely open, or a line whose closing hook never came, does not keep a session live."""
+    found = []
+    sql = "SELECT id, session, started, ended, pid, context, verdict FROM lines INDEXED BY lines_open"
+    for line in connect().rows(f"{sql} WHERE ended IS NULL AND session != ?", but):
+        context = caller.decode_context(line["context"] or "")
+        in_use = line["started"] > since or (line["pid"] and context and not context.persistent)
+        if in_use and line["verdict"] not in ("block", "forbid") and is_running(line):
+            found.append(line["session"])
+    return found
+
+
+def _exists(row: Row) -> bool:
+    if not is_gone(row["session"]):
+        return True
+    connect().run("UPDATE presence SET active = 0 WHERE session = ?", row["session"])
+    return False
+
+
+def ancestors(session: str) -> list[str]:
+    """Its parent first."""
+    return [session[:at] for at in range(len(session) - 1, 0, -1) if session[at] == "/"]
+
+
+def process_of(session: str) -> tuple[int, str] | None:
+    """The pid and start time of a session that only its calling process names."""
+    word, _, rest = session.partition("-")
+    pid, _, started = rest.partition("-")
+    is_process = word == "pid" and pid.isascii() and pid.isdigit() and len(pid) < 10 and (started or "0").isdigit()
+    return (int(pid), started) if is_process else None
+
+
+def is_gone(session: str) -> bool:
+    """Whether a process names the session, and has exited."""
+    if not (process := process_of(session)):
+        return False
+    pid, started = process
+    if not processes.exists(pid):
+        return True
+    found = processes.process(pid) if started else None
+    return bool(found and (found.state == "Z" or str(found.started) != started))

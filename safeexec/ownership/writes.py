@@ -1,0 +1,84 @@
+"""At a line's close, note the files that it wrote. On the start-up path: a lone session's line starts no git here."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from safeexec.errors import GitError
+from safeexec.policy.compiled import Policy
+from safeexec.snapshots import catalog
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.objects import Store
+from safeexec.store.database import connect
+from safeexec.system import paths
+from safeexec.worktree.files import changed_since, holds_content, look, read_content
+from safeexec.worktree.named_files import Naming
+from safeexec.worktree.repository import Repository
+from safeexec.worktree.scan import IGNORED, Scan
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.store.database import Row
+
+_MOST_FILES = 200
+_MOST_BYTES = 1_000_000
+
+
+def note_writes(line: Row, policy: Policy) -> None:
+    """Checkpoints tell the rest, and are enough unless something else changes the same file before the next line."""
+    for checkpoint in catalog.of_line(line["id"]):
+        if checkpoint.kind == catalog.CHECKPOINT:
+            if os.path.exists(paths.shared_marker(checkpoint.worktree)):
+                _note_all(line, checkpoint, policy)
+            else:
+                _note(checkpoint, _named(line, checkpoint))
+
+
+def _note_all(line: Row, checkpoint: Snapshot, policy: Policy) -> None:
+    repository = Repository(checkpoint.worktree, checkpoint.manifest.git_dir)
+    try:
+        changes = Scan(repository, policy.files["disposable"]).changes
+        written = _note(checkpoint, [name for name, change in changes.items() if change.origin != IGNORED])
+        saved = checkpoint.manifest.files
+        earlier = [
+            n for n in saved if saved[n].origin != IGNORED and changed_since(look(checkpoint.path(n)), checkpoint.at)
+        ]
+        has_claims = written and connect().value("SELECT 1 FROM claims WHERE worktree = ?", repository.top)
+        if line["kind"] != "edit" and (earlier or has_claims):
+            from safeexec.ownership.overwrites import tell_of_overwrites
+
+            tell_of_overwrites(line, checkpoint, repository, policy, [*earlier, *written][:_MOST_FILES])
+    except GitError:
+        pass  # The line has broken or removed the repository.
+
+
+def _named(line: Row, checkpoint: Snapshot) -> list[str]:
+    top = checkpoint.worktree
+    places = Naming(line["command"], line["cwd"]).places()
+    return [place[len(top) + 1 :] for place in places if place.startswith(f"{top}/") and os.path.isfile(place)]
+
+
+def _note(checkpoint: Snapshot, names: list[str]) -> list[str]:
+    """Returns those that the line may have written or deleted."""
+    store, now = Store(checkpoint.manifest.store.object_format), time.time()
+    deleted = set(checkpoint.manifest.deleted)
+    found: list[tuple[str, str, float]] = []
+    for name in names:
+        path = checkpoint.path(name)
+        info = look(path)
+        if not info and name not in deleted:
+            found.append((name, "", 0))
+        elif info and holds_content(info) and changed_since(info, checkpoint.at):
+            data = read_content(path, _MOST_BYTES)
+            found += [] if data is None else [(name, store.put(data), info.st_ctime)]
+        if len(found) == _MOST_FILES:
+            break
+    if not found:
+        return []
+    with connect() as database:
+        for name, oid, changed in found:
+            values = (checkpoint.n, checkpoint.worktree, name, now, oid, changed)
+            database.run("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?)", *values)
+        catalog.set_counter(catalog.STORE_BYTES, catalog.counter(catalog.STORE_BYTES) + store.bytes_added)
+    return [name for name, _, _ in found]

@@ -1,0 +1,121 @@
+"""A step to be judged, and what it would do."""
+
+from safeexec.errors import StateError
+from safeexec.light import Callable, cached_property, dataclass, field
+from safeexec.policy.compiled import Policy, load_policy
+from safeexec.snapshots import catalog
+from safeexec.store.database import connect
+from safeexec.system.caller import LineContext
+from safeexec.worktree.files import TICK, born
+from safeexec.worktree.repository import Repository, find_repository
+from safeexec.worktree.scan import Scan
+from safeexec.worktree.workspace import Workspace
+
+REVERT, REVERT_FILE, CLEAN, ABORT = "revert", "revert-file", "clean", "abort"
+DELETE, DELETE_REPO, DELETE_OUTSIDE = "delete", "delete-repo", "delete-outside"
+DROP_HISTORY, REWRITE_REMOTE, OVERWRITE_REMOTE = "drop-history", "rewrite-remote", "overwrite-remote"
+# Not a key of the policy's `effects`: it is always blocked.
+PROTECTED = "protected"
+# In a plan, in place of a blob id: nothing, or something that we cannot name.
+GONE, OTHER = "", "?"
+
+
+@dataclass
+class Step:
+    """`read_input` gives the bytes of a file that the step would read ("-" is stdin), or None if they cannot be had."""
+
+    program: str
+    args: list[str]
+    cwd: str
+    env: dict[str, str]
+    line: LineContext
+    policy: Policy
+    read_input: Callable[[str], bytes | None]
+    scans: dict[str, Scan] = field(default_factory=dict)
+
+    @property
+    def argv(self) -> list[str]:
+        return [self.program, *self.args]
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.line)
+
+    def policies(self) -> list[Policy]:
+        """The line's, and that of the repository that the step runs in."""
+        here = find_repository(self.cwd) if self.cwd else None
+        if here and here.top != self.line.worktree:
+            return [self.policy, load_policy(here.top, here.common_dir)]
+        return [self.policy]
+
+    def scan(self, repository: Repository) -> Scan:
+        if repository.top not in self.scans:
+            self.scans[repository.top] = Scan(repository, self.policy.files["disposable"])
+        return self.scans[repository.top]
+
+    def checkpoint(self, repository: Repository) -> catalog.Snapshot | None:
+        """The one that this step's line took of that worktree."""
+        try:
+            return catalog.checkpoint_of(self.line.id, repository.top) if self.line.id else None
+        except StateError:
+            return None
+
+    def made_by_session(self, path: str) -> bool:
+        """Whether the file was created while this line, or an earlier one of its session, was running."""
+        birth = born(path) + TICK
+        return birth >= self.line.started or any(start <= birth <= end + TICK for start, end in self._earlier_lines)
+
+    @cached_property
+    def _earlier_lines(self) -> list[tuple[float, float]]:
+        sql = (
+            "SELECT started, ended FROM lines WHERE session = ? AND NOT read_only AND NOT killed AND ended"
+            " ORDER BY started DESC LIMIT 1000"
+        )
+        try:
+            return [(row["started"], row["ended"]) for row in connect().rows(sql, self.line.session)]
+        except StateError:
+            return []
+
+
+@dataclass
+class Plan:
+    """What a step would write in one repository, whether or not that loses anything.
+
+    `files` and `index` map a path to the blob that it would hold; a folder stands for all that is in it, and ""
+    for the whole worktree. `refs` maps a ref to its commit before and after. `asks`: a person picks the pieces.
+    `destroys`: the repository's objects go too.
+    """
+
+    effect: str
+    repository: Repository
+    files: dict[str, str] = field(default_factory=dict)
+    index: dict[str, str] = field(default_factory=dict)
+    refs: dict[str, tuple[str, str]] = field(default_factory=dict)
+    asks: bool = False
+    destroys: bool = False
+
+
+@dataclass
+class Risk:
+    """What one effect of a step would lose: paths whose file or staged version is at risk, and refs with their commits.
+
+    `kept` are the commits that would survive. `place` is a folder outside any repository, or a remote.
+    `advice` are ways forward, each a purpose and a command. With no `effect`, the files are only probes.
+    `forbidden` says why `place` may never be removed.
+    `protected` are files that the policy protects, and `cause` is the effect that would reach them.
+    """
+
+    effect: str
+    repository: Repository | None
+    files: list[str] = field(default_factory=list)
+    staged: list[str] = field(default_factory=list)
+    refs: dict[str, str] = field(default_factory=dict)
+    kept: list[str] = field(default_factory=list)
+    place: str = ""
+    unlisted: list[str] = field(default_factory=list)
+    advice: list[tuple[str, list[str]]] = field(default_factory=list)
+    asks: bool = False
+    destroys: bool = False
+    forbidden: str = ""
+    protected: list[str] = field(default_factory=list)
+    cause: str = ""

@@ -1,0 +1,190 @@
+"""One run of git: its global options, its verb behind any aliases, and the repository that it would work in."""
+
+import os
+
+from safeexec.light import cached_property
+from safeexec.programs.base import Step
+from safeexec.shell.argv import Options, parse
+from safeexec.system.git import Git, inherited_env, split_nul
+from safeexec.wording import quote
+from safeexec.worktree.repository import Repository
+
+_GLOBALS_WITH_VALUE = (
+    "-C",
+    "-c",
+    "--git-dir",
+    "--work-tree",
+    "--namespace",
+    "--config-env",
+    "--super-prefix",
+    "--attr-source",
+)
+_GLOBALS_THAT_END_IT = ("-h", "--help", "-v", "--version", "--exec-path", "--html-path", "--man-path", "--info-path")
+_MOST_ALIASES = 10
+_HAS_ALIAS_SUBSECTIONS = [2, 54]
+PATHSPEC_OPTIONS = "pathspec-from-file= pathspec-file-nul"
+
+
+class WouldFail(Exception):
+    """git would stop with an error of its own before it changed anything."""
+
+
+class GitCall:
+    """`shell_alias` is the text of a `!` alias, if that is what `verb` names, and `alias_key` is its setting."""
+
+    def __init__(self, step: Step, built_in: frozenset[str]) -> None:
+        self.step = step
+        self.globals: list[str] = []
+        self.shell_alias = self.alias_key = ""
+        self.verb, self.args = self._split(step.args)
+        for _ in range(_MOST_ALIASES):
+            if not self.verb or self.verb in built_in or not self._expand_alias():
+                break
+
+    def _split(self, words: list[str]) -> tuple[str, list[str]]:
+        while words and words[0].startswith("-"):
+            if words[0] in _GLOBALS_THAT_END_IT:
+                return "", []
+            length = 2 if words[0] in _GLOBALS_WITH_VALUE else 1
+            self.globals, words = self.globals + words[:length], words[length:]
+        return (words[0], words[1:]) if words else ("", [])
+
+    def _expand_alias(self) -> bool:
+        self.alias_key, alias = self._find_alias()
+        # git prefers a command of its own, or a git-NAME program, to an alias, unless that command is deprecated.
+        if not alias or (self.verb_exists() and self.verb not in self.git.value("--list-cmds=deprecated").split()):
+            return False
+        if alias.startswith("!"):
+            self.shell_alias = alias[1:]
+            return False
+        import shlex
+
+        try:
+            self.verb, self.args = self._split([*shlex.split(alias), *self.args])
+        except ValueError:
+            self.verb = ""
+        return True
+
+    def _find_alias(self) -> tuple[str, str]:
+        """The last setting that defines the verb, and its text. Only `alias.NAME.command` minds the name's case."""
+        plain, newer = f"alias.{self.verb}".lower(), (f"alias.{self.verb}.command", f"alias..{self.verb.lower()}")
+        for row in reversed(split_nul(self.git.attempt("config", "-z", "--get-regexp", r"^alias\.").out)):
+            key, _, text = row.partition("\n")
+            if key.lower() == plain or (key in newer and self._version() >= _HAS_ALIAS_SUBSECTIONS):
+                return key, text
+        return "", ""
+
+    def _version(self) -> list[int]:
+        numbers = self.git.value("version").removeprefix("git version ").split(".")[:2]
+        return [int(number) for number in numbers if number.isdigit()]
+
+    def verb_exists(self) -> bool:
+        return self.verb in self.git.value("--list-cmds=main,others").split()
+
+    @property
+    def git(self) -> Git:
+        """git as the step would run it, so that its paths, pathspecs and settings mean the same."""
+        return Git(["-C", self.step.cwd or ".", *self.globals, "--no-pager"], inherited_env(self.step.env))
+
+    @cached_property
+    def _location(self) -> tuple[Repository, str] | None:
+        result = self.git.attempt("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
+        git_dir, top, prefix, *_ = [*result.text.split("\n"), "", ""]
+        if not git_dir or (top and not os.path.isdir(top)):
+            return None
+        return Repository(os.path.realpath(top) if top else "", os.path.realpath(git_dir)), prefix
+
+    @property
+    def repository(self) -> Repository:
+        if not self._location:
+            raise WouldFail
+        return self._location[0]
+
+    @property
+    def worktree(self) -> Repository:
+        if not self.repository.top:
+            raise WouldFail
+        return self.repository
+
+    @property
+    def prefix(self) -> str:
+        return self._location[1] if self._location else ""
+
+    def name_of(self, word: str) -> str:
+        """A path that the step was given, from the top of the worktree. "" is the top itself."""
+        top = self.worktree.top
+        name = os.path.relpath(os.path.join(top, self.prefix, word), top)
+        return "" if name == "." else name
+
+    def options(self, spec: str, args: list[str] | None = None, stop_at_operand: bool = False) -> Options:
+        options = parse(f"{spec} h|help", self.args if args is None else args, stop_at_operand)
+        if options.invalid or options.on("help") or not all(map(self._git_knows, options.unknown)):
+            raise WouldFail
+        return options
+
+    def _git_knows(self, option: str) -> bool:
+        """An option that we do not know is a slip, or is newer than our tables. The usage text says which."""
+        usage = self.git.attempt(self.verb, "--help-all")
+        text = os.fsdecode(usage.out + usage.err).replace("[no-]", "")
+        return option.replace("--no-", "--", 1) in text if option.startswith("--") else f" {option}" in text
+
+    def enabled(self, key: str, default: bool = False) -> bool:
+        return (self.git.value("config", "--type=bool", "--get", key) or str(default).lower()) == "true"
+
+    def recurses(self, options: Options) -> bool:
+        if not os.path.exists(self.worktree.path(".gitmodules")):
+            return False
+        wanted = options.setting("recurse-submodules", self.enabled("submodule.recurse"))
+        return wanted and options.value("recurse-submodules") not in ("no", "false", "off", "0")
+
+    def tree(self, revision: str) -> str:
+        """The tree that a revision names, or "". `-` and `A...B` mean what they do to checkout."""
+        oid = self.object(revision)
+        return oid and self.git.resolve(f"{oid}^{{tree}}")
+
+    def commit(self, revision: str) -> str:
+        oid = self.object(revision)
+        return oid and self.git.resolve(f"{oid}^{{commit}}")
+
+    def object(self, revision: str) -> str:
+        left, dots, right = revision.partition("...")
+        if dots and (base := self.git.value("merge-base", "--end-of-options", left or "HEAD", right or "HEAD")):
+            return base
+        return self.git.resolve("@{-1}" if revision == "-" else revision)
+
+    def pathspecs(self, options: Options, operands: list[str]) -> list[str]:
+        source = options.value("pathspec-from-file")
+        if source is None:
+            return operands
+        if operands:
+            raise WouldFail
+        return self.listed(source, nul=options.on("pathspec-file-nul"))
+
+    def listed(self, source: str, nul: bool) -> list[str]:
+        """The paths in a file or on stdin. If they cannot be read without taking them from git, it could be any."""
+        is_special = source == "-" or os.path.isabs(source)
+        data = self.step.read_input(source if is_special else self.worktree.path(self.prefix + source))
+        if data is None:
+            return [":/"]
+        rows = data.split(b"\0") if nul else [row.removesuffix(b"\r") for row in data.split(b"\n")]
+        return [os.fsdecode(row) if nul else unquote(row) for row in rows if row]
+
+
+def unquote(text: bytes) -> str:
+    """A path as git quotes it."""
+    if text.startswith(b'"') and text.endswith(b'"'):
+        text = text[1:-1].decode("unicode_escape", "replace").encode("latin-1", "replace")
+    return os.fsdecode(text)
+
+
+def with_shims_in_children(call: GitCall, shims: str) -> list[str]:
+    """git's arguments, for a `!` alias and for `submodule foreach`. Any other call is left as it is."""
+    lead = f'PATH={quote(shims)}:"$PATH"; '
+    if call.shell_alias:
+        return [*call.globals, "-c", f"{call.alias_key}=!{lead}{call.shell_alias}", call.verb, *call.args]
+    words = [at for at, word in enumerate(call.args) if not word.startswith("-")]
+    if call.verb != "submodule" or len(words) < 2 or call.args[words[0]] != "foreach":
+        return call.step.args
+    args = list(call.args)
+    args[words[1]] = lead + args[words[1]]
+    return [*call.globals, call.verb, *args]

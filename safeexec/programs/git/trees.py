@@ -1,0 +1,125 @@
+"""The three ways in which git moves a whole worktree to another tree, as plans."""
+
+import os
+
+from safeexec.programs.base import CLEAN, DROP_HISTORY, Plan, Step
+from safeexec.programs.git.argv import WouldFail
+from safeexec.system.git import Git
+from safeexec.worktree.commits import Difference, parse_raw
+from safeexec.worktree.files import is_folder, parents
+from safeexec.worktree.refs import detached_head
+from safeexec.worktree.repository import Repository, repository_at
+from safeexec.worktree.scan import GITLINK, IGNORED, TRACKED, UNTRACKED, Change
+
+_RAW = ("--raw", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
+
+
+def empty_tree(git: Git) -> str:
+    return git.run("hash-object", "-t", "tree", "--stdin").text
+
+
+def against_index(git: Git, tree: str, pathspecs: list[str] | None = None) -> list[Difference]:
+    """Where the index (`new`) differs from a tree (`old`)."""
+    result = git.attempt("diff-index", "--cached", *_RAW, tree, "--", *(pathspecs or ()))
+    if result.status and pathspecs:
+        raise WouldFail
+    return parse_raw(result.out)
+
+
+def _differing(repository: Repository, tree: str) -> dict[str, str]:
+    return {
+        row.name: row.old for row in against_index(repository.git, tree) if GITLINK not in (row.old_mode, row.new_mode)
+    }
+
+
+def forced(step: Step, repository: Repository, tree: str, effect: str, recurse: bool = False) -> list[Plan]:
+    """As `reset --hard`: every tracked path, and whatever is in the way, becomes what the tree has."""
+    scan = step.scan(repository)
+    differing = _differing(repository, tree)
+    # Even by force, git will not replace the index entry of an edited file that it was told to assume unchanged.
+    for name in (name for name in differing.keys() & scan.changes.keys() if scan.changes[name].hidden):
+        if not scan.changes[name].skip_worktree and _differs_from_index(repository, name, scan.changes[name]):
+            raise WouldFail
+    wanted = {name: change.index for name, change in scan.changes.items() if change.index} | differing
+    files = {
+        name: oid for name, oid in wanted.items() if not (name in scan.changes and scan.changes[name].skip_worktree)
+    }
+    plans = [Plan(effect, repository, spare_folders(repository, files), wanted)]
+    for name in scan.nested if recurse else ():
+        plans += into_submodule(step, repository, name, repository.git.resolve(f"{tree}:{name}"), effect)
+    return plans
+
+
+def _differs_from_index(repository: Repository, name: str, change: Change) -> bool:
+    return repository.git.value("hash-object", "--", name) not in ("", change.index)
+
+
+def spare_folders(repository: Repository, files: dict[str, str]) -> dict[str, str]:
+    """git only unlinks a path that the tree lacks, so a folder that has taken its place stays."""
+    return {name: oid for name, oid in files.items() if oid or not is_folder(repository.path(name))}
+
+
+def into_submodule(step: Step, repository: Repository, name: str, commit: str, effect: str) -> list[Plan]:
+    submodule = repository_at(repository.path(name))
+    if not submodule or not commit:
+        return []
+    # A commit that has yet to be fetched would replace the changes just as HEAD would.
+    tree = (
+        submodule.git.resolve(f"{commit}^{{tree}}") or submodule.git.resolve("HEAD^{tree}") or empty_tree(submodule.git)
+    )
+    return [*forced(step, submodule, tree, effect, recurse=True), *leaving_head(submodule, commit)]
+
+
+def leaving_head(repository: Repository, commit: str) -> list[Plan]:
+    head = detached_head(repository)
+    return [Plan(DROP_HISTORY, repository, refs={"HEAD": (head, commit)})] if head and head != commit else []
+
+
+def merged(step: Step, repository: Repository, tree: str, effect: str) -> list[Plan]:
+    """As `reset --merge`: staged changes and conflicts go, and git stops at an unstaged change in the way."""
+    changes = step.scan(repository).changes
+    wanted = _differing(repository, tree)
+    for name in wanted.keys() & changes.keys():
+        if (
+            changes[name].origin in (TRACKED, UNTRACKED)
+            and changes[name].edited
+            and os.path.lexists(repository.path(name))
+        ):
+            raise WouldFail
+    return [Plan(effect, repository, spare_folders(repository, wanted), wanted)]
+
+
+def switched(step: Step, repository: Repository, start: str, tree: str, carries_changes: bool = False) -> list[Plan]:
+    """As a plain `checkout BRANCH`: git protects every change in the way, except ignored files."""
+    rows = parse_raw(repository.git.run("diff-tree", "-r", *_RAW, start or empty_tree(repository.git), tree).out)
+    added = {
+        row.name: row.new
+        for row in rows
+        if row.new and row.new_mode != GITLINK and (not row.old or row.old_mode == GITLINK)
+    }
+    spots = {spot for name in added for spot in (name, *parents(name))}
+    if not any(os.path.lexists(repository.path(name)) for name in added) and not any(
+        os.path.isfile(repository.path(spot)) for spot in spots
+    ):
+        return []
+    changes = step.scan(repository).changes
+    # A merge of local changes needs an index with nothing staged.
+    carries_changes &= not any(one.staged or (one.in_index and not one.index) for one in changes.values())
+    for row in rows:
+        change = changes.get(row.name)
+        if not change or change.origin == IGNORED or (change.origin == TRACKED and change.index == row.new):
+            continue
+        if change.origin == UNTRACKED or not (
+            carries_changes or change.hidden or not os.path.lexists(repository.path(row.name))
+        ):
+            raise WouldFail
+    for name, change in changes.items():
+        if change.origin == UNTRACKED and (name in spots or not added.keys().isdisjoint(parents(name))):
+            raise WouldFail
+    return [
+        Plan(
+            CLEAN,
+            repository,
+            {name: oid for name, oid in added.items() if name not in changes or changes[name].origin == IGNORED},
+        )
+    ]

@@ -1,0 +1,87 @@
+"""Protected files that a step other than `rm` or a git revert would take away: `find -delete`, `mv`, `unlink`."""
+
+import os
+import subprocess
+from contextlib import suppress
+
+from safeexec.programs import rm
+from safeexec.programs.base import Risk, Step
+from safeexec.programs.git.argv import GitCall, WouldFail
+from safeexec.programs.risk import risks_of
+from safeexec.shell.argv import parse
+from safeexec.system.run import find_programs
+from safeexec.worktree.files import is_folder, is_within, look, real_location
+from safeexec.worktree.gitignore import Patterns
+
+_MV_OPTIONS = (
+    "f|force i|interactive n|no-clobber|dry-run v|verbose k u update? b backup? S|suffix= t|target-directory="
+    " T|no-target-directory strip-trailing-slashes Z|context sparse h help version"
+)
+_SHRED_OPTIONS = "f|force n|iterations= random-source= s|size= u remove? v|verbose x|exact z|zero help version"
+# With one of these, find cannot be rehearsed.
+_FIND_ACTS = ("-exec", "-ok", "-fprint", "-fls", "-files0-from")
+_FIND_PRINTS = ("-print", "-print0", "-printf", "-ls")
+
+
+def other_removals(step: Step, git: GitCall | None) -> list[Risk]:
+    if step.program == "mv":
+        return _moved_away(step, step.args, step.cwd)
+    if git and git.verb == "mv":
+        with suppress(WouldFail):
+            return _moved_away(step, git.args, os.path.join(git.worktree.top, git.prefix))
+    if step.program in ("unlink", "shred"):
+        return _protected_among(step, _files(step, parse(_SHRED_OPTIONS, step.args).operands))
+    if step.program == "find" and "-delete" in step.args:
+        return _protected_among(step, _files(step, _found(step)))
+    return []
+
+
+def _files(step: Step, words: list[str]) -> list[str]:
+    paths = (real_location(word, step.cwd) for word in words if word)
+    return [path for path in paths if look(path) and not is_folder(path)]
+
+
+def _protected_among(step: Step, paths: list[str]) -> list[Risk]:
+    return [risk for risk in risks_of(step, rm.inside(step, paths)) if risk.protected] if paths else []
+
+
+def _found(step: Step) -> list[str]:
+    """Ask find itself. `-delete` implies `-depth`, and nothing else may print."""
+    programs = find_programs("find")
+    if not programs or any(word.startswith(_FIND_ACTS) for word in step.args):
+        return []
+    args, words = [], iter(step.args)
+    for word in words:
+        if word == "-printf":
+            next(words, "")
+        args += ["-depth", "-print0"] if word == "-delete" else ["-true"] if word in _FIND_PRINTS else [word]
+    done = subprocess.run(
+        [programs[0], *args], cwd=step.cwd or "/", stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    return os.fsdecode(done.stdout).split("\0")
+
+
+def _moved_away(step: Step, args: list[str], cwd: str) -> list[Risk]:
+    """A file that is still protected under its new name is only renamed."""
+    options = parse(_MV_OPTIONS, args)
+    if options.invalid or options.on("help", "version") or (step.program == "git" and options.on("no-clobber")):
+        return []
+    words = [word for word in [*options.operands, options.value("target-directory")] if word]
+    if len(words) < 2:
+        return []
+    target, inside = real_location(words[-1], cwd), os.path.realpath(os.path.join(cwd, words[-1]))
+    into = is_folder(inside) and not options.on("no-target-directory")
+    sources = [path for word in words[:-1] if look(path := real_location(word, cwd))]
+    moves = {path: f"{inside}/{os.path.basename(path)}" if into else target for path in sources}
+    risks = _protected_among(step, sources)
+    for risk in risks:
+        risk.protected = [name for name in risk.protected if not _stays_protected(step, risk, name, moves)]
+    return [risk for risk in risks if risk.protected]
+
+
+def _stays_protected(step: Step, risk: Risk, name: str, moves: dict[str, str]) -> bool:
+    assert risk.repository
+    path = risk.repository.path(name)
+    moved = next((new + path.removeprefix(old) for old, new in moves.items() if is_within(path, old)), path)
+    patterns = Patterns(step.policy.files["protected"])
+    return is_within(moved, risk.repository.top) and patterns.matches(risk.repository.name(moved))

@@ -1,0 +1,97 @@
+"""`rm`: what it would remove inside repositories, and outside them."""
+
+import os
+
+from safeexec.programs.base import DELETE, DELETE_OUTSIDE, Plan, Risk, Step
+from safeexec.programs.removal import removal
+from safeexec.shell.argv import parse
+from safeexec.system.paths import state_home
+from safeexec.worktree.files import is_folder, is_within, look, parents, real_location, real_path
+from safeexec.worktree.gitignore import Disposable
+from safeexec.worktree.repository import find_repository, is_git_dir
+
+_OPTIONS = (
+    "f|force i I interactive? one-file-system no-preserve-root preserve-root? r|R|recursive d|dir v|verbose"
+    " help version P W x"
+)
+_SYSTEM_FOLDERS = """
+/bin /boot /dev /etc /home /lib /lib32 /lib64 /media /mnt /opt /proc /root /run /sbin /srv /sys /tmp /usr /var
+/usr/bin /usr/include /usr/lib /usr/lib64 /usr/libexec /usr/local /usr/sbin /usr/share /var/lib /var/log /var/tmp
+/Applications /Library /System /Users /Volumes /private /private/etc /private/tmp /private/var /opt/homebrew
+""".split()  # noqa: SIM905
+_CACHES_IN_HOME = """
+.cache .npm .pnpm-store .yarn/berry/cache .bun/install/cache .cargo/registry .cargo/git .m2/repository .gradle/caches
+.ivy2/cache .nuget/packages go/pkg/mod .local/share/pnpm/store Library/Caches Library/Developer/Xcode/DerivedData
+""".split()  # noqa: SIM905
+_SYSTEM_CACHES = ("/var/cache", "/var/lib/apt/lists", "/dev/shm")
+_MOST_LISTED = 1000
+
+
+def targets(step: Step) -> list[str]:
+    """The absolute paths that rm would remove."""
+    options = parse(_OPTIONS, step.args)
+    if options.invalid or options.unknown or options.on("help", "version"):
+        return []
+    # rm itself refuses `.` and `..`, and a relative path means nothing once the directory is deleted.
+    words = [word for word in options.operands if word and os.path.basename(word.rstrip("/")) not in (".", "..")]
+    paths = [real_location(word, step.cwd) for word in words if step.cwd or os.path.isabs(word)]
+    return [path for path in dict.fromkeys(paths) if look(path) and (options.on("recursive") or not is_folder(path))]
+
+
+def forbidden(step: Step, paths: list[str]) -> list[Risk]:
+    system = {"/", *_SYSTEM_FOLDERS, *map(os.path.realpath, _SYSTEM_FOLDERS)}
+    state = real_path(state_home())
+    for path in paths:
+        if path in system or is_within(step.workspace.home, path):
+            return [Risk(DELETE_OUTSIDE, None, place=path, forbidden="is a home, root or system folder")]
+        if is_within(state, path) or is_within(path, state):
+            return [Risk(DELETE_OUTSIDE, None, place=path, forbidden="safeexec needs for its log and snapshots")]
+    return []
+
+
+def inside(step: Step, paths: list[str]) -> list[Plan]:
+    return removal(step, [path for path in paths if not _is_cache(step, path) or find_repository(path)], DELETE)
+
+
+def outside(step: Step, paths: list[str]) -> list[Risk]:
+    risks = []
+    for path in filter(is_folder, paths):
+        if step.workspace.is_temporary(path) or _is_cache(step, path) or find_repository(path):
+            continue
+        if older := _older_files(step, path):
+            risks.append(
+                Risk(DELETE_OUTSIDE, None, files=older, place=path, unlisted=[""] * (len(older) >= _MOST_LISTED))
+            )
+    return risks
+
+
+def _is_cache(step: Step, path: str) -> bool:
+    home = step.workspace.home
+    caches = [*_SYSTEM_CACHES, *(f"{home}/{name}" for name in _CACHES_IN_HOME)]
+    # Only a folder that is plainly a cache: a variable must not be a way round the guard.
+    if "cache" in os.path.basename(chosen := step.env.get("XDG_CACHE_HOME", "").rstrip("/")).lower():
+        caches.append(chosen)
+    tagged = any(os.path.exists(f"{folder}/CACHEDIR.TAG") for folder in parents(path) if not is_within(home, folder))
+    return tagged or any(is_within(path, os.path.realpath(cache)) for cache in caches)
+
+
+def _older_files(step: Step, folder: str) -> list[str]:
+    """Files that this session did not make, apart from disposable ones and those in repositories."""
+    top = os.path.dirname(folder)
+    disposable = Disposable(top, step.policy.files["disposable"])
+    found = []
+    for place, subfolders, files in os.walk(folder):
+        name = os.path.relpath(place, top)
+        if (
+            ".git" in (*subfolders, *files)
+            or ("HEAD" in files and is_git_dir(place))
+            or disposable.if_ignored(name, True)
+        ):
+            subfolders.clear()
+            continue
+        for file in files:
+            if not disposable.if_ignored(f"{name}/{file}") and not step.made_by_session(f"{place}/{file}"):
+                found.append(os.path.relpath(f"{place}/{file}", folder))
+            if len(found) >= _MOST_LISTED:
+                return found
+    return found

@@ -1,0 +1,156 @@
+"""Whether a line may hold a step that the policy names and that no shim would see. On the start-up path.
+
+These are rough tests of its words. They only decide whether the line is worth parsing.
+"""
+
+import os
+import stat
+
+from safeexec.policy.compiled import Policy, load_policy
+from safeexec.policy.named_programs import installed_programs
+from safeexec.policy.triggers import fires
+from safeexec.shell.lexer import is_exact, simple_commands
+from safeexec.system import paths
+from safeexec.worktree.repository import find_repository
+
+# After one of the first, or behind one of the second, PATH may no longer lead to the shims.
+PATH_SETTERS = frozenset(("source", ".", "eval", "nvm", "conda", "mamba", "micromamba"))
+HIDERS = frozenset(
+    """sudo doas env busybox npx pnpx bunx npm pnpm yarn bun uv uvx pipx poetry pipenv pdm hatch rye pixi bundle
+    composer direnv docker podman docker-compose corepack dotenv kubectl oc microk8s minikube k3s k0s""".split()  # noqa: SIM905
+)
+BUILTINS = frozenset(("kill", "echo", "printf", "test", "cd", "pwd", "export", "set", "unset", "umask", "ulimit"))
+_ALSO_RUN_COMMANDS, _RUNNING_VERBS = (
+    ("npm", "bun", "docker", "podman", "kubectl", "oc"),
+    frozenset(("exec", "x", "run")),
+)
+_BEFORE_A_COMMAND = (";", "{", "then", "else", "do", "-c", "-lc")
+_TO_WORDS = str.maketrans(dict.fromkeys(";&|()`\n", " ; ") | dict.fromkeys("<>", " ") | dict.fromkeys("'\"\\", ""))
+_SHELLS = ("bash", "sh", "dash", "zsh", "source", ".")
+_SEE_PATH = ("command", "type", "which", "whereis", "env", "printenv")
+_MOST_SCRIPTS, _MOST_LOOKS, _MOST_SCRIPT_BYTES = 8, 32, 64_000
+
+
+def hides_a_step(text: str, cwd: str, worktree: str, policy: Policy) -> bool:
+    words = _words(text)
+    return _mentions(words, policy, _hidden_from(words)) or any(
+        _mentions(words, other, hidden_from=0) for other in _other_policies(words, cwd, worktree)
+    )
+
+
+def hiding_scripts(text: str, cwd: str, policy: Policy) -> list[str]:
+    """The text of the shell scripts that the line runs and that may hide a step. One command is taken to be one row."""
+    found = []
+    words = _words(text)
+    hidden = _hidden_from(words) <= len(words)
+    for script in _scripts(words, cwd):
+        rows = [_words(row) for row in script.replace("\\\n", " ").split("\n") if not row.lstrip().startswith("#")]
+        hidden = hidden or any(_hidden_from(row) <= len(row) for row in rows)
+        if any(_mentions(row, policy, 0 if hidden else len(row)) for row in rows):
+            found.append(script)
+    return found
+
+
+def may_reach_a_shim(text: str, policy: Policy) -> bool:
+    """For a read-only line: whether it may run a step that the policy names, or asks what is on PATH."""
+    names = set(map(_name, _words(text)))
+    if "$'" in text or "PATH" in text or not names.isdisjoint(_SEE_PATH):
+        return True
+    return any(map(policy.needs_shim, names)) and any(_may_fire(argv, policy) for argv in simple_commands(text))
+
+
+def _may_fire(argv: list[str], policy: Policy) -> bool:
+    """A program among the arguments may be run by the first, as under xargs, with words that the line does not show."""
+    program, *others = map(_name, argv)
+    triggers = policy.triggers(program)
+    is_unclear = bool(triggers) and not all(map(is_exact, argv))
+    return is_unclear or fires(triggers, argv[1:]) or any(map(policy.needs_shim, others))
+
+
+def has_shim(word: str, args: list[str], policy: Policy) -> bool:
+    """Whether a command, called by this word, is sure to be judged as it runs."""
+    return _is_shimmed(word, policy) and fires(policy.triggers(word), args)
+
+
+def _words(text: str) -> list[str]:
+    """With `;` for whatever ends a command."""
+    return text.replace("\\\n", "").translate(_TO_WORDS).split()
+
+
+def _name(word: str) -> str:
+    """`./bin/tool`, `tool@2`, `tool==2` and `VARIABLE=tool` all name `tool`."""
+    return word.rpartition("/")[2].partition("==")[0].partition("@")[0].rpartition("=")[2]
+
+
+def _hidden_from(words: list[str]) -> int:
+    """The index of the first word that may be looked up on another PATH."""
+    for at, word in enumerate(words):
+        name, before = word.rpartition("/")[2], words[at - 1] if at else ";"
+        if name == ".":
+            hides = word == name and before in _BEFORE_A_COMMAND
+        elif name in _ALSO_RUN_COMMANDS:
+            hides = not _RUNNING_VERBS.isdisjoint(words)
+        else:
+            hides = name in PATH_SETTERS or name in HIDERS or word.startswith("PATH=")
+        if hides or (name.startswith(("python", "pypy")) and "-m" in words):
+            return at + 1
+    return len(words) + 1
+
+
+def _mentions(words: list[str], policy: Policy, hidden_from: int) -> bool:
+    hidden = set(words[hidden_from:])
+    named = [word for word in set(words) if policy.needs_shim(_name(word))]
+    names = {_name(word) for word in named if word in hidden or not _is_shimmed(word, policy)}
+    return any(fires(policy.triggers(name), words) for name in names)
+
+
+def _is_shimmed(word: str, policy: Policy) -> bool:
+    return word not in BUILTINS and word in installed_programs(policy)
+
+
+def _entered(words: list[str], cwd: str) -> list[str]:
+    folders = [words[at] for at in range(1, len(words)) if words[at - 1] in ("cd", "pushd", "-C")]
+    return [os.path.join(cwd, os.path.expanduser(folder)) for folder in folders[:_MOST_SCRIPTS]]
+
+
+def _other_policies(words: list[str], cwd: str, worktree: str) -> list[Policy]:
+    """The shims are those of the repository that the line starts in."""
+    entered = [find_repository(os.path.realpath(path)) for path in _entered(words, cwd) if cwd and os.path.isdir(path)]
+    others = [one for one in entered if one and one.top and one.top != worktree]
+    return [load_policy(one.top, one.common_dir) for one in others if os.path.lexists(paths.repository_policy(one.top))]
+
+
+def _scripts(words: list[str], cwd: str) -> list[str]:
+    """Those that the words name, and those that these name in turn."""
+    found: dict[str, str] = {}
+    folders, pending, looked = [cwd, *_entered(words, cwd)], _script_words(words), 0
+    while pending and len(found) < _MOST_SCRIPTS and looked < _MOST_LOOKS:
+        word, is_run_by_a_shell = pending.pop(0)
+        looked += 1
+        for path in (os.path.join(folder, word) for folder in folders):
+            if path not in found and (text := _read_script(path, is_run_by_a_shell)):
+                found[path] = text
+                pending += _script_words(_words(text))
+    return list(found.values())
+
+
+def _script_words(words: list[str]) -> list[tuple[str, bool]]:
+    marked = [
+        (word, word.endswith(".sh") or (at > 0 and words[at - 1] in _SHELLS and word != ";"))
+        for at, word in enumerate(words)
+    ]
+    return [(word, by_shell) for word, by_shell in dict.fromkeys(marked) if by_shell or "/" in word]
+
+
+def _read_script(path: str, is_run_by_a_shell: bool) -> str:
+    try:
+        info = os.stat(path)
+        can_run = is_run_by_a_shell or info.st_mode & 0o111
+        if not stat.S_ISREG(info.st_mode) or not can_run or info.st_size > _MOST_SCRIPT_BYTES:
+            return ""
+        with open(path, "rb") as file:
+            data = file.read()
+    except (OSError, ValueError):
+        return ""
+    is_shell = b"sh" in data.partition(b"\n")[0] if data.startswith(b"#!") else b"\0" not in data
+    return os.fsdecode(data) if is_shell else ""

@@ -1,0 +1,102 @@
+"""Approving, pausing and trusting are for a person: an agent must not be able to do them for itself."""
+
+import os
+import time
+
+from safeexec.errors import REFUSED, SafeexecError, StateError, UsageError
+from safeexec.policy.verdicts import FORBID
+from safeexec.proxy import ancestry
+from safeexec.store import log
+from safeexec.store.database import connect
+from safeexec.system import caller, paths, processes
+from safeexec.worktree.repository import Repository, find_repository
+
+
+class NotAPerson(SafeexecError):
+    status = REFUSED
+
+
+def require_person(verb: str) -> None:
+    if not _inside_a_line():
+        return
+    message = (
+        f"refused `safeexec {verb}`: it cannot be run from inside a guarded line. "
+        "Ask a person to run it in their own terminal."
+    )
+    # Its owner wants to know that an agent tried.
+    if (line := ancestry.enclosing_line()) and line.id:
+        step, cwd = f"safeexec {verb}", caller.working_folder()
+        try:
+            log.record_step(line.id, step, cwd, FORBID, message=f"safeexec: {message}", status=REFUSED, told=True)
+        except StateError:
+            pass
+    raise NotAPerson(message)
+
+
+def _inside_a_line() -> bool:
+    """A line counts if it shares either home with us. One that shares neither is a test suite's, and loses nothing."""
+    pids = [ancestor.pid for ancestor in processes.ancestors()]
+    environments = [dict(os.environ), *map(_environment, pids)]
+    contexts = [caller.decode_context(env.get(caller.LINE_VARIABLE, "")) for env in environments]
+    theirs = [paths.homes_in({"HOME": line.home, "SAFEEXEC_HOME": line.state_home}) for line in contexts if line]
+    theirs += [paths.homes_in(_environment(pid)) for pid in pids if _is_safeexec(pid)]
+    ours = {os.path.realpath(paths.state_home()), os.path.realpath(paths.config_home())}
+    shares_a_home = any(os.path.realpath(home) in ours for homes in theirs for home in homes)
+    return shares_a_home or ancestry.enclosing_line() is not None
+
+
+def _environment(pid: int) -> dict[str, str]:
+    return processes.environment_of(pid) or {}
+
+
+def _is_safeexec(pid: int) -> bool:
+    return any(word.endswith("/safeexec-python") for word in processes.argv_of(pid)[:6])
+
+
+def repository_here() -> Repository | None:
+    cwd = caller.working_folder()
+    return find_repository(cwd) if cwd else None
+
+
+def record_act(kind: str, command: str) -> str:
+    """Log what a person did, as a line of that kind. Returns its id."""
+    cwd, repository = caller.working_folder(), repository_here()
+    context = caller.new_context("", time.time(), repository.top if repository else "")
+    log.start_line(context, command, cwd, repository.common_dir if repository else "", kind, read_only=True)
+    log.end_line(context.id, 0)
+    return context.id
+
+
+LONGEST_HOURS = 24
+_PIECE = r"(\d+(?:\.\d+)?)\s*(d|h|m|s)(?:ays?|ours?|rs?|in(?:ute)?s?|ec(?:ond)?s?)?\s*"
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+def parse_duration(text: str) -> float:
+    """In seconds. `off` and `0` are none."""
+    import re
+
+    word = text.strip().lower()
+    if word in ("off", "0"):
+        return 0
+    if not word or re.sub(_PIECE, "", word):
+        raise UsageError(f"{text!r} is not a length of time. Write it as 30m, 1h or 1h30m, or `off` to end a pause")
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PIECE, word))
+    if seconds > LONGEST_HOURS * 3600:
+        raise UsageError(f'a pause lasts at most {LONGEST_HOURS}h. For a lasting change, set `profile = "relaxed"`')
+    return seconds
+
+
+def pause(seconds: float, typed: str) -> float:
+    """Takes the place of any earlier pause. Returns when it ends."""
+    ends = time.time() + seconds
+    connect().insert("pauses", line=record_act("pause", f"safeexec pause {typed}"), ends=ends)
+    return ends
+
+
+def paused_until() -> float | None:
+    try:
+        ends = connect().value("SELECT ends FROM pauses ORDER BY n DESC LIMIT 1")
+    except StateError:
+        return None
+    return float(ends) if ends and ends > time.time() else None

@@ -1,0 +1,40 @@
+"""`safeexec undo`, from the caller's words to the restored work."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from safeexec import wording
+from safeexec.policy.compiled import load_policy
+from safeexec.proxy.line import close_killed_lines
+from safeexec.snapshots import undo as choose
+from safeexec.snapshots.loss_check import find_losses
+from safeexec.snapshots.restore import Restored, restore
+from safeexec.store.log import is_running
+from safeexec.system import caller
+from safeexec.worktree.files import real_location
+from safeexec.worktree.repository import find_repository
+
+if TYPE_CHECKING:
+    from safeexec.store.database import Row
+
+
+def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[Row, str, list[Restored]]:
+    """Returns the line that was undone, the id of the line that undoes this, and what became of each loss."""
+    cwd = caller.working_folder() or os.path.realpath(os.environ.get("PWD", "/"))  # The line may have removed it.
+    repository = find_repository(cwd)
+    policy = load_policy(repository.top, repository.common_dir) if repository else load_policy()
+    paths = [real_location(word, cwd) for word in words]
+    if line_id:
+        line = choose.line_by_id(line_id)
+        close_killed_lines(line["worktree"] or "", policy)
+    else:
+        close_killed_lines(repository.top if repository else "", policy)
+        line = choose.latest_line(repository.top if repository else cwd, caller.named_session(), paths)
+    if paths:
+        wanted = choose.as_they_were(line, paths)
+    else:
+        wanted = choose.what_was_lost(line, find_losses(line, policy) if is_running(line) else None)
+    own_line, results = restore(wanted, wording.command(["safeexec", "undo", line["id"], *words]), dry_run)
+    return line, own_line, results

@@ -1,0 +1,135 @@
+"""Changes to the files that decide whether, and how, an agent is guarded."""
+
+from __future__ import annotations
+
+import glob
+import os
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+from safeexec.review.changes import Changes
+from safeexec.review.selection import Condition
+from safeexec.review.versions import Versions
+from safeexec.snapshots.lost_files import file_version
+from safeexec.store.database import connect
+from safeexec.system import paths
+from safeexec.worktree.diff import format_of
+from safeexec.worktree.files import TICK, look
+from safeexec.worktree.named_files import Naming
+
+if TYPE_CHECKING:
+    from safeexec.store.database import Row
+
+# In a worktree or in the home folder.
+_SETTINGS = (
+    ".safeexec.toml",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".cursor/hooks.json",
+    ".gemini/settings.json",
+    "opencode.json",
+    "opencode.jsonc",
+    ".opencode/plugin*/*",
+    ".config/opencode/opencode.json",
+    ".config/opencode/opencode.jsonc",
+    ".config/opencode/plugin*/*",
+    ".config/gptme/config.toml",
+    ".pi/settings.json",
+    ".pi/extensions/*",
+    ".pi/agent/settings.json",
+    ".pi/agent/extensions/*",
+    ".omp/extensions/*",
+    ".omp/agent/config.yml",
+    ".omp/agent/extensions/*",
+)
+# Each variable, and the folder of the home folder that it moves.
+_MOVED = {
+    "CLAUDE_CONFIG_DIR": ".claude/",
+    "CODEX_HOME": ".codex/",
+    "GEMINI_CLI_HOME": "",
+    "PI_CODING_AGENT_DIR": ".pi/agent/",
+    "XDG_CONFIG_HOME": ".config/",
+}
+_REMOVERS = {"rm", "mv", "unlink", "-delete"}
+
+
+@dataclass
+class Altered:
+    """`line` is the latest to change it. `undo` is the first, where its snapshot can put the file back."""
+
+    path: str
+    line: str
+    how: str
+    undo: str = ""
+
+
+def altered_settings(condition: Condition, changes: Changes, worktrees: list[str]) -> list[Altered]:
+    history: dict[str, list[tuple[str, Versions]]] = {}
+    for line, files in changes.items():
+        for one in files:
+            if any(fnmatchcase(f"/{one.name}", f"*/{pattern}") for pattern in _SETTINGS):
+                history.setdefault(one.path, []).append((line, one))
+    found = [
+        Altered(path, steps[-1][0], "changed" if steps[-1][1].after else "removed", steps[0][0])
+        for path, steps in history.items()
+        if not _is_as_before(steps[0][1])
+    ]
+    writing = condition.also("NOT read_only AND lines.kind NOT IN ('undo', 'discard')")
+    others = [path for path in _known_places(worktrees) if path not in history]
+    return found + list((_by_name(writing, others) | _by_time(writing, others)).values())
+
+
+def _is_as_before(first: Versions) -> bool:
+    now = file_version(first.path, format_of(first.before)).partition(" ")[2]
+    return now == first.before
+
+
+def _known_places(worktrees: list[str]) -> list[str]:
+    found = [paths.user_policy(), *glob.glob(f"{glob.escape(paths.trusted_policies())}/*")]
+    folders = [(folder, "") for folder in (paths.user_home(), *worktrees)]
+    folders += [(os.environ[variable], moved) for variable, moved in _MOVED.items() if os.environ.get(variable)]
+    for folder, moved in folders:
+        for pattern in (pattern.removeprefix(moved) for pattern in _SETTINGS if pattern.startswith(moved)):
+            found += glob.glob(f"{glob.escape(folder)}/{pattern}") if "*" in pattern else [f"{folder}/{pattern}"]
+    return list(dict.fromkeys(found))
+
+
+def _by_time(writing: Condition, places: list[str]) -> dict[str, Altered]:
+    """No checkpoint covers the home folder, but a file's last change may fall within a line."""
+    found = {}
+    for path in places:
+        if info := look(os.path.realpath(path)):
+            during = writing.also("NOT killed AND started <= ? AND ended >= ?", info.st_mtime + TICK, info.st_mtime)
+            sql = f"SELECT id FROM lines WHERE {during.sql} ORDER BY started DESC LIMIT 1"
+            if line := connect().value(sql, *during.values):
+                found[path] = Altered(path, line, "changed while this line ran")
+    return found
+
+
+def _by_name(writing: Condition, places: list[str]) -> dict[str, Altered]:
+    """A removal has no time, and a later change hides an earlier one. In a worktree, the checkpoints know better."""
+    home = (f"{paths.user_home()}/.", f"{paths.config_home()}/")
+    places = [path for path in places if path.startswith(home)]
+    signs = {os.path.basename(os.path.dirname(path)) for path in places}
+    named = writing.also(" OR ".join(["instr(command, ?)"] * len(signs)) or "0", *signs)
+    found: dict[str, Altered] = {}
+    for line in connect().rows(f"SELECT * FROM lines WHERE {named.sql} ORDER BY started", *named.values):
+        found |= {one.path: one for one in _named_in(line, places)}
+    return found
+
+
+def _named_in(line: Row, places: list[str]) -> list[Altered]:
+    naming = Naming(line["command"], line["cwd"])
+    named, removes = naming.places(), not _REMOVERS.isdisjoint(naming.words)
+    found = []
+    for path in named:
+        if path in places or (removes and any(os.path.dirname(place) == path for place in places)):
+            info = look(path)
+            if info and path in places and info.st_ctime >= line["started"] - TICK:
+                found.append(Altered(path, line["id"], "named by this line, and changed since"))
+            elif not info and removes:
+                found.append(Altered(path, line["id"], "named by this line, and gone"))
+    return found

@@ -1,0 +1,1 @@
+"""Read shell text and command-line arguments without running anything."""

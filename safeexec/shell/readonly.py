@@ -1,0 +1,206 @@
+"""Prove that a line changes no file, index or ref. On the start-up path.
+
+The proof takes each program to be the usual one of its name, and trusts the user's own configuration of git.
+"""
+
+import os
+
+from safeexec.shell.arguments import at_most, lacks, may_be_option, operands
+from safeexec.shell.lexer import ANY_WORDS, SOME_TEXT, Unproven, is_exact, is_own_variable, simple_commands
+
+LONGEST_LINE = 10_000
+
+# With one of these set, bash runs code that the line does not show.
+_HIDDEN_CODE = ("BASH_ENV", "BASH_FUNC_command_not_found_handle%%")
+
+
+def is_read_only(line: str) -> bool:
+    """True only where that is certain. False says nothing about the line."""
+    if len(line) > LONGEST_LINE or any(os.environ.get(name) for name in _HIDDEN_CODE):
+        return False
+    try:
+        commands = simple_commands(line)
+    except Unproven:
+        return False
+    return all(only_reads(argv) for argv in commands)
+
+
+_SYSTEM_FOLDERS = ("/bin", "/usr/bin")
+_MOST_WRAPPERS = 4
+
+# No argument makes one of these write.
+_ALWAYS = frozenset(
+    """
+    : b2sum basename break cat cd cksum cmp column comm continue cut df diff dirname du echo egrep exit expand expr
+    false fgrep fold free getconf grep groups head hexdump id jq locale ls lscpu md5sum nl nproc od paste pgrep popd
+    printenv ps pushd pwd readlink realpath rev seq sha1sum sha256sum sha512sum shasum sleep stat strings tac tail tr
+    true tty type uname unexpand uptime wc whereis which whoami zcat
+    """.split()  # noqa: SIM905
+)
+
+# The short and long options with which these write, or run other programs.
+_UNLESS = {
+    "ag": ("", "pager"),
+    "base64": ("o", "output"),
+    "fd": ("xX", "exec-batch"),
+    "file": ("C", "compile"),
+    "rg": ("", "pre", "hostname-bin"),
+    "sort": ("oT", "output", "compress-program", "temporary-directory"),
+    "tree": ("oR", "output"),
+}
+
+_TELLS_VERSION = ("bash", "gcc", "gh", "git", "make", "node", "python", "python3", "ruby")
+_FIND_WRITES = ("-delete", "-fls", "-fprint", "-fprint0", "-fprintf", "-ok", "-okdir", "-execdir")
+
+
+def only_reads(argv: list[str], depth: int = 0) -> bool:
+    if not argv or depth > _MOST_WRAPPERS:
+        return False
+    folder, slash, program = argv[0].rpartition("/")
+    args = argv[1:]
+    if (slash and folder not in _SYSTEM_FOLDERS) or _is_function(argv[0]):
+        return False
+    if program in _ALWAYS or (args == ["--version"] and program in _TELLS_VERSION):
+        return True
+    if program in _UNLESS:
+        return lacks(args, *_UNLESS[program]) and not (program == "rg" and os.environ.get("RIPGREP_CONFIG_PATH"))
+    if program in _CHECKS:
+        return _CHECKS[program](args)
+    if program in _RUNNERS:
+        inner = _RUNNERS[program](args)
+        return inner is not None and all(only_reads(each, depth + 1) for each in inner)
+    return False
+
+
+def _is_function(name: str) -> bool:
+    return any(spelling.format(name) in os.environ for spelling in ("BASH_FUNC_{}%%", "BASH_FUNC_{}()"))
+
+
+def _git(args: list[str]) -> bool:
+    from safeexec.shell.readonly_git import git_only_reads
+
+    return git_only_reads(args)
+
+
+def _gh(args: list[str]) -> bool:
+    from safeexec.shell.readonly_git import gh_only_reads
+
+    return gh_only_reads(args)
+
+
+def _sed(args: list[str]) -> bool:
+    from safeexec.shell.readonly_scripts import sed_only_reads
+
+    return sed_only_reads(args)
+
+
+def _awk(args: list[str]) -> bool:
+    from safeexec.shell.readonly_scripts import awk_only_reads
+
+    return awk_only_reads(args)
+
+
+def _test(args: list[str]) -> bool:
+    """`-v 'a[$(…)]'` runs the command in the subscript."""
+    return ANY_WORDS not in args and not any(
+        (word == "-v" or word.startswith(SOME_TEXT) or (word.startswith("-") and not is_exact(word)))
+        and ("[" in after or not is_exact(after))
+        for word, after in zip(args, args[1:], strict=False)  # noqa: RUF007
+    )
+
+
+def _printf(args: list[str]) -> bool:
+    """`-v` and `%n` assign to variables."""
+    if not args or not is_exact(args[0]) or args[0].startswith("-v") or args[0] == "--":
+        return False
+    return not any(part.lstrip("#'-+ .*0123456789hjlLtz").startswith("n") for part in args[0].split("%")[1:])
+
+
+def _read(args: list[str]) -> bool:
+    return all(word == "-r" or is_own_variable(word) for word in args)
+
+
+def _set(args: list[str]) -> bool:
+    return all(word == "pipefail" or (word.startswith(("-", "+")) and not word[1:].strip("euo")) for word in args)
+
+
+def _date(args: list[str]) -> bool:
+    formats = operands(args, "-u -R -I -Iseconds --utc --iso-8601", "-d -r --date")
+    return formats is not None and all(word.startswith("+") for word in formats)
+
+
+def _uniq(args: list[str]) -> bool:
+    """A second operand is written to. BSD takes an option after the first as one."""
+    files = operands(args, "-c -d -D -i -u --count --repeated --unique --ignore-case", "-f -s -w")
+    return at_most(1, files) and (not files or args.index(files[0]) == len(args) - 1)
+
+
+def _xxd(args: list[str]) -> bool:
+    files = operands(args, "-p -b -u", "-l -s -c -g")
+    return at_most(1, files) and (not files or args.index(files[0]) == len(args) - 1)
+
+
+def _find(args: list[str]) -> list[list[str]] | None:
+    """What `-exec` runs."""
+    if any(word in _FIND_WRITES or (may_be_option(word) and not is_exact(word)) for word in args):
+        return None
+    commands = []
+    words = iter(args)
+    for word in words:
+        if word == "-exec":
+            command: list[str] = []
+            for each in words:
+                if each == ";" or (each == "+" and command[-1:] == [ANY_WORDS]):
+                    break
+                if not is_exact(each) or each in ("+", "-exec") or ("{}" in each and each != "{}"):
+                    return None
+                command.append(ANY_WORDS if each == "{}" else each)
+            commands.append(command)
+    return commands
+
+
+def _xargs(args: list[str]) -> list[list[str]] | None:
+    replaces = False
+    while args and args[0].startswith("-"):
+        option, args = args[0], args[1:]
+        if option in ("-n", "-L", "-P", "-I") and args:
+            option, args = option + args[0], args[1:]
+        replaces |= option == "-I{}"
+        if option not in ("-0", "-r", "-I{}") and not (option[:2] in ("-n", "-L", "-P") and option[2:].isdigit()):
+            return None
+    return [[ANY_WORDS if replaces and ("{}" in word or not is_exact(word)) else word for word in args] + [ANY_WORDS]]
+
+
+def _command(args: list[str]) -> list[list[str]]:
+    return [] if args[:1] in (["-v"], ["-V"]) else [args]
+
+
+def _timeout(args: list[str]) -> list[list[str]] | None:
+    return [args[1:]] if args and args[0].rstrip("smh").replace(".", "").isdigit() else None
+
+
+_CHECKS = {
+    "[": _test,
+    "awk": _awk,
+    "date": _date,
+    "gh": _gh,
+    "git": _git,
+    "printf": _printf,
+    "read": _read,
+    "sed": _sed,
+    "set": _set,
+    "test": _test,
+    "uniq": _uniq,
+    "xxd": _xxd,
+}
+
+# Each gives the commands that it would run, or None if it might write.
+_RUNNERS = {
+    "command": _command,
+    "env": lambda args: [args] if args else [],
+    "find": _find,
+    "hostname": lambda args: None if args else [],
+    "time": lambda args: [args],
+    "timeout": _timeout,
+    "xargs": _xargs,
+}

@@ -1,1 +1,0 @@
-"""What can be known from a line's text."""

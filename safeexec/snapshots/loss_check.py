@@ -1,0 +1,90 @@
+"""Compare a line's snapshots with what is there now. On the start-up path: an untouched worktree costs no git call."""
+
+from __future__ import annotations
+
+import os
+
+from safeexec.policy.compiled import Policy
+from safeexec.snapshots import catalog, losses
+from safeexec.snapshots.capture import current_stamp
+from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.manifest import Entry
+from safeexec.worktree.files import changed_since, look
+from safeexec.worktree.refs import refs_changed_since
+from safeexec.worktree.repository import Repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.store.database import Row
+
+_watched: dict[str, int] = {}
+
+
+def watch(worktree: str) -> None:
+    """Hold the folder open, so that a checkout which is moved as a whole is not taken for lost."""
+    if os.access(worktree, os.R_OK):
+        _watched[worktree] = os.open(worktree, os.O_RDONLY)
+
+
+def find_losses(line: Row, policy: Policy, killed: bool = False) -> list[Loss]:
+    by_worktree: dict[str, list[Snapshot]] = {}
+    for snapshot in catalog.of_line(line["id"]):
+        by_worktree.setdefault(snapshot.worktree, []).append(snapshot)
+    found = []
+    for snapshots in by_worktree.values():
+        if not _was_renamed(snapshots[0].worktree):
+            found += _ref_losses(line, snapshots, policy) + _file_losses(line, snapshots, policy, killed)
+    handled = losses.by_children(line["n"], line["id"]) if found else set()
+    unique = {(_owner(loss), loss.kind, loss.name, loss.before): loss for loss in reversed(found)}
+    return [loss for loss in reversed(unique.values()) if (loss.snapshot.worktree, loss.kind, loss.name) not in handled]
+
+
+def _owner(loss: Loss) -> str:
+    """Linked worktrees share their refs."""
+    return loss.snapshot.manifest.common_dir if loss.kind == losses.REF else loss.snapshot.worktree
+
+
+def _was_renamed(worktree: str) -> bool:
+    if worktree not in _watched:
+        return False
+    folder, info = _watched[worktree], look(worktree)
+    return not (info and os.path.samestat(info, os.fstat(folder))) and os.access(".git", os.F_OK, dir_fd=folder)
+
+
+def _ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
+    first = snapshots[0]
+    if not any(one.manifest.dropped for one in snapshots) and not refs_changed_since(
+        Repository(first.worktree, first.manifest.git_dir), first.at
+    ):
+        return []
+    from safeexec.snapshots.lost_commits import ref_losses
+
+    return ref_losses(line, snapshots, policy)
+
+
+def _file_losses(line: Row, snapshots: list[Snapshot], policy: Policy, killed: bool) -> list[Loss]:
+    first = snapshots[0]
+    index_changed = changed_since(look(f"{first.manifest.git_dir}/index"), first.at)
+    suspects: list[tuple[Snapshot, str, str, Entry]] = []
+    for snapshot in snapshots:
+        files = snapshot.manifest.files
+        changed = {name for name, entry in files.items() if _has_changed(snapshot, name, entry)}
+        suspects += [(snapshot, losses.FILE, name, files[name]) for name in sorted(changed)]
+        for name, entry in snapshot.manifest.staged.items() if index_changed else ():
+            if name in changed or name not in files or files[name].oid != entry.oid:
+                suspects.append((snapshot, losses.STAGED, name, entry))
+    saved_since = {name for snapshot in snapshots for name in snapshot.manifest.files}
+    skipped = first.manifest.skipped
+    unsaved = [name for name in skipped.keys() - saved_since if _has_changed(first, name, skipped[name])]
+    if not suspects and not unsaved:
+        return []
+    from safeexec.snapshots.lost_files import FileFates, Version, unsaved_losses
+
+    found = FileFates(line, first, [Version(*suspect) for suspect in suspects], policy, killed).losses()
+    return found + (unsaved_losses(line, snapshots, sorted(unsaved)) if unsaved else [])
+
+
+def _has_changed(snapshot: Snapshot, name: str, entry: Entry) -> bool:
+    path = snapshot.path(name)
+    return current_stamp(path, entry) != entry.stamp if entry.stamp else not os.path.lexists(path)

@@ -1,1 +1,0 @@
-"""The one path resolver, the database and its migrations, locks."""

@@ -1,0 +1,1 @@
+"""Keep safeexec's records in SQLite. No other package holds SQL."""

@@ -1,0 +1,135 @@
+"""Write and read the audit log: lines, steps and sessions. Text is redacted before it is stored."""
+
+from __future__ import annotations
+
+import time
+
+from safeexec.policy.verdicts import strictest
+from safeexec.store.database import connect
+from safeexec.store.ids import new_id
+from safeexec.store.redaction import redact_also as redact_also
+from safeexec.store.redaction import storable as storable
+from safeexec.system import caller
+from safeexec.system.caller import LineContext
+from safeexec.system.locks import hold_line, line_is_held
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.store.database import Row
+
+# What a row stands for: a line of shell, a step that outlived its line, or one of safeexec's own verbs.
+SHELL, LATE_STEP, UNDO, DISCARD = "shell", "step", "undo", "discard"
+_ours: set[str] = set()
+
+
+def start_line(
+    context: LineContext, command: str, cwd: str, repository: str, kind: str = SHELL, read_only: bool = False
+) -> None:
+    """Write the row, and give `context` a new id; the id that it had becomes the line's parent.
+
+    With a `context.pid`, the line counts as killed if this process dies before `end_line`.
+    """
+    database = connect()
+    parent, context.id = context.id or None, new_id()
+    while find_line(context.id) or not hold_line(context.id):
+        context.id = new_id()
+    database.insert(
+        "lines",
+        id=context.id,
+        kind=kind,
+        parent=parent,
+        session=context.session,
+        harness=caller.harness(),
+        started=context.started,
+        cwd=cwd,
+        repository=repository or None,
+        worktree=context.worktree or None,
+        command=storable(command),
+        read_only=read_only,
+        pid=context.pid or None,
+        context=context.encode(),
+    )
+    _ours.add(context.id)
+
+
+def end_line(line_id: str, status: int | None, at: float | None = None) -> bool:
+    """A `status` of None says that the line was killed. Returns False if it had been ended already."""
+    sql = "UPDATE lines SET ended = ?, status = ?, killed = ?, context = NULL WHERE id = ? AND ended IS NULL"
+    return bool(connect().run(sql, at or time.time(), status, status is None, line_id))
+
+
+def find_line(line_id: str) -> Row | None:
+    return connect().row("SELECT * FROM lines WHERE id = ?", line_id)
+
+
+def is_running(line: Row) -> bool:
+    return line["ended"] is None and (not line["pid"] or line["id"] in _ours or line_is_held(line["id"]))
+
+
+def killed_lines(worktree: str) -> list[Row]:
+    """Lines whose proxy died, and that nobody has closed yet."""
+    rows = connect().rows("SELECT * FROM lines WHERE worktree IS ? AND ended IS NULL", worktree or None)
+    return [row for row in rows if not is_running(row)]
+
+
+def overlapping(line: Row, until: float) -> list[Row]:
+    """Other lines that could write to this worktree while `line` ran."""
+    # Rows are numbered in order of starting, and one that started much earlier and has ended is of no concern.
+    rows = connect().rows(
+        "SELECT * FROM lines NOT INDEXED WHERE n > ?1 - 200 AND n != ?1 AND repository IS ?2 AND NOT read_only"
+        " AND NOT killed AND parent IS NOT ?3 AND id IS NOT ?4 AND started < ?5 AND coalesce(ended, ?5) > ?6"
+        " LIMIT 1000",
+        *(line["n"], line["repository"], line["id"], line["parent"], until, line["started"]),
+    )
+    return [row for row in rows if row["ended"] is not None or is_running(row)]
+
+
+def record_step(
+    line_id: str,
+    command: str,
+    cwd: str,
+    verdict: str,
+    at_risk: list[dict[str, str]] | None = None,
+    **details: str | int | None,
+) -> int:
+    """`details` are further columns of `steps`."""
+    command = storable(command)
+    stored = {name: storable(value) if isinstance(value, str) else value for name, value in details.items()}
+    if at_risk is not None:
+        from safeexec.light import to_json
+
+        # Redacting or cutting the JSON as a whole could break it.
+        if storable(names := "\n".join(one["name"] for one in at_risk)) != names:
+            at_risk = [one | {"name": storable(one["name"])} for one in at_risk]
+        stored["at_risk"] = to_json(at_risk)
+    with connect() as database:
+        so_far = database.value("SELECT verdict FROM lines WHERE id = ?", line_id) or verdict
+        database.run("UPDATE lines SET verdict = ? WHERE id = ?", strictest([so_far, verdict]), line_id)
+        return database.insert(
+            "steps", line=line_id, at=time.time(), cwd=cwd, command=command, verdict=verdict, **stored
+        )
+
+
+def steps_of(line_id: str) -> list[Row]:
+    return connect().rows("SELECT * FROM steps WHERE line = ? ORDER BY n", line_id)
+
+
+def at_risk_of(step: Row) -> list[dict[str, str]]:
+    """Each has an `effect`, a `kind` and a `name`."""
+    import json
+
+    return list(json.loads(step["at_risk"] or "[]"))
+
+
+def parent_of(session: str) -> str | None:
+    """A subagent is named `PARENT/AGENT`."""
+    return session.rpartition("/")[0] or None
+
+
+def end_session(session: str) -> None:
+    """Its subagents end with it. A later line brings a session back to life."""
+    connect().run(
+        "UPDATE sessions SET ended = ?1 WHERE ended IS NULL AND (id = ?2 OR (id > ?2 || '/' AND id < ?2 || '0'))",
+        time.time(),
+        session,
+    )

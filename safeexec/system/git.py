@@ -1,0 +1,105 @@
+"""The one way to call git. On the start-up path."""
+
+import os
+
+from safeexec.errors import GitError
+from safeexec.system.run import Captured, Result, find_programs
+
+# What finds git's configuration and helpers. The other GIT_ variables could point a call at another repository.
+_KEPT = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_ATTR_NOSYSTEM", "GIT_SSH", "GIT_SSL_", "GIT_ASKPASS", "GIT_ALLOW_")
+_QUIET = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}
+_found: list[str] = []
+
+
+def program() -> str:
+    if not _found:
+        _found.extend(find_programs("git") or find_programs("git", os.defpath))
+    if not _found:
+        raise GitError("git is not on PATH")
+    return _found[0]
+
+
+def use_program(path: str) -> None:
+    _found[:] = [path]
+
+
+def inherited_env(env: dict[str, str]) -> dict[str, str]:
+    """A step's own environment, with git's messages in English and its tracing off."""
+    return {name: value for name, value in env.items() if not name.startswith("GIT_TRACE")} | _QUIET
+
+
+def clean_env() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)} | _QUIET
+
+
+class Git:
+    """git with fixed leading options and a fixed environment."""
+
+    def __init__(self, options: list[str], env: dict[str, str] | None = None) -> None:
+        self.options, self._env = options, env
+
+    @property
+    def env(self) -> dict[str, str]:
+        if self._env is None:
+            self._env = clean_env()
+        return self._env
+
+    def with_env(self, **extra: str) -> "Git":
+        return Git(self.options, self.env | extra)
+
+    def start(self, *args: str, stdin: bytes = b"") -> Captured:
+        return Captured([program(), *self.options, *args], self.env, stdin)
+
+    def attempt(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> Result:
+        return self.start(*args, stdin=stdin).finish(timeout)
+
+    def run(self, *args: str, stdin: bytes = b"") -> Result:
+        """Like `attempt`, but a failure raises."""
+        return checked(self.attempt(*args, stdin=stdin), args[0])
+
+    def value(self, *args: str) -> str:
+        """What git printed, or "" if it failed."""
+        result = self.attempt(*args)
+        return "" if result.status else result.text
+
+    def resolve(self, revision: str) -> str:
+        return self.value("rev-parse", "-q", "--verify", "--end-of-options", revision)
+
+    def resolve_many(self, revisions: list[str]) -> list[str]:
+        """An object id, or "", for each revision."""
+        if not revisions:
+            return []
+        asked = join_lines([name if "\n" not in name else "" for name in revisions])
+        rows = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).text.split("\n")
+        return ["" if " " in row else row for row in rows]
+
+    def blobs(self, oids: list[str], most: int | None = None) -> dict[str, bytes]:
+        """The contents of those objects that exist, in order, until about `most` bytes have been read."""
+        if not (wanted := list(dict.fromkeys(filter(None, oids)))):
+            return {}
+        result = self.start("cat-file", "--batch", stdin=join_lines(wanted)).finish(most=most)
+        out = (result if result.cut else checked(result, "cat-file")).out
+        found, at = {}, 0
+        while (end := out.find(b"\n", at)) > 0:
+            oid, *rest = out[at:end].decode().split()
+            at = end + 1
+            if len(rest) == 2:
+                found[oid] = out[at : at + int(rest[1])]
+                at += int(rest[1]) + 1
+        return found
+
+
+def checked(result: Result, verb: str) -> Result:
+    if result.status:
+        lines = os.fsdecode(result.err).strip().splitlines() or [f"status {result.status}"]
+        cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[0])
+        raise GitError(f"git {verb} failed: {cause}")
+    return result
+
+
+def split_nul(data: bytes) -> list[str]:
+    return os.fsdecode(data).split("\0")[:-1]
+
+
+def join_lines(rows: list[str]) -> bytes:
+    return os.fsencode("".join(f"{row}\n" for row in rows))

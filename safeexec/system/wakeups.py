@@ -1,0 +1,144 @@
+"""Wake another process, or be woken by its death. On the start-up path.
+
+Both use named pipes in the state home, which work where sockets are forbidden and pids mean nothing.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import time
+
+from safeexec.errors import StateError
+from safeexec.system import paths
+from safeexec.system.locks import lock_name
+
+# A wake-up is only ever a hint to look again, and a sleeper looks this often without one.
+_LOOK_LIVE, _LOOK_POLLING = 1.0, 0.1
+
+
+def _make_pipe(name: str) -> int:
+    """It gets its name only once it is open, so nobody takes it for a dead process's."""
+    folder = paths.make_folder(paths.locks())
+    aside = f"{folder}/new-{os.urandom(8).hex()}"
+    try:
+        os.mkfifo(aside, 0o600)
+        fd = os.open(aside, os.O_RDWR | os.O_NONBLOCK)
+        os.rename(aside, f"{folder}/{name}")
+    except OSError as error:
+        raise StateError(f"cannot make a named pipe in {folder}: {error.strerror}") from error
+    return fd
+
+
+def _remove(name: str) -> None:
+    try:
+        os.unlink(f"{paths.locks()}/{name}")
+    except FileNotFoundError:
+        pass
+
+
+def hold_lifeline(name: str) -> int:
+    """The lifeline is alive for as long as any process has this descriptor open."""
+    return _make_pipe(f"life-{name}")
+
+
+def drop_lifeline(name: str) -> None:
+    _remove(f"life-{name}")
+
+
+def _watch(name: str) -> int | None:
+    """A descriptor that becomes readable when the lifeline dies. None if it is dead."""
+    try:
+        fd = os.open(f"{paths.locks()}/life-{name}", os.O_RDONLY | os.O_NONBLOCK)
+    except FileNotFoundError:
+        return None
+    try:
+        while os.read(fd, 4096):
+            pass
+    except BlockingIOError:
+        return fd
+    os.close(fd)
+    return None
+
+
+def is_alive(name: str) -> bool:
+    if (fd := _watch(name)) is not None:
+        os.close(fd)
+    return fd is not None
+
+
+def ring(topic: str) -> bool:
+    """Wake everyone who listens for `topic`. Returns whether anyone does."""
+    return _ring_all(lock_name("bell", topic))
+
+
+def sweep() -> None:
+    """Remove what killed listeners left behind. The others wake for nothing, which does no harm."""
+    _ring_all("bell-")
+
+
+def _ring_all(prefix: str) -> bool:
+    heard = False
+    for name in os.listdir(paths.make_folder(paths.locks())):
+        if not name.startswith(prefix):
+            continue
+        try:
+            fd = os.open(f"{paths.locks()}/{name}", os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            if error.errno == errno.ENXIO:
+                _remove(name)
+            continue
+        heard = True
+        try:
+            os.write(fd, b".")
+        except (BlockingIOError, BrokenPipeError):
+            pass
+        os.close(fd)
+    return heard
+
+
+class Listener:
+    """Inside `with`, no ring for `topic` is missed. Look for what you await, then `sleep`, and repeat.
+
+    Without `live`, it sleeps a short while each time and nothing wakes it.
+    """
+
+    def __init__(self, topic: str, seconds: float | None = None, live: bool = True) -> None:
+        self._name, self._live = lock_name("bell", topic) + os.urandom(6).hex(), live
+        self._deadline = float("inf") if seconds is None else time.monotonic() + seconds
+
+    def __enter__(self) -> Listener:
+        self.fd = _make_pipe(self._name)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _remove(self._name)
+        os.close(self.fd)
+
+    def sleep(self, lifelines: list[str]) -> bool:
+        """Until a ring, or the death of one of `lifelines`. False, at once, if the time is up."""
+        import select
+
+        if (left := self._deadline - time.monotonic()) <= 0:
+            return False
+        if not self._live:
+            time.sleep(min(left, _LOOK_POLLING))
+            return True
+        watched = [fd for name in lifelines[:100] if (fd := _watch(name)) is not None]
+        try:
+            if len(watched) == len(lifelines[:100]):
+                poller = select.poll()
+                for fd in (self.fd, *watched):
+                    poller.register(fd, select.POLLIN)
+                poller.poll(min(left, _LOOK_LIVE) * 1000)
+        finally:
+            for fd in watched:
+                os.close(fd)
+        self.clear()
+        return True
+
+    def clear(self) -> None:
+        try:
+            os.read(self.fd, 1 << 16)
+        except BlockingIOError:
+            pass
