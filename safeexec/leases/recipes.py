@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict
 
-from safeexec.light import dataclass
+from safeexec.records import Record
 from safeexec.shell.scripts import read_start
 
 _MAKE_OPTIONS = re.compile(r"(-[CfIoW]|--directory|--file|--makefile)=?(.*)", re.DOTALL)
@@ -16,8 +16,7 @@ _DOLLAR = "\0"
 _MOST_INCLUDES, _MOST_EXPANSIONS, _LONGEST_TEXT = 20, 10, 20_000
 
 
-@dataclass
-class Recipe:
+class Recipe(Record):
     """`first_on_path` are the folders that its runner puts in front of PATH."""
 
     text: str

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from safeexec.light import dataclass
 from safeexec.policy.compiled import Policy
 from safeexec.policy.triggers import fires
 from safeexec.policy.verdicts import VERDICTS
+from safeexec.records import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 _WRAP_NOTHING = ("git", "gh", "rm")
 
 
-@dataclass
-class Match:
+class Match(Record):
     """`argv` is the command that matched, which may stand behind wrappers."""
 
     selector: dict[str, Any]

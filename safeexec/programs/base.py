@@ -1,9 +1,10 @@
 """A step to be judged, and what it would do."""
 
 from safeexec.errors import StateError
-from safeexec.light import Callable, cached_property, dataclass, field
 from safeexec.policy.compiled import Policy, load_policy
+from safeexec.records import Record, cached_property, field
 from safeexec.snapshots import catalog
+from safeexec.startup import Callable
 from safeexec.store.database import connect
 from safeexec.system.caller import LineContext
 from safeexec.worktree.files import TICK, born
@@ -20,8 +21,7 @@ PROTECTED = "protected"
 GONE, OTHER = "", "?"
 
 
-@dataclass
-class Step:
+class Step(Record):
     """`read_input` gives the bytes of a file that the step would read ("-" is stdin), or None if they cannot be had."""
 
     program: str
@@ -77,8 +77,7 @@ class Step:
             return []
 
 
-@dataclass
-class Plan:
+class Plan(Record):
     """What a step would write in one repository, whether or not that loses anything.
 
     `files` and `index` map a path to the blob that it would hold; a folder stands for all that is in it, and ""
@@ -95,8 +94,7 @@ class Plan:
     destroys: bool = False
 
 
-@dataclass
-class Risk:
+class Risk(Record):
     """What one effect of a step would lose: paths whose file or staged version is at risk, and refs with their commits.
 
     `kept` are the commits that would survive. `place` is a folder outside any repository, or a remote.

@@ -1,7 +1,7 @@
 """Whether a version that a step would overwrite is held anywhere else."""
 
-from safeexec.light import cached_property
 from safeexec.programs.base import OTHER, Plan, Step
+from safeexec.records import cached_property
 from safeexec.worktree import commits, copies, diff
 from safeexec.worktree.copies import Copies, named_copies
 from safeexec.worktree.files import parents, read_content, read_text, real_location

@@ -1,12 +1,12 @@
 """Which family of effects a step belongs to."""
 
-from safeexec.light import Callable
 from safeexec.programs import rm
 from safeexec.programs.base import Plan, Risk, Step
 from safeexec.programs.git import checkout, clean, fetch, paths, push, refs, reset, sparse_checkout
 from safeexec.programs.git.argv import GitCall, WouldFail
 from safeexec.programs.risk import risks_of
 from safeexec.shell.argv import parse
+from safeexec.startup import Callable
 from safeexec.system.git import split_nul
 
 _PLANNERS: dict[str, Callable[[GitCall], list[Plan]]] = {

@@ -1,13 +1,14 @@
 """From what a step would write to what it would lose."""
 
 from safeexec.errors import StateError
-from safeexec.light import Callable, cached_property
 from safeexec.programs.base import ABORT, CLEAN, DELETE, DELETE_REPO, DROP_HISTORY, Plan, Risk, Step
 from safeexec.programs.held_copies import Holding
 from safeexec.programs.protected import protected_risks
+from safeexec.records import cached_property
 from safeexec.snapshots import sqlite_files
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.history import rivals
+from safeexec.startup import Callable
 from safeexec.store.log import find_line, is_running
 from safeexec.worktree import commits as history
 from safeexec.worktree.diff import blob_id

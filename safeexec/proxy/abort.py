@@ -13,9 +13,9 @@ import time
 
 from safeexec import wording
 from safeexec.errors import FAULT, REFUSED, SafeexecError, StateError
-from safeexec.light import signal
 from safeexec.policy.verdicts import BLOCK
 from safeexec.proxy import ancestry
+from safeexec.startup import signal
 from safeexec.store import log
 from safeexec.system import caller, processes
 from safeexec.system.caller import LineContext

@@ -6,7 +6,6 @@ import time
 from safeexec import wording
 from safeexec.errors import NO_POLICY, REFUSED, UNKNOWN, StateError
 from safeexec.leases.needed import leases_of
-from safeexec.light import dataclass
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.lookup import create_for
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
@@ -15,6 +14,7 @@ from safeexec.programs.git.argv import with_shims_in_children
 from safeexec.proxy import ancestry
 from safeexec.proxy.judge import Judgement, judge
 from safeexec.proxy.shims import CONTENDED_VARIABLE
+from safeexec.records import Record
 from safeexec.store import log
 from safeexec.system import caller, git
 from safeexec.system.caller import LineContext
@@ -23,8 +23,7 @@ from safeexec.system.run import replace_with, run_attached
 from safeexec.worktree.repository import repository_at
 
 
-@dataclass
-class Shimmed:
+class Shimmed(Record):
     """A call that a shim passed on. `argv0` is the name or path that the program was called by."""
 
     shims: str

@@ -1,6 +1,5 @@
 """step → effects → what is at risk now → verdict. Nothing here changes anything."""
 
-from safeexec.light import Callable, dataclass, field
 from safeexec.ownership.foreign import foreign_risks
 from safeexec.policy.compiled import Policy, load_policy
 from safeexec.policy.lookup import Match, strictest_rule
@@ -8,10 +7,11 @@ from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, s
 from safeexec.programs import registry
 from safeexec.programs.base import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
 from safeexec.programs.git.argv import GitCall
+from safeexec.records import Record, field
+from safeexec.startup import Callable
 
 
-@dataclass
-class Judgement:
+class Judgement(Record):
     """`deciding` are the risks whose verdict is the step's. `rule` is the strictest that matches."""
 
     verdict: str = ALLOW

@@ -1,10 +1,9 @@
 """Read options as git and GNU programs do: anywhere, bundled, abbreviated and negated."""
 
-from safeexec.light import dataclass, field
+from safeexec.records import Record, field
 
 
-@dataclass
-class Options:
+class Options(Record):
     """`given` is in order, under each option's last name in the spec. A negated option's value is None."""
 
     given: list[tuple[str, str | None]] = field(default_factory=list)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from safeexec.policy.verdicts import strictest
+from safeexec.startup import quote_json
 from safeexec.store.database import connect
 from safeexec.store.ids import new_id
 from safeexec.store.redaction import redact_also as redact_also
@@ -96,18 +97,21 @@ def record_step(
     command = storable(command)
     stored = {name: storable(value) if isinstance(value, str) else value for name, value in details.items()}
     if at_risk is not None:
-        from safeexec.light import to_json
-
         # Redacting or cutting the JSON as a whole could break it.
         if storable(names := "\n".join(one["name"] for one in at_risk)) != names:
             at_risk = [one | {"name": storable(one["name"])} for one in at_risk]
-        stored["at_risk"] = to_json(at_risk)
+        stored["at_risk"] = _to_json(at_risk)
     with connect() as database:
         so_far = database.value("SELECT verdict FROM lines WHERE id = ?", line_id) or verdict
         database.run("UPDATE lines SET verdict = ? WHERE id = ?", strictest([so_far, verdict]), line_id)
         return database.insert(
             "steps", line=line_id, at=time.time(), cwd=cwd, command=command, verdict=verdict, **stored
         )
+
+
+def _to_json(rows: list[dict[str, str]]) -> str:
+    members = [", ".join(f"{quote_json(key)}: {quote_json(value)}" for key, value in row.items()) for row in rows]
+    return "[" + ", ".join(f"{{{one}}}" for one in members) + "]"
 
 
 def steps_of(line_id: str) -> list[Row]:

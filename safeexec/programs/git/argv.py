@@ -2,8 +2,8 @@
 
 import os
 
-from safeexec.light import cached_property
 from safeexec.programs.base import Step
+from safeexec.records import cached_property
 from safeexec.shell.argv import Options, parse
 from safeexec.system.git import Git, inherited_env, split_nul
 from safeexec.wording import quote
