@@ -4,7 +4,7 @@ import os
 import sys
 
 from safeexec.errors import SafeexecError
-from safeexec.system import caller, paths
+from safeexec.system import caller
 from safeexec.system.run import exit_as
 from safeexec.wording import say
 
@@ -75,7 +75,7 @@ def _dispatch(role: str, args: list[str]) -> int:
         from safeexec.harnesses.doctor.report import run_doctor
 
         return run_doctor(as_json=bool(args[1:]))
-    from safeexec.cli._app import run_verb
+    from safeexec.cli.app import run_verb
 
     return run_verb(args)
 
@@ -85,5 +85,6 @@ def _is_for_bash(args: list[str]) -> bool:
         return not os.isatty(0) and "_SAFEEXEC_COMPLETE" not in os.environ
     if args[0].startswith(("-", "+")):
         return args[0] not in _OWN_OPTIONS
-    is_verb = args[0].isalpha() and os.path.exists(paths.package_file(f"cli/{args[0]}.py"))
-    return not is_verb and ("/" in args[0] or os.path.isfile(args[0]))
+    from safeexec.cli import VERBS
+
+    return args[0] not in VERBS and ("/" in args[0] or os.path.isfile(args[0]))

@@ -5,7 +5,7 @@ import re
 import typer.main
 
 import safeexec
-from safeexec.cli._app import build_app
+from safeexec.cli.app import build_app
 from tests.world import PROJECT
 
 PAGE = PROJECT / "docs/reference.md"

@@ -1,22 +1,115 @@
+"""The verbs that write, show and try a policy: init, check and policy."""
+
+import json
 import textwrap
 from collections import defaultdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from safeexec.cli._consent import Yes, confirm
-from safeexec.errors import NO_POLICY, PolicyError, UsageError
+from safeexec import wording
+from safeexec.cli.options import Json, Yes, confirm
+from safeexec.errors import NO_POLICY, REFUSED, PolicyError, SafeexecError, UsageError
 from safeexec.policy.layers import Difference, described, described_lease, differences, shown
 from safeexec.policy.listing import Listing, list_policy
 from safeexec.policy.load import REPOSITORY, TRUSTED, Assembly, assemble, validate_file
 from safeexec.policy.reference import json_schema
+from safeexec.policy.shipped import starter_policy, suggest_packs, summary
 from safeexec.policy.sources import Source, read_sources, store_trusted
+from safeexec.policy.verdicts import refuses
+from safeexec.proxy import loss_messages
 from safeexec.proxy.consent import record_act, repository_here, require_person
+from safeexec.proxy.foresight.check import CheckedLine, CheckedStep, check_line
+from safeexec.proxy.refusing import at_risk
+from safeexec.system import caller, paths
+from safeexec.system.git import split_nul
 from safeexec.wording import count, printable, say
 from safeexec.worktree.repository import Repository
 
-app = typer.Typer(help="Check, show and trust policy files.", no_args_is_help=True, rich_markup_mode=None)
+
+def init_command() -> None:
+    """Write a short policy for this repository, with the packs that its files call for."""
+    repository = repository_here()
+    if not repository:
+        raise UsageError(f"this is not inside a repository. Your own policy goes in {printable(paths.user_policy())}")
+    files = split_nul(repository.git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard").out)
+    suggested = suggest_packs(files)
+    path = paths.repository_policy(repository.top)
+    try:
+        with open(path, "x", encoding="utf-8") as file:
+            file.write(starter_policy(suggested))
+    except FileExistsError:
+        packs = f" This repository's files call for the packs {', '.join(suggested)}." if suggested else ""
+        raise SafeexecError(f"{printable(path)} exists already, and was left as it is.{packs}") from None
+    except OSError as error:
+        raise SafeexecError(f"cannot write {printable(path)}: {error.strerror}") from error
+    print(f"Wrote {printable(path)}. It applies from the next line on.")
+    for pack, sign in suggested.items():
+        print(f"  {pack}, for {printable(sign)}\n    {summary(pack)}")
+    print("Commit it. After `safeexec policy trust`, it stays in force even if an agent edits or removes it.")
+
+
+_OUTCOMES = {
+    "allow": "it would run",
+    "snapshot": "what is at risk would be saved, and then it would run",
+    "block": "it would be refused",
+    "forbid": "it would be refused, and cannot be approved",
+}
+
+
+def check_command(
+    line: Annotated[str, typer.Argument(help="The line, as one quoted word.")], as_json: Json = False
+) -> None:
+    """Say what would happen to a line, and run nothing. Exits 77 if it would be refused."""
+    cwd = caller.working_folder()
+    checked = check_line(line, cwd)
+    print(json.dumps(_as_data(checked)) if as_json else "\n".join(_as_text(checked, cwd)))
+    raise typer.Exit(REFUSED if refuses(checked.verdict) else 0)
+
+
+def _as_data(checked: CheckedLine) -> dict[str, Any]:
+    steps = [
+        {
+            "argv": one.step.argv,
+            "cwd": one.step.cwd,
+            "verdict": one.judgement.verdict,
+            "effect": one.judgement.effect,
+            "rule": one.judgement.rule_id,
+            "certain": one.certain,
+            "at_risk": at_risk(one.judgement),
+        }
+        for one in checked.steps
+    ]
+    return {
+        "verdict": checked.verdict,
+        "read_only": checked.read_only,
+        "steps": steps,
+        "overwrites": checked.overwrites,
+    }
+
+
+def _as_text(checked: CheckedLine, cwd: str) -> list[str]:
+    rows = [f"{checked.verdict}: {_OUTCOMES[checked.verdict]}{' (read-only)' * checked.read_only}"]
+    for one in checked.steps:
+        if one.explanation or not one.certain:
+            rows += _step_rows(one)
+    overwritten = [wording.printable(loss_messages.shown(path, cwd)) for path in checked.overwrites]
+    return rows + [
+        f"It would overwrite uncommitted work in {name}, which the checkpoint saves first." for name in overwritten
+    ]
+
+
+def _step_rows(one: CheckedStep) -> list[str]:
+    text = wording.shorten(wording.command(one.step.argv), 200)
+    effect = f" ({one.judgement.reason})" if one.judgement.reason else ""
+    caveat = ["This may differ when it runs: it depends on earlier steps, or on words not known yet."] * (
+        not one.certain
+    )
+    return [f"`{text}`: {one.judgement.verdict}{effect}", *(f"  {row}" for row in one.explanation + caveat)]
+
+
+policy_command = typer.Typer(help="Check, show and trust policy files.", no_args_is_help=True, rich_markup_mode=None)
 
 _WIDTH = 80
 
@@ -25,7 +118,7 @@ def _sources(repository: Repository | None) -> tuple[Source, Source, Source]:
     return read_sources(repository.top, repository.common_dir) if repository else read_sources("", "")
 
 
-@app.command()
+@policy_command.command()
 def check(file: Annotated[Path | None, typer.Argument(help="By default, the files that apply here.")] = None) -> None:
     """Validate policy files, and their rules' examples. Exits 78 if one is broken."""
     if file:
@@ -44,7 +137,7 @@ def check(file: Annotated[Path | None, typer.Argument(help="By default, the file
     raise typer.Exit(NO_POLICY if assembly.errors else 0)
 
 
-@app.command()
+@policy_command.command()
 def show(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
     """Show each value in force here, and where it came from."""
     assembly = assemble(_sources(repository_here()))
@@ -59,7 +152,7 @@ def show(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON ob
     raise typer.Exit(0 if assembly.usable else NO_POLICY)
 
 
-@app.command()
+@policy_command.command()
 def trust(yes: Yes = False) -> None:
     """Put all of this repository's policy in force, as it is now. For a person to run."""
     require_person("policy trust")
@@ -86,7 +179,7 @@ def trust(yes: Yes = False) -> None:
     print("Forgotten." if content is None else "Trusted. This copy stays in force if the file is edited or removed.")
 
 
-@app.command()
+@policy_command.command()
 def schema() -> None:
     """Print the JSON Schema of a policy file, for editors."""
     print(json_schema(), end="")

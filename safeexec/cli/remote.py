@@ -1,3 +1,5 @@
+"""The verb that reads and settles the ledger of remote writes: remote."""
+
 import json
 import time
 from typing import Annotated
@@ -12,13 +14,15 @@ from safeexec.remote.ledger import Intent, LocalLedger
 from safeexec.system import caller
 from safeexec.wording import ago, printable, say
 
-app = typer.Typer(help="The ledger of issues, pull requests, comments, reviews and releases.", no_args_is_help=True)
+remote_command = typer.Typer(
+    help="The ledger of issues, pull requests, comments, reviews and releases.", no_args_is_help=True
+)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per intent.")]
 _JSON_FIELDS = ("id", "state", "kind", "place", "summary", "url", "duplicates", "attempts", "started", "resolved")
 
 
-@app.command("list")
+@remote_command.command("list")
 def list_intents(
     unresolved: Annotated[bool, typer.Option("--unresolved", help="Only those whose outcome is unknown.")] = False,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10**9, help="The most to show.")] = 50,
@@ -32,7 +36,7 @@ def list_intents(
         say("No unresolved intents." if unresolved else "No intents yet.")
 
 
-@app.command()
+@remote_command.command()
 def check(
     intent_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None, as_json: AsJson = False
 ) -> None:
@@ -56,7 +60,7 @@ def check(
     raise typer.Exit(status)
 
 
-@app.command()
+@remote_command.command()
 def forget(intent_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Let the same create be sent again as a new one. Nothing remote changes."""
     intent = checking.forget(listing.intent_by_id(intent_id), _ledger(), load_policy())

@@ -2,6 +2,8 @@
 
 import json
 
+from safeexec.cli import VERBS
+
 
 def test_check_judges_without_running(world):
     world.sh("echo edit >> src/app.py")
@@ -30,3 +32,10 @@ def test_paths_are_where_the_state_is(world):
 def test_a_new_state_home_is_private(world):
     world.line("touch x", env={"SAFEEXEC_HOME": "", "XDG_STATE_HOME": str(world.home / "xdg")})
     assert (world.home / "xdg/safeexec").stat().st_mode & 0o777 == 0o700
+
+
+def test_help_lists_every_verb_under_a_heading_with_the_everyday_ones_first(empty_world):
+    shown = empty_world.verb("--help").stdout
+    listed = re.findall(r"^  ([a-z]+)  ", shown.partition("Everyday:")[2], re.MULTILINE)
+    assert listed[:5] == ["setup", "doctor", "review", "undo", "approve"]
+    assert sorted(listed) == sorted(VERBS)

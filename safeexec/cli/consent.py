@@ -1,3 +1,5 @@
+"""The verbs by which a person lets a refused step run: approve and pause."""
+
 import json
 import time
 from typing import Annotated
@@ -5,15 +7,14 @@ from typing import Annotated
 import typer
 
 from safeexec import wording
-from safeexec.cli._consent import Yes, confirm
-from safeexec.cli._options import Json
+from safeexec.cli.options import Json, Yes, confirm
 from safeexec.proxy import approvals
-from safeexec.proxy.consent import require_person
+from safeexec.proxy.consent import parse_duration, pause, paused_until, require_person
 
 _LISTED = ("id", "at", "session", "cwd", "command", "reason", "line")
 
 
-def command(
+def approve_command(
     approval_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The id that a refusal gave.")] = None,
     yes: Yes = False,
     as_json: Json = False,
@@ -45,3 +46,28 @@ def _list(as_json: bool) -> None:
         print(f"{request['id']}  {wording.shorten(wording.printable(request['command']), 72)}")
         print(f"        {request['reason']}, {when}, in {wording.printable(request['cwd'])}")
     print("To see one, and allow it: safeexec approve ID" if waiting else "No refusal is waiting.")
+
+
+def pause_command(
+    duration: Annotated[str | None, typer.Argument(help="Such as 30m or 1h; `off` ends a pause.")] = None,
+    yes: Yes = False,
+) -> None:
+    """For a while, save and then run what would be refused. For a person to run."""
+    if duration is None:
+        ends = paused_until()
+        print(f"Paused until {_clock(ends)}. To end it: safeexec pause off" if ends else "Not paused.")
+        return
+    require_person("pause")
+    seconds = parse_duration(duration)
+    if not seconds:
+        pause(0, "off")
+        print("Not paused: refusals are in force.")
+        return
+    print(f"Until {_clock(time.time() + seconds)}, in every repository, blocked steps will be saved and then run.")
+    print("That includes rules: no snapshot can undo what those steps do elsewhere. What is forbidden stays so.")
+    confirm("Pause?", yes)
+    print(f"Paused until {_clock(pause(seconds, duration))}. To end it sooner: safeexec pause off")
+
+
+def _clock(moment: float) -> str:
+    return time.strftime("%a %H:%M", time.localtime(moment))

@@ -1,3 +1,5 @@
+"""The verbs for work in the background: job and inbox."""
+
 import json
 import signal
 import sys
@@ -7,28 +9,28 @@ from typing import Annotated
 import typer
 
 from safeexec import wording
-from safeexec.cli._options import Json
-from safeexec.cli._waiting import Timeout, policy_here
-from safeexec.errors import UNKNOWN
-from safeexec.jobs import control, records
+from safeexec.cli.options import Json, Timeout, policy_here
+from safeexec.errors import UNKNOWN, UsageError
+from safeexec.jobs import control, inbox, records
 from safeexec.jobs.output import read_output
 from safeexec.jobs.records import RUNNING, Job
 from safeexec.system import caller
+from safeexec.wording import say
 
-app = typer.Typer(help="Run guarded lines in the background, and hear how they end.", no_args_is_help=True)
+job_command = typer.Typer(help="Run guarded lines in the background, and hear how they end.", no_args_is_help=True)
 
 _JSON_FIELDS = ("id", "state", "status", "session", "command", "cwd", "started", "ended", "pid")
 _CANCEL_SECONDS = 30
 
 
-@app.command(context_settings={"allow_interspersed_args": False})
+@job_command.command(context_settings={"allow_interspersed_args": False})
 def start(words: Annotated[list[str], typer.Argument(metavar="LINE")], as_json: Json = False) -> None:
     """Run a line in the background, and print the job's id. Several words are one command and its arguments."""
     job = control.start(words[0] if len(words) == 1 else wording.command(words), policy_here())
     print(_as_json(job) if as_json else job.id)
 
 
-@app.command()
+@job_command.command()
 def wait(
     ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]", show_default=False)] = None,
     timeout: Timeout = None,
@@ -43,7 +45,7 @@ def wait(
     raise typer.Exit(next(filter(None, statuses), 0))
 
 
-@app.command("list")
+@job_command.command("list")
 def list_jobs(
     everyones: Annotated[bool, typer.Option("--all", "-a", help="Those of every session.")] = False,
     as_json: Json = False,
@@ -56,7 +58,7 @@ def list_jobs(
         wording.say("No jobs.")
 
 
-@app.command()
+@job_command.command()
 def output(
     job_id: Annotated[str, typer.Argument(metavar="ID")],
     tail: Annotated[int | None, typer.Option("--tail", "-n", min=1, help="Only this many last lines.")] = None,
@@ -65,7 +67,7 @@ def output(
     sys.stdout.buffer.write(read_output(records.find(job_id).id, tail))
 
 
-@app.command()
+@job_command.command()
 def cancel(ids: Annotated[list[str], typer.Argument(metavar="ID...")], as_json: Json = False) -> None:
     """Stop jobs and all their processes: SIGTERM, then SIGKILL after 3 seconds."""
     _report(control.cancel(ids, _CANCEL_SECONDS, policy_here().wake["live"]), as_json)
@@ -87,3 +89,28 @@ def _row(job: Job) -> str:
     state = f"{job.state} ({job.status})" if job.state == records.FAILED else job.state
     when, session = wording.ago(time.time() - job.started), wording.shorten(job.session, 16)
     return wording.printable(f"{job.id}  {when:10}  {state:12}  {session:16}  {wording.shorten(job.command, 100)}")
+
+
+def inbox_command(
+    wait: Annotated[bool, typer.Option("--wait", help="If there is no event, wait for one.")] = False,
+    timeout: Timeout = None,
+    history: Annotated[bool, typer.Option("--history", help="Show again the events already delivered.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Deliver this session's events, each once. Those that need a reply come first."""
+
+    def show(events: list[inbox.Event]) -> None:
+        for event in events:
+            print(json.dumps(vars(event)) if as_json else event, flush=True)
+
+    wait = wait or timeout is not None
+    if history and wait:
+        raise UsageError("--history shows what is past, so it cannot wait")
+    if history:
+        show(inbox.told_before(caller.session()))
+    elif not inbox.deliver(caller.session(), show, timeout if wait else 0, policy_here().wake["live"]):
+        if wait:
+            say(f"safeexec: no event came in {timeout:g} s. To wait again: safeexec inbox --wait")
+            raise typer.Exit(UNKNOWN)
+        if not as_json:
+            say("No new events.")

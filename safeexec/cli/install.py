@@ -1,18 +1,25 @@
+"""The verbs that connect safeexec to a client and test it: setup, doctor, demo, paths, hook and mcp."""
+
+import json
 from typing import Annotated
 
 import typer
 
+from safeexec.cli.options import Json
 from safeexec.errors import SafeexecError, UsageError
+from safeexec.harnesses.doctor.report import run_doctor
+from safeexec.harnesses.hook import run_hook
 from safeexec.harnesses.payloads import HARNESSES
 from safeexec.harnesses.setup.notes import notes, sandbox_is_closed
 from safeexec.harnesses.setup.plan import Plan, carry_out, plan_removal, plan_setup, routes_in_use
 from safeexec.harnesses.setup.routes import Route, route_of
 from safeexec.proxy.consent import require_person
+from safeexec.selftest.demo import run_demo
 from safeexec.system import paths
 from safeexec.wording import printable, say
 
 
-def command(
+def setup_command(
     harness: Annotated[str | None, typer.Argument(help=f"One of {', '.join(HARNESSES)}.", show_default=False)] = None,
     project: Annotated[bool, typer.Option("--project", help="For this project alone, not for the user.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")] = False,
@@ -99,3 +106,46 @@ def _agrees(question: str) -> bool:
     except (EOFError, RuntimeError):
         print()
         return False
+
+
+def doctor_command(as_json: Json = False) -> None:
+    """Try a refusal, a hook, a create and each client that is set up, and say how to mend what fails."""
+    raise typer.Exit(run_doctor(as_json))
+
+
+def demo_command() -> None:
+    """In a throwaway repository, really run a refusal, a loss and its undo, and a create that is made once."""
+    run_demo(print)
+
+
+def paths_command(as_json: Json = False) -> None:
+    """Show where safeexec keeps its state."""
+    places = {
+        "state": paths.state_home(),
+        "database": paths.database(),
+        "snapshots": paths.store(),
+        "shims": paths.shims(),
+        "faults": paths.fault_log(),
+        "config": paths.config_home(),
+        "policies": paths.shipped_policies(),
+    }
+    if as_json:
+        print(json.dumps(places))
+        return
+    for name, path in places.items():
+        print(f"{name:10} {printable(path)}")
+
+
+def hook_command(
+    harness: Annotated[str, typer.Argument(help=f"One of {', '.join(HARNESSES)}.")],
+    wait: Annotated[bool, typer.Option("--wait", hidden=True)] = False,
+) -> None:
+    """Answer a harness's hook: JSON on stdin, JSON on stdout. `safeexec setup` puts this in its settings."""
+    raise typer.Exit(run_hook(harness, wait))
+
+
+def mcp_command() -> None:
+    """Serve a guarded shell, check, undo and log as MCP tools, over stdio."""
+    from safeexec.harnesses.mcp_server import serve  # the SDK is too slow to import for `safeexec --help`
+
+    serve()

@@ -1,4 +1,7 @@
+"""The verbs that save work and put it back: undo, discard and snapshots."""
+
 import json
+import os
 import time
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -6,23 +9,81 @@ from typing import Annotated, Any
 import typer
 
 from safeexec import wording
-from safeexec.cli._options import DryRun, Json
+from safeexec.cli.options import DryRun, Json
 from safeexec.policy.compiled import load_policy
-from safeexec.snapshots import listing
+from safeexec.proxy.discarding import discard
+from safeexec.proxy.loss_messages import shown
+from safeexec.proxy.undo import undo
+from safeexec.snapshots import listing, losses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.prune import prune
+from safeexec.snapshots.restore import INDEX, Restored
 from safeexec.snapshots.stash_export import put_on_stash_list
 from safeexec.snapshots.undo import line_by_id, snapshots_of
+from safeexec.store.ids import looks_like_id
 from safeexec.system import caller
 from safeexec.worktree.refs import short_name
 from safeexec.worktree.repository import find_repository
 
-app = typer.Typer(help="Look at saved work, and prune it.", no_args_is_help=True)
+
+def undo_command(
+    words: Annotated[list[str] | None, typer.Argument(metavar="[ID] [PATH...]", show_default=False)] = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Put back what a line lost. With paths, put those files back as they were before it.
+
+    With no ID, it takes the latest line here that lost or replaced uncommitted work.
+    """
+    words, cwd = words or [], caller.working_folder()
+    has_id = bool(words) and _is_meant_as_id(words[0])
+    line, own_line, results = undo(words[0] if has_id else None, words[has_id:], dry_run)
+    text = wording.printable(wording.shorten(line["command"], 100))
+    print(f"{'Would undo' if dry_run else 'Undoing'} line {line['id']}: {text}")
+    for result in results:
+        print(f"  {wording.printable(_describe(result, cwd, dry_run))}")
+    if own_line:
+        print(f"To take this back: safeexec undo {own_line}")
+    raise typer.Exit(int(any(result.failed for result in results)))
+
+
+def _is_meant_as_id(word: str) -> bool:
+    return not os.path.lexists(word) and (looks_like_id(word) or (word.isalnum() and word[0].isdigit()))
+
+
+def _describe(result: Restored, cwd: str, dry_run: bool) -> str:
+    loss, show = result.loss, short_name if result.loss.kind == losses.REF else lambda path: shown(path, cwd)
+    own_place = loss.name if loss.kind == losses.REF else loss.path
+    what = show(own_place) + (" (staged)" if loss.kind == losses.STAGED else "")
+    if result.failed:
+        return f"could not restore {what}: {result.note}"
+    if not result.to:
+        return f"{what}: {result.note or 'nothing to change'}"
+    if result.to in (own_place, INDEX):
+        done, planned = ("restored", "would restore") if loss.before else ("removed", "would remove")
+        return f"{planned if dry_run else done} {what}"
+    if loss.kind == losses.REF and loss.name == "HEAD":
+        return f"{what}: its commits {'would be' if dry_run else 'are'} on {show(result.to)}. {result.note}".rstrip()
+    why = f"{result.note}, so both {'would be' if dry_run else 'are'} kept. " if result.note else ""
+    return f"{what}: {why}The saved version {'would be' if dry_run else 'is'} {show(result.to)}"
+
+
+def discard_command(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, never folders.")],
+) -> None:
+    """Save, then drop, the uncommitted changes in files named one by one. A file that HEAD lacks is removed."""
+    cwd = caller.working_folder()
+    line, changed = discard(files)
+    for path in changed:
+        print(f"discarded  {wording.printable(shown(path, cwd))}")
+    print(f"It was saved first. To put it back: safeexec undo {line}" if line else "Nothing to discard: no changes.")
+
+
+snapshots_command = typer.Typer(help="Look at saved work, and prune it.", no_args_is_help=True)
 LineId = Annotated[str, typer.Argument(metavar="ID", help="The line that took the snapshot.")]
 
 
-@app.command("list")
-def list_(
+@snapshots_command.command("list")
+def list_saved(
     everywhere: Annotated[bool, typer.Option("--all", help="Of every worktree, not only this one.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 50,
     as_json: Json = False,
@@ -40,7 +101,7 @@ def list_(
         print("No snapshots.")
 
 
-@app.command()
+@snapshots_command.command()
 def show(line_id: LineId, as_json: Json = False) -> None:
     """Show what a line's snapshots hold, and what they had to leave out."""
     line = line_by_id(line_id)
@@ -76,15 +137,15 @@ def _as_data(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-@app.command()
+@snapshots_command.command()
 def stash(line_id: LineId) -> None:
     """Put what a line saved on the stash list. The worktree is not touched."""
     for worktree, commit in put_on_stash_list(line_id):
         print(f"It is on the stash list of {wording.printable(worktree)}. To apply it: git stash apply {commit[:12]}")
 
 
-@app.command("prune")
-def prune_(dry_run: DryRun = False) -> None:
+@snapshots_command.command("prune")
+def prune_saved(dry_run: DryRun = False) -> None:
     """Remove the snapshots that are past the limits on age and size. This also happens by itself."""
     pruned = prune(load_policy().limits, dry_run)
     lost = f", {pruned.unrestored} of them with losses that nobody restored" if pruned.unrestored else ""

@@ -1,0 +1,201 @@
+"""The verbs that read the log: review, log, show and sessions."""
+
+import json
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from safeexec import wording
+from safeexec.cli.options import Json
+from safeexec.errors import SafeexecError, UsageError
+from safeexec.policy.verdicts import VERDICTS
+from safeexec.review.log import follow_log, list_sessions, read_log
+from safeexec.review.selection import REFUSED, Selection, select
+from safeexec.system import caller
+from safeexec.wording import count, quote, say, size
+
+MOST = 10**12
+_OFFERED = 200
+
+
+def session_ids(incomplete: str) -> list[str]:
+    """The shell pastes these as they are, so one that would need quoting is left out."""
+    try:
+        found = [one.id for one in reversed(list_sessions(Selection(), _OFFERED))]
+    except SafeexecError:
+        return []
+    return [one for one in found if one.startswith(incomplete) and quote(one) == one]
+
+
+def line_ids(incomplete: str) -> list[str]:
+    try:
+        return [line.id for line in read_log(Selection(), _OFFERED) if line.id.startswith(incomplete)][::-1]
+    except SafeexecError:
+        return []
+
+
+def verdict_names(incomplete: str) -> list[str]:
+    return [one for one in (*VERDICTS, REFUSED) if one.startswith(incomplete)]
+
+
+def print_json(records: Iterable[object]) -> int:
+    """One object a line. Returns how many."""
+    number = 0
+    for record in records:
+        print(json.dumps(record, default=vars))
+        number += 1
+    return number
+
+
+Repository = Annotated[
+    str | None, typer.Option("--repo", "--repository", metavar="FOLDER", help="Only in the repository at this folder.")
+]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="From this time on: 2h, 3d, yesterday, 2026-03-01.")]
+Everything = Annotated[bool, typer.Option("--all", "-a", help="No limit.")]
+
+
+def review_command(
+    session: Annotated[
+        str | None,
+        typer.Argument(metavar="[SESSION]", autocompletion=session_ids, help="By default, the latest here."),
+    ] = None,
+    since: Since = None,
+    repository: Repository = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 while anything needs attention.")] = False,
+    html: Annotated[str | None, typer.Option(metavar="FILE", help="Write a page that stands alone.")] = None,
+    dismiss: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", autocompletion=line_ids, help="Accept a line's concerns, or `all`. For a person."),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", "-a", help="Cut no list short.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Say what a session ran, risked, lost and made, starting with what needs attention.
+
+    With --since, it takes all sessions.
+    """
+    from safeexec.review import summary
+
+    cwd = caller.working_folder()
+    selection = summary.with_default(select(session, repository, since=since), cwd)
+    if dismiss:
+        dismissed = summary.dismiss_concerns(dismiss, selection)
+        rows = [wording.printable(f"Dismissed {one.line}: {one.title}") for one in dismissed]
+        (wording.say if as_json else print)("\n".join(rows) or "Nothing needs attention.")
+        if not (check or as_json or html):
+            return
+    facts = summary.facts_of(selection)
+    review = summary.review_of(facts, selection.session, cwd if html is None else "")
+    if html is not None:
+        from safeexec.review.page import write_page
+
+        write_page("/dev/stdout" if html == "-" else html, review, facts)
+        wording.say(f"Wrote {'the page' if html == '-' else wording.printable(html)}")
+    if as_json:
+        print_json([review])
+    elif html is None:
+        from safeexec.review.terminal import print_review
+
+        print_review(review, everything)
+    raise typer.Exit(int(check and bool(review.attention)))
+
+
+_LIMIT, _JSON_LIMIT = 50, 1000
+
+
+def log_command(
+    session: Annotated[
+        str | None,
+        typer.Option("--session", "-s", metavar="ID", autocompletion=session_ids, help="With its subagents."),
+    ] = None,
+    repository: Repository = None,
+    verdict: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", autocompletion=verdict_names, help="allow, snapshot, block, forbid, or refused for both."
+        ),
+    ] = None,
+    since: Since = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")] = None,
+    path: Annotated[
+        str | None, typer.Option("--path", metavar="PATH", help="Lines that named, changed or risked a file or folder.")
+    ] = None,
+    text: Annotated[str | None, typer.Option("--text", "--grep", help="Commands that hold this, in any case.")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=0, max=MOST, metavar="N", help="Only the latest N.")
+    ] = None,
+    everything: Everything = False,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on, and print each line as it ends.")] = False,
+    as_json: Json = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove lines past the limits, as happens by itself.")] = False,
+) -> None:
+    """List the lines that have run, oldest first.
+
+    Without --session, --since or a limit, it lists the latest 50, or 1,000 as JSON.
+    """
+    selection = select(session, repository, verdict, since, until, path, text)
+    if prune:
+        if selection != Selection() or follow or limit is not None:
+            raise UsageError("--prune takes no filter. The limits are keep_days and keep_mb, under [log] in the policy")
+        _prune(as_json)
+        return
+    by_default = limit is None and not (everything or session or since)
+    most = (_JSON_LIMIT if as_json else _LIMIT) if by_default else limit
+    lines = (follow_log if follow else read_log)(selection, most)
+    if as_json:
+        number = print_json(lines)
+    else:
+        from safeexec.review.terminal import print_log
+
+        number = print_log(lines)
+        if not number and most != 0:
+            say("No lines yet." if selection == Selection() else "No line matches.")
+    if by_default and number == most:
+        say(f"These are the latest {most:,}. For more: --limit N, --since TIME or --all")
+
+
+def _prune(as_json: bool) -> None:
+    from safeexec.review.retention import prune_log
+
+    pruned = prune_log()
+    if as_json:
+        print_json([pruned])
+    else:
+        print(f"Removed {count(pruned.lines, 'line')}, leaving {size(pruned.bytes_kept)}.")
+
+
+def show_command(
+    line: Annotated[str, typer.Argument(metavar="ID", autocompletion=line_ids, help="A line, refusal or create.")],
+    everything: Annotated[bool, typer.Option("--all", "-a", help="Print the diff of every saved file.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show one line in full: its steps, rules, snapshots, diff and remote attempts."""
+    from safeexec.review.detail import detail_of
+    from safeexec.review.terminal import print_detail
+
+    if as_json:
+        print_json([detail_of(line)])
+    else:
+        print_detail(detail_of(line), everything)
+
+
+def sessions_command(
+    repository: Repository = None,
+    since: Since = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=MOST, metavar="N", help="Only the latest N.")] = 50,
+    everything: Everything = False,
+    as_json: Json = False,
+) -> None:
+    """List sessions and their subagents, the latest last."""
+    found = list_sessions(select(repository=repository, since=since), None if everything else limit)
+    if as_json:
+        print_json(found)
+    elif found:
+        from safeexec.review.terminal import print_sessions
+
+        print_sessions(found)
+    else:
+        say("No session matches." if repository or since else "No sessions yet.")
+    if len(found) == limit and not everything:
+        say(f"These are the latest {limit:,}. For more: --limit N or --all")
