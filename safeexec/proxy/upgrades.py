@@ -1,7 +1,8 @@
 """Close a line that safeexec was upgraded under. On the start-up path.
 
 Modules are imported as they are needed, so this process would mix two releases. A fresh one does the work.
-Its arguments and output pass between releases, and must stay as they are.
+Its arguments and output pass between releases, and must stay as they are. So must this file's path, since the
+release that opened a line looks at it to notice the upgrade.
 """
 
 import os

@@ -8,6 +8,7 @@ from tests.world import need
 
 
 def cases(kind, quick=slice(0)):
+    """`make test` runs the `quick` cases, and `make test-outcomes` the rest."""
     found = tomllib.loads((Path(__file__).parent / f"{kind}_cases.toml").read_text())["case"]
     return [
         pytest.param(case, id=case["name"], marks=() if case in found[quick] else pytest.mark.slow) for case in found
