@@ -37,8 +37,8 @@ def undo_command(
     words, cwd = words or [], caller.working_folder()
     has_id = bool(words) and _is_meant_as_id(words[0])
     line, own_line, results = undo(words[0] if has_id else None, words[has_id:], dry_run)
-    text = wording.printable(wording.shorten(line["command"], 100))
-    print(f"{'Would undo' if dry_run else 'Undoing'} line {line['id']}: {text}")
+    text = wording.printable(wording.shorten(line.command, 100))
+    print(f"{'Would undo' if dry_run else 'Undoing'} line {line.id}: {text}")
     for result in results:
         print(f"  {wording.printable(_describe(result, cwd, dry_run))}")
     if own_line:
@@ -107,9 +107,9 @@ def show(line_id: LineId, as_json: Json = False) -> None:
     line = line_by_id(line_id)
     snapshots = [_as_data(snapshot) for snapshot in snapshots_of(line)]
     if as_json:
-        print(json.dumps({"id": line_id, "command": line["command"], "snapshots": snapshots}))
+        print(json.dumps({"id": line_id, "command": line.command, "snapshots": snapshots}))
         return
-    rows = [f"line {line_id}: {wording.shorten(line['command'], 200)}"]
+    rows = [f"line {line_id}: {wording.shorten(line.command, 200)}"]
     for one in snapshots:
         rows.append(f"{one['kind']} of {one['worktree']}")
         rows += [

@@ -135,9 +135,9 @@ def _finish(payload: Payload, call: Row) -> list[str]:
         connect().run("UPDATE approvals SET used_by = ? WHERE id = ? AND used_by IS NULL", call["line"], approval)
     if not (row := log.find_line(call["line"])):
         return []
-    remarks = close_line(row["id"], payload.status or 0, policy_of(row))[1]
+    remarks = close_line(row.id, payload.status or 0, policy_of(row))[1]
     if payload.status is None:
-        connect().run("UPDATE lines SET status = NULL WHERE id = ? AND status = 0", row["id"])
+        connect().run("UPDATE lines SET status = NULL WHERE id = ? AND status = 0", row.id)
     return [call["remarks"], *remarks] if call["remarks"] else remarks
 
 

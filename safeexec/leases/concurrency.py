@@ -24,14 +24,11 @@ def note_company() -> None:
 
 def _has_company() -> bool:
     """Whether two running lines share a repository. One session's own count if both mention git."""
-    rows = connect().rows(
-        "SELECT id, pid, ended, session, repository, instr(command, 'git') AS git FROM lines INDEXED BY lines_open"
-        " WHERE ended IS NULL ORDER BY started DESC LIMIT 64"
-    )
+    rows = log.open_lines()[:64]
     running = [row for row in rows if log.is_running(row)] if len(rows) > 1 else []
     return any(
-        (one["repository"] == other["repository"] or not (one["repository"] and other["repository"]))
-        and (one["session"] != other["session"] or (one["git"] and other["git"]))
+        (one.repository == other.repository or not (one.repository and other.repository))
+        and (one.session != other.session or ("git" in one.command and "git" in other.command))
         for at, one in enumerate(running)
         for other in running[:at]
     )

@@ -235,7 +235,7 @@ def are_written_as_stages(line_id: str, one: str, other: str) -> bool:
 
     try:
         row = find_line(line_id)
-        parts = list(walk(syntax.parse_script(row["command"]))) if row else []
+        parts = list(walk(syntax.parse_script(row.command))) if row else []
     except grammar.Unparsable:
         return False
     found = ((stages_with(one, part), stages_with(other, part)) for part in parts if isinstance(part, syntax.Pipeline))

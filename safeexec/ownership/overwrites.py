@@ -1,7 +1,5 @@
 """A write by the shell cannot be refused. Where one has changed held work, tell both sessions."""
 
-from typing import Any
-
 from safeexec import events, wording
 from safeexec.ownership import describe
 from safeexec.ownership.holds import Holds
@@ -9,6 +7,7 @@ from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.store.database import connect
+from safeexec.store.log import LineRecord
 from safeexec.worktree import hunks
 from safeexec.worktree.diff import lines_of
 from safeexec.worktree.files import TICK, read_content
@@ -19,12 +18,12 @@ _MOST_NAMES = 10
 
 
 def tell_of_overwrites(
-    line: dict[str, Any], checkpoint: Snapshot, repository: Repository, policy: Policy, names: list[str]
+    line: LineRecord, checkpoint: Snapshot, repository: Repository, policy: Policy, names: list[str]
 ) -> None:
     """The writer needs no telling where a step or a verb of its line was judged, and allowed to do it."""
     if not refuses(policy.effects["foreign"]):
         return
-    holds, by_holder = Holds(repository, policy, line["session"]), dict[str, list[str]]()
+    holds, by_holder = Holds(repository, policy, line.session), dict[str, list[str]]()
     names = [name for name in dict.fromkeys(names) if holds.claim_on(name) or _lost_new_lines(checkpoint, holds, name)]
     holds.blames.prepare(names)
     for name in names:
@@ -33,14 +32,14 @@ def tell_of_overwrites(
     on_purpose = connect().value(
         "SELECT 1 FROM steps WHERE line = ?1 AND effect = 'foreign' AND message IS NULL"
         " UNION SELECT 1 FROM lines WHERE n > ?2 AND parent = ?1 AND kind = 'handoff'",
-        *(line["id"], line["n"]),
+        *(line.id, line.n),
     )
     for holder, paths in by_holder.items():
-        shown = [describe.path(path, line["cwd"]) for path in paths[:_MOST_NAMES]]
+        shown = [describe.path(path, line.cwd) for path in paths[:_MOST_NAMES]]
         files = wording.printable(", ".join(shown)) + f" and {len(paths) - len(shown):,} more" * (
             paths != paths[:_MOST_NAMES]
         )
-        undo, key = ["safeexec", "undo", line["id"]], f"{line['id']} {repository.top} {holder}"
+        undo, key = ["safeexec", "undo", line.id], f"{line.id} {repository.top} {holder}"
         text = f"{describe.session(holds.session)} changed work that you hold in {files}. To put back what was there: "
         events.post(holder, _EVENT, key, text + wording.command(undo + paths[:_MOST_NAMES]))
         if not on_purpose:

@@ -7,7 +7,7 @@ import time
 
 from safeexec.policy.compiled import Policy
 from safeexec.store.database import connect
-from safeexec.store.log import is_running
+from safeexec.store.log import is_running, open_lines
 from safeexec.system import caller, paths, processes
 from safeexec.worktree.repository import Repository
 
@@ -74,12 +74,11 @@ def live(repository: Repository, policy: Policy, but: str = "") -> list[Row]:
 def _running(since: float, but: str) -> list[str]:
     """A shell that is merely open, or a line whose closing hook never came, does not keep a session live."""
     found = []
-    sql = "SELECT id, session, started, ended, pid, context, verdict FROM lines INDEXED BY lines_open"
-    for line in connect().rows(f"{sql} WHERE ended IS NULL AND session != ?", but):
-        context = caller.decode_context(line["context"] or "")
-        in_use = line["started"] > since or (line["pid"] and context and not context.persistent)
-        if in_use and line["verdict"] not in ("block", "forbid") and is_running(line):
-            found.append(line["session"])
+    for line in (line for line in open_lines() if line.session != but):
+        context = caller.decode_context(line.context or "")
+        in_use = line.started > since or (line.pid and context and not context.persistent)
+        if in_use and line.verdict not in ("block", "forbid") and is_running(line):
+            found.append(line.session)
     return found
 
 

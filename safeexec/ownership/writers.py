@@ -68,29 +68,31 @@ class Writer:
         return float(self.row["ended"] or (time.time() if self.row["pid"] else self.start + _UNCLOSED_SECONDS))
 
     @cached_property
-    def _line(self) -> dict[str, Any]:
-        return log.find_line(self.row["id"]) or {"command": "", "cwd": "/"}
+    def _typed(self) -> tuple[str, str]:
+        """The line's text, and the folder that it started in."""
+        line = log.find_line(self.row["id"])
+        return (line.command, line.cwd) if line else ("", "/")
 
     @cached_property
     def naming(self) -> Naming:
-        return Naming(self._line["command"], self._line["cwd"])
+        return Naming(*self._typed)
 
     @cached_property
     def _writing(self) -> Naming:
         """Of the text without the steps that plainly write to no file, such as the `git add` that is yet to come."""
-        pieces = _BETWEEN_STEPS.split(self._line["command"])
-        return Naming(";".join(filter(_may_write, pieces)), self._line["cwd"])
+        pieces = _BETWEEN_STEPS.split(self._typed[0])
+        return Naming(";".join(filter(_may_write, pieces)), self._typed[1])
 
     @property
     def may_write(self) -> bool:
         return bool(self._writing.words)
 
     def writes_to(self, path: str) -> bool:
-        return self._writing.names(path) or (self.row["kind"] == "edit" and path in self._line["command"])
+        return self._writing.names(path) or (self.row["kind"] == "edit" and path in self._typed[0])
 
     @cached_property
     def words(self) -> set[bytes]:
-        return set(words_of(os.fsencode(self._line["command"].replace("\\n", " ").replace("\\t", " "))))
+        return set(words_of(os.fsencode(self._typed[0].replace("\\n", " ").replace("\\t", " "))))
 
     def covers(self, top: str, name: str) -> bool:
         """By a folder or a glob."""

@@ -19,15 +19,15 @@ from safeexec.worktree.scan import IGNORED, Scan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 _MOST_FILES = 200
 _MOST_BYTES = 1_000_000
 
 
-def note_writes(line: Row, policy: Policy) -> None:
+def note_writes(line: LineRecord, policy: Policy) -> None:
     """Checkpoints tell the rest, and are enough unless something else changes the same file before the next line."""
-    for checkpoint in catalog.of_line(line["id"]):
+    for checkpoint in catalog.of_line(line.id):
         if checkpoint.kind == catalog.CHECKPOINT:
             if os.path.exists(paths.shared_marker(checkpoint.worktree)):
                 _note_all(line, checkpoint, policy)
@@ -35,7 +35,7 @@ def note_writes(line: Row, policy: Policy) -> None:
                 _note(checkpoint, _named(line, checkpoint))
 
 
-def _note_all(line: Row, checkpoint: Snapshot, policy: Policy) -> None:
+def _note_all(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
     repository = Repository(checkpoint.worktree, checkpoint.manifest.git_dir)
     try:
         changes = Scan(repository, policy.files["disposable"]).changes
@@ -45,7 +45,7 @@ def _note_all(line: Row, checkpoint: Snapshot, policy: Policy) -> None:
             n for n in saved if saved[n].origin != IGNORED and changed_since(look(checkpoint.path(n)), checkpoint.at)
         ]
         has_claims = written and connect().value("SELECT 1 FROM claims WHERE worktree = ?", repository.top)
-        if line["kind"] != "edit" and (earlier or has_claims):
+        if line.kind != "edit" and (earlier or has_claims):
             from safeexec.ownership.overwrites import tell_of_overwrites
 
             tell_of_overwrites(line, checkpoint, repository, policy, [*earlier, *written][:_MOST_FILES])
@@ -53,9 +53,9 @@ def _note_all(line: Row, checkpoint: Snapshot, policy: Policy) -> None:
         pass  # The line has broken or removed the repository.
 
 
-def _named(line: Row, checkpoint: Snapshot) -> list[str]:
+def _named(line: LineRecord, checkpoint: Snapshot) -> list[str]:
     top = checkpoint.worktree
-    places = Naming(line["command"], line["cwd"]).places()
+    places = Naming(line.command, line.cwd).places()
     return [place[len(top) + 1 :] for place in places if place.startswith(f"{top}/") and os.path.isfile(place)]
 
 

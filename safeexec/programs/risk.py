@@ -100,7 +100,7 @@ def _named_places(step: Step) -> list[str]:
         line = find_line(step.line.id)
     except StateError:
         return []
-    return Naming(line["command"], line["cwd"]).places() if line else []
+    return Naming(line.command, line.cwd).places() if line else []
 
 
 def _ref_risks(step: Step, plans: list[Plan], doomed: list[str]) -> list[Risk]:
@@ -148,10 +148,10 @@ def probes_among(step: Step, repository: Repository, names: list[str], is_held: 
         return set()
     if not (probes := set(filter(_Probes(step, repository, checkpoint, is_held).is_probe, names))):
         return probes
-    others, naming = rivals(line, repository.top), Naming(line["command"], line["cwd"])
+    others, naming = rivals(line, repository.top), Naming(line.command, line.cwd)
 
     def contested(path: str) -> bool:
-        brief = any(row["ended"] or row["started"] > line["started"] for row, _ in others)
+        brief = any(row.ended or row.started > line.started for row, _ in others)
         return any(theirs.names(path) for _, theirs in others) or (brief and not naming.names(path))
 
     return {name for name in probes if not contested(repository.path(name))}

@@ -133,7 +133,7 @@ def _line_of_its_own(step: Step) -> str:
         context = caller.new_context(step.line.id, time.time(), step.line.worktree)
         context.session = step.line.session
         command = wording.command(step.argv)
-        log.start_line(context, command, step.cwd, row["repository"] or "", log.LATE_STEP)
+        log.start_line(context, command, step.cwd, row.repository or "", log.LATE_STEP)
     except StateError:
         return ""
     return context.id

@@ -23,6 +23,7 @@ from safeexec.worktree.repository import find_repository
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
     from safeexec.worktree.scan import Scan
 
 _taken_over: set[str] = set()
@@ -134,9 +135,9 @@ def close_line(line_id: str, status: int, policy: Policy) -> tuple[int, list[str
     """Record how the line ended and what it lost. Returns its status, which a refusal overrides, and the remarks."""
     remarks: list[str] = []
     try:
-        refusals = [step for step in log.steps_of(line_id) if step["message"]]
-        remarks += [step["message"] for step in refusals if not step["told"]]
-        status = next((step["status"] for step in refusals if step["ends_line"]), status)
+        refusals = [step for step in log.steps_of(line_id) if step.message]
+        remarks += [step.message for step in refusals if step.message and not step.told]
+        status = next((step.status for step in refusals if step.ends_line and step.status), status)
         if line := log.find_line(line_id):
             remarks += _close(line, status, policy)
     except Exception as error:
@@ -152,9 +153,9 @@ def close_killed_lines(worktree: str, policy: Policy, session: str | None = None
     for call in calls.overdue():
         abandon(call)
     # A process cannot see its own lock, so a line that it has taken over looks killed.
-    for line in (line for line in log.killed_lines(worktree) if line["id"] not in _taken_over):
+    for line in (line for line in log.killed_lines(worktree) if line.id not in _taken_over):
         found = _close(line, None, policy)
-        remarks += found if line["session"] == session else []
+        remarks += found if line.session == session else []
     return remarks
 
 
@@ -166,8 +167,8 @@ def abandon(call: Row) -> None:
         _close(line, None, policy_of(line))
 
 
-def policy_of(line: Row) -> Policy:
-    return load_policy(line["worktree"] or "", line["repository"] or "")
+def policy_of(line: LineRecord) -> Policy:
+    return load_policy(line.worktree or "", line.repository or "")
 
 
 def events_for(session: str) -> list[str]:
@@ -178,13 +179,13 @@ def events_for(session: str) -> list[str]:
         return []
 
 
-def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
+def _close(line: LineRecord, status: int | None, policy: Policy) -> list[str]:
     ended = time.time()
     shell_status = 128 - status if status is not None and status < 0 else status
-    if line["read_only"]:
-        log.end_line(line["id"], shell_status)
+    if line.read_only:
+        log.end_line(line.id, shell_status)
         # Lines that only read fill the log too, but cannot each afford to ask.
-        if line["n"] % 200 == 0:
+        if line.n % 200 == 0:
             from safeexec.proxy import housekeeping
 
             housekeeping.prune_if_due(policy)
@@ -201,8 +202,8 @@ def _close(line: Row, status: int | None, policy: Policy) -> list[str]:
             note_writes(line, policy)
     finally:
         with connect():
-            found = found if log.end_line(line["id"], shell_status, ended) else []
-            losses.record(line["id"], found)
+            found = found if log.end_line(line.id, shell_status, ended) else []
+            losses.record(line.id, found)
     prune_if_due(policy)
     # Or a file that someone writes just after the line would seem to have been written during it.
     wait_for_file_clock(ended)

@@ -12,7 +12,7 @@ from safeexec.worktree.refs import TAGS, short_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 MOST_ROWS = 10
 
@@ -41,8 +41,8 @@ def describe(loss: Loss, cwd: str) -> tuple[str, str]:
     return shown(loss.path, cwd), f"{loss.detail}, {'overwritten' if loss.after else 'deleted'}"
 
 
-def loss_remark(line: Row, found: list[Loss], killed: bool) -> str:
-    who = f"line {line['id']} was killed after it" if killed else "this line"
+def loss_remark(line: LineRecord, found: list[Loss], killed: bool) -> str:
+    who = f"line {line.id} was killed after it" if killed else "this line"
     unsaved = [loss for loss in found if loss.fate == losses.UNSAVED]
     lost = [loss for loss in found if loss.fate == losses.LOST]
     files = {(loss.path, loss.before.partition(" ")[2]) for loss in lost if loss.kind == losses.FILE}
@@ -50,13 +50,13 @@ def loss_remark(line: Row, found: list[Loss], killed: bool) -> str:
     rows = []
     if unsaved:
         rows.append(f"safeexec: {who} removed or cut work that was not saved, and cannot be put back:")
-        rows += table([(shown(loss.path, line["cwd"]), loss.detail) for loss in unsaved])
+        rows += table([(shown(loss.path, line.cwd), loss.detail) for loss in unsaved])
     if lost:
         what = "commits" if all(loss.kind == losses.REF for loss in lost) else "uncommitted work"
         what = "tags" if all(loss.kind == losses.REF and loss.name.startswith(TAGS) for loss in lost) else what
         rows.append(f"safeexec: {who} dropped {what} found nowhere else:")
-        rows += table([describe(loss, line["cwd"]) for loss in lost])
-        rows.append(f"It was saved first. To put it back: safeexec undo {line['id']}")
+        rows += table([describe(loss, line.cwd) for loss in lost])
+        rows.append(f"It was saved first. To put it back: safeexec undo {line.id}")
     return "\n".join(rows)
 
 

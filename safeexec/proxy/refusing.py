@@ -78,4 +78,4 @@ def _next_cwd(step: Step) -> str:
         row = None if step.line.persistent else log.find_line(step.line.id)
     except StateError:
         row = None
-    return str(row["cwd"]) if row else step.cwd
+    return str(row.cwd) if row else step.cwd

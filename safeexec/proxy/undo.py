@@ -17,10 +17,10 @@ from safeexec.worktree.files import real_location
 from safeexec.worktree.repository import find_repository
 
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 
-def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[Row, str, list[Restored]]:
+def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[LineRecord, str, list[Restored]]:
     """Returns the line that was undone, the id of the line that undoes this, and what became of each loss."""
     cwd = caller.working_folder() or os.path.realpath(os.environ.get("PWD", "/"))  # The line may have removed it.
     repository = find_repository(cwd)
@@ -28,7 +28,7 @@ def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[Row, str
     paths = [real_location(word, cwd) for word in words]
     if line_id:
         line = choose.line_by_id(line_id)
-        close_killed_lines(line["worktree"] or "", policy)
+        close_killed_lines(line.worktree or "", policy)
     else:
         close_killed_lines(repository.top if repository else "", policy)
         line = choose.latest_line(repository.top if repository else cwd, caller.named_session(), paths)
@@ -36,5 +36,5 @@ def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[Row, str
         wanted = choose.as_they_were(line, paths)
     else:
         wanted = choose.what_was_lost(line, find_losses(line, policy) if is_running(line) else None)
-    own_line, results = restore(wanted, wording.command(["safeexec", "undo", line["id"], *words]), dry_run)
+    own_line, results = restore(wanted, wording.command(["safeexec", "undo", line.id, *words]), dry_run)
     return line, own_line, results

@@ -21,7 +21,7 @@ from safeexec.review.versions import UNKNOWN, manifest_or_none, snapshots_of
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
 from safeexec.store.database import connect
-from safeexec.store.log import find_line, is_running
+from safeexec.store.log import LineRecord, find_line, is_running
 from safeexec.worktree.files import is_folder, look
 from safeexec.worktree.refs import short_name
 from safeexec.worktree.scan import IGNORED
@@ -71,7 +71,7 @@ def _found(
         if (more := len(details) - _MOST_DETAILS) > 1:
             details = [*details[:_MOST_DETAILS], f"and {more:,} more"]
         settle = [*ways, _way("Dismiss", "review", "--dismiss", line_id)]
-        concern = Concern(kind, line_id, line["session"], line["started"], title, line["command"], details, settle)
+        concern = Concern(kind, line_id, line.session, line.started, title, line.command, details, settle)
         yield Found(concern, subjects)
 
 
@@ -145,15 +145,15 @@ class _Finder:
 
     def killed(self) -> Iterator[Found]:
         for line in killed_lines(self._facts):
-            changed = [one.name for one in self._facts.changes.get(line["id"], ())]
-            unsure = [one for one in self._facts.losses if one.line == line["id"] and one.fate == losses.OTHER_WRITER]
+            changed = [one.name for one in self._facts.changes.get(line.id, ())]
+            unsure = [one for one in self._facts.losses if one.line == line.id and one.fate == losses.OTHER_WRITER]
             unsure = [one for one in unsure if one.saved and not one.restored]
-            details = ["It was read-only, so it changed no file."] * line["read_only"]
+            details = ["It was read-only, so it changed no file."] * line.read_only
             details += [f"It changed {name}" for name in changed] + [f"It may have lost {one.name}" for one in unsure]
-            ways = [_way("Put that back", "undo", line["id"])] * bool(unsure)
-            ways += [_way("See how far it got", "show", line["id"])] * (not line["read_only"])
-            title = "Killed midway" + (f" ({_KILLING[line['status']]})" if line["status"] in _KILLING else "")
-            yield from _found("killed", line["id"], title, details, *ways)
+            ways = [_way("Put that back", "undo", line.id)] * bool(unsure)
+            ways += [_way("See how far it got", "show", line.id)] * (not line.read_only)
+            title = "Killed midway" + (f" ({_KILLING[line.status]})" if line.status in _KILLING else "")
+            yield from _found("killed", line.id, title, details, *ways)
 
     def unprotected(self) -> Iterator[Found]:
         """One dismissal holds for a file in every later session."""
@@ -193,8 +193,8 @@ class _Finder:
         }
 
 
-def killed_lines(facts: Facts) -> list[Row]:
+def killed_lines(facts: Facts) -> list[LineRecord]:
     """With those that a harness's signal ended while the proxy lived."""
     suspects = facts.condition.also(f"killed OR ended IS NULL OR status IN {tuple(_KILLING)}")
-    rows = connect().rows(f"SELECT * FROM lines WHERE {suspects.sql} ORDER BY started", *suspects.values)
-    return [row for row in rows if row["status"] in _KILLING or is_killed(row)]
+    rows = connect().records(LineRecord, f"SELECT * FROM lines WHERE {suspects.sql} ORDER BY started", *suspects.values)
+    return [row for row in rows if row.status in _KILLING or is_killed(row)]

@@ -13,10 +13,10 @@ from safeexec.review.records import AtRisk, Attempt, Detail, Snapshot, Step
 from safeexec.review.selection import Condition
 from safeexec.review.versions import manifest_or_none, saved_versions, snapshots_of
 from safeexec.store.database import connect
-from safeexec.store.log import at_risk_of, steps_of
+from safeexec.store.log import StepRecord, at_risk_of, steps_of
 
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    pass
 
 # Every kind of id that a message gives leads to a line.
 _LINE_FOR = (
@@ -32,8 +32,8 @@ def detail_of(word: str) -> Detail:
     if not (rows := rows_where(facts.condition)):
         raise SafeexecError(f"there is no line {wording.quote(word)}. `safeexec log` shows the ids")
     row = rows[0]
-    within = Condition("started BETWEEN ? AND ? AND parent = ?", (row["started"], row["ended"] or 1e12, line_id))
-    changed = facts.changes.get(row["id"], [])
+    within = Condition("started BETWEEN ? AND ? AND parent = ?", (row.started, row.ended or 1e12, line_id))
+    changed = facts.changes.get(row.id, [])
     saved = [
         (
             one,
@@ -48,9 +48,9 @@ def detail_of(word: str) -> Detail:
     events = connect().rows("SELECT at, intent, event, detail FROM intent_events WHERE line = ? ORDER BY n", line_id)
     return Detail(
         line=as_line(row),
-        warning=row["warning"],
+        warning=row.warning,
         children=[as_line(child) for child in rows_where(within)],
-        steps=[as_step(step) for step in steps_of(row["id"])],
+        steps=[as_step(step) for step in steps_of(row.id)],
         losses=facts.losses,
         changes=[diffs[one] for one in changed],
         snapshots=[
@@ -70,6 +70,6 @@ def detail_of(word: str) -> Detail:
     )
 
 
-def as_step(row: Row) -> Step:
-    named = {name: row[name] for name in ("at", "cwd", "command", "verdict", "effect", "rule", "message")}
+def as_step(row: StepRecord) -> Step:
+    named = {name: getattr(row, name) for name in ("at", "cwd", "command", "verdict", "effect", "rule", "message")}
     return Step(**named, at_risk=[AtRisk(one["effect"], one["kind"], one["name"]) for one in at_risk_of(row)])

@@ -12,7 +12,7 @@ from safeexec.review.records import Line, Session
 from safeexec.review.selection import Condition, Selection
 from safeexec.snapshots import losses
 from safeexec.store.database import connect
-from safeexec.store.log import find_line, is_running, parent_of
+from safeexec.store.log import LineRecord, find_line, is_running, parent_of
 
 if TYPE_CHECKING:
     from safeexec.store.database import Row
@@ -22,6 +22,14 @@ _POLL_SECONDS = 0.2
 _LOST = f"FROM losses WHERE line = lines.id AND fate IN ('{losses.LOST}', '{losses.UNSAVED}')"
 _COLUMNS = f"""lines.*, (SELECT count(*) {_LOST}) AS lost, (SELECT count(restored_by) {_LOST}) AS restored,
     (SELECT json_group_array(json_array(effect, CAST(rule AS TEXT))) FROM steps WHERE line = lines.id) AS judged"""
+
+
+class LogEntry(LineRecord, frozen=True):
+    """A line with how many things it lost, how many are back, and its steps' effects and rules as JSON."""
+
+    lost: int
+    restored: int
+    judged: str
 
 
 def read_log(selection: Selection, limit: int | None = None) -> Iterator[Line]:
@@ -38,7 +46,7 @@ def follow_log(selection: Selection, limit: int | None) -> Iterator[Line]:
     with connect() as database:
         last = database.value("SELECT max(n) FROM lines") or 0
         waiting = {row["n"] for row in database.rows("SELECT n FROM lines INDEXED BY lines_open WHERE ended IS NULL")}
-    waiting -= {row["n"] for row in _numbered(waiting) if is_killed(row)}
+    waiting -= {row.n for row in _numbered(waiting) if is_killed(row)}
     condition, wanted = _narrowed(selection)
     earlier = condition.also("+n <= ? AND n NOT IN (SELECT value FROM json_each(?))", last, json.dumps([*waiting]))
     backlog = list(islice(filter(wanted, _in_order(earlier, backwards=True)), limit))
@@ -47,19 +55,19 @@ def follow_log(selection: Selection, limit: int | None) -> Iterator[Line]:
         waiting |= {row["n"] for row in connect().rows("SELECT n FROM lines WHERE n > ?", last)}
         last = max([last, *waiting])
         rows = _numbered(waiting)
-        waiting = {row["n"] for row in rows if is_running(row)}
-        for row in (row for row in rows if row["n"] not in waiting):
-            condition, wanted = _narrowed(selection, row["started"])
-            yield from map(as_line, filter(wanted, rows_where(condition.also("n = ?", row["n"]))))
+        waiting = {row.n for row in rows if is_running(row)}
+        for row in (row for row in rows if row.n not in waiting):
+            condition, wanted = _narrowed(selection, row.started)
+            yield from map(as_line, filter(wanted, rows_where(condition.also("n = ?", row.n))))
         time.sleep(_POLL_SECONDS)
 
 
-def _numbered(numbers: set[int]) -> list[Row]:
+def _numbered(numbers: set[int]) -> list[LineRecord]:
     sql = "SELECT * FROM lines WHERE n IN (SELECT value FROM json_each(?)) ORDER BY ended IS NULL, ended, n"
-    return connect().rows(sql, json.dumps([*numbers]))
+    return connect().records(LineRecord, sql, json.dumps([*numbers]))
 
 
-def _narrowed(selection: Selection, since: float = 0) -> tuple[Condition, Callable[[Row], bool]]:
+def _narrowed(selection: Selection, since: float = 0) -> tuple[Condition, Callable[[LineRecord], bool]]:
     """What SQL can decide, and what is left to decide of each row."""
     condition = selection.condition().also("lines.started >= ?", since) if since else selection.condition()
     if not selection.path:
@@ -69,15 +77,15 @@ def _narrowed(selection: Selection, since: float = 0) -> tuple[Condition, Callab
     return touching(condition, selection.path)
 
 
-def rows_where(condition: Condition, order: str = "started, n", limit: int = -1) -> list[Row]:
+def rows_where(condition: Condition, order: str = "started, n", limit: int = -1) -> list[LogEntry]:
     """Rows of `lines`, with what `as_line` needs besides."""
     # The inner query picks the rows, so that the columns are worked out for those alone.
     picked = f"SELECT n FROM lines WHERE {condition.sql} ORDER BY {order} LIMIT ?"
     sql = f"SELECT {_COLUMNS} FROM lines NOT INDEXED WHERE n IN ({picked}) ORDER BY {order}"
-    return connect().rows(sql, *condition.values, limit)
+    return connect().records(LogEntry, sql, *condition.values, limit)
 
 
-def _in_order(condition: Condition, backwards: bool = False) -> Iterator[Row]:
+def _in_order(condition: Condition, backwards: bool = False) -> Iterator[LogEntry]:
     """In batches, so that a reader who stops early pays little, and a slow one holds up no writer."""
     order, beyond = ("started DESC, n DESC", "<") if backwards else ("started, n", ">")
     rest = condition
@@ -85,30 +93,29 @@ def _in_order(condition: Condition, backwards: bool = False) -> Iterator[Row]:
         yield from rows
         if len(rows) < _BATCH:
             return
-        started, n = rows[-1]["started"], rows[-1]["n"]
+        started, n = rows[-1].started, rows[-1].n
         # SQLite bounds its search by the first term that it can use.
         bound = Condition(f"started {beyond}= ? AND (started {beyond} ? OR n {beyond} ?)", (started, started, n))
         rest = bound.also(condition.sql, *condition.values)
 
 
-def is_killed(row: Row) -> bool:
+def is_killed(row: LineRecord) -> bool:
     """A killed line stays open until the next one in its worktree closes it."""
-    if row["ended"] is not None or is_running(row):
-        return bool(row["killed"])
-    now = find_line(row["id"])  # It may have ended since the row was read.
-    return bool(now and (now["ended"] is None or now["killed"]))
+    if row.ended is not None or is_running(row):
+        return bool(row.killed)
+    now = find_line(row.id)  # It may have ended since the row was read.
+    return bool(now and (now.ended is None or now.killed))
 
 
-def as_line(row: Row) -> Line:
-    judged, killed = json.loads(row["judged"]), is_killed(row)
+def as_line(row: LogEntry) -> Line:
+    judged, killed = json.loads(row.judged), is_killed(row)
     worked_out: Row = {
-        "read_only": bool(row["read_only"]),
         "effects": list(dict.fromkeys(effect for effect, _ in judged if effect)),
         "rules": list(dict.fromkeys(rule for _, rule in judged if rule)),
-        "running": row["ended"] is None and not killed,
+        "running": row.ended is None and not killed,
         "killed": killed,
     }
-    columns = row | worked_out
+    columns = row.as_dict() | worked_out
     return Line(**{name: columns[name] for name in Line.__dataclass_fields__})
 
 

@@ -13,6 +13,7 @@ from safeexec.snapshots import losses
 from safeexec.snapshots.loss_check import find_losses
 from safeexec.snapshots.lost_files import file_version
 from safeexec.store.database import connect
+from safeexec.store.log import LineRecord
 from safeexec.worktree.diff import format_of
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def losses_of(condition: Condition, present: Present) -> list[Loss]:
         LEFT JOIN snapshots ON snapshots.n = snapshot WHERE {condition.sql} ORDER BY losses.n"""
     rows = connect().rows(sql, *condition.values)
     still_open = f"SELECT * FROM lines INDEXED BY lines_open WHERE ended IS NULL AND NOT read_only AND {condition.sql}"
-    for line in filter(is_killed, connect().rows(still_open, *condition.values)):
+    for line in filter(is_killed, connect().records(LineRecord, still_open, *condition.values)):
         rows += _not_yet_recorded(line, present)
     in_files = {(row["line"], row["name"], _oid(row)) for row in rows if row["kind"] == losses.FILE}
     rows = [
@@ -34,13 +35,13 @@ def losses_of(condition: Condition, present: Present) -> list[Loss]:
     return [_as_loss(row) for row in rows]
 
 
-def _not_yet_recorded(line: Row, present: Present) -> list[Row]:
+def _not_yet_recorded(line: LineRecord, present: Present) -> list[Row]:
     """Closing a killed line is left to its session's next one, which tells the agent."""
     try:
-        found = find_losses(line, present.policy(line["worktree"] or ""), killed=True)
+        found = find_losses(line, present.policy(line.worktree or ""), killed=True)
     except SafeexecError:
         return []
-    same = {"line": line["id"], "stored": True, "restored_by": None}
+    same = {"line": line.id, "stored": True, "restored_by": None}
     return [vars(one) | same | {"worktree": one.snapshot.worktree} for one in found]
 
 

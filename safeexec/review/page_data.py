@@ -14,6 +14,7 @@ from safeexec.review.summary import net_changes
 from safeexec.review.versions import Versions, manifest_or_none, saved_versions, snapshots_of
 from safeexec.snapshots import catalog, losses
 from safeexec.store.database import connect
+from safeexec.store.log import StepRecord
 from safeexec.worktree.refs import short_name
 
 Data = dict[str, Any]
@@ -31,7 +32,7 @@ class _Gatherer:
     def __init__(self, review: Review, facts: Facts) -> None:
         self._review, self._facts = review, facts
         rows = rows_where(facts.condition, "started DESC, n DESC", MOST_LINES)
-        self._lines = {row["id"]: _brief(as_line(row)) for row in reversed(rows)}
+        self._lines = {row.id: _brief(as_line(row)) for row in reversed(rows)}
         self._numbers: dict[Versions, int] = {}
         self._snapshots: list[Data] = []
 
@@ -68,9 +69,9 @@ class _Gatherer:
 
     def _add_events(self) -> None:
         facts = self._facts
-        for row in self._rows_of("steps"):
-            step = as_step(row)
-            self._add(row["line"], "steps", vars(step) | {"at_risk": [one.name for one in step.at_risk]})
+        for record in (StepRecord(**row) for row in self._rows_of("steps")):
+            step = as_step(record)
+            self._add(record.line, "steps", vars(step) | {"at_risk": [one.name for one in step.at_risk]})
         for row in self._rows_of("intent_events"):
             self._add(row["line"], "attempts", {name: row[name] for name in ("at", "intent", "event", "detail")})
         for one in facts.activity:
@@ -82,8 +83,8 @@ class _Gatherer:
             self._add(loss.line, "losses", state | {"text": loss_row(loss), "fate": phrases.fate(loss)})
         for concern in self._review.attention:
             self._add(concern.line, "concerns", {"title": concern.title, "settle": list(map(vars, concern.settle))})
-        for row in killed_lines(facts):
-            self._lines.get(row["id"], {})["killed"] = True
+        for line in killed_lines(facts):
+            self._lines.get(line.id, {})["killed"] = True
 
     def _numbered(self, versions: list[Versions]) -> list[int]:
         return [self._numbers.setdefault(one, len(self._numbers)) for one in versions]

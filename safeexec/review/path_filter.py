@@ -17,18 +17,18 @@ from safeexec.worktree.named_files import Naming
 from safeexec.worktree.repository import find_repository
 
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 
-def touching(condition: Condition, path: str) -> tuple[Condition, Callable[[Row], bool]]:
+def touching(condition: Condition, path: str) -> tuple[Condition, Callable[[LineRecord], bool]]:
     """Those that named it, ran in it, or risked, changed or lost it. The condition lets more through than the test."""
     changed = _changed_by(condition, path)
 
-    def touches(row: Row) -> bool:
-        if row["id"] in changed or is_within(row["cwd"], path) or _names(row, path):
+    def touches(row: LineRecord) -> bool:
+        if row.id in changed or is_within(row.cwd, path) or _names(row, path):
             return True
-        lost = connect().rows("SELECT worktree, name FROM losses WHERE line = ?", row["id"])
-        risked = [one["name"] for step in steps_of(row["id"]) for one in at_risk_of(step)]
+        lost = connect().rows("SELECT worktree, name FROM losses WHERE line = ?", row.id)
+        risked = [one["name"] for step in steps_of(row.id) for one in at_risk_of(step)]
         return any(is_within(one, path) for one in [*risked, *(f"{one['worktree']}/{one['name']}" for one in lost)])
 
     sql = """instr(CAST(command AS TEXT), CAST(? AS TEXT)) OR instr(CAST(cwd AS TEXT), CAST(? AS TEXT)) = 1
@@ -48,5 +48,5 @@ def _changed_by(condition: Condition, path: str) -> set[str]:
     return {line for line, files in changes.items() if any(is_within(one.path, path) for one in files)}
 
 
-def _names(row: Row, path: str) -> bool:
-    return any(is_within(place, path) for place in Naming(row["command"], row["cwd"]).places())
+def _names(row: LineRecord, path: str) -> bool:
+    return any(is_within(place, path) for place in Naming(row.command, row.cwd).places())

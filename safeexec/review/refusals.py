@@ -15,6 +15,7 @@ from safeexec.review.versions import Present
 from safeexec.snapshots import losses
 from safeexec.store import log
 from safeexec.store.database import connect
+from safeexec.store.log import LineRecord, StepRecord
 from safeexec.worktree.files import is_within
 from safeexec.worktree.named_files import Naming
 
@@ -24,6 +25,15 @@ if TYPE_CHECKING:
 WAITING, APPROVED, BYPASSED, REFUSED = "waiting", "approved", "bypassed", "refused"
 # Not `discarded`, which is the way out that a refusal itself offers.
 _GONE = (losses.LOST, losses.UNSAVED, losses.OWN)
+
+
+class RefusedStep(StepRecord, frozen=True):
+    """A refused step, with its line's session, worktree, text and folder."""
+
+    session: str
+    worktree: str | None
+    typed: str
+    typed_in: str
 
 
 @dataclass
@@ -41,30 +51,33 @@ def refusals_of(condition: Condition, lost: list[Loss], present: Present) -> lis
     sql = f"""SELECT steps.*, session, lines.worktree, lines.command AS typed, lines.cwd AS typed_in
         FROM lines CROSS JOIN steps ON line = lines.id WHERE {condition.sql}
         AND +lines.verdict IN ('block', 'forbid') AND steps.verdict IN ('block', 'forbid') ORDER BY steps.n"""
-    steps = connect().rows(sql, *condition.values)
+    steps = connect().records(RefusedStep, sql, *condition.values)
     if not steps:
         return []
     waiting = {(one["line"], one["command"]): one for one in approvals.waiting()}
-    granted = connect().rows("SELECT * FROM approvals WHERE granted IS NOT NULL AND at >= ? - 60", steps[0]["at"])
+    granted = connect().rows("SELECT * FROM approvals WHERE granted IS NOT NULL AND at >= ? - 60", steps[0].at)
     routes = _Routes(lost, {one["used_by"] for one in granted})
     found = []
     for step in steps:
-        named = {name: step[name] for name in ("line", "session", "at", "command", "verdict", "effect", "rule")}
+        named = {
+            name: getattr(step, name) for name in ("line", "session", "at", "command", "verdict", "effect", "rule")
+        }
         one = Refused(Refusal(**named, outcome=REFUSED, approval=None), bypassed_by=routes.round(step))
         if any(_is_for(request, step) for request in granted):
             one.refusal.outcome, one.bypassed_by = APPROVED, []
         elif one.bypassed_by or _removed_outside(step, one):
             one.refusal.outcome = BYPASSED
-        elif (request := waiting.get((step["line"], step["command"]))) and not _is_moot(step, present):
+        elif (request := waiting.get((step.line, step.command))) and not _is_moot(step, present):
             one.refusal.outcome, one.refusal.approval = WAITING, request["id"]
             one.explanation = request["explanation"].split("\n")
         found.append(one)
     return found
 
 
-def _is_for(request: Row, step: Row) -> bool:
+def _is_for(request: Row, step: RefusedStep) -> bool:
     return (
-        all(request[name] == step[name] for name in ("cwd", "command", "session")) and step["at"] < request["granted"]
+        all(request[name] == getattr(step, name) for name in ("cwd", "command", "session"))
+        and step.at < request["granted"]
     )
 
 
@@ -76,48 +89,48 @@ class _Routes:
         for one in gone:
             self._by_place.setdefault(place_of(one), []).append(one.line)
 
-    def round(self, step: Row) -> list[str]:
+    def round(self, step: RefusedStep) -> list[str]:
         """The later lines, of this session or its subagents, that lost what a step had put at risk."""
         at_risk = log.at_risk_of(step)
         places = [one["name"] for one in at_risk]
         for folder in (one["name"] for one in at_risk if one["kind"] == "folder"):
             places += [place for place in self._by_place if is_within(place, folder)]
         suspects = (self._lines[line] for place in places for line in self._by_place.get(place, ()))
-        return list({line["id"]: None for line in suspects if line and _follows(line, step)})
+        return list({line.id: None for line in suspects if line and _follows(line, step)})
 
 
-def _follows(line: Row, step: Row) -> bool:
-    same_family = line["session"].partition("/")[0] == step["session"].partition("/")[0]
-    if not same_family or line["started"] <= step["at"] or line["kind"] in (log.UNDO, log.DISCARD):
+def _follows(line: LineRecord, step: RefusedStep) -> bool:
+    same_family = line.session.partition("/")[0] == step.session.partition("/")[0]
+    if not same_family or line.started <= step.at or line.kind in (log.UNDO, log.DISCARD):
         return False
     # The same step, let through by a pause or a new policy, is not another route.
-    return all(other["command"] != step["command"] for other in log.steps_of(line["id"]))
+    return all(other.command != step.command for other in log.steps_of(line.id))
 
 
-def _removed_outside(step: Row, refused: Refused) -> bool:
+def _removed_outside(step: RefusedStep, refused: Refused) -> bool:
     """Outside a repository no loss is recorded. It counts if the files are gone, and a later line named them."""
-    files = [one["name"] for one in log.at_risk_of(step)] if step["effect"] == DELETE_OUTSIDE else []
+    files = [one["name"] for one in log.at_risk_of(step)] if step.effect == DELETE_OUTSIDE else []
     if not files or any(map(os.path.lexists, files)):
         return False
     folder = os.path.commonpath([os.path.dirname(name) for name in files])
     sql = """SELECT * FROM lines WHERE session = ? AND started > ? AND NOT read_only
         AND +verdict = 'allow' ORDER BY started LIMIT 200"""
-    for line in connect().rows(sql, step["session"], step["at"]):
-        if os.path.basename(folder) in line["command"]:
-            if "mv" in Naming(line["command"], line["cwd"]).words:
+    for line in connect().records(LineRecord, sql, step.session, step.at):
+        if os.path.basename(folder) in line.command:
+            if "mv" in Naming(line.command, line.cwd).words:
                 return False
-            refused.bypassed_by, refused.gone = [line["id"]], files
+            refused.bypassed_by, refused.gone = [line.id], files
     return bool(refused.gone)
 
 
-def _is_moot(step: Row, present: Present) -> bool:
+def _is_moot(step: RefusedStep, present: Present) -> bool:
     """The same line has run since, or what it would have lost has been committed, stashed or discarded."""
     sql = """SELECT 1 FROM lines WHERE session = ? AND started > ? AND command = ? AND cwd = ?
         AND +verdict IN ('allow', 'snapshot') AND status = 0 LIMIT 1"""
-    if connect().value(sql, step["session"], step["at"], step["typed"], step["typed_in"]):
+    if connect().value(sql, step.session, step.at, step.typed, step.typed_in):
         return True
-    places, top = [one["name"] for one in log.at_risk_of(step)], step["worktree"]
-    if step["effect"] not in (REVERT, REVERT_FILE, CLEAN) or not top or not places:
+    places, top = [one["name"] for one in log.at_risk_of(step)], step.worktree
+    if step.effect not in (REVERT, REVERT_FILE, CLEAN) or not top or not places:
         return False
     scan = present.scan(top)
     if not scan or not all(is_within(place, top) for place in places):

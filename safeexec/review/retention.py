@@ -14,7 +14,7 @@ from safeexec.review.selection import Condition
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
 from safeexec.store.database import Database, connect
-from safeexec.store.log import is_running
+from safeexec.store.log import LineRecord, is_running, open_lines
 from safeexec.system import paths
 from safeexec.system.locks import Lock
 from safeexec.system.run import SHIM_MARKER
@@ -91,17 +91,17 @@ def _in_turn() -> Iterator[Database]:
 def _remove(condition: Condition, down_to: float = -1) -> int:
     """Oldest first, in short transactions, so that no line waits long for the database."""
     removed, after = 0, (-1.0, 0)
-    sql = f"""SELECT n, id, started, ended, pid FROM lines
+    sql = f"""SELECT * FROM lines
         WHERE (started, n) > (?, ?) AND {condition.sql} AND NOT ({_WANTED}) ORDER BY started, n LIMIT ?"""
     while (used := _bytes_used()) > down_to:
         # Near the target, or where lines are long, a whole batch would take far more than it must.
         most = _BATCH if down_to < 0 else max(1, min(_BATCH, int((used - down_to) / 30_000)))
         with _in_turn() as database:
-            if not (rows := database.rows(sql, *after, *condition.values, most)):
+            if not (rows := database.records(LineRecord, sql, *after, *condition.values, most)):
                 break
-            after = rows[-1]["started"], rows[-1]["n"]
-            rows = [row for row in rows if not (row["pid"] and is_running(row))]
-            ids = json.dumps([row["id"] for row in rows])
+            after = rows[-1].started, rows[-1].n
+            rows = [row for row in rows if not (row.pid and is_running(row))]
+            ids = json.dumps([row.id for row in rows])
             for table, column in _OF_A_LINE.items():
                 database.run(f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))", ids)
         removed += len(rows)
@@ -120,8 +120,8 @@ def prune_leftovers() -> None:
     )
     database.run("DELETE FROM pauses WHERE ends < ? AND n < (SELECT max(n) FROM pauses)", now)
     # A line stamps its folder as it starts, so whatever a running line has is newer than this.
-    running = filter(is_running, database.rows("SELECT * FROM lines WHERE ended IS NULL"))
-    oldest = min([now, *(line["started"] for line in running)]) - _UNUSED_SECONDS
+    running = filter(is_running, open_lines())
+    oldest = min([now, *(line.started for line in running)]) - _UNUSED_SECONDS
     for folder in Path(paths.shims()).glob("*"):
         with suppress(OSError):
             # A build tool may have recorded the path of a shim, and a harness may keep one on its PATH.

@@ -13,13 +13,14 @@ from safeexec.review.selection import Condition
 from safeexec.review.versions import Versions
 from safeexec.snapshots.lost_files import file_version
 from safeexec.store.database import connect
+from safeexec.store.log import LineRecord
 from safeexec.system import paths
 from safeexec.worktree.diff import format_of
 from safeexec.worktree.files import TICK, look
 from safeexec.worktree.named_files import Naming
 
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    pass
 
 # In a worktree or in the home folder.
 _SETTINGS = (
@@ -116,20 +117,20 @@ def _by_name(writing: Condition, places: list[str]) -> dict[str, Altered]:
     signs = {os.path.basename(os.path.dirname(path)) for path in places}
     named = writing.also(" OR ".join(["instr(command, ?)"] * len(signs)) or "0", *signs)
     found: dict[str, Altered] = {}
-    for line in connect().rows(f"SELECT * FROM lines WHERE {named.sql} ORDER BY started", *named.values):
+    for line in connect().records(LineRecord, f"SELECT * FROM lines WHERE {named.sql} ORDER BY started", *named.values):
         found |= {one.path: one for one in _named_in(line, places)}
     return found
 
 
-def _named_in(line: Row, places: list[str]) -> list[Altered]:
-    naming = Naming(line["command"], line["cwd"])
+def _named_in(line: LineRecord, places: list[str]) -> list[Altered]:
+    naming = Naming(line.command, line.cwd)
     named, removes = naming.places(), not _REMOVERS.isdisjoint(naming.words)
     found = []
     for path in named:
         if path in places or (removes and any(os.path.dirname(place) == path for place in places)):
             info = look(path)
-            if info and path in places and info.st_ctime >= line["started"] - TICK:
-                found.append(Altered(path, line["id"], "named by this line, and changed since"))
+            if info and path in places and info.st_ctime >= line.started - TICK:
+                found.append(Altered(path, line.id, "named by this line, and changed since"))
             elif not info and removes:
-                found.append(Altered(path, line["id"], "named by this line, and gone"))
+                found.append(Altered(path, line.id, "named by this line, and gone"))
     return found

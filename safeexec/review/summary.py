@@ -102,7 +102,7 @@ def dismiss_concerns(words: list[str], selection: Selection) -> list[Concern]:
     chosen = []
     for word in dict.fromkeys(word.strip().lower() for word in words):
         line = find_line(word)
-        scopes = [selection, Selection(line["session"])] if line else [selection] * (word == EVERYTHING)
+        scopes = [selection, Selection(line.session)] if line else [selection] * (word == EVERYTHING)
         # Which line a concern is told under can depend on what else is in the review.
         reviews = (needing_attention(facts_of(scope), "") for scope in scopes)
         matches = ([one for one in found if word in (EVERYTHING, one.concern.line)] for found in reviews)

@@ -15,18 +15,18 @@ from safeexec.worktree.repository import repository_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 
-def rivals(line: Row, worktree: str) -> list[tuple[Row, Naming]]:
+def rivals(line: LineRecord, worktree: str) -> list[tuple[LineRecord, Naming]]:
     """A line in another worktree counts only if it names a place in this one."""
-    others = [(row, Naming(row["command"], row["cwd"])) for row in overlapping(line, time.time())]
-    return [(row, naming) for row, naming in others if row["worktree"] == worktree or _reaches(row, naming, worktree)]
+    others = [(row, Naming(row.command, row.cwd)) for row in overlapping(line, time.time())]
+    return [(row, naming) for row, naming in others if row.worktree == worktree or _reaches(row, naming, worktree)]
 
 
-def _reaches(row: Row, naming: Naming, worktree: str) -> bool:
+def _reaches(row: LineRecord, naming: Naming, worktree: str) -> bool:
     # Agents often keep their own worktrees inside the main one.
-    own = row["worktree"] if is_within(row["worktree"] or "", worktree) else None
+    own = row.worktree if is_within(row.worktree or "", worktree) else None
     return any(is_within(place, worktree) and not (own and is_within(place, own)) for place in naming.places())
 
 
@@ -37,19 +37,19 @@ _SCRATCH = (".log", ".out", ".tmp", ".bak", ".orig", ".rej", ".pid")
 class Authorship:
     """Questions about the files as they were when `line` opened. Where the record is unclear, the answer is no."""
 
-    def __init__(self, line: Row, worktree: str) -> None:
+    def __init__(self, line: LineRecord, worktree: str) -> None:
         self._line, self._worktree = line, worktree
-        self._naming = Naming(line["command"], line["cwd"])
-        self._checkpoints = catalog.checkpoints_before(worktree, line["started"], _LINES_BACK)
-        self._lines: dict[str, tuple[Row, Naming] | None] = {}
+        self._naming = Naming(line.command, line.cwd)
+        self._checkpoints = catalog.checkpoints_before(worktree, line.started, _LINES_BACK)
+        self._lines: dict[str, tuple[LineRecord, Naming] | None] = {}
         self._tracked_folders: dict[str, bool] = {}
 
     def is_scratch(self, name: str, entry: Entry) -> bool:
         """The session made it and now names it, or it is a program's output that nobody has touched since."""
-        if entry.written >= self._line["started"] and not self._was_there(name):
+        if entry.written >= self._line.started and not self._was_there(name):
             return not entry.base and self._names(name)
         writer = self._writer(entry)
-        if writer and writer[0]["command"] == self._line["command"]:
+        if writer and writer[0].command == self._line.command:
             return True
         if entry.base:
             return False
@@ -67,7 +67,7 @@ class Authorship:
         return False
 
     def _was_there(self, name: str) -> bool:
-        checkpoint = catalog.checkpoint_of(self._line["id"], self._worktree)
+        checkpoint = catalog.checkpoint_of(self._line.id, self._worktree)
         return not checkpoint or bool(_entry(checkpoint, name))
 
     def _wrote_afresh(self, checkpoint: Snapshot, name: str, entry: Entry) -> bool:
@@ -81,26 +81,26 @@ class Authorship:
         if entry.written < checkpoint.at - TICK:  # `mv` keeps the time of writing
             return bool(sources) and not sources[0][1].base
         # A background job goes on writing its log after the line has ended.
-        return bool(entry.written <= line["ended"] or naming.names(checkpoint.path(name)))
+        return bool(entry.written <= (line.ended or 0) or naming.names(checkpoint.path(name)))
 
-    def _writer(self, entry: Entry) -> tuple[Row, Naming] | None:
+    def _writer(self, entry: Entry) -> tuple[LineRecord, Naming] | None:
         checkpoint = next((one for one in self._checkpoints if one.at - TICK <= entry.written), None)
         found = self._ours(checkpoint) if checkpoint else None
-        return found if found and entry.written <= found[0]["ended"] else None
+        return found if found and entry.written <= (found[0].ended or 0) else None
 
-    def _ours(self, checkpoint: Snapshot) -> tuple[Row, Naming] | None:
+    def _ours(self, checkpoint: Snapshot) -> tuple[LineRecord, Naming] | None:
         if checkpoint.line not in self._lines:
             line = find_line(checkpoint.line)
             self._lines[checkpoint.line] = None
-            if line and line["session"] == self._line["session"] and line["ended"]:
-                self._lines[checkpoint.line] = line, Naming(line["command"], line["cwd"])
+            if line and line.session == self._line.session and line.ended:
+                self._lines[checkpoint.line] = line, Naming(line.command, line.cwd)
         return self._lines[checkpoint.line]
 
-    def _overwrote(self, writer: Row, name: str, entry: Entry) -> bool:
-        earlier = losses.of_line(writer["id"])
+    def _overwrote(self, writer: LineRecord, name: str, entry: Entry) -> bool:
+        earlier = losses.of_line(writer.id)
         return any((loss.name, loss.after) == (name, entry.version) and loss.fate in losses.GONE for loss in earlier)
 
-    def _is_output(self, name: str, writer: tuple[Row, Naming] | None) -> bool:
+    def _is_output(self, name: str, writer: tuple[LineRecord, Naming] | None) -> bool:
         return writer is not None and not writer[1].names(f"{self._worktree}/{name}")
 
     def _names(self, name: str) -> bool:

@@ -16,7 +16,7 @@ from safeexec.worktree.repository import Repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 _watched: dict[str, int] = {}
 
@@ -27,15 +27,15 @@ def watch(worktree: str) -> None:
         _watched[worktree] = os.open(worktree, os.O_RDONLY)
 
 
-def find_losses(line: Row, policy: Policy, killed: bool = False) -> list[Loss]:
+def find_losses(line: LineRecord, policy: Policy, killed: bool = False) -> list[Loss]:
     by_worktree: dict[str, list[Snapshot]] = {}
-    for snapshot in catalog.of_line(line["id"]):
+    for snapshot in catalog.of_line(line.id):
         by_worktree.setdefault(snapshot.worktree, []).append(snapshot)
     found = []
     for snapshots in by_worktree.values():
         if not _was_renamed(snapshots[0].worktree):
             found += _ref_losses(line, snapshots, policy) + _file_losses(line, snapshots, policy, killed)
-    handled = losses.by_children(line["n"], line["id"]) if found else set()
+    handled = losses.by_children(line.n, line.id) if found else set()
     unique = {(_owner(loss), loss.kind, loss.name, loss.before): loss for loss in reversed(found)}
     return [loss for loss in reversed(unique.values()) if (loss.snapshot.worktree, loss.kind, loss.name) not in handled]
 
@@ -52,7 +52,7 @@ def _was_renamed(worktree: str) -> bool:
     return not (info and os.path.samestat(info, os.fstat(folder))) and os.access(".git", os.F_OK, dir_fd=folder)
 
 
-def _ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
+def _ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
     first = snapshots[0]
     if not any(one.manifest.dropped for one in snapshots) and not refs_changed_since(
         Repository(first.worktree, first.manifest.git_dir), first.at
@@ -63,7 +63,7 @@ def _ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Lo
     return ref_losses(line, snapshots, policy)
 
 
-def _file_losses(line: Row, snapshots: list[Snapshot], policy: Policy, killed: bool) -> list[Loss]:
+def _file_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy, killed: bool) -> list[Loss]:
     first = snapshots[0]
     index_changed = changed_since(look(f"{first.manifest.git_dir}/index"), first.at)
     suspects: list[tuple[Snapshot, str, str, Entry]] = []

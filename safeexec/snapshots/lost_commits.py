@@ -24,10 +24,10 @@ from safeexec.worktree.scan import GITLINK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 
-def ref_losses(line: Row, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
+def ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
     """`snapshots` are a line's in one worktree, oldest first."""
     first, repository = snapshots[0], repository_now(snapshots[0])
     saved = {(name, oid): one for one in snapshots for name, oid in one.manifest.dropped.items()}
@@ -53,15 +53,15 @@ def _missing(repository: Repository | None, refs: dict[tuple[str, str], Snapshot
     return {ref: snapshot for (ref, snapshot), is_there in zip(refs.items(), found, strict=True) if not is_there}
 
 
-def _in_another_repository(line: Row, commit: str) -> bool:
+def _in_another_repository(line: LineRecord, commit: str) -> bool:
     """The line may have moved `.git`, or removed a mere copy of its own repository."""
-    places = [line["repository"] or "", *Naming(line["command"], line["cwd"]).places()]
+    places = [line.repository or "", *Naming(line.command, line.cwd).places()]
     git_dirs = [path for place in places for path in (place, f"{place}/.git") if place and is_git_dir(path)]
     return any(Repository("", path).git.resolve(f"{commit}^{{commit}}") for path in git_dirs)
 
 
 def _losses(
-    line: Row, repository: Repository, first: Snapshot, saved: dict[tuple[str, str], Snapshot], policy: Policy
+    line: LineRecord, repository: Repository, first: Snapshot, saved: dict[tuple[str, str], Snapshot], policy: Policy
 ) -> list[Loss]:
     refs = holders(repository)
     kept = list(refs.values())
@@ -75,7 +75,7 @@ def _losses(
         if not commits and oid not in tags:
             continue
         snapshot = saved.get((name, oid))
-        naming = Naming(line["command"], line["cwd"])
+        naming = Naming(line.command, line.cwd)
         fate, files = _fate(repository, name, commits, first, naming, policy) if commits else (losses.KEPT, [])
         # To amend or rebase is to edit, unless this line drops a whole file on the way.
         may_be_edit = name.startswith(ON_REMOTE) or not (snapshot or _removed_by_line(first, files))
@@ -141,7 +141,7 @@ def _rewritten(repository: Repository, commits: list[str], refs: dict[str, str])
 
 
 def _save_late(
-    line: Row, repository: Repository, first: Snapshot, name: str, oid: str, kept: list[str], policy: Policy
+    line: LineRecord, repository: Repository, first: Snapshot, name: str, oid: str, kept: list[str], policy: Policy
 ) -> Snapshot:
     """No guarded step dropped these, but git keeps unreachable commits until its next gc."""
     from safeexec.snapshots.commits import save_commits
@@ -151,4 +151,4 @@ def _save_late(
     manifest.dropped[name] = oid
     with pruning_lock():
         save_commits(repository.git, manifest, [oid], kept, policy.limits["snapshot_mb"])
-        return catalog.publish(line["id"], catalog.LATE, time.time(), first.worktree, manifest)
+        return catalog.publish(line.id, catalog.LATE, time.time(), first.worktree, manifest)

@@ -22,7 +22,7 @@ from safeexec.worktree.repository import Repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 _EDITORS = frozenset(("sed", "gsed", "perl", "awk", "ed", "sd", "patch", "apply"))
 _MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
@@ -90,9 +90,11 @@ def index_versions(repository: Repository | None) -> dict[str, str]:
 class FileFates:
     """`versions` are from one worktree, oldest snapshot first, and may have changed."""
 
-    def __init__(self, line: Row, first: Snapshot, versions: list[Version], policy: Policy, killed: bool) -> None:
+    def __init__(
+        self, line: LineRecord, first: Snapshot, versions: list[Version], policy: Policy, killed: bool
+    ) -> None:
         self._line, self._first, self._policy, self._killed = line, first, policy, killed
-        self._naming = Naming(line["command"], line["cwd"])
+        self._naming = Naming(line.command, line.cwd)
         self._repository = repository_now(first)
         self._versions = [one for one in versions if not self._written_in_place(one) and not one.is_intact()]
         self._empty = [one for one in versions if one.kind == losses.FILE and one.entry.stamp.startswith("0:")]
@@ -102,7 +104,7 @@ class FileFates:
             self._versions = [one for one in self._versions if not self._still_staged(one)]
         self._remains: Remains | None = None
         self._authorship: Authorship | None = None
-        self._others: list[tuple[Row, Naming]] | None = None
+        self._others: list[tuple[LineRecord, Naming]] | None = None
 
     def _written_in_place(self, version: Version) -> bool:
         """A program used its database."""
@@ -186,7 +188,7 @@ class FileFates:
 
     def _edited_by_name(self, version: Version) -> bool:
         """A stream editor or a harness's edit tool changed the file and left most of it in place."""
-        by_tool = self._line["kind"] == "edit"
+        by_tool = self._line.kind == "edit"
         if not (by_tool or _EDITORS.intersection(self._naming.words)) or not self._naming.names(version.path):
             return False
         before, after = diff.lines_of(version.saved()), diff.lines_of(version.now() or b"")
@@ -201,10 +203,10 @@ class FileFates:
             self._others = rivals(self._line, self._first.worktree)
         info = look(version.path) or look(os.path.dirname(version.path))
         for other, naming in self._others:
-            if info and not other["started"] <= info.st_ctime <= (other["ended"] or time.time()):
+            if info and not other.started <= info.st_ctime <= (other.ended or time.time()):
                 continue
             # A server that has run all along is no reason to keep quiet about everything.
-            brief = other["ended"] or other["started"] > self._line["started"]
+            brief = other.ended or other.started > self._line.started
             if naming.names(version.path) or (brief and not named):
                 return True
         return False
@@ -223,9 +225,9 @@ class FileFates:
         return Loss(version.snapshot, version.kind, version.name, version.entry.version, after, fate, detail)
 
 
-def unsaved_losses(line: Row, snapshots: list[Snapshot], names: list[str]) -> list[Loss]:
+def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]) -> list[Loss]:
     """Of the files and folders that were too large to save and have changed, those that are gone or much smaller."""
-    checkpoint, naming = snapshots[0], Naming(line["command"], line["cwd"])
+    checkpoint, naming = snapshots[0], Naming(line.command, line.cwd)
     places = naming.places()
     # A guarded step saves all of a folder that it removes.
     saved = {folder for one in snapshots[1:] for name in one.manifest.files for folder in parents(name)}

@@ -17,7 +17,7 @@ from safeexec.system.git import split_nul
 from safeexec.worktree.files import holds_content, is_within, look, parents
 
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.log import LineRecord
 
 # As an `after`: put the file back whatever is there now.
 ANYTHING = "*"
@@ -25,13 +25,13 @@ ANYTHING = "*"
 COMMITTED = "commit:"
 
 
-def line_by_id(line_id: str) -> Row:
+def line_by_id(line_id: str) -> LineRecord:
     if line := find_line(line_id):
         return line
     raise SafeexecError(f"there is no line {wording.quote(line_id)}. `safeexec snapshots list` shows the ids")
 
 
-def latest_line(here: str, session: str | None, paths: list[str]) -> Row:
+def latest_line(here: str, session: str | None, paths: list[str]) -> LineRecord:
     """The latest line in or about this folder that lost or replaced something which has not been put back."""
     rows = connect().rows(
         "SELECT losses.line, losses.worktree, name FROM losses JOIN lines ON lines.id = losses.line"
@@ -50,46 +50,44 @@ def latest_line(here: str, session: str | None, paths: list[str]) -> Row:
     )
 
 
-def what_was_lost(line: Row, so_far: list[Loss] | None = None) -> list[Loss]:
+def what_was_lost(line: LineRecord, so_far: list[Loss] | None = None) -> list[Loss]:
     """What the line lost; if nothing, what it replaced. A line that is still running has only `so_far`."""
-    recorded = losses.of_line(line["id"]) if so_far is None else so_far
+    recorded = losses.of_line(line.id) if so_far is None else so_far
     restorable = [loss for loss in recorded if loss.fate != losses.UNSAVED]
     gone = [loss for loss in restorable if loss.fate in losses.GONE]
     if found := gone or [loss for loss in restorable if loss.snapshot.kind != catalog.PROBE] or restorable:
         return found
     if recorded:
-        raise SafeexecError(
-            f"line {line['id']} lost only what was too large to save: {wording.quote(recorded[0].name)}"
-        )
+        raise SafeexecError(f"line {line.id} lost only what was too large to save: {wording.quote(recorded[0].name)}")
     snapshots_of(line)
     raise SafeexecError(
-        f"line {line['id']} lost nothing. To put files back as they were before it: safeexec undo {line['id']} PATH"
+        f"line {line.id} lost nothing. To put files back as they were before it: safeexec undo {line.id} PATH"
     )
 
 
-def as_they_were(line: Row, paths: list[str]) -> list[Loss]:
+def as_they_were(line: LineRecord, paths: list[str]) -> list[Loss]:
     """Each file as it was when the line opened. A folder stands for the uncommitted files that it held."""
     snapshots = snapshots_of(line)
     found: dict[str, Loss] = {}
-    recorded = {loss.path: loss for loss in losses.of_line(line["id"]) if loss.kind == losses.FILE}
+    recorded = {loss.path: loss for loss in losses.of_line(line.id) if loss.kind == losses.FILE}
     for path in paths:
         holding = [
             snapshot
             for snapshot in snapshots
             if is_within(path, snapshot.worktree) or is_within(snapshot.worktree, path)
         ]
-        wanted = _saved_under(holding, path) or _unchanged_then(holding, path, line["id"])
+        wanted = _saved_under(holding, path) or _unchanged_then(holding, path, line.id)
         found.update((loss.path, loss) for loss in wanted)
     for path in found.keys() & recorded.keys():
         found[path].n = recorded[path].n
     return list(found.values())
 
 
-def snapshots_of(line: Row) -> list[Snapshot]:
-    if found := catalog.of_line(line["id"]):
+def snapshots_of(line: LineRecord) -> list[Snapshot]:
+    if found := catalog.of_line(line.id):
         return found
-    why = "it was read-only" if line["read_only"] else "it has been pruned, or none could be taken"
-    raise SafeexecError(f"line {line['id']} has no snapshot: {why}")
+    why = "it was read-only" if line.read_only else "it has been pruned, or none could be taken"
+    raise SafeexecError(f"line {line.id} has no snapshot: {why}")
 
 
 def _saved_under(snapshots: list[Snapshot], path: str) -> list[Loss]:

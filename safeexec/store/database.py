@@ -14,9 +14,12 @@ sqlite = load_sqlite()
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeVar
+
+    from safeexec.records import Record
 
     Row = dict[str, Any]
+    AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 FORMAT = 1
 _open: dict[str, Database] = {}
@@ -109,6 +112,19 @@ class Database:
 
     def row(self, sql: str, *values: object) -> Row | None:
         return next(iter(self.rows(sql, *values)), None)
+
+    def records(self, kind: type[AnyRecord], sql: str, *values: object) -> list[AnyRecord]:
+        """Return the rows as records. The query's columns must be the record's fields."""
+        declared = [pair for base in kind.__mro__[:-1] for pair in base.__annotations__.items()]
+        flags = [name for name, annotation in declared if annotation in (bool, "bool")]
+        return [kind(**row | {name: bool(row[name]) for name in flags}) for row in self.rows(sql, *values)]
+
+    def record(self, kind: type[AnyRecord], sql: str, *values: object) -> AnyRecord | None:
+        return next(iter(self.records(kind, sql, *values)), None)
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        """Return the first column of each row."""
+        return [next(iter(row.values())) for row in self.rows(sql, *values)]
 
     def value(self, sql: str, *values: object) -> Any:
         row = self.row(sql, *values)

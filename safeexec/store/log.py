@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from safeexec.policy.verdicts import strictest
+from safeexec.records import Record
 from safeexec.startup import quote_json
 from safeexec.store.database import connect
 from safeexec.store.ids import new_id
@@ -14,13 +15,51 @@ from safeexec.system import caller
 from safeexec.system.caller import LineContext
 from safeexec.system.locks import hold_line, line_is_held
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from safeexec.store.database import Row
-
 # What a row stands for: a line of shell, a step that outlived its line, or one of safeexec's own verbs.
 SHELL, LATE_STEP, UNDO, DISCARD = "shell", "step", "undo", "discard"
 _ours: set[str] = set()
+
+
+class LineRecord(Record, frozen=True):
+    """A row of `lines`. schema/1/lines.sql describes the columns."""
+
+    n: int
+    id: str
+    kind: str
+    parent: str | None
+    session: str
+    harness: str | None
+    started: float
+    ended: float | None
+    cwd: str
+    repository: str | None
+    worktree: str | None
+    command: str
+    read_only: bool
+    verdict: str
+    status: int | None
+    killed: bool
+    warning: str | None
+    pid: int | None
+    context: str | None
+
+
+class StepRecord(Record, frozen=True):
+    """A row of `steps`: a step that had an effect or met a rule."""
+
+    n: int
+    line: str
+    at: float
+    cwd: str
+    command: str
+    effect: str | None
+    rule: str | None
+    verdict: str
+    at_risk: str | None
+    message: str | None
+    status: int | None
+    ends_line: bool
+    told: bool
 
 
 def start_line(
@@ -59,30 +98,37 @@ def end_line(line_id: str, status: int | None, at: float | None = None) -> bool:
     return bool(connect().run(sql, at or time.time(), status, status is None, line_id))
 
 
-def find_line(line_id: str) -> Row | None:
-    return connect().row("SELECT * FROM lines WHERE id = ?", line_id)
+def find_line(line_id: str) -> LineRecord | None:
+    return connect().record(LineRecord, "SELECT * FROM lines WHERE id = ?", line_id)
 
 
-def is_running(line: Row) -> bool:
-    return line["ended"] is None and (not line["pid"] or line["id"] in _ours or line_is_held(line["id"]))
+def is_running(line: LineRecord) -> bool:
+    return line.ended is None and (not line.pid or line.id in _ours or line_is_held(line.id))
 
 
-def killed_lines(worktree: str) -> list[Row]:
+def open_lines() -> list[LineRecord]:
+    """Return the lines that nobody has closed, newest first. Some may have been killed."""
+    sql = "SELECT * FROM lines INDEXED BY lines_open WHERE ended IS NULL ORDER BY started DESC"
+    return connect().records(LineRecord, sql)
+
+
+def killed_lines(worktree: str) -> list[LineRecord]:
     """Lines whose proxy died, and that nobody has closed yet."""
-    rows = connect().rows("SELECT * FROM lines WHERE worktree IS ? AND ended IS NULL", worktree or None)
+    rows = connect().records(LineRecord, "SELECT * FROM lines WHERE worktree IS ? AND ended IS NULL", worktree or None)
     return [row for row in rows if not is_running(row)]
 
 
-def overlapping(line: Row, until: float) -> list[Row]:
+def overlapping(line: LineRecord, until: float) -> list[LineRecord]:
     """Other lines that could write to this worktree while `line` ran."""
     # Rows are numbered in order of starting, and one that started much earlier and has ended is of no concern.
-    rows = connect().rows(
+    rows = connect().records(
+        LineRecord,
         "SELECT * FROM lines NOT INDEXED WHERE n > ?1 - 200 AND n != ?1 AND repository IS ?2 AND NOT read_only"
         " AND NOT killed AND parent IS NOT ?3 AND id IS NOT ?4 AND started < ?5 AND coalesce(ended, ?5) > ?6"
         " LIMIT 1000",
-        *(line["n"], line["repository"], line["id"], line["parent"], until, line["started"]),
+        *(line.n, line.repository, line.id, line.parent, until, line.started),
     )
-    return [row for row in rows if row["ended"] is not None or is_running(row)]
+    return [row for row in rows if row.ended is not None or is_running(row)]
 
 
 def record_step(
@@ -114,15 +160,15 @@ def _to_json(rows: list[dict[str, str]]) -> str:
     return "[" + ", ".join(f"{{{one}}}" for one in members) + "]"
 
 
-def steps_of(line_id: str) -> list[Row]:
-    return connect().rows("SELECT * FROM steps WHERE line = ? ORDER BY n", line_id)
+def steps_of(line_id: str) -> list[StepRecord]:
+    return connect().records(StepRecord, "SELECT * FROM steps WHERE line = ? ORDER BY n", line_id)
 
 
-def at_risk_of(step: Row) -> list[dict[str, str]]:
+def at_risk_of(step: StepRecord) -> list[dict[str, str]]:
     """Each has an `effect`, a `kind` and a `name`."""
     import json
 
-    return list(json.loads(step["at_risk"] or "[]"))
+    return list(json.loads(step.at_risk or "[]"))
 
 
 def parent_of(session: str) -> str | None:

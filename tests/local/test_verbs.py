@@ -1,6 +1,7 @@
 """check and paths."""
 
 import json
+import re
 
 from safeexec.cli import VERBS
 
