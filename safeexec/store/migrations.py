@@ -10,7 +10,7 @@ _FIRST = "lines.sql"
 
 
 def statements(to_format: int) -> list[str]:
-    folder = paths.package_file(f"state/schema/{to_format}")
+    folder = paths.package_file(f"store/schema/{to_format}")
     found, statement = [], ""
     for name in sorted(os.listdir(folder), key=lambda name: (name != _FIRST, name)):
         with open(f"{folder}/{name}", encoding="utf-8") as file:

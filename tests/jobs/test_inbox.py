@@ -12,7 +12,7 @@ from tests.world import PYTHON
 
 
 def post(world, *calls):
-    text = "from safeexec.coordination.events import post\n" + "\n".join(calls)
+    text = "from safeexec.events import post\n" + "\n".join(calls)
     done = world.run([PYTHON, "-c", text])
     assert done.returncode == 0, done.stderr
 

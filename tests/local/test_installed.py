@@ -20,7 +20,7 @@ print(safeexec.__file__, importlib.util.find_spec("pytest"))
 """
 PRINT_EVERY_HELP = """
 import typer.main
-from safeexec.cli._app import build_app
+from safeexec.cli.app import build_app
 def visit(command, words):
     assert root.main([*words, "--help"], "safeexec", standalone_mode=False) == 0
     for name, verb in getattr(command, "commands", {}).items():

@@ -39,7 +39,7 @@ class Agent:
         return self.does(setting(function, value, name))
 
     def ends(self):
-        code = "import sys; from safeexec.audit.sessions import end_session; end_session(sys.argv[1])"
+        code = "import sys; from safeexec.store.log import end_session; end_session(sys.argv[1])"
         assert self.world.run([PYTHON, "-c", code, self.session]).returncode == 0
 
 

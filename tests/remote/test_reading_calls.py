@@ -139,7 +139,7 @@ def test_which_failures_are_unclear(errors, unclear):
 def test_a_call_that_goes_well_imports_little(agent, args, unwanted):
     script = (
         "import sys; before = set(sys.modules); from safeexec.policy.compiled import load_policy;"
-        "from safeexec.remote.gh import run_gh; from safeexec.process import find_programs;"
+        "from safeexec.remote.gh import run_gh; from safeexec.system.run import find_programs;"
         "status = run_gh(find_programs('gh')[0], sys.argv[1:], load_policy(), '', 's');"
         "print(*set(sys.modules) - before); sys.exit(status)"
     )

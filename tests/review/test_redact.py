@@ -150,7 +150,7 @@ def test_patterns_from_policy():
 
 
 def test_an_everyday_line_imports_no_regular_expressions(empty_world):
-    script = f"import sys; sys.path[:] = {sys.path!r}; from safeexec.audit.redact import redact\n"
+    script = f"import sys; sys.path[:] = {sys.path!r}; from safeexec.store.redaction import redact\n"
     script += "for line in sys.argv[1:]: redact(line); assert 're' not in sys.modules, line"
     done = empty_world.run([sys.executable, "-S", "-c", script, *EVERYDAY])
     assert done.returncode == 0, done.stderr

@@ -68,7 +68,7 @@ def test_planted_secrets_reach_neither_the_state_home_nor_a_report(reader):
     reading.executescript("BEGIN; SELECT * FROM lines")
     ids = [reader.agent(line) for line in lines]
     assert "no-deploy" in reader.last.stderr
-    fault = f"from safeexec.audit.faults import describe_fault; describe_fault(ValueError({WORDS!r}))"
+    fault = f"from safeexec.store.fault_log import describe_fault; describe_fault(ValueError({WORDS!r}))"
     assert world.run([PYTHON, "-c", fault]).returncode == 0
     assert "[redacted]" in (world.state / "faults.log").read_text()
     assert b"echo [redacted]" in (world.state / "safeexec.db-wal").read_bytes()
