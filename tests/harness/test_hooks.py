@@ -9,7 +9,7 @@ from safeexec.shell.wrappers import is_housekeeping, unwrap_line
 from tests.harness.client import WORK, Client, first_then_slow
 from tests.world import BIN, PYTHON, undo_id
 
-CAPTURED = Path(__file__).parents[1] / "shelltext/captured"
+CAPTURED = Path(__file__).parents[1] / "shell/captured"
 WRAPPER = json.loads((CAPTURED / "claude-code-2.1.358.json").read_text())[0]["text"].partition("eval ls")[0]
 SHELL_IS_SET = {"CLAUDE_CODE_SHELL": str(BIN / "safeexec-bash")}
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from safeexec.errors import SafeexecError
 from safeexec.shell.parser import LONGEST_LINE, ParsedStep, parse_steps
+from tests.world import IS_BASH_3
 
 
 @pytest.fixture
@@ -76,6 +77,8 @@ def test_steps_come_in_order_from_wherever_they_run(steps, line, expected):
     ],
 )
 def test_words_expand_as_in_bash(steps, empty_world, tmp_path, words):
+    if IS_BASH_3:  # It does not pad a sequence with zeros.
+        words = words.replace("{08..10}", "{8..10}")
     line = f"x=d/f.tar.gz empty= glob='*.py'; list=(a 'b c'); set -- 'p q' r; printf '%s\\0' {words}"
     parsed = steps(line)[-1]
     printed = empty_world.sh(line, cwd=tmp_path, env={"HOME": "/home/me", "TWO": "1 2"})
