@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
-import signal
-import subprocess
-import tempfile
 import time
-from contextlib import suppress
 
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
 from safeexec.programs.base import Risk, Step
 from safeexec.proxy.consent import record_act
 from safeexec.proxy.judge import Judgement
-from safeexec.proxy.shims import without_shims
 from safeexec.store.database import connect
 from safeexec.store.ids import new_id
 from safeexec.store.log import storable
@@ -157,26 +151,3 @@ def _at_stake(step: Step, risk: Risk) -> list[object]:
 def _version(path: str) -> object:
     content, info = read_content(path, _MOST_HASHED_BYTES), look(path)
     return digest(content) if content is not None else info and (info.st_size, info.st_mtime_ns)
-
-
-_MOST_SECONDS = 60
-
-
-def notify(script: str, facts: dict[str, str | None]) -> None:
-    """The facts arrive as JSON on stdin and as variables, so that an agent's text is never part of the script."""
-    told = {name: value and storable(value) for name, value in facts.items()}
-    env = without_shims(dict(os.environ)) | {f"SAFEEXEC_NOTIFY_{k.upper()}": v or "" for k, v in told.items()}
-    with suppress(OSError, subprocess.SubprocessError), tempfile.TemporaryFile() as stdin:
-        stdin.write(json.dumps(told).encode() + b"\n")
-        stdin.seek(0)
-        # In a session of its own, since the harness may kill the line's group as soon as the line ends.
-        subprocess.Popen(
-            ["/bin/bash", "--norc", "-c", script],
-            stdin=stdin,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            env=env,
-            start_new_session=True,
-            preexec_fn=lambda: signal.alarm(_MOST_SECONDS),
-        )

@@ -64,7 +64,7 @@ def announce(step: Step, judgement: Judgement, cwd: str, fate: str, unsaved: Can
     ways = ways_out(step, judgement, cwd, unsaved, approval_id)
     message = "\n".join([headline(step, judgement.reason, fate), *why, *ways])
     if step.policy.notify:
-        from safeexec.proxy.approvals import notify
+        from safeexec.proxy.notify import notify
 
         facts = {"id": approval_id or None, "verdict": judgement.verdict, "reason": judgement.reason}
         facts |= {"command": wording.command(step.argv), "cwd": step.cwd, "session": step.line.session}

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
-import select
-import socket
-import stat
 
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
@@ -104,6 +100,8 @@ def _open(call: Invocation, args: list[str]) -> tuple[OpenLine, Wrapped | None]:
     if call.persistent:
         return open_line("(an interactive shell)", cwd, whole=False, persistent=True), None
     if call.text_at is None:
+        from safeexec.proxy.script_text import script_text
+
         text = script_text(call.script)
         logged = wording.command(["bash", *call.script]) if call.script else text or "(a script on stdin)"
         return open_line(text, cwd, logged, whole=False), None
@@ -149,41 +147,3 @@ def keep_shims_first(args: list[str], env: dict[str, str]) -> list[str]:
     return (
         ["--rcfile", paths.package_file("proxy/scripts/bashrc.sh"), *args] if _OWN_START_UP.isdisjoint(args) else args
     )
-
-
-_MOST_BYTES = 65_536
-_WAIT_SECONDS = 0.1
-
-
-def script_text(script: list[str]) -> str:
-    """Of the named file, or of stdin if there is none. Empty where it cannot be had."""
-    try:
-        if not script:
-            return os.fsdecode(_peek_at_stdin())
-        if os.path.isfile(script[0]):
-            with open(script[0], "rb") as file:
-                return os.fsdecode(file.read(_MOST_BYTES))
-    except OSError:
-        pass
-    return ""
-
-
-def _peek_at_stdin() -> bytes:
-    mode = os.fstat(0).st_mode
-    if stat.S_ISREG(mode):
-        return os.pread(0, _MOST_BYTES, os.lseek(0, 0, os.SEEK_CUR))
-    if not select.select([0], [], [], _WAIT_SECONDS)[0]:
-        return b""
-    if stat.S_ISSOCK(mode):
-        with socket.socket(fileno=os.dup(0)) as stream:
-            return stream.recv(_MOST_BYTES, socket.MSG_PEEK)
-    tee = getattr(ctypes.CDLL(None), "tee", None)  # Linux only
-    if not stat.S_ISFIFO(mode) or not tee:
-        return b""
-    reading, writing = os.pipe()
-    try:
-        copied = tee(0, writing, ctypes.c_size_t(_MOST_BYTES), os.SPLICE_F_NONBLOCK)
-        return os.read(reading, copied) if copied > 0 else b""
-    finally:
-        os.close(reading)
-        os.close(writing)

@@ -87,7 +87,7 @@ def test_a_library_below_its_lower_bound_fails(world, package):
     ("module", "subject", "problem"),
     first_then_slow(
         ("remote/github/client.py", "gh", "a create on loopback"),
-        ("proxy/ending.py", "guard", "a line "),
+        ("proxy/abort.py", "guard", "a line "),
         ("harnesses/tool_calls.py", "guard", "a hook did not refuse"),
     ),
 )
