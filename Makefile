@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-BENCHMARKS ?= speed policy review lone_agent waking hooks outcomes
+BENCHMARKS ?= speed last_release policy review lone_agent waking hooks outcomes
 CLIENTS ?= claude codex opencode pi omp gemini mini gptme
 
 NEWEST_PYTHON := 3.15
@@ -17,10 +17,14 @@ SHORT := tests/local/test_installed.py tests/local/test_start_up.py tests/local/
 	tests/remote/test_finishing.py::test_an_upload_of_ours_that_fails_and_yet_arrives_counts
 NEW_GIT = $(shell grep -rlF mark.new_git tests --include='test_*.py')
 
-.PHONY: test test-newest test-lowest test-macos test-slow test-clients lint demo bench soak soak-remote cassettes
+.PHONY: test test-outcomes test-newest test-lowest test-macos test-slow test-clients lint demo bench soak soak-remote cassettes
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+# The outcome cases that `make test` leaves out.
+test-outcomes: $(READY)
+	$(BIN)/pytest -q -n auto -m slow tests/local/test_cases.py
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n auto -m slow
