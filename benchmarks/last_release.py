@@ -1,0 +1,54 @@
+"""Today's lines and hooks against the last release's, interleaved in one run."""
+
+import compileall
+import sys
+
+from benchmarks.hooks import hook_pair
+from benchmarks.speed import AGENT, WRITING, repository
+from benchmarks.timing import Case, medians, report, sealed_world, timed
+from tests.upgrade.releases import RELEASES, build_release, install_command, make_environment
+from tests.world import SAFEEXEC, World
+
+# Runs of the same code differ by about this much.
+MOST = 1.05
+LINES = (
+    ("a read-only line", "git status", 0),
+    ("a line that writes", WRITING, 0),
+    ("a judged step that runs", "git switch -q main", 0),
+    ("a refusal of a later step", "cd . && git checkout -- .", 77),
+)
+
+
+def install_release(world: World) -> str:
+    """Install the last release in the world's home, and return the path of its `safeexec`."""
+    prefix, source = world.home / "release", world.home / "source"
+    source.mkdir()
+    make_environment(prefix)
+    world.sh(install_command(prefix, build_release(RELEASES[-1], source)))
+    compileall.compile_dir(next(prefix.glob("lib/*/site-packages/safeexec")), quiet=2)
+    return str(prefix / "bin/safeexec")
+
+
+def cases(world: World, safeexec: str) -> dict[str, Case]:
+    world.run([safeexec, "setup", "claude", "--yes"]).check_returncode()
+    world.env |= AGENT
+    shell = [str(world.home / ".config/safeexec/harnesses/claude/safeexec-bash"), "-c", WRITING]
+    edit = {"file_path": "d0/f1.py", "old_string": "return", "new_string": "return"}
+    return {name: timed(world, [safeexec, "-c", line], status=status) for name, line, status in LINES} | {
+        "a writing line in Claude Code": hook_pair(world, "claude", "Bash", {"command": WRITING}, timed(world, shell)),
+        "an edit tool's hooks": hook_pair(world, "claude", "Edit", edit),
+    }
+
+
+def main() -> int:
+    with sealed_world(repository(5000)) as new, sealed_world(repository(5000)) as old:
+        today, released = cases(new, SAFEEXEC), cases(old, install_release(old))
+        met = []
+        for name in today:
+            took = medians({"today": today[name], "released": released[name]})
+            met.append(report(f"{name} / the last release", took["today"], took["released"], MOST))
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
