@@ -157,9 +157,7 @@ class _Finder:
 
     def unprotected(self) -> Iterator[Found]:
         """One dismissal holds for a file in every later session."""
-        latest = {
-            one["worktree"]: one for one in snapshots_of(self._facts.condition) if one["kind"] == catalog.CHECKPOINT
-        }
+        latest = {one["worktree"]: one for one in snapshots_of(self._facts.lines) if one["kind"] == catalog.CHECKPOINT}
         for worktree, checkpoint in latest.items():
             reasons = {f"{worktree}/{name}": why for name, why in self._too_large(worktree, checkpoint).items()}
             if subjects := [path for path in reasons if not _is_dismissed("unprotected", path)]:

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from safeexec.review.selection import Condition
 from safeexec.review.versions import (
     UNKNOWN,
     Present,
@@ -23,6 +22,7 @@ from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB, current_stamp
 from safeexec.snapshots.manifest import Entry, Manifest, stamp_of
 from safeexec.store.database import connect
+from safeexec.store.line_filter import LineFilter, condition_for
 from safeexec.system.git import join_lines
 from safeexec.worktree import commits as history
 from safeexec.worktree import diff
@@ -45,27 +45,28 @@ _CHECKPOINTS = """SELECT line, at, manifest, started, ended, killed, cwd, comman
 Changes = dict[str, list[Versions]]
 
 
-def changes_by_line(condition: Condition, present: Present) -> Changes:
+def changes_by_line(lines: LineFilter, present: Present) -> Changes:
     """For the lines that meet a condition and still have their snapshots, oldest first."""
     by_worktree: dict[str, list[Row]] = {}
     found: dict[str, dict[str, Versions]] = {}
-    for snapshot in snapshots_of(condition):
+    for snapshot in snapshots_of(lines):
         found.setdefault(snapshot["line"], {})
         if snapshot["kind"] == catalog.CHECKPOINT:
             by_worktree.setdefault(snapshot["worktree"], []).append(snapshot)
     compared = (one for top, ours in by_worktree.items() for one in _Comparer(top, ours, present).changes())
-    for line, versions in [*compared, *_from_losses(condition)]:
+    for line, versions in [*compared, *_from_losses(lines)]:
         if line in found:
             earlier = found[line].get(versions.path, versions)
             ignored = earlier.ignored or versions.ignored
             found[line][versions.path] = replace(versions, before=earlier.before, ignored=ignored)
-    for line, versions in _from_writes(condition, found):
+    for line, versions in _from_writes(lines, found):
         found[line][versions.path] = versions
     return {line: [files[path] for path in sorted(files)] for line, files in found.items() if files}
 
 
-def _from_losses(condition: Condition) -> Iterator[tuple[str, Versions]]:
+def _from_losses(lines: LineFilter) -> Iterator[tuple[str, Versions]]:
     """These were seen as the line closed, so they hold even where the file has changed since."""
+    condition = condition_for(lines)
     sql = f"""SELECT losses.*, manifest FROM lines CROSS JOIN losses ON losses.line = lines.id
         JOIN snapshots ON snapshots.n = snapshot WHERE {condition.sql} AND losses.kind = ? AND before != after"""
     for row in connect().rows(sql, *condition.values, losses.FILE):
@@ -75,8 +76,9 @@ def _from_losses(condition: Condition) -> Iterator[tuple[str, Versions]]:
         yield row["line"], Versions(row["worktree"], row["name"], before, after, is_ignored(entry))
 
 
-def _from_writes(condition: Condition, known: dict[str, dict[str, Versions]]) -> Iterator[tuple[str, Versions]]:
+def _from_writes(lines: LineFilter, known: dict[str, dict[str, Versions]]) -> Iterator[tuple[str, Versions]]:
     """Files that a line named and wrote, and that somebody changed again before the next checkpoint."""
+    condition = condition_for(lines)
     sql = f"""SELECT line, command, cwd, manifest, writes.worktree, name, oid FROM lines
         CROSS JOIN snapshots ON line = lines.id CROSS JOIN writes ON snapshot = snapshots.n WHERE {condition.sql}"""
     unsaved: dict[str, list[tuple[str, Versions]]] = {}

@@ -10,9 +10,9 @@ from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import Facts, as_remote
 from safeexec.review.log import as_line, rows_where
 from safeexec.review.records import AtRisk, Attempt, Detail, Snapshot, Step
-from safeexec.review.selection import Condition
 from safeexec.review.versions import manifest_or_none, saved_versions, snapshots_of
 from safeexec.store.database import connect
+from safeexec.store.line_filter import Condition, LineFilter
 from safeexec.store.log import StepRecord, at_risk_of, steps_of
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _LINE_FOR = (
 
 def detail_of(word: str) -> Detail:
     line_id = next(filter(None, (connect().value(sql, word.strip().lower()) for sql in _LINE_FOR)), None)
-    facts = Facts(Condition("lines.id = ?", (line_id,)))
+    facts = Facts(LineFilter(id=line_id or ""))
     if not (rows := rows_where(facts.condition)):
         raise SafeexecError(f"there is no line {wording.quote(word)}. `safeexec log` shows the ids")
     row = rows[0]
@@ -41,7 +41,7 @@ def detail_of(word: str) -> Detail:
             saved_versions(one["worktree"], manifest.files),
             saved_versions(one["worktree"], manifest.staged),
         )
-        for one in snapshots_of(facts.condition)
+        for one in snapshots_of(facts.lines)
         if (manifest := manifest_or_none(one["manifest"]))
     ]
     diffs = diffs_of([*changed, *(one for _, _, files, staged in saved for one in files + staged)], facts.present)

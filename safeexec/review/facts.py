@@ -7,14 +7,14 @@ from safeexec.review.changes import Changes, changes_by_line
 from safeexec.review.losses import losses_of
 from safeexec.review.records import Loss, Remote
 from safeexec.review.refusals import Refused, refusals_of
-from safeexec.review.selection import Condition
 from safeexec.review.versions import Present
 from safeexec.store.database import connect
+from safeexec.store.line_filter import LineFilter, condition_for
 
 
 class Facts:
-    def __init__(self, condition: Condition) -> None:
-        self.condition, self.present = condition, Present()
+    def __init__(self, lines: LineFilter) -> None:
+        self.lines, self.condition, self.present = lines, condition_for(lines), Present()
 
     @cached_property
     def losses(self) -> list[Loss]:
@@ -26,7 +26,7 @@ class Facts:
 
     @cached_property
     def changes(self) -> Changes:
-        return changes_by_line(self.condition, self.present)
+        return changes_by_line(self.lines, self.present)
 
     @cached_property
     def activity(self) -> list[listing.Activity]:

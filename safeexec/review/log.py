@@ -9,9 +9,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from safeexec.review.records import Line, Session
-from safeexec.review.selection import Condition, Selection
+from safeexec.review.selection import Selection
 from safeexec.snapshots import losses
 from safeexec.store.database import connect
+from safeexec.store.line_filter import Condition, condition_for
 from safeexec.store.log import LineRecord, find_line, is_running, parent_of
 
 if TYPE_CHECKING:
@@ -69,12 +70,12 @@ def _numbered(numbers: set[int]) -> list[LineRecord]:
 
 def _narrowed(selection: Selection, since: float = 0) -> tuple[Condition, Callable[[LineRecord], bool]]:
     """What SQL can decide, and what is left to decide of each row."""
-    condition = selection.condition().also("lines.started >= ?", since) if since else selection.condition()
+    lines = selection.replace(since=max(since, selection.since or 0)) if since else selection
     if not selection.path:
-        return condition, lambda _: True
+        return condition_for(lines), lambda _: True
     from safeexec.review.path_filter import touching
 
-    return touching(condition, selection.path)
+    return touching(lines, selection.path)
 
 
 def rows_where(condition: Condition, order: str = "started, n", limit: int = -1) -> list[LogEntry]:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from safeexec.errors import SafeexecError
 from safeexec.review.log import is_killed
 from safeexec.review.records import Loss
-from safeexec.review.selection import Condition
 from safeexec.review.versions import Present
 from safeexec.snapshots import losses
 from safeexec.snapshots.loss_check import find_losses
 from safeexec.snapshots.lost_files import file_version
 from safeexec.store.database import connect
+from safeexec.store.line_filter import Condition
 from safeexec.store.log import LineRecord
 from safeexec.worktree.diff import format_of
 

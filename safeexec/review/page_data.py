@@ -97,7 +97,7 @@ class _Gatherer:
     def _add_snapshots(self, lines: set[str]) -> None:
         known: dict[tuple[str, ...], int] = {}
         listed = 0
-        for row in reversed([row for row in snapshots_of(self._facts.condition) if row["line"] in lines]):
+        for row in reversed([row for row in snapshots_of(self._facts.lines) if row["line"] in lines]):
             key = (row["kind"], row["worktree"], row["manifest"])
             if key not in known:
                 known[key] = len(self._snapshots)

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from safeexec.review.changes import changes_by_line
-from safeexec.review.selection import Condition
 from safeexec.review.versions import Present
 from safeexec.store.database import connect
+from safeexec.store.line_filter import Condition, LineFilter, condition_for
 from safeexec.store.log import at_risk_of, steps_of
 from safeexec.worktree.files import is_within
 from safeexec.worktree.named_files import Naming
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from safeexec.store.log import LineRecord
 
 
-def touching(condition: Condition, path: str) -> tuple[Condition, Callable[[LineRecord], bool]]:
+def touching(lines: LineFilter, path: str) -> tuple[Condition, Callable[[LineRecord], bool]]:
     """Those that named it, ran in it, or risked, changed or lost it. The condition lets more through than the test."""
-    changed = _changed_by(condition, path)
+    changed = _changed_by(lines, path)
 
     def touches(row: LineRecord) -> bool:
         if row.id in changed or is_within(row.cwd, path) or _names(row, path):
@@ -36,14 +36,14 @@ def touching(condition: Condition, path: str) -> tuple[Condition, Callable[[Line
         OR +id IN (SELECT line FROM losses WHERE instr(worktree || '/' || name, CAST(? AS TEXT)) = 1)
         OR +id IN (SELECT value FROM json_each(?))"""
     values = (os.path.basename(path), path, json.dumps(path).strip('"'), path, json.dumps([*changed]))
-    return condition.also(sql, *values), touches
+    return condition_for(lines).also(sql, *values), touches
 
 
-def _changed_by(condition: Condition, path: str) -> set[str]:
+def _changed_by(lines: LineFilter, path: str) -> set[str]:
     """As far back as there are snapshots."""
     if not (repository := find_repository(path)):
         return set()
-    saved = condition.also("lines.id IN (SELECT line FROM snapshots WHERE worktree = ?)", repository.top)
+    saved = lines.replace(snapshot_in=repository.top)
     changes = changes_by_line(saved, Present())
     return {line for line, files in changes.items() if any(is_within(one.path, path) for one in files)}
 

@@ -10,11 +10,11 @@ from safeexec.programs.base import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
 from safeexec.proxy import approvals
 from safeexec.review.losses import place_of
 from safeexec.review.records import Loss, Refusal
-from safeexec.review.selection import Condition
 from safeexec.review.versions import Present
 from safeexec.snapshots import losses
 from safeexec.store import log
 from safeexec.store.database import connect
+from safeexec.store.line_filter import Condition
 from safeexec.store.log import LineRecord, StepRecord
 from safeexec.worktree.files import is_within
 from safeexec.worktree.named_files import Naming

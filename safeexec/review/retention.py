@@ -10,10 +10,10 @@ from pathlib import Path
 
 from safeexec.policy.compiled import load_policy
 from safeexec.proxy.housekeeping import LOG_BYTES, LOG_PRUNED_AT
-from safeexec.review.selection import Condition
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
 from safeexec.store.database import Database, connect
+from safeexec.store.line_filter import Condition
 from safeexec.store.log import LineRecord, is_running, open_lines
 from safeexec.system import paths
 from safeexec.system.locks import Lock

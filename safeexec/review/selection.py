@@ -1,13 +1,13 @@
 """Which lines a reader means: from what was typed, to a condition in SQL."""
 
 import os
-from dataclasses import dataclass
 
 from safeexec import wording
 from safeexec.errors import UsageError
-from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, VERDICTS
+from safeexec.policy.verdicts import BLOCK, FORBID, VERDICTS
 from safeexec.review.times import parse_moment
 from safeexec.store.database import connect
+from safeexec.store.line_filter import IN_FAMILY, LineFilter, family_bounds
 from safeexec.worktree.files import real_location
 from safeexec.worktree.repository import find_repository, is_git_dir
 
@@ -15,72 +15,10 @@ REFUSED = "refused"
 _LONGEST_TEXT = 1000
 
 
-@dataclass(frozen=True)
-class Condition:
-    """On the table `lines`."""
+class Selection(LineFilter, frozen=True):
+    """A filter, and the absolute path of a file or folder that the lines must have touched."""
 
-    sql: str = "1"
-    values: tuple[object, ...] = ()
-
-    def also(self, sql: str, *values: object) -> "Condition":
-        return Condition(f"{self.sql} AND ({sql})", (*self.values, *values))
-
-
-@dataclass(frozen=True)
-class Selection:
-    """A session stands for its subagents too. `repository` is git's common directory, and `path` is absolute."""
-
-    session: str | None = None
-    repository: str | None = None
-    verdicts: tuple[str, ...] = ()
-    since: float | None = None
-    until: float | None = None
     path: str | None = None
-    text: str | None = None
-
-    def condition(self) -> Condition:
-        """All but `path`. SQLite has no statistics here, so a `+` keeps it off the less selective index."""
-        found = Condition()
-        rare_verdicts = bool(self.verdicts) and ALLOW not in self.verdicts
-        if self.session is not None:
-            found = found.also(f"lines.session IN (SELECT id FROM sessions WHERE {FAMILY})", *family(self.session))
-        if self.repository:
-            found = found.also(f"{'+' * bool(self.session or rare_verdicts)}lines.repository = ?", self.repository)
-        if self.verdicts:
-            indexed = "lines.verdict != 'allow' AND " * (rare_verdicts and not self.session)
-            found = found.also(f"{indexed}lines.verdict IN ({marks(len(self.verdicts))})", *self.verdicts)
-        if self.since is not None:
-            found = found.also("lines.started >= ?", self.since)
-        if self.until is not None:
-            found = found.also("lines.started < ?", self.until)
-        if self.text:
-            in_a_step = "SELECT 1 FROM steps WHERE line = lines.id AND CAST(steps.command AS TEXT) GLOB CAST(? AS TEXT)"
-            sql = "CAST(lines.command AS TEXT) GLOB CAST(? AS TEXT)"
-            sql += f" OR (lines.verdict != 'allow' AND EXISTS ({in_a_step}))"
-            found = found.also(sql, *[_glob_for(self.text)] * 2)
-        return found
-
-
-FAMILY = "(id = ? OR (id > ? AND id < ?))"
-
-
-def family(session: str) -> tuple[str, str, str]:
-    """The values for FAMILY. `0` sorts just after `/`."""
-    return session, f"{session}/", f"{session}0"
-
-
-def marks(number: int) -> str:
-    return ", ".join("?" * number)
-
-
-def _glob_for(text: str) -> str:
-    """SQLite's LIKE ignores case only in ASCII."""
-
-    def either_case(char: str) -> str:
-        cases = {one for one in (char, char.lower(), char.upper()) if len(one) == 1}
-        return f"[{''.join(cases)}]" if len(cases) > 1 or char in "*?[" else char
-
-    return f"*{''.join(map(either_case, text))}*"
 
 
 def select(
@@ -96,18 +34,18 @@ def select(
     if text and len(text) > _LONGEST_TEXT:
         raise UsageError(f"the text to look for is over {_LONGEST_TEXT:,} characters")
     return Selection(
-        None if session is None else _session_named(session),
-        None if repository is None else _repository_at(repository),
-        _verdicts_named(verdicts or []),
-        None if since is None else parse_moment(since),
-        None if until is None else parse_moment(until),
-        None if path is None else real_location(path),
-        text,
+        session=None if session is None else _session_named(session),
+        repository=None if repository is None else _repository_at(repository),
+        verdicts=_verdicts_named(verdicts or []),
+        since=None if since is None else parse_moment(since),
+        until=None if until is None else parse_moment(until),
+        path=None if path is None else real_location(path),
+        text=text,
     )
 
 
 def _session_named(word: str) -> str:
-    if connect().value(f"SELECT 1 FROM sessions WHERE {FAMILY} LIMIT 1", *family(word)):
+    if connect().value(f"SELECT 1 FROM sessions WHERE {IN_FAMILY} LIMIT 1", *family_bounds(word)):
         return word
     sql = "SELECT id FROM sessions WHERE id > ? AND id < ? ORDER BY id LIMIT 1000"
     begun = [row["id"] for row in connect().rows(sql, word, f"{word}\U0010ffff")] if word else []

@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from safeexec.review.changes import Changes
-from safeexec.review.selection import Condition
 from safeexec.review.versions import Versions
 from safeexec.snapshots.lost_files import file_version
 from safeexec.store.database import connect
+from safeexec.store.line_filter import Condition
 from safeexec.store.log import LineRecord
 from safeexec.system import paths
 from safeexec.worktree.diff import format_of

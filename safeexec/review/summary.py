@@ -10,16 +10,17 @@ from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import Facts, as_remote
 from safeexec.review.log import as_line, latest_session, rows_where
 from safeexec.review.records import ChangedFile, Concern, Line, Review, Totals
-from safeexec.review.selection import Condition, Selection
+from safeexec.review.selection import Selection
 from safeexec.review.versions import UNKNOWN, Versions
 from safeexec.snapshots import losses
 from safeexec.store.database import connect
+from safeexec.store.line_filter import Condition
 from safeexec.store.log import find_line
 from safeexec.worktree.repository import find_repository
 
 EVERYTHING = "all"
 # What a person does is told apart from what agents ran.
-_DECISIONS = "('approve', 'pause', 'trust', 'dismiss')"
+_DECISIONS = ("approve", "pause", "trust", "dismiss")
 _TOTALS = """SELECT count(*) AS lines, min(started) AS started,
     max(iif(killed, started, coalesce(ended, started))) AS ended,
     total(read_only) AS read_only, total(verdict IN ('block', 'forbid')) AS refused,
@@ -33,11 +34,11 @@ def with_default(selection: Selection, cwd: str) -> Selection:
     here = find_repository(cwd)
     repository = selection.repository or (here.common_dir if here else None)
     session = latest_session(repository)
-    return replace(selection, session=session) if session is not None else replace(selection, repository=repository)
+    return selection.replace(session=session) if session is not None else selection.replace(repository=repository)
 
 
 def facts_of(selection: Selection) -> Facts:
-    return Facts(selection.condition().also(f"lines.kind NOT IN {_DECISIONS}"))
+    return Facts(selection.replace(excluded_kinds=_DECISIONS))
 
 
 def review_of(facts: Facts, session: str | None, cwd: str) -> Review:

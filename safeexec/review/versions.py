@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from safeexec.errors import GitError, StateError
 from safeexec.policy.compiled import Policy, load_policy
-from safeexec.review.selection import Condition
 from safeexec.snapshots.manifest import Entry, Manifest, load_manifest
 from safeexec.snapshots.objects import store_for
 from safeexec.store.database import connect
+from safeexec.store.line_filter import LineFilter, condition_for
 from safeexec.worktree.repository import repository_at
 from safeexec.worktree.scan import IGNORED, Scan
 
@@ -57,8 +57,9 @@ def stored_blob(oid: str) -> bytes | None:
         return None
 
 
-def snapshots_of(condition: Condition) -> list[Row]:
+def snapshots_of(lines: LineFilter) -> list[Row]:
     """Oldest first."""
+    condition = condition_for(lines)
     sql = f"SELECT snapshots.* FROM lines CROSS JOIN snapshots ON line = lines.id WHERE {condition.sql}"
     return connect().rows(f"{sql} ORDER BY at, snapshots.n", *condition.values)
 
