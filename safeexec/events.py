@@ -29,14 +29,14 @@ def post(to: str, type: str, key: str, text: str, needs_reply: bool = False) -> 
 
     `type` is like "job.failed". `text` is what the session reads, without the leading "safeexec: ".
     """
-    from safeexec.system.wakeups import ring
+    from safeexec.system.wakeups import notify
 
     sql = "INSERT OR IGNORE INTO events (session, type, key, text, needs_reply, at) VALUES (?, ?, ?, ?, ?, ?)"
     if not connect().run(sql, to, type, key, storable(text), needs_reply, time.time()):
         return False
-    ring(inbox_topic(to))
+    notify(inbox_topic(to))
     if needs_reply:
-        ring(idle_topic(to))
+        notify(idle_topic(to))
     return True
 
 
@@ -87,7 +87,7 @@ def expect(to: str, type: str, key: str, text: str) -> tuple[int, int]:
     """
     number = connect().insert("events", session=to, type=type, key=key, text=storable(text), needs_reply=True)
     held = wakeups.hold_lifeline(lifeline(number))
-    wakeups.ring(inbox_topic(to))
+    wakeups.notify(inbox_topic(to))
     return number, held
 
 
@@ -130,7 +130,7 @@ def deliver(session: str, tell: Callable[[list[Row]], None], seconds: float | No
 
 def remarks_for_busy(session: str) -> list[str]:
     # One who waits for these would wait on for ever if another line of the session took them.
-    if not _look(session)[0] or wakeups.ring(inbox_topic(session)):
+    if not _look(session)[0] or wakeups.notify(inbox_topic(session)):
         return []
     return _take(session)
 

@@ -11,9 +11,9 @@ import typer
 from safeexec import wording
 from safeexec.cli.options import Json, Timeout, policy_here
 from safeexec.errors import UNKNOWN, UsageError
-from safeexec.jobs import control, inbox, records
+from safeexec.jobs import control, inbox, lifecycle
+from safeexec.jobs.lifecycle import RUNNING, Job
 from safeexec.jobs.output import read_output
-from safeexec.jobs.records import RUNNING, Job
 from safeexec.system import caller
 from safeexec.wording import say
 
@@ -51,7 +51,7 @@ def list_jobs(
     as_json: Json = False,
 ) -> None:
     """Show the jobs of this session and its subagents, newest last. A person sees them all."""
-    jobs = records.jobs_of(None if everyones else caller.named_session())
+    jobs = lifecycle.jobs_of(None if everyones else caller.named_session())
     for job in jobs:
         print(_as_json(job) if as_json else _row(job))
     if not jobs and not as_json:
@@ -64,7 +64,7 @@ def output(
     tail: Annotated[int | None, typer.Option("--tail", "-n", min=1, help="Only this many last lines.")] = None,
 ) -> None:
     """Print what a job has written so far to stdout and stderr."""
-    sys.stdout.buffer.write(read_output(records.find(job_id).id, tail))
+    sys.stdout.buffer.write(read_output(lifecycle.find(job_id).id, tail))
 
 
 @job_command.command()
@@ -75,7 +75,7 @@ def cancel(ids: Annotated[list[str], typer.Argument(metavar="ID...")], as_json: 
 
 def _report(jobs: list[Job], as_json: bool) -> None:
     for job in jobs:
-        print(_as_json(job) if as_json else records.headline(job.id, job.state, job.status, job.command))
+        print(_as_json(job) if as_json else lifecycle.headline(job.id, job.state, job.status, job.command))
     if running := [job.id for job in jobs if job.state == RUNNING]:
         wording.say(f"safeexec: the wait timed out. To wait again: safeexec job wait {' '.join(running)}")
         raise typer.Exit(UNKNOWN)
@@ -86,7 +86,7 @@ def _as_json(job: Job) -> str:
 
 
 def _row(job: Job) -> str:
-    state = f"{job.state} ({job.status})" if job.state == records.FAILED else job.state
+    state = f"{job.state} ({job.status})" if job.state == lifecycle.FAILED else job.state
     when, session = wording.ago(time.time() - job.started), wording.shorten(job.session, 16)
     return wording.printable(f"{job.id}  {when:10}  {state:12}  {session:16}  {wording.shorten(job.command, 100)}")
 

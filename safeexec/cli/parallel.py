@@ -16,7 +16,14 @@ from safeexec.errors import UsageError
 from safeexec.ownership import claims, describe, handoff_queue, handoffs, own_lines, patches
 from safeexec.ownership.claims import claim, release
 from safeexec.ownership.handoff_queue import SENT
-from safeexec.ownership.status import OwnedFile, OwnedRegion, Status, WaitingChange, status, waiting_changes
+from safeexec.ownership.status import (
+    OwnedFile,
+    OwnedRegion,
+    WaitingChange,
+    WorktreeStatus,
+    current_status,
+    waiting_changes,
+)
 from safeexec.store.ids import looks_like_id
 from safeexec.system import caller
 
@@ -26,7 +33,7 @@ Rows = list[tuple[str, str]]
 
 def status_command(as_json: Json = False) -> None:
     """Show the live sessions here, who owns which changes, and who waits for what."""
-    found = status()
+    found = current_status()
     if as_json:
         print(json.dumps(asdict(found)))
         return
@@ -58,7 +65,7 @@ def _table(rows: Rows) -> list[str]:
     return [f"  {name:{width}}  {detail}" for name, detail in first] + [f"  and {more:,} more: see --json"] * bool(more)
 
 
-def _sessions(found: Status) -> Rows:
+def _sessions(found: WorktreeStatus) -> Rows:
     rows = []
     for one in found.sessions:
         facts = [one.harness, f"came {_ago(one.since)}", f"last active {_ago(one.active)}"]
@@ -93,7 +100,7 @@ def _waiting(change: WaitingChange, paths: str) -> str:
     return f"{change.session} could not change {paths}, {_ago(change.since)}"
 
 
-def _leases(found: Status) -> Rows:
+def _leases(found: WorktreeStatus) -> Rows:
     return [
         (
             lease.name,

@@ -7,9 +7,9 @@ import sys
 
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.events import JOB_VARIABLE, undelivered
-from safeexec.jobs import records
-from safeexec.jobs.records import RUNNING, Job
-from safeexec.jobs.runner import Orders, cancel_topic
+from safeexec.jobs import lifecycle
+from safeexec.jobs.lifecycle import RUNNING, Job
+from safeexec.jobs.runner import JobSpec, cancel_topic
 from safeexec.leases.turns import TURNS_VARIABLE
 from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import without_shims
@@ -32,13 +32,13 @@ def start(command: str, policy: Policy) -> Job:
     session, patterns = caller.session(), policy.log.get("redact", [])
     log.redact_also(patterns)
     paths.make_folder(paths.job_outputs())
-    records.prune()
-    wakeups.sweep()
-    job, held = records.create(session, command, caller.working_folder())
+    lifecycle.prune()
+    wakeups.remove_dead_listeners()
+    job, held = lifecycle.create(session, command, caller.working_folder())
     env = without_shims(dict(os.environ)) | {"SAFEEXEC_SESSION": session, JOB_VARIABLE: job.id}
     # The job may outlive the step that starts it, so it waits for its own turns.
     env.pop(TURNS_VARIABLE, None)
-    orders = Orders(
+    orders = JobSpec(
         job.id, held, [f"{launcher_folder()}/safeexec", "-c", "--", command], env, patterns, policy.wake["live"]
     )
     try:
@@ -63,7 +63,7 @@ def wait(job_ids: list[str], seconds: float | None, live: bool) -> list[Job]:
     """The jobs, once all have ended or the time is up."""
     with wakeups.Listener("jobs", seconds, live) as listener:
         while True:
-            jobs = [records.find(job_id) for job_id in job_ids]
+            jobs = [lifecycle.find(job_id) for job_id in job_ids]
             running = [job for job in jobs if job.state == RUNNING]
             if any(job.id == os.environ.get(JOB_VARIABLE) for job in running):
                 raise UsageError("a job cannot wait for itself")
@@ -75,14 +75,14 @@ def outstanding() -> list[str]:
     """The session's jobs whose end it has not been told of. One that failed before the wait began still counts."""
     session, inside = caller.session(), os.environ.get(JOB_VARIABLE)
     untold = {event["n"] for event in undelivered(session)}
-    return [job.id for job in records.jobs_of(session) if job.event in untold and job.id != inside]
+    return [job.id for job in lifecycle.jobs_of(session) if job.event in untold and job.id != inside]
 
 
 def cancel(job_ids: list[str], seconds: float, live: bool) -> list[Job]:
     """Asks each job's runner, since the job's pids may be those of another namespace."""
-    for job in [records.find(job_id) for job_id in job_ids]:
+    for job in [lifecycle.find(job_id) for job_id in job_ids]:
         if job.state == RUNNING:
             sql = "UPDATE jobs SET cancelled_by = ? WHERE id = ? AND cancelled_by IS NULL"
             connect().run(sql, caller.session(), job.id)
-            wakeups.ring(cancel_topic(job.id))
+            wakeups.notify(cancel_topic(job.id))
     return wait([job_id for job_id in job_ids if job_id != os.environ.get(JOB_VARIABLE)], seconds, live)

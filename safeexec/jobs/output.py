@@ -13,7 +13,7 @@ _MARGIN = 65_536
 _SHORTEST_PAUSE = 0.1
 
 
-class Output:
+class JobOutput:
     """The file is rewritten whole, since a secret may arrive in pieces, or span lines."""
 
     def __init__(self, job_id: str, patterns: list[str]) -> None:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from safeexec import wording
 from safeexec.errors import FAULT
 from safeexec.events import fulfil
-from safeexec.jobs import records
-from safeexec.jobs.output import Output, read_output
-from safeexec.jobs.records import CANCELLED, FAILED, FINISHED, KILLED
+from safeexec.jobs import lifecycle
+from safeexec.jobs.lifecycle import CANCELLED, FAILED, FINISHED, KILLED
+from safeexec.jobs.output import JobOutput, read_output
 from safeexec.store import log
 from safeexec.store.database import connect
 from safeexec.system import processes, wakeups
@@ -26,7 +26,7 @@ _KILLED_STATUSES = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 
 
 @dataclass
-class Orders:
+class JobSpec:
     """They come on stdin, which keeps the line's text out of this process's arguments."""
 
     job: str
@@ -42,7 +42,7 @@ def cancel_topic(job_id: str) -> str:
 
 
 def main() -> None:
-    orders = Orders(**json.load(sys.stdin))
+    orders = JobSpec(**json.load(sys.stdin))
     if os.fork():
         os._exit(0)
     quiet = os.open(os.devnull, os.O_RDWR)
@@ -51,19 +51,19 @@ def main() -> None:
     os.set_inheritable(orders.lifeline, False)
     log.redact_also(orders.redact)
     try:
-        Runner(orders).run()
+        JobRunner(orders).run()
     except Exception as error:
         from safeexec.store.fault_log import describe_fault
 
-        job = records.find(orders.job)
-        text = f"{records.headline(job.id, FAILED, FAULT, job.command)}\n{describe_fault(error)}"
+        job = lifecycle.find(orders.job)
+        text = f"{lifecycle.headline(job.id, FAILED, FAULT, job.command)}\n{describe_fault(error)}"
         fulfil(job.event, f"job.{FAILED}", text, True, FAULT)
     os._exit(0)
 
 
-class Runner:
-    def __init__(self, orders: Orders) -> None:
-        self.orders, self.output = orders, Output(orders.job, orders.redact)
+class JobRunner:
+    def __init__(self, orders: JobSpec) -> None:
+        self.orders, self.output = orders, JobOutput(orders.job, orders.redact)
         self.signalled = self.cancelled = False
         self.signals, signals_in = os.pipe()
         os.set_blocking(signals_in, False)
@@ -95,7 +95,7 @@ class Runner:
         next_look = 0.0
         while self.processes.status() is None and not self.signalled:
             if time.monotonic() >= next_look:
-                if records.find(self.orders.job).cancelled_by:
+                if lifecycle.find(self.orders.job).cancelled_by:
                     self.cancelled = True
                     return
                 next_look = time.monotonic() + (5 if self.orders.live else 0.2)
@@ -133,23 +133,23 @@ class Runner:
         self.output.save()
 
     def _tell(self) -> None:
-        job, raw = records.find(self.orders.job), self.processes.status() or 0
+        job, raw = lifecycle.find(self.orders.job), self.processes.status() or 0
         status = raw if raw >= 0 else 128 - raw
         if self.cancelled or self.signalled:
             state, status = CANCELLED if self.cancelled else KILLED, status or 128 + signal.SIGTERM
         else:
             state = KILLED if raw < 0 or raw in _KILLED_STATUSES else FAILED if raw else FINISHED
         expected = state == CANCELLED and job.cancelled_by == job.session
-        text = [records.headline(job.id, state, status, job.command)]
+        text = [lifecycle.headline(job.id, state, status, job.command)]
         if state == CANCELLED and not expected:
             text.append(f"Session {job.cancelled_by} cancelled it.")
-        text += [f"| {wording.shorten(line, 200)}" for line in _worth_quoting(job.id, state)]
+        text += [f"| {wording.shorten(line, 200)}" for line in _lines_to_quote(job.id, state)]
         failure = self.output.failure
-        text.append(f"Its output could not be saved: {failure}" if failure else records.where_output_is(job.id))
+        text.append(f"Its output could not be saved: {failure}" if failure else lifecycle.output_hint(job.id))
         fulfil(job.event, f"job.{state}", "\n".join(text), not expected, status)
 
 
-def _worth_quoting(job_id: str, state: str) -> list[str]:
+def _lines_to_quote(job_id: str, state: str) -> list[str]:
     """Why it failed, or else safeexec's own remarks, such as the way to undo a loss."""
     last = os.fsdecode(read_output(job_id, _LINES_IN_EVENT)).splitlines()[-_LINES_IN_EVENT:]
     if state == FAILED:

@@ -5,16 +5,16 @@ import os
 from safeexec.errors import StateError
 from safeexec.store import log
 from safeexec.store.database import connect
-from safeexec.system import locks
+from safeexec.system import paths
 
 
-def note_company() -> None:
+def update_concurrency_marker() -> None:
     """The sign is a file, because a line that began alone has to learn of later ones."""
-    sign = locks.crowd_sign()
+    sign = paths.concurrency_marker()
     try:
-        if os.path.exists(sign) or _has_company():
+        if os.path.exists(sign) or _lines_share_a_repository():
             with connect():
-                if _has_company():
+                if _lines_share_a_repository():
                     os.close(os.open(sign, os.O_WRONLY | os.O_CREAT, 0o600))
                 elif os.path.exists(sign):
                     os.unlink(sign)
@@ -22,7 +22,7 @@ def note_company() -> None:
         pass  # git then runs as it does in bash.
 
 
-def _has_company() -> bool:
+def _lines_share_a_repository() -> bool:
     """Whether two running lines share a repository. One session's own count if both mention git."""
     rows = log.open_lines()[:64]
     running = [row for row in rows if log.is_running(row)] if len(rows) > 1 else []

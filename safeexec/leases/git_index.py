@@ -6,24 +6,24 @@ import time
 from safeexec import wording
 from safeexec.leases import turns
 from safeexec.leases.queue import GIT_PREFIX
-from safeexec.system.locks import crowd_sign
+from safeexec.system.paths import concurrency_marker
 
 TURN_SECONDS = 30
 # For a lock that no guarded step holds: an editor's, or one left by a git that was killed.
 _STRANGER_SECONDS, _STALE_SECONDS = 5, 60
 
 
-def take_git_turn(git_dir: str, asker: turns.Asker) -> None:
+def take_git_turn(git_dir: str, asker: turns.TurnRequest) -> None:
     """Whatever happens the step runs, and git has the last word."""
     deadline = time.monotonic() + TURN_SECONDS
     try:
         turns.take([GIT_PREFIX + git_dir], TURN_SECONDS, asker, lambda _: None)
-    except turns.NoTurn as refusal:
+    except turns.TurnRefused as refusal:
         if not refusal.deadlock:
             wording.say(f"safeexec: waited {TURN_SECONDS} s for {refusal.ahead[0]}, and now runs beside it.")
         return
     # In a crowd it may be a step that began while its line was alone, and so took no turn.
-    if not os.path.exists(crowd_sign()):
+    if not os.path.exists(concurrency_marker()):
         deadline = min(deadline, time.monotonic() + _STRANGER_SECONDS)
     while _is_fresh(f"{git_dir}/index.lock") and time.monotonic() < deadline:
         time.sleep(0.01)

@@ -39,7 +39,7 @@ class Turn:
 
 def blockers(turn: Turn, turns: list[Turn]) -> list[Turn]:
     """The holders of its leases and those who asked earlier, less any waiter that cannot go until this one has."""
-    rivals = _rivals(turn, turns)
+    rivals = _competitors(turn, turns)
     if not turn.within:
         return rivals
     return [rival for rival in rivals if rival.started or not _reaches(rival, turn, lambda one: _awaited(one, turns))]
@@ -51,19 +51,19 @@ def deadlocked_with(turn: Turn, turns: list[Turn]) -> Turn | None:
     def unavoidable(one: Turn) -> list[Turn]:
         if one.started:
             return _awaited(one, turns)
-        return [] if one.is_gits else [rival for rival in _rivals(one, turns) if rival.started]
+        return [] if one.is_gits else [rival for rival in _competitors(one, turns) if rival.started]
 
-    holders = [rival for rival in _rivals(turn, turns) if rival.started and turn.within]
+    holders = [rival for rival in _competitors(turn, turns) if rival.started and turn.within]
     return next((holder for holder in holders if _reaches(holder, turn, unavoidable)), None)
 
 
-def _rivals(turn: Turn, turns: list[Turn]) -> list[Turn]:
+def _competitors(turn: Turn, turns: list[Turn]) -> list[Turn]:
     others = (other for other in turns if other.n != turn.n and other.n not in turn.within)
     ahead = [other for other in others if other.started or other.n < turn.n]
-    return [other for other in ahead if other.leases & turn.leases or _would_lock(turn, other, ahead)]
+    return [other for other in ahead if other.leases & turn.leases or _could_deadlock(turn, other, ahead)]
 
 
-def _would_lock(turn: Turn, other: Turn, ahead: list[Turn]) -> bool:
+def _could_deadlock(turn: Turn, other: Turn, ahead: list[Turn]) -> bool:
     """Whether, with both running, their inner steps could come to wait for each other in a ring."""
 
     def needed_by(one: Turn) -> list[Turn]:
@@ -74,7 +74,7 @@ def _would_lock(turn: Turn, other: Turn, ahead: list[Turn]) -> bool:
 
 def _awaited(turn: Turn, turns: list[Turn]) -> list[Turn]:
     """A holder waits for the steps inside it."""
-    return [other for other in turns if turn.n in other.within] if turn.started else _rivals(turn, turns)
+    return [other for other in turns if turn.n in other.within] if turn.started else _competitors(turn, turns)
 
 
 def _reaches(start: Turn, goal: Turn, following: Callable[[Turn], Iterable[Turn]]) -> bool:

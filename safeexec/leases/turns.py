@@ -23,7 +23,7 @@ _LOOK_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Asker:
+class TurnRequest:
     """`ancestors` are the pids above it. `pid` is the process that the turn is for.
 
     `behind` is the leased command, if that process only wraps it. `later` are leases that steps inside may ask for.
@@ -38,7 +38,7 @@ class Asker:
     later: Collection[str] = ()
 
 
-class NoTurn(Exception):
+class TurnRefused(Exception):
     """`ahead` were in the way. With `deadlock`, that is one holder, which waits for the asker."""
 
     def __init__(self, ahead: list[Turn], deadlock: bool) -> None:
@@ -46,7 +46,7 @@ class NoTurn(Exception):
 
 
 @dataclass(frozen=True)
-class Place:
+class LeaseUser:
     """A step that holds a lease or waits for it, and since when."""
 
     session: str
@@ -60,27 +60,27 @@ class Lease:
     """Several holders are nested in each other. A name that starts with "git:" is the index in that git directory."""
 
     name: str
-    holders: list[Place]
-    waiters: list[Place]
+    holders: list[LeaseUser]
+    waiters: list[LeaseUser]
 
 
-def snapshot() -> list[Lease]:
+def current_leases() -> list[Lease]:
     """The leases that are held or waited for, with their waiters in order."""
     turns = [turn for turn in _recorded() if _is_alive(turn)]
 
-    def places(name: str, holding: bool) -> list[Place]:
+    def places(name: str, holding: bool) -> list[LeaseUser]:
         chosen = (turn for turn in turns if name in turn.leases and bool(turn.started) == holding)
-        return [Place(turn.session, turn.line, turn.command, turn.started or turn.asked) for turn in chosen]
+        return [LeaseUser(turn.session, turn.line, turn.command, turn.started or turn.asked) for turn in chosen]
 
     names = sorted({name for turn in turns for name in turn.leases})
     return [Lease(name, places(name, True), places(name, False)) for name in names]
 
 
-def take(names: Collection[str], seconds: float, asker: Asker, on_wait: Callable[[list[Turn]], None]) -> None:
+def take(names: Collection[str], seconds: float, asker: TurnRequest, on_wait: Callable[[list[Turn]], None]) -> None:
     """Return holding all of `names`, or raise NoTurn. `on_wait` hears once who is ahead, if anyone is."""
-    deadline, number, told = time.monotonic() + seconds, _join(names, asker), False
+    deadline, number, told = time.monotonic() + seconds, _enqueue(names, asker), False
     while True:
-        ahead, failure = _try(number, last_chance=time.monotonic() >= deadline)
+        ahead, failure = _try_to_start(number, last_chance=time.monotonic() >= deadline)
         if failure:
             raise failure
         if not ahead:
@@ -96,7 +96,7 @@ def take(names: Collection[str], seconds: float, asker: Asker, on_wait: Callable
             time.sleep(0.03)
 
 
-def _join(names: Collection[str], asker: Asker) -> int:
+def _enqueue(names: Collection[str], asker: TurnRequest) -> int:
     command = storable(asker.command)
     with connect() as database:
         within = sorted({n for turn in _recorded() if _is_part_of(turn, asker) for n in (turn.n, *turn.within)})
@@ -110,14 +110,14 @@ def _join(names: Collection[str], asker: Asker) -> int:
             command=command,
             pid=asker.pid,
             birth=processes.birth_of(asker.pid),
-            behind=signature(asker.behind),
+            behind=command_signature(asker.behind),
             asked=time.time(),
         )
         process_lock.hold(_lock(number))
     return number
 
 
-def _is_part_of(turn: Turn, asker: Asker) -> bool:
+def _is_part_of(turn: Turn, asker: TurnRequest) -> bool:
     """Whether the asker runs inside that turn's step, or in one pipeline with it."""
     if _token(turn.n, turn.line) in os.environ.get(TURNS_VARIABLE, "").split():
         return True
@@ -126,13 +126,13 @@ def _is_part_of(turn: Turn, asker: Asker) -> bool:
     return turn.line == asker.line and (is_above or _in_one_pipeline(turn, asker))
 
 
-def _in_one_pipeline(turn: Turn, asker: Asker) -> bool:
+def _in_one_pipeline(turn: Turn, asker: TurnRequest) -> bool:
     if processes.HAS_PROC:
         return are_joined(turn.pid, asker.pid)
     return are_written_as_stages(asker.line, turn.command, asker.command)
 
 
-def _try(number: int, last_chance: bool) -> tuple[list[Turn], NoTurn | None]:
+def _try_to_start(number: int, last_chance: bool) -> tuple[list[Turn], TurnRefused | None]:
     """Start the turn if nobody is ahead. Leaving is part of the transaction, so a deadlock costs only one step."""
     with connect() as database:
         recorded = _recorded()
@@ -147,7 +147,7 @@ def _try(number: int, last_chance: bool) -> tuple[list[Turn], NoTurn | None]:
             database.run("UPDATE turns SET started = ? WHERE n = ?", time.time(), number)
         elif (holder := queue.deadlocked_with(own, turns)) or last_chance:
             _remove(number)
-            return ahead, NoTurn([holder] if holder else ahead, deadlock=bool(holder))
+            return ahead, TurnRefused([holder] if holder else ahead, deadlock=bool(holder))
     return ahead, None
 
 
@@ -162,7 +162,7 @@ def _is_alive(turn: Turn) -> bool:
     # A few programs, such as ssh, close every descriptor and so drop the lock. Their process is still to be seen.
     if process_lock.is_held(_lock(turn.n)) or (turn.birth and processes.birth_of(turn.pid) == turn.birth):
         return True
-    return bool(turn.started and turn.behind) and runs_on(turn.behind, _token(turn.n, turn.line))
+    return bool(turn.started and turn.behind) and _is_still_running(turn.behind, _token(turn.n, turn.line))
 
 
 def _remove(number: int) -> None:
@@ -183,15 +183,15 @@ def _token(number: int, line: str) -> str:
 _MOST_BEFORE = 4
 
 
-def signature(argv: list[str]) -> str:
+def command_signature(argv: list[str]) -> str:
     """Name a command by its words, since ps does not show where an argument ends."""
     return lock_name("run", "\0".join([os.path.basename(argv[0]), *" ".join(argv[1:]).split()])) if argv else ""
 
 
-def runs_on(wanted: str, token: str) -> bool:
+def _is_still_running(wanted: str, token: str) -> bool:
     """Whether a process has that signature, and a turn's `token` in its environment."""
     for pid, argv in processes.every_argv().items():
-        if any(signature(argv[at:]) == wanted for at in range(_MOST_BEFORE)):
+        if any(command_signature(argv[at:]) == wanted for at in range(_MOST_BEFORE)):
             values = (processes.environment_of(pid) or {}).values()
             # A daemon that was only forked has the program's arguments too.
             if any(token in value.split() for value in values) and not processes.is_only_forked(pid):

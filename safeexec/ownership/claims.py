@@ -19,7 +19,7 @@ CLAIM, RELEASE = "claim", "release"
 _LONGEST_SESSION = 500
 
 
-class Held(SafeexecError):
+class HeldByAnother(SafeexecError):
     status = REFUSED
 
 
@@ -43,7 +43,7 @@ def holds_in(repository: Repository) -> Holds:
     return Holds(repository, load_policy(repository.top, repository.common_dir), caller.session())
 
 
-def session_meant(word: str) -> str:
+def resolve_session(word: str) -> str:
     """A parent may name its subagent by the part after the slash. A session need not have started yet."""
     if not word.strip() or len(word) > _LONGEST_SESSION or not word.isprintable():
         raise UsageError(f"{wording.quote(wording.shorten(word, 40))} is not a session's name")
@@ -68,19 +68,19 @@ def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     """All of the paths, or none. Returns the owner, and the paths."""
     repository, names = locate(words)
     holds = holds_in(repository)
-    owner = holds.session if for_session is None else session_meant(for_session)
+    owner = holds.session if for_session is None else resolve_session(for_session)
     if owner != holds.session and connect().value("SELECT ended FROM sessions WHERE id = ?", owner):
         raise SafeexecError(f"{describe.session(owner)} has ended, so it can hold nothing")
-    working = _work_within(holds, names)
+    working = _held_files(holds, names)
     for name, holder in working:
         if holder != owner and not may_act_for(holds, holder) and holder not in sessions.ancestors(holds.session):
-            raise _held(holds, name, f"has uncommitted work of {describe.holder(holds, holder)}")
+            raise _claim_refusal(holds, name, f"has uncommitted work of {describe.holder(holds, holder)}")
     folders = {repository.name(os.path.realpath(word)) for word in words if word.endswith("/")}
     committed = repository.git.resolve_many([f"HEAD:{name}" for name in names])
     command = wording.command(["safeexec", CLAIM, *words, *(["--for", owner] if for_session else [])])
     with operation(CLAIM, command, repository.top) as line:
         # The new owner must count as live before its claim can be seen.
-        sessions.arrive(owner, repository, holds.policy)
+        sessions.register_session(owner, repository, holds.policy)
         with connect() as database:
             _require_unclaimed(holds_in(repository), names, owner)
             for name, holder in working:
@@ -98,7 +98,7 @@ def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     return owner, [repository.path(name) for name in names]
 
 
-def _work_within(holds: Holds, names: list[str]) -> list[tuple[str, str]]:
+def _held_files(holds: Holds, names: list[str]) -> list[tuple[str, str]]:
     """The changed files at or under these paths that no claim covers, with each session that holds a part."""
     changes = Scan(holds.repository, holds.policy.files["disposable"]).changes
     wanted = set(names)
@@ -112,12 +112,14 @@ def _require_unclaimed(holds: Holds, names: list[str], owner: str) -> None:
     for name in names:
         for other in (holds.claim_on(name), *(one for one in holds.claims.values() if name in enclosing(one.name))):
             if other and other.session != owner and not may_override(holds, other.name, other.session):
-                raise _held(holds, other.name, f"is claimed by {describe.holder(holds, other.session)}")
+                raise _claim_refusal(holds, other.name, f"is claimed by {describe.holder(holds, other.session)}")
 
 
-def _held(holds: Holds, name: str, why: str) -> Held:
+def _claim_refusal(holds: Holds, name: str, why: str) -> HeldByAnother:
     shown = wording.quote(describe.path(holds.repository.path(name), caller.working_folder()))
-    return Held(f"refused the claim (foreign): {shown} {why}. Nothing was claimed.\n{describe.when_holds_end(holds)}")
+    return HeldByAnother(
+        f"refused the claim (foreign): {shown} {why}. Nothing was claimed.\n{describe.when_holds_end(holds)}"
+    )
 
 
 def _let_go(repository: Repository, session: str, name: str) -> None:
@@ -136,13 +138,13 @@ def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     """End a session's claims and holds at or under the paths, or in all the worktree. Returns it, and what it held."""
     repository, names = locate(words)
     holds = holds_in(repository)
-    owner = _claimant(holds, names) if for_session is None else session_meant(for_session)
+    owner = _claimant(holds, names) if for_session is None else resolve_session(for_session)
     in_full = may_act_for(holds, owner)
     if not in_full:
         given = [one.name for one in holds.claims.values() if one.session == owner and holds.is_own(one.giver)]
         names = names or given
         if not names or not set(names) <= set(given):
-            raise Held(
+            raise HeldByAnother(
                 f"refused: only {describe.session(owner)}, its parent or a person at a terminal can release its holds"
             )
     names = names or [""]
@@ -153,7 +155,7 @@ def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     claimed = [
         one.name for one in holds.claims.values() if one.session == owner and set(names) & {*enclosing(one.name)}
     ]
-    held = [name for name, holder in _work_within(holds, names) if holder == owner]
+    held = [name for name, holder in _held_files(holds, names) if holder == owner]
     command = wording.command(["safeexec", RELEASE, *words, *(["--for", owner] if for_session else [])])
     with operation(RELEASE, command, repository.top), connect():
         for name in names:

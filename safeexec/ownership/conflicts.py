@@ -19,7 +19,7 @@ from safeexec.worktree.scan import IGNORED
 THE_PERSON = ""
 
 
-class Trespass(Risk):
+class OwnershipConflict(Risk):
     """`held` gives each file's holders with their regions, and `commits` each commit's or stash's holder.
 
     Of the files that the step would take, `own` have the caller's work and no other session's, `mixed` have both,
@@ -75,15 +75,15 @@ class Trespass(Risk):
         return label, f'"{wording.printable(wording.shorten(subject, 60))}": {holder}'
 
 
-def trespasses(
+def find_conflicts(
     step: Step, takings: list[Taking], call: GitCall | None, persons_too: bool = False
-) -> Iterator[Trespass]:
+) -> Iterator[OwnershipConflict]:
     """With `persons_too`, the person's work counts as held wherever another session is live."""
     for taking in takings:
         holds = Holds(taking.repository, step.policy, step.line.session)
-        found = Trespass(step, taking, holds, call)
+        found = OwnershipConflict(step, taking, holds, call)
         if taking.repository.top and holds.others_here:
-            _sort_files(found, persons_too and not holds.is_alone)
+            _classify_files(found, persons_too and not holds.is_alone)
         for name, oid in taking.refs.items():
             if holder := holds.against("", holds.author_of_commit(oid)):
                 found.commits[name] = holder
@@ -92,7 +92,7 @@ def trespasses(
             yield found
 
 
-def _sort_files(found: Trespass, persons_too: bool) -> None:
+def _classify_files(found: OwnershipConflict, persons_too: bool) -> None:
     holds, taking = found.holds, found.taking
     changes = found.step.scan(taking.repository).changes
     # Every session's tests write to the same ignored files. Only a claim holds one.
@@ -100,7 +100,7 @@ def _sort_files(found: Trespass, persons_too: bool) -> None:
     holds.blames.prepare([part.name for part in parts])
     own, unclear = {}, {}
     for part in parts:
-        for region in _taken(holds, part):
+        for region in _affected_regions(holds, part):
             holder = holds.against(part.name, region.author)
             if holder is None and persons_too and region.author.kind == PERSON:
                 holder = THE_PERSON
@@ -128,14 +128,14 @@ def _has_others_work(holds: Holds, name: str) -> bool:
     return any(holds.against(name, region.author) for region in holds.blames.of(name).regions())
 
 
-def _taken(holds: Holds, part: Part) -> list[Region]:
+def _affected_regions(holds: Holds, part: Part) -> list[Region]:
     blame = holds.blames.of(part.name) if part.version is None else holds.blames.of_blob(part.name, part.version)
     if part.spared is None or not blame.hunks:
         return blame.regions()
-    return not_in(blame, hunks.split(holds.blames.blob(part.spared)))
+    return regions_missing_from(blame, hunks.split(holds.blames.blob(part.spared)))
 
 
-def not_in(blame: Blame, version: list[bytes]) -> list[Region]:
+def regions_missing_from(blame: Blame, version: list[bytes]) -> list[Region]:
     """The regions that another version of the file lacks."""
     edits = hunks.between(version, blame.lines)
 

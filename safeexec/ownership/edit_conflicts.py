@@ -17,14 +17,14 @@ from safeexec.worktree.repository import Repository
 _ANNOUNCED_DAYS = 14
 
 
-def refusal_of_edit(
+def edit_refusal(
     session: str, repository: Repository, name: str, new: bytes | None, policy: Policy, cwd: str
 ) -> str | None:
     holds = Holds(repository, policy, session)
-    held = in_the_way(holds, name, new)
+    held = held_regions(holds, name, new)
     current = read_content(repository.path(name), hunks.MOST_BYTES)
     if not held or _is_paused():
-        _announce(holds, name, current, new)
+        _announce_edit(holds, name, current, new)
         return None
     shown = describe.path(repository.path(name), cwd)
     rows = [f"safeexec: refused the edit of {wording.printable(shown)} (foreign). The file was not changed."]
@@ -45,7 +45,7 @@ def _is_paused() -> bool:
     return bool(connect().value("SELECT ends > ? FROM pauses ORDER BY n DESC LIMIT 1", time.time()))
 
 
-def in_the_way(holds: Holds, name: str, new: bytes | None) -> dict[str, list[Region]]:
+def held_regions(holds: Holds, name: str, new: bytes | None) -> dict[str, list[Region]]:
     """By their holder, the regions that a file's new content would change. A claim holds a file without any."""
     if claim := holds.claim_on(name):
         return {} if holds.is_own(claim.session) else {claim.session: []}
@@ -75,10 +75,10 @@ def _touches(edit: Hunk, region: Region, blame: Blame, lines: list[bytes]) -> bo
         return at_the_gap and any(lines[at].strip() in removed for at in edit.new)
     if edit.old:
         return edit.old.start < region.new.stop and region.new.start < edit.old.stop
-    return all(region.new.start < at < region.new.stop for at in _places(edit, blame.lines, lines))
+    return all(region.new.start < at < region.new.stop for at in _insertion_range(edit, blame.lines, lines))
 
 
-def _places(insertion: Hunk, old: list[bytes], new: list[bytes]) -> list[int]:
+def _insertion_range(insertion: Hunk, old: list[bytes], new: list[bytes]) -> list[int]:
     """The first and last place where the same lines could be said to go in, as a function before a similar one."""
     up = down = 0
     while up < insertion.old.start and old[insertion.old.start - up - 1] == new[insertion.new.stop - up - 1]:
@@ -88,7 +88,7 @@ def _places(insertion: Hunk, old: list[bytes], new: list[bytes]) -> list[int]:
     return [insertion.old.start - up, insertion.old.start + down]
 
 
-def _announce(holds: Holds, name: str, current: bytes | None, new: bytes | None) -> None:
+def _announce_edit(holds: Holds, name: str, current: bytes | None, new: bytes | None) -> None:
     old, lines, now = hunks.split(current), hunks.split(new), time.time()
     changed = {checksum for hunk in hunks.between(old, lines) for checksum in hunks.checksums(hunk, old, lines)}
     with connect() as database:

@@ -3,7 +3,7 @@
 import os
 
 from safeexec.errors import SafeexecError
-from safeexec.ownership.sessions import has_company
+from safeexec.ownership.sessions import is_shared
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
 from safeexec.worktree.repository import find_repository
@@ -17,10 +17,10 @@ def check_edit(session: str, path: str, new: bytes | None, policy: Policy, cwd: 
     path = os.path.realpath(os.path.join(cwd, path))
     repository = find_repository(os.path.dirname(path))
     try:
-        if not repository or not refuses(policy.effects["foreign"]) or not has_company(session, repository, policy):
+        if not repository or not refuses(policy.effects["foreign"]) or not is_shared(session, repository, policy):
             return None
-        from safeexec.ownership.edit_conflicts import refusal_of_edit
+        from safeexec.ownership.edit_conflicts import edit_refusal
 
-        return refusal_of_edit(session, repository, repository.name(path), new, policy, cwd)
+        return edit_refusal(session, repository, repository.name(path), new, policy, cwd)
     except SafeexecError:
         return None  # A broken record must not stop every edit. The edit's own checkpoint still comes first.

@@ -19,7 +19,7 @@ def foreign_risks(step: Step, call: GitCall | None) -> list[Risk]:
     try:
         if not any(sessions.live(one, step.policy, but=step.line.session) for one in _repositories(step, call)):
             return []
-        from safeexec.ownership.conflicts import trespasses
+        from safeexec.ownership.conflicts import find_conflicts
         from safeexec.programs import affected_changes
 
         found = (
@@ -27,7 +27,7 @@ def foreign_risks(step: Step, call: GitCall | None) -> list[Risk]:
             if call
             else affected_changes.of_plans(step, rm.inside(step, rm.targets(step)))
         )
-        return list(trespasses(step, found, call))
+        return list(find_conflicts(step, found, call))
     except (WouldFail, StateError):
         return []
 

@@ -5,8 +5,8 @@ import os
 from safeexec import wording
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.ownership import claims, describe, handoff_queue, patches, sessions
-from safeexec.ownership.claims import Held
-from safeexec.ownership.edit_conflicts import in_the_way
+from safeexec.ownership.claims import HeldByAnother
+from safeexec.ownership.edit_conflicts import held_regions
 from safeexec.ownership.handoff_queue import APPLIED, DECLINED, DRAFT, SENT, Handoff
 from safeexec.ownership.holds import Holds
 from safeexec.snapshots import losses
@@ -46,10 +46,10 @@ def send(handoff: Handoff, to: str | None, note: str) -> None:
     """To the session that holds what it changes; if several do, or none, to the sender's parent."""
     holds = claims.holds_in(_repository(handoff))
     if not claims.may_act_for(holds, handoff.sender):
-        raise Held(f"refused: hand-off {handoff.id} is {describe.session(handoff.sender)}'s to send")
+        raise HeldByAnother(f"refused: hand-off {handoff.id} is {describe.session(handoff.sender)}'s to send")
     if handoff.state == APPLIED:
         raise SafeexecError(f"hand-off {handoff.id} has been applied already")
-    recipient = claims.session_meant(to) if to is not None else _recipient(holds, handoff)
+    recipient = claims.resolve_session(to) if to is not None else _recipient(holds, handoff)
     known = connect().row("SELECT ended FROM sessions WHERE id = ?", recipient)
     expected = recipient in holds.active or recipient in sessions.ancestors(holds.session)
     if (known and known["ended"]) or not (known or expected):
@@ -60,7 +60,7 @@ def send(handoff: Handoff, to: str | None, note: str) -> None:
 
 def _recipient(holds: Holds, handoff: Handoff) -> str:
     changes = handoff.changes
-    holders = {holder for one in changes for holder in in_the_way(holds, one.name, _result(holds.repository, one))}
+    holders = {holder for one in changes for holder in held_regions(holds, one.name, _result(holds.repository, one))}
     if not holders:
         regions = ((one.name, region) for one in changes for region in holds.blames.of(one.name).regions())
         holders = {holder for name, region in regions if (holder := holds.against(name, region.author))}
@@ -79,7 +79,7 @@ def _recipient(holds: Holds, handoff: Handoff) -> str:
 
 
 def _result(repository: Repository, change: patches.FileChange) -> bytes | None:
-    data, is_clean = patches.merged(change, read_content(repository.path(change.name), hunks.MOST_BYTES))
+    data, is_clean = patches.merge_change(change, read_content(repository.path(change.name), hunks.MOST_BYTES))
     return data if is_clean else change.after
 
 
@@ -92,12 +92,12 @@ def _repository(handoff: Handoff) -> Repository:
 def apply(word: str) -> tuple[str, list[str]]:
     """Merge it into every file, or into none. Returns the id of the line that did, and the files that changed."""
     with Lock(HANDOFF):
-        handoff = _still_open(word)
+        handoff = _find_open(word)
         repository = _repository(handoff)
         holds, results, conflicts = claims.holds_in(repository), {}, []
         for change in handoff.changes:
             current = read_content(patches.plain_path(repository, change.name), hunks.MOST_BYTES)
-            data, is_clean = patches.merged(change, current)
+            data, is_clean = patches.merge_change(change, current)
             conflicts += [change.name] * (not is_clean)
             if data != current or change.executable is not None:
                 results[change.name] = (data, change.executable)
@@ -110,18 +110,18 @@ def apply(word: str) -> tuple[str, list[str]]:
                 f"To read it:  safeexec handoff show {handoff.id}"
             )
         for name, (data, _) in results.items():
-            _require_right(holds, handoff, name, data)
+            _require_permission(holds, handoff, name, data)
         command = f"safeexec handoff apply {handoff.id}"
         line = rewrite(HANDOFF, command, repository, results, losses.REPLACED) if results else ""
         handoff_queue.settle(handoff, APPLIED, holds.session)
     return line, [repository.path(name) for name in results]
 
 
-def _require_right(holds: Holds, handoff: Handoff, name: str, data: bytes | None) -> None:
-    for holder in in_the_way(holds, name, data):
+def _require_permission(holds: Holds, handoff: Handoff, name: str, data: bytes | None) -> None:
+    for holder in held_regions(holds, name, data):
         sent_by_holder = holder == handoff.sender and handoff.recipient == holds.session
         if not sent_by_holder and not claims.may_override(holds, name, holder):
-            raise Held(
+            raise HeldByAnother(
                 f"refused hand-off {handoff.id} (foreign): what it changes in {wording.quote(name)} is held by "
                 f"{describe.holder(holds, holder)}. Nothing was changed.\n{describe.when_holds_end(holds)}"
             )
@@ -130,16 +130,16 @@ def _require_right(holds: Holds, handoff: Handoff, name: str, data: bytes | None
 def decline(word: str, note: str) -> Handoff:
     """Its sender may withdraw it in the same way."""
     with Lock(HANDOFF):
-        handoff = _still_open(word)
+        handoff = _find_open(word)
         gone = not os.path.isdir(handoff.worktree)
         holds = None if gone else claims.holds_in(_repository(handoff))
         if holds and not any(claims.may_act_for(holds, one) for one in (handoff.sender, handoff.recipient) if one):
-            raise Held(f"refused: hand-off {handoff.id} is neither from this session nor for it")
+            raise HeldByAnother(f"refused: hand-off {handoff.id} is neither from this session nor for it")
         handoff_queue.settle(handoff, DECLINED, caller.session(), note)
     return handoff
 
 
-def _still_open(word: str) -> Handoff:
+def _find_open(word: str) -> Handoff:
     handoff = handoff_queue.by_id(word)
     if handoff.state not in (DRAFT, SENT):
         raise SafeexecError(f"hand-off {handoff.id} has been {handoff.state} already")

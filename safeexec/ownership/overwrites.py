@@ -17,7 +17,7 @@ _EVENT = "work.overwritten"
 _MOST_NAMES = 10
 
 
-def tell_of_overwrites(
+def report_overwrites(
     line: LineRecord, checkpoint: Snapshot, repository: Repository, policy: Policy, names: list[str]
 ) -> None:
     """The writer needs no telling where a step or a verb of its line was judged, and allowed to do it."""
@@ -27,7 +27,7 @@ def tell_of_overwrites(
     names = [name for name in dict.fromkeys(names) if holds.claim_on(name) or _lost_new_lines(checkpoint, holds, name)]
     holds.blames.prepare(names)
     for name in names:
-        for holder in _overwritten(holds, checkpoint, name):
+        for holder in _overwritten_holders(holds, checkpoint, name):
             by_holder.setdefault(holder, []).append(repository.path(name))
     on_purpose = connect().value(
         "SELECT 1 FROM steps WHERE line = ?1 AND effect = 'foreign' AND message IS NULL"
@@ -56,7 +56,7 @@ def _lost_new_lines(checkpoint: Snapshot, holds: Holds, name: str) -> bool:
     return bool(gone and gone - lines_of(holds.blames.blob(f"HEAD:{name}") or b""))
 
 
-def _overwritten(holds: Holds, checkpoint: Snapshot, name: str) -> set[str]:
+def _overwritten_holders(holds: Holds, checkpoint: Snapshot, name: str) -> set[str]:
     """Who held what the session has changed in a file since the checkpoint. New spacing is no change."""
     now, entry = holds.blames.of(name), checkpoint.manifest.files.get(name)
     if now.latest.session != holds.session or now.latest.at < checkpoint.at - TICK:

@@ -13,9 +13,9 @@ from safeexec import wording
 from safeexec.errors import UNKNOWN, SafeexecError, UsageError
 from safeexec.ownership import claims, describe, patches
 from safeexec.ownership.blame import Blame, Region
-from safeexec.ownership.conflicts import not_in
+from safeexec.ownership.conflicts import regions_missing_from
 from safeexec.ownership.holds import Holds, enclosing
-from safeexec.ownership.limited_commands import spelled
+from safeexec.ownership.suggestions import options_as_words
 from safeexec.ownership.writers import PERSON
 from safeexec.programs.affected_changes import COMMIT_OPTIONS
 from safeexec.shell.argv import parse
@@ -37,7 +37,7 @@ class IndexBusy(SafeexecError):
     status = UNKNOWN
 
 
-class _Files:
+class _OwnFiles:
     """The changed files at or under some paths that have work of the caller's: `whole` have no other, `shared` do.
 
     A claim makes all of a file the caller's, but with `spare_persons` not the person's lines.
@@ -98,19 +98,19 @@ def _joined(lines: list[bytes]) -> bytes:
 
 def add(words: list[str]) -> list[str]:
     repository, names = claims.locate(words)
-    with _index_held(repository) as git:
-        files = _Files(repository, names)
+    with _locked_index(repository) as git:
+        files = _OwnFiles(repository, names)
         _stage_whole(git, files.whole)
         for name in files.shared:
             _stage(git, files, name, _added_to_index(files, name))
     return files.paths()
 
 
-def _added_to_index(files: _Files, name: str) -> bytes:
+def _added_to_index(files: _OwnFiles, name: str) -> bytes:
     blame, staged = files.blame(name), files.holds.blames.blob(files.changes[name].index) or b""
-    unstaged, is_own = not_in(blame, hunks.split(staged)), files.is_own(name)
+    unstaged, is_own = regions_missing_from(blame, hunks.split(staged)), files.is_own(name)
     change = patches.FileChange(name, b"".join(blame.base), with_only(blame, is_own))
-    data, is_clean = patches.merged(change, staged)
+    data, is_clean = patches.merge_change(change, staged)
     return data if is_clean and data else with_only(blame, lambda region: is_own(region) or region not in unstaged)
 
 
@@ -119,16 +119,16 @@ def commit(args: list[str]) -> int:
     given = parse(COMMIT_OPTIONS, args)
     if given.on("all", "include", "only", "patch", "interactive", "pathspec-from-file"):
         raise UsageError("`mine commit` chooses the lines itself, and takes none of git's options for that")
-    options = spelled(given, COMMIT_OPTIONS, ())
+    options = options_as_words(given, COMMIT_OPTIONS, ())
     repository, names = claims.locate(given.operands)
     if repository.has("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"):
         raise SafeexecError("a merge is under way, and its commit must take the whole index")
-    with _index_held(repository) as git, tempfile.TemporaryDirectory(dir=repository.git_dir) as scratch:
-        files, head = _Files(repository, names), repository.git.resolve("HEAD")
+    with _locked_index(repository) as git, tempfile.TemporaryDirectory(dir=repository.git_dir) as scratch:
+        files, head = _OwnFiles(repository, names), repository.git.resolve("HEAD")
         if head and given.on("amend") and not caller.current_line():
             _require_own_commit(files.holds, head)
         private = repository.git.with_env(GIT_INDEX_FILE=f"{scratch}/index")
-        _copy(git.env["GIT_INDEX_FILE"], f"{scratch}/index")
+        _copy_index(git.env["GIT_INDEX_FILE"], f"{scratch}/index")
         private.run("read-tree", *(["--reset", head] if head else ["--empty"]))
         _stage_whole(private, files.whole)
         for name in files.shared:
@@ -141,7 +141,7 @@ def commit(args: list[str]) -> int:
             {**os.environ, "GIT_INDEX_FILE": f"{scratch}/index"},
         )
         if repository.git.resolve("HEAD") != head:
-            _catch_up(git, files)
+            _update_index_after_commit(git, files)
     return status
 
 
@@ -149,7 +149,7 @@ def _require_own_commit(holds: Holds, oid: str) -> None:
     """Outside a line there is no shim to judge the commit."""
     holder = holds.against("", holds.author_of_commit(oid))
     if holder and not claims.may_act_for(holds, holder):
-        raise claims.Held(f"refused (foreign): it would amend a commit of {describe.holder(holds, holder)}")
+        raise claims.HeldByAnother(f"refused (foreign): it would amend a commit of {describe.holder(holds, holder)}")
 
 
 def _runs_in(repository: Repository) -> bool:
@@ -159,7 +159,7 @@ def _runs_in(repository: Repository) -> bool:
         return False
 
 
-def _catch_up(git: Git, files: _Files) -> None:
+def _update_index_after_commit(git: Git, files: _OwnFiles) -> None:
     """Left as it was, the index would undo the new commit with the next."""
     listed = os.fsencode("".join(f":(literal){name}\0" for name in files.whole + files.shared))
     git.run("reset", "-q", "HEAD", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
@@ -172,7 +172,7 @@ def discard(words: list[str]) -> tuple[str, list[str]]:
     repository, names = claims.locate(words)
     for name in filter(lambda name: is_folder(repository.path(name)), names):
         raise UsageError(f"{wording.quote(name or '.')} is a folder. discard takes files, named one by one")
-    files = _Files(repository, names, spare_persons=True)
+    files = _OwnFiles(repository, names, spare_persons=True)
     results: dict[str, tuple[bytes | None, bool | None]] = {}
     for name in files.whole + files.shared:
         path, blame = patches.plain_path(repository, name), files.blame(name)
@@ -183,7 +183,7 @@ def discard(words: list[str]) -> tuple[str, list[str]]:
         elif read_content(path, hunks.MOST_BYTES) is not None:
             results[name] = (None, None)
     command = wording.command(["safeexec", "mine", "discard", *words])
-    with _index_held(repository) as git:
+    with _locked_index(repository) as git:
         line = rewrite(DISCARD, command, repository, results, losses.DISCARDED)
         for name in (name for name in results if files.changes[name].staged):
             staged = files.holds.blames.of_blob(name, files.changes[name].index)
@@ -198,7 +198,7 @@ def _stage_whole(git: Git, names: list[str]) -> None:
     git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=os.fsencode("".join(f"{n}\0" for n in names)))
 
 
-def _stage(git: Git, files: _Files, name: str, data: bytes) -> None:
+def _stage(git: Git, files: _OwnFiles, name: str, data: bytes) -> None:
     listed = split_nul(git.run("ls-files", "-s", "-z", "--", f":(literal){name}").out)
     info = look(files.repository.path(name))
     mode = listed[0].split()[0] if listed else "100755" if info and info.st_mode & 0o100 else "100644"
@@ -206,14 +206,14 @@ def _stage(git: Git, files: _Files, name: str, data: bytes) -> None:
     git.run("update-index", "--add", "--cacheinfo", f"{mode},{oid},{name}")
 
 
-def _copy(index: str, to: str) -> None:
+def _copy_index(index: str, to: str) -> None:
     """With its time, by which git knows which of its entries to doubt."""
     if os.path.exists(index):
         shutil.copy2(index, to)
 
 
 @contextmanager
-def _index_held(repository: Repository) -> Iterator[Git]:
+def _locked_index(repository: Repository) -> Iterator[Git]:
     """Holds git's own lock, so that no other commit comes between. Yields git on the copy that becomes the index."""
     index, deadline = f"{repository.git_dir}/index", time.monotonic() + _LOCK_SECONDS
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -231,7 +231,7 @@ def _index_held(repository: Repository) -> Iterator[Git]:
             raise SafeexecError(f"cannot create {index}.lock: {error.strerror}") from error
     try:
         with tempfile.TemporaryDirectory(dir=repository.git_dir) as scratch:
-            _copy(index, f"{scratch}/index")
+            _copy_index(index, f"{scratch}/index")
             yield repository.git.with_env(GIT_INDEX_FILE=f"{scratch}/index")
             if os.path.exists(f"{scratch}/index"):
                 os.replace(f"{scratch}/index", index)

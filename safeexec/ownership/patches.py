@@ -54,16 +54,16 @@ def read_patch(repository: Repository, patch: bytes) -> list[FileChange]:
         options += ["--recount"] * bool(_git_in(Path(scratch)).attempt(*options, "--stat", stdin=spellings[-1]).status)
         names = _names(Path(scratch), options, spellings[-1])
         current = [read_content(plain_path(repository, name), hunks.MOST_BYTES) for name in names]
-        bases = [current, *(_stored(repository, [f"{where}:{name}" for name in names]) for where in (":0", "HEAD"))]
+        bases = [current, *(_blobs_at(repository, [f"{where}:{name}" for name in names]) for where in (":0", "HEAD"))]
         failure = b""
         for base, text in ((base, text) for base in bases for text in spellings):
             folder, before = Path(tempfile.mkdtemp(dir=scratch)), dict(zip(names, base, strict=True))
-            _lay_out(repository, folder, before)
+            _write_files(repository, folder, before)
             applied = _git_in(folder).attempt(*options, stdin=text)
             if not applied.status:
                 return [_change(repository, folder, name, data) for name, data in before.items()]
             failure = failure or applied.err
-    raise SafeexecError(f"the patch fits neither the files as they are, nor the index, nor HEAD: {_cause(failure)}")
+    raise SafeexecError(f"the patch fits neither the files as they are, nor the index, nor HEAD: {_git_error(failure)}")
 
 
 def _git_in(folder: Path) -> Git:
@@ -71,7 +71,7 @@ def _git_in(folder: Path) -> Git:
     return Git(["-C", str(folder), "-c", "core.autocrlf=false"]).with_env(GIT_CEILING_DIRECTORIES=str(folder.parent))
 
 
-def _cause(stderr: bytes) -> str:
+def _git_error(stderr: bytes) -> str:
     return wording.printable(os.fsdecode(stderr).strip().rpartition("\n")[2].removeprefix("error: "))
 
 
@@ -81,12 +81,12 @@ def _names(folder: Path, options: list[str], patch: bytes) -> list[str]:
     for direction in ([], ["-R"]):
         listed = _git_in(folder).attempt(*options, *direction, "--numstat", "-z", stdin=patch)
         if listed.status:
-            raise UsageError(f"this is not a patch as `git diff` or `diff -u` writes one: {_cause(listed.err)}")
+            raise UsageError(f"this is not a patch as `git diff` or `diff -u` writes one: {_git_error(listed.err)}")
         names += [row.split("\t", 2)[-1] for row in split_nul(listed.out)]
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _stored(repository: Repository, revisions: list[str]) -> list[bytes | None]:
+def _blobs_at(repository: Repository, revisions: list[str]) -> list[bytes | None]:
     oids = repository.git.resolve_many(revisions)
     blobs = repository.git.blobs(oids)
     return [blobs.get(oid) for oid in oids]
@@ -97,7 +97,7 @@ def _is_executable(path: str | Path) -> bool:
     return bool(info and info.st_mode & 0o100)
 
 
-def _lay_out(repository: Repository, folder: Path, files: dict[str, bytes | None]) -> None:
+def _write_files(repository: Repository, folder: Path, files: dict[str, bytes | None]) -> None:
     for name, data in files.items():
         if data is not None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -114,7 +114,7 @@ def _change(repository: Repository, folder: Path, name: str, before: bytes | Non
     return FileChange(name, before, after, executable if sets_mode else None)
 
 
-def merged(change: FileChange, current: bytes | None) -> tuple[bytes | None, bool]:
+def merge_change(change: FileChange, current: bytes | None) -> tuple[bytes | None, bool]:
     """The file with the change in it, and whether that went without a conflict."""
     if current in (change.before, change.after):
         return change.after, True

@@ -22,7 +22,7 @@ def idle_seconds(policy: Policy) -> float:
     return 60 * policy.sessions["idle_minutes"]
 
 
-def arrive(session: str, repository: Repository, policy: Policy) -> None:
+def register_session(session: str, repository: Repository, policy: Policy) -> None:
     """Call before a line may write to a worktree. From then on every line's shims know whether it is shared."""
     database, now = connect(), time.time()
     if not database.value("SELECT 1 FROM presence WHERE session = ? AND worktree = ?", session, repository.top):
@@ -32,7 +32,7 @@ def arrive(session: str, repository: Repository, policy: Policy) -> None:
         # One at a time, or a session that found itself alone could remove the marker of one that has just come.
         with database:
             for place in _stale_markers(session, repository, policy):
-                _flip_marker(place)
+                _toggle_marker(place)
 
 
 def _stale_markers(session: str, repository: Repository, policy: Policy) -> list[str]:
@@ -45,7 +45,7 @@ def _stale_markers(session: str, repository: Repository, policy: Policy) -> list
     return [place for place, wanted in shared.items() if wanted != os.path.exists(paths.shared_marker(place))]
 
 
-def _flip_marker(place: str) -> None:
+def _toggle_marker(place: str) -> None:
     marker = paths.shared_marker(place)
     if os.path.exists(marker):
         os.unlink(marker)
@@ -54,7 +54,7 @@ def _flip_marker(place: str) -> None:
         paths.write_atomically(marker, os.fsencode(f"{place}\n"))
 
 
-def has_company(session: str, repository: Repository, policy: Policy) -> bool:
+def is_shared(session: str, repository: Repository, policy: Policy) -> bool:
     return any(row["worktree"] == repository.top for row in live(repository, policy, but=session))
 
 
@@ -62,16 +62,18 @@ def live(repository: Repository, policy: Policy, but: str = "") -> list[Row]:
     """The rows of `presence`, in all of a repository's worktrees, of sessions that have not ended or gone idle."""
     database, since = connect(), time.time() - idle_seconds(policy)
     here = f"{_ROWS} presence.repository = ? AND session != ?"
-    found = [row for row in database.rows(f"{here} AND active > ?", repository.common_dir, but, since) if _exists(row)]
+    found = [
+        row for row in database.rows(f"{here} AND active > ?", repository.common_dir, but, since) if _still_exists(row)
+    ]
     awake = {row["session"] for row in found} | {but}
     # A parent that waits for its subagent is not idle.
-    busy = {*_running(since, but), *(parent for one in awake for parent in ancestors(one))}
+    busy = {*_with_running_lines(since, but), *(parent for one in awake for parent in ancestors(one))}
     for session in {*busy, *(parent for one in busy for parent in ancestors(one))} - awake:
         found += database.rows(f"{here} AND session = ?", repository.common_dir, but, session)
     return found
 
 
-def _running(since: float, but: str) -> list[str]:
+def _with_running_lines(since: float, but: str) -> list[str]:
     """A shell that is merely open, or a line whose closing hook never came, does not keep a session live."""
     found = []
     for line in (line for line in open_lines() if line.session != but):
@@ -82,8 +84,8 @@ def _running(since: float, but: str) -> list[str]:
     return found
 
 
-def _exists(row: Row) -> bool:
-    if not is_gone(row["session"]):
+def _still_exists(row: Row) -> bool:
+    if not has_exited(row["session"]):
         return True
     connect().run("UPDATE presence SET active = 0 WHERE session = ?", row["session"])
     return False
@@ -102,7 +104,7 @@ def process_of(session: str) -> tuple[int, str] | None:
     return (int(pid), started) if is_process else None
 
 
-def is_gone(session: str) -> bool:
+def has_exited(session: str) -> bool:
     """Whether a process names the session, and has exited."""
     if not (process := process_of(session)):
         return False

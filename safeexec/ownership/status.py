@@ -67,7 +67,7 @@ class WaitingChange:
 
 
 @dataclass
-class Status:
+class WorktreeStatus:
     worktree: str | None
     session: str | None
     leases: list[turns.Lease]
@@ -77,10 +77,10 @@ class Status:
     handoffs: list[WaitingChange] = field(default_factory=list)
 
 
-def status() -> Status:
+def current_status() -> WorktreeStatus:
     """Outside a worktree there are only leases."""
     repository = find_repository(caller.working_folder())
-    found = Status(repository.top if repository else None, caller.named_session(), turns.snapshot())
+    found = WorktreeStatus(repository.top if repository else None, caller.named_session(), turns.current_leases())
     if repository:
         holds = claims.holds_in(repository)
         found.sessions, found.files, found.handoffs = _sessions(holds), _files(holds), waiting_changes(holds)

@@ -167,7 +167,7 @@ class Writers:
             " AND lines.started < ?2 AND coalesce(lines.ended, ?2) > ?2 - ?3) END",
             *(self._repository.top, moment, self._idle),
         )
-        return any(row["seen"] > moment or not presence.is_gone(row["session"]) for row in rows)
+        return any(row["seen"] > moment or not presence.has_exited(row["session"]) for row in rows)
 
     def narrowed(
         self, writers: list[Writer], name: str, hunk: Hunk, old: list[bytes], new: list[bytes]

@@ -46,9 +46,9 @@ def _note_all(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
         ]
         has_claims = written and connect().value("SELECT 1 FROM claims WHERE worktree = ?", repository.top)
         if line.kind != "edit" and (earlier or has_claims):
-            from safeexec.ownership.overwrites import tell_of_overwrites
+            from safeexec.ownership.overwrites import report_overwrites
 
-            tell_of_overwrites(line, checkpoint, repository, policy, [*earlier, *written][:_MOST_FILES])
+            report_overwrites(line, checkpoint, repository, policy, [*earlier, *written][:_MOST_FILES])
     except GitError:
         pass  # The line has broken or removed the repository.
 

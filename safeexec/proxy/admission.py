@@ -3,7 +3,7 @@
 import time
 
 from safeexec.errors import NO_POLICY, REFUSED, StateError
-from safeexec.leases.concurrency import note_company
+from safeexec.leases.concurrency import update_concurrency_marker
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import BLOCK
 from safeexec.programs.shim_bypass import hides_a_step, hiding_scripts
@@ -26,7 +26,7 @@ class Admission:
 def admit(line: LineContext, text: str, cwd: str, policy: Policy, read_only: bool) -> Admission:
     admission = Admission()
     if line.id:
-        note_company()
+        update_concurrency_marker()
     if not policy.usable and not read_only and not line.persistent:
         admission.status, admission.remarks = NO_POLICY, [unusable(policy)]
         _record(line, text, cwd, admission.remarks[0])

@@ -5,7 +5,7 @@ import time
 
 from safeexec import wording
 from safeexec.errors import GitError
-from safeexec.ownership.sessions import arrive
+from safeexec.ownership.sessions import register_session
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
 from safeexec.snapshots import catalog
@@ -67,7 +67,7 @@ def _lets_rm_run(policy: Policy) -> bool:
 
 def _take(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> tuple[Checkpoint, str]:
     """Also returns why git could not read the repository, if so."""
-    arrive(line.session, repository, policy)
+    register_session(line.session, repository, policy)
     watch(repository.top)
     try:
         return _unless_slow(line, repository, policy, naming), ""

@@ -4,7 +4,7 @@ import os
 import time
 
 from safeexec.errors import REFUSED, SafeexecError
-from safeexec.ownership.conflicts import trespasses
+from safeexec.ownership.conflicts import find_conflicts
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
 from safeexec.programs import affected_changes
@@ -39,7 +39,7 @@ def _judge(step: Step, work: discarding.Work) -> Judgement:
     for repository, changes in work:
         files = {name: change.head or GONE for name, change in changes.items()}
         plan = Plan(REVERT_FILE, repository, files, files)
-        judgement.risks += trespasses(step, affected_changes.of_plans(step, [plan]), None, persons_too=True)
+        judgement.risks += find_conflicts(step, affected_changes.of_plans(step, [plan]), None, persons_too=True)
         judgement.risks += protected_risks(step, plan, list(changes))
     return decide(step, judgement, run_by_a_tool=lambda: False)
 

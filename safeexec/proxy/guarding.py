@@ -18,7 +18,7 @@ from safeexec.records import Record
 from safeexec.store import log
 from safeexec.system import caller, git
 from safeexec.system.caller import LineContext
-from safeexec.system.locks import crowd_sign
+from safeexec.system.paths import concurrency_marker
 from safeexec.system.run import replace_with, run_attached
 from safeexec.worktree.repository import repository_at
 
@@ -45,7 +45,7 @@ def _wait(call: Shimmed, step: Step, contended: bool) -> bool:
 
         if not wait_for_leases(step, needed, call.program):
             return False
-    if step.program == "git" and (contended or os.path.exists(crowd_sign())):
+    if step.program == "git" and (contended or os.path.exists(concurrency_marker())):
         from safeexec.proxy.lease_waiting import wait_for_index
 
         wait_for_index(step)

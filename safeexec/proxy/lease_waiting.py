@@ -12,7 +12,7 @@ from safeexec.leases import turns
 from safeexec.leases.git_index import take_git_turn
 from safeexec.leases.nested import later_leases
 from safeexec.leases.queue import Turn
-from safeexec.leases.turns import Asker, NoTurn
+from safeexec.leases.turns import TurnRefused, TurnRequest
 from safeexec.policy.lookup import Match
 from safeexec.programs import registry
 from safeexec.programs.base import Step
@@ -70,11 +70,11 @@ def _outlive(pid: int) -> None:
             time.sleep(0.02)
 
 
-def _asker(line: LineContext, command: str, pid: int, behind: list[str]) -> Asker:
-    return Asker(line.session, line.id, command, [one.pid for one in processes.ancestors()], pid, behind)
+def _asker(line: LineContext, command: str, pid: int, behind: list[str]) -> TurnRequest:
+    return TurnRequest(line.session, line.id, command, [one.pid for one in processes.ancestors()], pid, behind)
 
 
-def _take(waits: dict[str, float], asker: Asker) -> bool:
+def _take(waits: dict[str, float], asker: TurnRequest) -> bool:
     seconds, command = min(waits.values()), wording.printable(wording.shorten(asker.command, 100))
 
     def standing(ahead: list[Turn]) -> str:
@@ -90,7 +90,7 @@ def _take(waits: dict[str, float], asker: Asker) -> bool:
 
     try:
         turns.take(waits, seconds, asker, announce)
-    except NoTurn as refusal:
+    except TurnRefused as refusal:
         if refusal.deadlock:
             wording.say(
                 f"safeexec: `{command}` did not run. It needs {standing(refusal.ahead)}, which is itself waiting for a"

@@ -22,7 +22,7 @@ from safeexec.worktree.scan import IGNORED, UNTRACKED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.ownership.conflicts import Trespass
+    from safeexec.ownership.conflicts import OwnershipConflict
 
 Way = tuple[str, list[str]]
 
@@ -38,7 +38,7 @@ def headline(step: Step, reason: str, fate: str) -> str:
 def explanation(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | None = None) -> list[str]:
     """`cwd` is where the line started, and so where the next one will: paths are given from there."""
     rows = _rule_rows(judgement.rule) if judgement.rule else []
-    foreign = _trespasses(judgement.deciding)
+    foreign = _conflicts(judgement.deciding)
     # The files of another session would be listed a second time as uncommitted.
     risks = [risk for risk in judgement.deciding if risk in foreign or risk.protected or not foreign]
     rows += [row for risk in risks[:3] for row in what_is_at_risk(step, risk, cwd)]
@@ -51,8 +51,8 @@ def ways_out(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | N
         ways = [_move_aside(unsaved.path, cwd)] if unsaved.path else []
     elif not judgement.deciding or any(risk.protected for risk in judgement.deciding):
         ways = []
-    elif foreign := _trespasses(judgement.deciding):
-        from safeexec.ownership.limited_commands import ways_forward
+    elif foreign := _conflicts(judgement.deciding):
+        from safeexec.ownership.suggestions import ways_forward
 
         ways = ways_forward(foreign, cwd)
     else:
@@ -64,13 +64,13 @@ def ways_out(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | N
     return rows + [f"{purpose + ':':{width}}  {wording.command(argv)}" for purpose, argv in ways]
 
 
-def _trespasses(risks: list[Risk]) -> "list[Trespass]":
+def _conflicts(risks: list[Risk]) -> "list[OwnershipConflict]":
     """A lone session's refusal does not pay for the import."""
     if all(risk.effect != FOREIGN for risk in risks):
         return []
-    from safeexec.ownership.conflicts import Trespass
+    from safeexec.ownership.conflicts import OwnershipConflict
 
-    return [risk for risk in risks if isinstance(risk, Trespass)]
+    return [risk for risk in risks if isinstance(risk, OwnershipConflict)]
 
 
 def _rule_rows(rule: Match) -> list[str]:
@@ -82,8 +82,8 @@ def _rule_rows(rule: Match) -> list[str]:
 def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
     if risk.forbidden:
         return [f"It would remove {wording.printable(risk.place)}, which {risk.forbidden}."]
-    for trespass in _trespasses([risk]):
-        opening, held = trespass.rows(cwd)
+    for conflict in _conflicts([risk]):
+        opening, held = conflict.rows(cwd)
         return [opening, *table(held)]
     if not risk.repository:
         number = f"{'over ' * bool(risk.unlisted)}{wording.count(len(risk.files), 'file')}"

@@ -11,7 +11,7 @@ from safeexec.proxy.line import OpenLine, open_line
 from safeexec.proxy.upgrades import finish_line
 from safeexec.shell.wrappers import Wrapped, is_housekeeping, unwrap_line
 from safeexec.system import caller, paths
-from safeexec.system.locks import crowd_sign
+from safeexec.system.paths import concurrency_marker
 from safeexec.system.run import StopRequests, find_programs, is_shim_folder, replace_with, run_attached
 
 TYPE_CHECKING = False
@@ -72,8 +72,8 @@ def run_shell(args: list[str]) -> int:
         refuse_at_once(line)
     stops = StopRequests()
     env = dict(os.environ) | line.variables
-    # A read-only line has nothing for them to judge, but in a crowd they keep `git status` from locking the index.
-    if not line.read_only or may_reach_a_shim(line.text, line.policy) or os.path.exists(crowd_sign()):
+    # A read-only line has nothing for them to judge, but beside others they keep `git status` from locking the index.
+    if not line.read_only or may_reach_a_shim(line.text, line.policy) or os.path.exists(concurrency_marker()):
         from safeexec.proxy.shims import shim_folder, with_shims
 
         shims = shim_folder(line.policy)

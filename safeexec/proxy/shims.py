@@ -9,7 +9,7 @@ from safeexec.policy.compiled import Policy
 from safeexec.policy.named_programs import installed_programs
 from safeexec.policy.triggers import in_shell
 from safeexec.system import paths
-from safeexec.system.locks import crowd_sign
+from safeexec.system.paths import concurrency_marker
 from safeexec.system.run import SHIM_MARKER, find_programs, is_shim_folder
 from safeexec.wording import quote
 from safeexec.worktree.diff import digest
@@ -111,7 +111,7 @@ def _shim(folder: str, name: str, policy: Policy) -> str:
         "boot": f"{paths.launcher_folder()}/safeexec-python",
         "state": paths.state_home(),
         "config": paths.config_home(),
-        "crowd": crowd_sign(),
+        "concurrent": concurrency_marker(),
     }
     header = "".join(f"_se_{key}={_sh_quote(value)}\n" for key, value in settings.items())
     own_test = f'{_script(name)}\n_se_harmless "$@" || _se_judge "$@"\n' if name in GUARDED else ""

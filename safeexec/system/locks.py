@@ -23,11 +23,6 @@ def lock_name(kind: str, subject: str) -> str:
     return f"{kind}-{short_digest(os.fsencode(subject))}"
 
 
-def crowd_sign() -> str:
-    """A file that exists while lines run side by side."""
-    return f"{paths.locks()}/crowd"
-
-
 class Lock:
     """Held inside `with`. Raises TimeoutError if it is not free within `timeout` seconds."""
 

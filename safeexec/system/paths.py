@@ -60,6 +60,11 @@ def locks() -> str:
     return f"{state_home()}/locks"
 
 
+def concurrency_marker() -> str:
+    """Return the path of a file that exists while lines run side by side. Running lines of older releases read it."""
+    return f"{locks()}/crowd"
+
+
 def shared_marker(place: str) -> str:
     """Exists while several sessions may be live in a worktree or repository. The shims read this folder too."""
     return f"{state_home()}/shared/{_name_for(place)}"

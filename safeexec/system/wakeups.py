@@ -67,17 +67,17 @@ def is_alive(name: str) -> bool:
     return fd is not None
 
 
-def ring(topic: str) -> bool:
+def notify(topic: str) -> bool:
     """Wake everyone who listens for `topic`. Returns whether anyone does."""
-    return _ring_all(lock_name("bell", topic))
+    return _notify_all(lock_name("bell", topic))
 
 
-def sweep() -> None:
+def remove_dead_listeners() -> None:
     """Remove what killed listeners left behind. The others wake for nothing, which does no harm."""
-    _ring_all("bell-")
+    _notify_all("bell-")
 
 
-def _ring_all(prefix: str) -> bool:
+def _notify_all(prefix: str) -> bool:
     heard = False
     for name in os.listdir(paths.make_folder(paths.locks())):
         if not name.startswith(prefix):

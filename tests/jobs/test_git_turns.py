@@ -11,7 +11,7 @@ def turns_taken(world):
     return world.query("SELECT coalesce(max(seq), 0) AS n FROM sqlite_sequence WHERE name = 'turns'")[0]["n"]
 
 
-def test_a_lone_agent_takes_no_turns_even_after_a_crowd(agent, gate, world):
+def test_a_lone_agent_takes_no_turns_even_after_concurrent_lines(agent, gate, world):
     busy = gate()
     other = agent("other").spawn("-c", busy.text)
     busy.reached()

@@ -127,7 +127,7 @@ def test_no_secret_reaches_the_state_home(agent, world):
 def test_long_output_keeps_its_ends_and_no_half_of_a_secret(sealed_process, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "sesame-open-4711")
     paths.make_folder(paths.job_outputs())
-    kept, edge = output.Output("1abcde", []), b"." * (output.KEPT_AT_EACH_END - 12)
+    kept, edge = output.JobOutput("1abcde", []), b"." * (output.KEPT_AT_EACH_END - 12)
     for chunk in (
         b"first\n",
         edge,

@@ -286,8 +286,9 @@ def test_a_line_that_enters_a_repository_takes_its_leases(agent, hold, world):
 def test_the_snapshot_names_holders_and_waiters(hold, join, world):
     hold("holder"), join("next", "migrate")
     text = (
-        "from safeexec.leases.turns import snapshot\n"
-        "for one in snapshot(): print(one.name, [h.session for h in one.holders], [w.command for w in one.waiters])"
+        "from safeexec.leases.turns import current_leases\n"
+        "for one in current_leases(): print(one.name, [h.session for h in one.holders],"
+        " [w.command for w in one.waiters])"
     )
     assert world.run([PYTHON, "-c", text]).stdout == "port [] ['migrate']\ntest-db ['holder'] ['migrate']\n"
 

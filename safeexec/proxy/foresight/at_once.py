@@ -9,7 +9,7 @@ import os
 from safeexec.errors import REFUSED
 from safeexec.policy.verdicts import refuses
 from safeexec.proxy.line import OpenLine
-from safeexec.system.locks import crowd_sign
+from safeexec.system.paths import concurrency_marker
 from safeexec.wording import quote
 
 # For each verb, the starts of the words that make it a revert more often than not.
@@ -30,7 +30,7 @@ def _lone_revert(text: str) -> list[str]:
 def refuse_at_once(line: OpenLine) -> None:
     args = _lone_revert(line.text)
     # Where the step may have to wait its turn, what is at risk can still change.
-    if not args or line.policy.leases or os.path.exists(crowd_sign()):
+    if not args or line.policy.leases or os.path.exists(concurrency_marker()):
         return
     try:
         refusal = _refusal(line, args)

@@ -11,7 +11,7 @@ _se_contended() {
     case ${1-} in
     @INDEX_WRITERS@) ;;
     # It would lock the index only to speed up the next one.
-    status) [[ ! -e $_se_crowd ]] || export GIT_OPTIONAL_LOCKS=${GIT_OPTIONAL_LOCKS-0}; return 1 ;;
+    status) [[ ! -e $_se_concurrent ]] || export GIT_OPTIONAL_LOCKS=${GIT_OPTIONAL_LOCKS-0}; return 1 ;;
     *) return 1 ;;
     esac
     while [[ $folder == */* && ! -e $folder/.git ]]; do folder=${folder%/*}; done
@@ -21,7 +21,7 @@ _se_contended() {
         [[ $link == /* ]] || link=$folder/$link
     fi
     [[ -e $link/index.lock ]] && return
-    [[ -e $_se_crowd ]] || return
+    [[ -e $_se_concurrent ]] || return
     # A test suite's scratch repositories are its own. The line's worktree is the sixth field of its variable.
     link=${SAFEEXEC_LINE-}
     link=${link#*$'\x1f'*$'\x1f'*$'\x1f'*$'\x1f'*$'\x1f'}

@@ -43,7 +43,7 @@ def create(session: str, command: str, cwd: str) -> tuple[Job, int]:
     with connect() as database:
         while database.value("SELECT 1 FROM jobs WHERE id = ?", job_id := new_id()):
             pass
-        text = f"{headline(job_id, KILLED, None, command)}\n{where_output_is(job_id)}"
+        text = f"{headline(job_id, KILLED, None, command)}\n{output_hint(job_id)}"
         event, held = events.expect(session, f"job.{KILLED}", job_id, text)
         database.insert("jobs", id=job_id, event=event, command=command, cwd=cwd, started=time.time())
     return find(job_id), held
@@ -55,7 +55,7 @@ def headline(job_id: str, state: str, status: int | None, command: str) -> str:
     return f"job {job_id} {what}{code}: {wording.printable(wording.shorten(command, 100))}"
 
 
-def where_output_is(job_id: str) -> str:
+def output_hint(job_id: str) -> str:
     return f"To read its output: safeexec job output {job_id}"
 
 

@@ -3,7 +3,7 @@
 import os
 
 from safeexec.ownership import describe, sessions
-from safeexec.ownership.conflicts import Trespass
+from safeexec.ownership.conflicts import OwnershipConflict
 from safeexec.policy.verdicts import refuses
 from safeexec.programs import affected_changes
 from safeexec.programs.base import DELETE
@@ -18,7 +18,7 @@ _CHOOSE_FILES = ("all", "update", "include", "only", "pathspec-from-file", "path
 _FROM_OLD_COMMIT = ("amend", "edit", "reset-author")
 
 
-def ways_forward(found: list[Trespass], cwd: str) -> list[Way]:
+def ways_forward(found: list[OwnershipConflict], cwd: str) -> list[Way]:
     """`found` are all of one step's. `cwd` is where the commands will be typed."""
     first = found[0]
     if first.taking.act == affected_changes.AMEND:
@@ -27,10 +27,10 @@ def ways_forward(found: list[Trespass], cwd: str) -> list[Way]:
         ways = _own_stash(first, cwd)
     else:
         ways = _own_files(first, cwd)
-    return [*ways, *_within_the_family(first, cwd), ("To see who holds what", ["safeexec", "status"])]
+    return [*ways, *_claim_suggestions(first, cwd), ("To see who holds what", ["safeexec", "status"])]
 
 
-def _within_the_family(found: Trespass, cwd: str) -> list[Way]:
+def _claim_suggestions(found: OwnershipConflict, cwd: str) -> list[Way]:
     """A claim moves files between a parent and its subagents."""
     holds, taking_over = found.holds, ["safeexec", "claim", *_paths(found, list(found.held), cwd)]
     if not found.held:
@@ -42,11 +42,11 @@ def _within_the_family(found: Trespass, cwd: str) -> list[Way]:
     return []
 
 
-def _paths(found: Trespass, names: list[str], cwd: str) -> list[str]:
+def _paths(found: OwnershipConflict, names: list[str], cwd: str) -> list[str]:
     return [describe.path(found.holds.repository.path(name), cwd) for name in names[:_MOST_FILES]]
 
 
-def _git(found: Trespass, cwd: str) -> tuple[list[str], str]:
+def _git(found: OwnershipConflict, cwd: str) -> tuple[list[str], str]:
     """git with the step's own settings, and the folder that its paths are then from."""
     call, repository = found.call, found.holds.repository
     folder = os.path.normpath(repository.path(call.prefix)) if call and call.worktree.top == repository.top else cwd
@@ -56,7 +56,7 @@ def _git(found: Trespass, cwd: str) -> tuple[list[str], str]:
     return ["git", *(["-C", describe.path(folder, cwd)] if folder != cwd else []), *settings], folder
 
 
-def _by_folder(found: Trespass, names: list[str]) -> list[str]:
+def _collapse_to_folders(found: OwnershipConflict, names: list[str]) -> list[str]:
     """Many files go by the folders that hold no other change."""
     if len(names) <= _FEW_FILES:
         return names
@@ -65,16 +65,16 @@ def _by_folder(found: Trespass, names: list[str]) -> list[str]:
     return list(dict.fromkeys(next((up for up in parents(name)[::-1] if up not in mixed), name) for name in names))
 
 
-def _so_many(names: list[str]) -> str:
+def _limit_note(names: list[str]) -> str:
     return f" (the first {_MOST_FILES} of {len(names):,})" * (len(names) > _MOST_FILES)
 
 
-def _pathspecs(found: Trespass, names: list[str], folder: str) -> list[str]:
+def _pathspecs(found: OwnershipConflict, names: list[str], folder: str) -> list[str]:
     paths = _paths(found, names, folder)
     return ["--", *(f":(literal){path}" if set("*?[\\:") & set(path) else path for path in paths)]
 
 
-def spelled(options: Options, spec: str, without: tuple[str, ...]) -> list[str]:
+def options_as_words(options: Options, spec: str, without: tuple[str, ...]) -> list[str]:
     entries = {entry.rstrip("=?").split("|")[-1]: entry for entry in spec.split()}
     words = list(options.unknown)
     for name, value in options.given:
@@ -91,24 +91,24 @@ def spelled(options: Options, spec: str, without: tuple[str, ...]) -> list[str]:
     return words
 
 
-def _own_files(found: Trespass, cwd: str, without: tuple[str, ...] = ()) -> list[Way]:
+def _own_files(found: OwnershipConflict, cwd: str, without: tuple[str, ...] = ()) -> list[Way]:
     act, options = found.taking.act, found.taking.options
     git, folder = _git(found, cwd)
     names = sorted(found.own + found.mixed)
-    names = names if act == affected_changes.DISCARD else _by_folder(found, names)
+    names = names if act == affected_changes.DISCARD else _collapse_to_folders(found, names)
     if found.mixed and (by_line := _own_lines(found, _paths(found, names, cwd), folder, cwd, without)):
-        return [(f"To {act} only your own lines{_so_many(names)}", by_line)]
+        return [(f"To {act} only your own lines{_limit_note(names)}", by_line)]
     names = found.own or found.unclear
     if act == affected_changes.STASH_AWAY:
         # git fails on the path of a file whose deletion is staged.
         changes = found.step.scan(found.holds.repository).changes
         names = [name for name in names if changes[name].in_index or changes[name].origin != TRACKED]
-    names = names if act == affected_changes.DISCARD else _by_folder(found, names)
+    names = names if act == affected_changes.DISCARD else _collapse_to_folders(found, names)
     purpose = f"To {act} only {'your own files' if found.own else 'the files that no session is known to hold'}"
-    purpose += _so_many(names)
+    purpose += _limit_note(names)
     if act == affected_changes.STASH_AWAY and not options:
         return (
-            [("To go on without stashing", [*git, found.call.verb, "--no-autostash", *_but_autostash(found)])]
+            [("To go on without stashing", [*git, found.call.verb, "--no-autostash", *_without_autostash(found)])]
             if found.call
             else []
         )
@@ -117,21 +117,23 @@ def _own_files(found: Trespass, cwd: str, without: tuple[str, ...] = ()) -> list
     if act == affected_changes.DISCARD:
         return [(f"{purpose} (saved first)", _discard(found, names, cwd))]
     if act == affected_changes.STAGE:
-        words = ["add", *(spelled(options, affected_changes.ADD_OPTIONS, _CHOOSE_FILES) if options else [])]
+        words = ["add", *(options_as_words(options, affected_changes.ADD_OPTIONS, _CHOOSE_FILES) if options else [])]
     elif act == affected_changes.COMMIT and options:
-        words = ["commit", *spelled(options, affected_changes.COMMIT_OPTIONS, _CHOOSE_FILES + without)]
+        words = ["commit", *options_as_words(options, affected_changes.COMMIT_OPTIONS, _CHOOSE_FILES + without)]
     elif act == affected_changes.STASH_AWAY and options:
-        words = ["stash", "push", *spelled(options, affected_changes.STASH_OPTIONS, _CHOOSE_FILES[-2:])]
+        words = ["stash", "push", *options_as_words(options, affected_changes.STASH_OPTIONS, _CHOOSE_FILES[-2:])]
     else:
         return []
     return [(purpose, [*git, *words, *_pathspecs(found, names, folder)])]
 
 
-def _but_autostash(found: Trespass) -> list[str]:
+def _without_autostash(found: OwnershipConflict) -> list[str]:
     return [word for word in found.call.args if word != "--autostash"] if found.call else []
 
 
-def _own_lines(found: Trespass, paths: list[str], folder: str, cwd: str, without: tuple[str, ...]) -> list[str]:
+def _own_lines(
+    found: OwnershipConflict, paths: list[str], folder: str, cwd: str, without: tuple[str, ...]
+) -> list[str]:
     """git itself takes only whole files."""
     act, options = found.taking.act, found.taking.options
     if act in (affected_changes.STAGE, affected_changes.DISCARD):
@@ -142,11 +144,11 @@ def _own_lines(found: Trespass, paths: list[str], folder: str, cwd: str, without
         (name, describe.path(os.path.join(folder, value), cwd) if name == "file" and value and value != "-" else value)
         for name, value in options.given
     ]
-    words = spelled(Options(moved), affected_changes.COMMIT_OPTIONS, _CHOOSE_FILES + without)
+    words = options_as_words(Options(moved), affected_changes.COMMIT_OPTIONS, _CHOOSE_FILES + without)
     return ["safeexec", "mine", "commit", *words, "--", *paths]
 
 
-def _discard(found: Trespass, names: list[str], cwd: str) -> list[str]:
+def _discard(found: OwnershipConflict, names: list[str], cwd: str) -> list[str]:
     """A revert of the caller's own files would be refused in its turn, and `discard` is the way to do that."""
     plan, paths = found.taking.plan, _paths(found, names, cwd)
     if not plan or plan.effect != DELETE or refuses(found.step.policy.effects[DELETE]):
@@ -157,7 +159,7 @@ def _discard(found: Trespass, names: list[str], cwd: str) -> list[str]:
     return [*git, "rm", "-f", *_pathspecs(found, names, folder)]
 
 
-def _new_commit(found: list[Trespass], cwd: str) -> list[Way]:
+def _new_commit(found: list[OwnershipConflict], cwd: str) -> list[Way]:
     first = found[0]
     options = first.taking.options or Options()
     if not options.on("message", "file"):
@@ -165,7 +167,7 @@ def _new_commit(found: list[Trespass], cwd: str) -> list[Way]:
     if len(found) > 1:
         return [(f"{purpose}, in a new commit", argv) for purpose, argv in _own_files(found[1], cwd, _FROM_OLD_COMMIT)]
     git, _ = _git(first, cwd)
-    words = spelled(options, affected_changes.COMMIT_OPTIONS, _FROM_OLD_COMMIT)
+    words = options_as_words(options, affected_changes.COMMIT_OPTIONS, _FROM_OLD_COMMIT)
     return [
         (
             "To make a commit of your own instead",
@@ -174,14 +176,14 @@ def _new_commit(found: list[Trespass], cwd: str) -> list[Way]:
     ]
 
 
-def _own_stash(found: Trespass, cwd: str) -> list[Way]:
+def _own_stash(found: OwnershipConflict, cwd: str) -> list[Way]:
     holds, call = found.holds, found.call
     if not call or call.verb != "stash" or not any(name.startswith(STASH) for name in found.commits):
         return []
     for at, oid in enumerate(stashes(holds.repository)):
         if holds.is_callers("", holds.author_of_commit(oid)):
             action, options = "drop" if call.args[0] == "clear" else call.args[0], found.taking.options
-            words = spelled(options, affected_changes.STASH_OPTIONS, ()) if options else []
+            words = options_as_words(options, affected_changes.STASH_OPTIONS, ()) if options else []
             words += options.operands[:1] if options and action == "branch" else []
             return [
                 (
