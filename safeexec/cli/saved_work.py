@@ -19,7 +19,7 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.prune import prune
 from safeexec.snapshots.restore import INDEX, Restored
 from safeexec.snapshots.stash_export import put_on_stash_list
-from safeexec.snapshots.undo import line_by_id, snapshots_of
+from safeexec.snapshots.undo import require_line, require_snapshots
 from safeexec.store.ids import looks_like_id
 from safeexec.system import caller
 from safeexec.worktree.refs import short_name
@@ -104,8 +104,8 @@ def list_saved(
 @snapshots_command.command()
 def show(line_id: LineId, as_json: Json = False) -> None:
     """Show what a line's snapshots hold, and what they had to leave out."""
-    line = line_by_id(line_id)
-    snapshots = [_as_data(snapshot) for snapshot in snapshots_of(line)]
+    line = require_line(line_id)
+    snapshots = [_as_data(snapshot) for snapshot in require_snapshots(line)]
     if as_json:
         print(json.dumps({"id": line_id, "command": line.command, "snapshots": snapshots}))
         return

@@ -135,7 +135,7 @@ def _runs(span: range, authors: dict[int, Author]) -> list[tuple[Author, range]]
     return [(max(authors[at] for at in run), range(run[0], run[-1] + 1)) for run in runs]
 
 
-class Blames:
+class WorktreeBlame:
     """Of one worktree's files, each worked out when it is first asked for."""
 
     def __init__(self, repository: Repository, policy: Policy) -> None:

@@ -8,7 +8,7 @@ from safeexec.errors import REFUSED, SafeexecError, UsageError
 from safeexec.ownership import describe, sessions
 from safeexec.ownership.holds import Holds, enclosing
 from safeexec.policy.compiled import load_policy
-from safeexec.snapshots.own_operations import operation
+from safeexec.snapshots.own_operations import logged_operation
 from safeexec.store.database import connect
 from safeexec.system import caller
 from safeexec.worktree.files import is_folder
@@ -78,7 +78,7 @@ def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     folders = {repository.name(os.path.realpath(word)) for word in words if word.endswith("/")}
     committed = repository.git.resolve_many([f"HEAD:{name}" for name in names])
     command = wording.command(["safeexec", CLAIM, *words, *(["--for", owner] if for_session else [])])
-    with operation(CLAIM, command, repository.top) as line:
+    with logged_operation(CLAIM, command, repository.top) as line:
         # The new owner must count as live before its claim can be seen.
         sessions.register_session(owner, repository, holds.policy)
         with connect() as database:
@@ -157,7 +157,7 @@ def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     ]
     held = [name for name, holder in _held_files(holds, names) if holder == owner]
     command = wording.command(["safeexec", RELEASE, *words, *(["--for", owner] if for_session else [])])
-    with operation(RELEASE, command, repository.top), connect():
+    with logged_operation(RELEASE, command, repository.top), connect():
         for name in names:
             _drop_claims(repository, name, owner)
             if in_full:

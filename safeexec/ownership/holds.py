@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from safeexec.ownership import sessions
-from safeexec.ownership.blame import Blames
+from safeexec.ownership.blame import WorktreeBlame
 from safeexec.ownership.writers import SESSION, Author, Writers
 from safeexec.policy.compiled import Policy
 from safeexec.store.database import connect
@@ -56,8 +56,8 @@ class Holds:
         return {os.getpid(), os.getppid(), *(one.pid for one in processes.ancestors())}
 
     @cached_property
-    def blames(self) -> Blames:
-        return Blames(self.repository, self.policy)
+    def blames(self) -> WorktreeBlame:
+        return WorktreeBlame(self.repository, self.policy)
 
     def author_of_commit(self, oid: str) -> Author:
         return self._committers.of_commit(oid)

@@ -26,7 +26,7 @@ from safeexec.system import caller
 from safeexec.system.git import Git, split_nul
 from safeexec.system.run import find_programs, run_attached
 from safeexec.worktree import hunks
-from safeexec.worktree.files import is_folder, look, read_content
+from safeexec.worktree.files import is_folder, lstat_or_none, read_content
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import CONFLICTED, IGNORED, Change, Scan
 
@@ -200,7 +200,7 @@ def _stage_whole(git: Git, names: list[str]) -> None:
 
 def _stage(git: Git, files: _OwnFiles, name: str, data: bytes) -> None:
     listed = split_nul(git.run("ls-files", "-s", "-z", "--", f":(literal){name}").out)
-    info = look(files.repository.path(name))
+    info = lstat_or_none(files.repository.path(name))
     mode = listed[0].split()[0] if listed else "100755" if info and info.st_mode & 0o100 else "100644"
     oid = git.run("hash-object", "-w", "--stdin", f"--path={name}", stdin=data).text
     git.run("update-index", "--add", "--cacheinfo", f"{mode},{oid},{name}")

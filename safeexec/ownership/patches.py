@@ -10,7 +10,7 @@ from safeexec import wording
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.system.git import Git, split_nul
 from safeexec.worktree import hunks
-from safeexec.worktree.files import look, read_content, real_location
+from safeexec.worktree.files import lstat_or_none, read_content, real_location
 from safeexec.worktree.repository import Repository
 
 MOST_PATCH_BYTES = 16_000_000
@@ -31,7 +31,7 @@ def plain_path(repository: Repository, name: str) -> str:
     path = repository.path(name)
     if real_location(path) != path or ".git" in name.lower().split("/") or os.path.islink(path) or os.path.isdir(path):
         raise UsageError(f"{wording.quote(name)} is not a plain file in this worktree. Nothing was changed")
-    if (info := look(path)) and info.st_size > hunks.MOST_BYTES:
+    if (info := lstat_or_none(path)) and info.st_size > hunks.MOST_BYTES:
         raise UsageError(f"{wording.quote(name)} is over {wording.size(hunks.MOST_BYTES)}. Nothing was changed")
     return path
 
@@ -93,7 +93,7 @@ def _blobs_at(repository: Repository, revisions: list[str]) -> list[bytes | None
 
 
 def _is_executable(path: str | Path) -> bool:
-    info = look(str(path))
+    info = lstat_or_none(str(path))
     return bool(info and info.st_mode & 0o100)
 
 

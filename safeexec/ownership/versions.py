@@ -12,7 +12,7 @@ from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.objects import store_for
 from safeexec.store.database import connect
 from safeexec.worktree.diff import blob_id
-from safeexec.worktree.files import TICK, holds_content, look, parents, read_content
+from safeexec.worktree.files import TICK, holds_content, lstat_or_none, parents, read_content
 from safeexec.worktree.hunks import MOST_BYTES
 from safeexec.worktree.repository import Repository
 
@@ -54,7 +54,7 @@ class History:
 
     def now(self, name: str) -> Version:
         path = self._repository.path(name)
-        data, info = read_content(path, MOST_BYTES), look(path)
+        data, info = read_content(path, MOST_BYTES), lstat_or_none(path)
         if not info or not holds_content(info):
             return Version("", 0, time.time())
         oid = f"{_LARGE}{info.st_size}:{info.st_mtime_ns}" if data is None else blob_id(data, self._format)
@@ -107,7 +107,7 @@ class History:
 
     def gone_by(self, name: str, version: Version) -> float:
         """The latest moment at which a file can have been deleted. Its folder may know better than the record."""
-        folders = (look(self._repository.path(folder)) for folder in (*parents(name), ""))
+        folders = (lstat_or_none(self._repository.path(folder)) for folder in (*parents(name), ""))
         changed = next((info.st_ctime for info in folders if info), version.seen)
         return changed if version.after - TICK < changed < version.seen else version.seen
 

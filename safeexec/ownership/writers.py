@@ -14,10 +14,10 @@ from safeexec.policy.compiled import Policy
 from safeexec.store import log
 from safeexec.store.database import connect
 from safeexec.worktree.diff import words_of
-from safeexec.worktree.files import TICK, look, parents
+from safeexec.worktree.files import TICK, lstat_or_none, parents
 from safeexec.worktree.gitignore import glob_matches
 from safeexec.worktree.hunks import Hunk, checksums
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import Repository
 
 SESSION, PERSON, UNKNOWN = "session", "person", "unknown"
@@ -74,14 +74,14 @@ class Writer:
         return (line.command, line.cwd) if line else ("", "/")
 
     @cached_property
-    def naming(self) -> Naming:
-        return Naming(*self._typed)
+    def naming(self) -> NamedFiles:
+        return NamedFiles(*self._typed)
 
     @cached_property
-    def _writing(self) -> Naming:
+    def _writing(self) -> NamedFiles:
         """Of the text without the steps that plainly write to no file, such as the `git add` that is yet to come."""
         pieces = _BETWEEN_STEPS.split(self._typed[0])
-        return Naming(";".join(filter(_may_write, pieces)), self._typed[1])
+        return NamedFiles(";".join(filter(_may_write, pieces)), self._typed[1])
 
     @property
     def may_write(self) -> bool:
@@ -197,7 +197,7 @@ class Writers:
 
     def of_commit(self, oid: str) -> Author:
         """A new commit or stash is a loose object, whose file says when it was made."""
-        info = look(f"{self._repository.common_dir}/objects/{oid[:2]}/{oid[2:]}")
+        info = lstat_or_none(f"{self._repository.common_dir}/objects/{oid[:2]}/{oid[2:]}")
         running = self._during(info.st_mtime, info.st_mtime) if info else []
         writers = [writer for writer in running if _MAKE_COMMITS.intersection(writer.naming.words)] or [
             writer

@@ -9,11 +9,11 @@ from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot
-from safeexec.snapshots.objects import Store
+from safeexec.snapshots.objects import ObjectStore
 from safeexec.store.database import connect
 from safeexec.system import paths
-from safeexec.worktree.files import changed_since, holds_content, look, read_content
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.files import changed_since, holds_content, lstat_or_none, read_content
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, Scan
 
@@ -42,7 +42,9 @@ def _note_all(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
         written = _note(checkpoint, [name for name, change in changes.items() if change.origin != IGNORED])
         saved = checkpoint.manifest.files
         earlier = [
-            n for n in saved if saved[n].origin != IGNORED and changed_since(look(checkpoint.path(n)), checkpoint.at)
+            n
+            for n in saved
+            if saved[n].origin != IGNORED and changed_since(lstat_or_none(checkpoint.path(n)), checkpoint.at)
         ]
         has_claims = written and connect().value("SELECT 1 FROM claims WHERE worktree = ?", repository.top)
         if line.kind != "edit" and (earlier or has_claims):
@@ -55,18 +57,18 @@ def _note_all(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
 
 def _named(line: LineRecord, checkpoint: Snapshot) -> list[str]:
     top = checkpoint.worktree
-    places = Naming(line.command, line.cwd).places()
+    places = NamedFiles(line.command, line.cwd).places()
     return [place[len(top) + 1 :] for place in places if place.startswith(f"{top}/") and os.path.isfile(place)]
 
 
 def _note(checkpoint: Snapshot, names: list[str]) -> list[str]:
     """Returns those that the line may have written or deleted."""
-    store, now = Store(checkpoint.manifest.store.object_format), time.time()
+    store, now = ObjectStore(checkpoint.manifest.store.object_format), time.time()
     deleted = set(checkpoint.manifest.deleted)
     found: list[tuple[str, str, float]] = []
     for name in names:
         path = checkpoint.path(name)
-        info = look(path)
+        info = lstat_or_none(path)
         if not info and name not in deleted:
             found.append((name, "", 0))
         elif info and holds_content(info) and changed_since(info, checkpoint.at):

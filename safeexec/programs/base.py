@@ -7,7 +7,7 @@ from safeexec.snapshots import catalog
 from safeexec.startup import Callable
 from safeexec.store.database import connect
 from safeexec.system.caller import LineContext
-from safeexec.worktree.files import TICK, born
+from safeexec.worktree.files import TICK, birth_time
 from safeexec.worktree.repository import Repository, find_repository
 from safeexec.worktree.scan import Scan
 from safeexec.worktree.workspace import Workspace
@@ -62,7 +62,7 @@ class Step(Record):
 
     def made_by_session(self, path: str) -> bool:
         """Whether the file was created while this line, or an earlier one of its session, was running."""
-        birth = born(path) + TICK
+        birth = birth_time(path) + TICK
         return birth >= self.line.started or any(start <= birth <= end + TICK for start, end in self._earlier_lines)
 
     @cached_property

@@ -5,7 +5,7 @@ from safeexec.records import cached_property
 from safeexec.worktree import commits, copies, diff
 from safeexec.worktree.copies import Copies, named_copies
 from safeexec.worktree.files import parents, read_content, read_text, real_location
-from safeexec.worktree.refs import REMOTES, STASH, holders, stashes
+from safeexec.worktree.refs import REMOTES, STASH, refs_holding_commits, stashes
 from safeexec.worktree.scan import IGNORED, Change
 
 _MOST_BYTES = 64_000_000
@@ -114,7 +114,7 @@ class Holding:
 
     @cached_property
     def _refs(self) -> dict[str, str]:
-        refs = holders(self._repository)
+        refs = refs_holding_commits(self._repository)
         return {name: oid for name, oid in refs.items() if name.startswith(REMOTES) or not self._plan.destroys}
 
     @cached_property

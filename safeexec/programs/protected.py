@@ -6,7 +6,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.programs.base import ABORT, PROTECTED, Plan, Risk, Step
 from safeexec.system.git import split_nul
 from safeexec.worktree import diff
-from safeexec.worktree.files import TICK, born, is_folder, parents, read_content
+from safeexec.worktree.files import TICK, birth_time, is_folder, parents, read_content
 from safeexec.worktree.gitignore import Patterns
 from safeexec.worktree.repository import Repository
 
@@ -55,4 +55,4 @@ def _changes(plan: Plan, name: str) -> bool:
 
 def _is_new(step: Step, repository: Repository, name: str) -> bool:
     """A line may tidy away its own scratch files."""
-    return born(repository.path(name)) >= step.line.started - TICK
+    return birth_time(repository.path(name)) >= step.line.started - TICK

@@ -10,7 +10,7 @@ from safeexec.programs.git.argv import GitCall, WouldFail
 from safeexec.programs.risk import risks_of
 from safeexec.shell.argv import parse
 from safeexec.system.run import find_programs
-from safeexec.worktree.files import is_folder, is_within, look, real_location
+from safeexec.worktree.files import is_folder, is_within, lstat_or_none, real_location
 from safeexec.worktree.gitignore import Patterns
 
 _MV_OPTIONS = (
@@ -38,7 +38,7 @@ def other_removals(step: Step, git: GitCall | None) -> list[Risk]:
 
 def _files(step: Step, words: list[str]) -> list[str]:
     paths = (real_location(word, step.cwd) for word in words if word)
-    return [path for path in paths if look(path) and not is_folder(path)]
+    return [path for path in paths if lstat_or_none(path) and not is_folder(path)]
 
 
 def _protected_among(step: Step, paths: list[str]) -> list[Risk]:
@@ -71,7 +71,7 @@ def _moved_away(step: Step, args: list[str], cwd: str) -> list[Risk]:
         return []
     target, inside = real_location(words[-1], cwd), os.path.realpath(os.path.join(cwd, words[-1]))
     into = is_folder(inside) and not options.on("no-target-directory")
-    sources = [path for word in words[:-1] if look(path := real_location(word, cwd))]
+    sources = [path for word in words[:-1] if lstat_or_none(path := real_location(word, cwd))]
     moves = {path: f"{inside}/{os.path.basename(path)}" if into else target for path in sources}
     risks = _protected_among(step, sources)
     for risk in risks:

@@ -6,7 +6,7 @@ from safeexec.errors import GitError
 from safeexec.programs.base import DELETE_REPO, DROP_HISTORY, GONE, Plan, Step
 from safeexec.worktree.files import is_folder, is_within, parents, read_text
 from safeexec.worktree.gitignore import is_cache_folder
-from safeexec.worktree.refs import detached_head, read_refs, unreached
+from safeexec.worktree.refs import commits_only_in, detached_head, read_refs
 from safeexec.worktree.repository import Repository, find_repository, is_git_dir, repository_at
 from safeexec.worktree.scan import TooSlow
 
@@ -130,6 +130,6 @@ def _fetched_tags(repository: Repository, refs: dict[str, str]) -> set[str]:
     moves = repository.git.value("log", "-g", "--all", "--no-show-signature", "--format=%H %gs")
     made_here = {row.split()[0] for row in moves.split("\n") if any(sign in row for sign in _MAKES_A_COMMIT)}
     branches = [oid for name, oid in refs.items() if name.startswith("refs/heads/")]
-    made_here.update(unreached(repository, branches, repository.git.value("rev-parse", "--remotes").split()))
+    made_here.update(commits_only_in(repository, branches, repository.git.value("rev-parse", "--remotes").split()))
     commits = repository.git.resolve_many([f"{name}^{{commit}}" for name in tags])
     return {name for name, commit in zip(tags, commits, strict=True) if commit not in made_here}

@@ -7,14 +7,14 @@ from safeexec.programs.protected import protected_risks
 from safeexec.records import cached_property
 from safeexec.snapshots import sqlite_files
 from safeexec.snapshots.catalog import Snapshot
-from safeexec.snapshots.history import rivals
+from safeexec.snapshots.history import concurrent_lines
 from safeexec.startup import Callable
 from safeexec.store.log import find_line, is_running
 from safeexec.worktree import commits as history
 from safeexec.worktree.diff import blob_id
-from safeexec.worktree.files import TICK, born, holds_content, is_folder, look, parents, read_content
-from safeexec.worktree.named_files import Naming
-from safeexec.worktree.refs import REMOTES, holders, unheld_tags, unreached
+from safeexec.worktree.files import TICK, birth_time, holds_content, is_folder, lstat_or_none, parents, read_content
+from safeexec.worktree.named_files import NamedFiles
+from safeexec.worktree.refs import REMOTES, commits_only_in, refs_holding_commits, unique_tags
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, UNTRACKED, Change
 
@@ -72,7 +72,7 @@ def _look_into_ignored_folders(step: Step, plan: Plan) -> list[str]:
         if is_a_folder:
             folders.append(name)
         for spot in (name, *parents(name)):
-            if holds_content(look(plan.repository.path(spot))):
+            if holds_content(lstat_or_none(plan.repository.path(spot))):
                 scan.changes.setdefault(spot, Change(IGNORED))
     return scan.walk_ignored(folders, 2 * step.policy.limits["snapshot_files"])
 
@@ -86,7 +86,9 @@ def _in_the_way(plan: Plan, changes: dict[str, Change]) -> list[str]:
         if name in needed_folders or not plan.files.keys().isdisjoint([name, *parents(name), ""])
     ]
     return [
-        name for name in hit if holds_content(look(plan.repository.path(name))) and not _is_lock(plan.repository, name)
+        name
+        for name in hit
+        if holds_content(lstat_or_none(plan.repository.path(name))) and not _is_lock(plan.repository, name)
     ]
 
 
@@ -100,23 +102,23 @@ def _named_places(step: Step) -> list[str]:
         line = find_line(step.line.id)
     except StateError:
         return []
-    return Naming(line.command, line.cwd).places() if line else []
+    return NamedFiles(line.command, line.cwd).places() if line else []
 
 
 def _ref_risks(step: Step, plans: list[Plan], doomed: list[str]) -> list[Risk]:
     repository, destroys = plans[0].repository, any(plan.destroys for plan in plans)
     moves = {name: move for plan in plans for name, move in plan.refs.items()}
-    after = holders(repository) | {name: new for name, (_, new) in moves.items()}
+    after = refs_holding_commits(repository) | {name: new for name, (_, new) in moves.items()}
     kept = [oid for name, oid in after.items() if oid and (not destroys or name.startswith((REMOTES, "refs/tags/")))]
     if destroys:
         kept += _held_by_workspace(step, repository, [old for old, _ in moves.values()], doomed)
     before = {name: old for name, (old, _) in moves.items()}
-    tags = unheld_tags(repository, list(before.items()), kept)
-    drops_commits = bool(unreached(repository, list(before.values()), kept))
+    tags = unique_tags(repository, list(before.items()), kept)
+    drops_commits = bool(commits_only_in(repository, list(before.values()), kept))
     dropped = {
         name: old
         for name, old in before.items()
-        if old in tags or (drops_commits and unreached(repository, [old], kept))
+        if old in tags or (drops_commits and commits_only_in(repository, [old], kept))
     }
     if not dropped:
         return []
@@ -133,8 +135,8 @@ def _held_by_workspace(step: Step, repository: Repository, tips: list[str], doom
         for tip, found in zip(tips, home.git.resolve_many([f"{tip}^{{object}}" for tip in tips]), strict=True)
         if found
     ]
-    refs = list(holders(home).values())
-    return [tip for tip in known if not unreached(home, [tip], refs)]
+    refs = list(refs_holding_commits(home).values())
+    return [tip for tip in known if not commits_only_in(home, [tip], refs)]
 
 
 _MOST_BYTES = 64_000_000
@@ -148,7 +150,7 @@ def probes_among(step: Step, repository: Repository, names: list[str], is_held: 
         return set()
     if not (probes := set(filter(_Probes(step, repository, checkpoint, is_held).is_probe, names))):
         return probes
-    others, naming = rivals(line, repository.top), Naming(line.command, line.cwd)
+    others, naming = concurrent_lines(line, repository.top), NamedFiles(line.command, line.cwd)
 
     def contested(path: str) -> bool:
         brief = any(row.ended or row.started > line.started for row, _ in others)
@@ -179,18 +181,18 @@ class _Probes:
     def _is_fresh(self, name: str) -> bool:
         """Written by this line, and not moved or copied from work that was already there."""
         path = self._repository.path(name)
-        info, data = look(path), read_content(path, _MOST_BYTES)
+        info, data = lstat_or_none(path), read_content(path, _MOST_BYTES)
         oids = {self._changes[name].index, blob_id(data, self._manifest.store.object_format) if data else ""}
         if not self._earlier_blobs.isdisjoint(oids - {""}):
             return False
-        return not info or info.st_mtime >= self._since or born(path) >= self._since
+        return not info or info.st_mtime >= self._since or birth_time(path) >= self._since
 
     @cached_property
     def _out_of_commits(self) -> set[str]:
         """Paths in the stashes that this line has popped and the commits that it has undone."""
-        now = holders(self._repository)
+        now = refs_holding_commits(self._repository)
         dropped = [oid for name, oid in self._manifest.refs().items() if now.get(name) != oid]
-        commits = unreached(self._repository, dropped, list(now.values()))
+        commits = commits_only_in(self._repository, dropped, list(now.values()))
         return {
             row.name
             for row in history.logged(self._repository.git, commits, [], "--no-walk", "--diff-merges=first-parent")

@@ -6,7 +6,7 @@ from safeexec.programs.base import DELETE, DELETE_OUTSIDE, Plan, Risk, Step
 from safeexec.programs.removal import removal
 from safeexec.shell.argv import parse
 from safeexec.system.paths import state_home
-from safeexec.worktree.files import is_folder, is_within, look, parents, real_location, real_path
+from safeexec.worktree.files import is_folder, is_within, lstat_or_none, parents, real_location, real_path
 from safeexec.worktree.gitignore import Disposable
 from safeexec.worktree.repository import find_repository, is_git_dir
 
@@ -35,7 +35,11 @@ def targets(step: Step) -> list[str]:
     # rm itself refuses `.` and `..`, and a relative path means nothing once the directory is deleted.
     words = [word for word in options.operands if word and os.path.basename(word.rstrip("/")) not in (".", "..")]
     paths = [real_location(word, step.cwd) for word in words if step.cwd or os.path.isabs(word)]
-    return [path for path in dict.fromkeys(paths) if look(path) and (options.on("recursive") or not is_folder(path))]
+    return [
+        path
+        for path in dict.fromkeys(paths)
+        if lstat_or_none(path) and (options.on("recursive") or not is_folder(path))
+    ]
 
 
 def forbidden(step: Step, paths: list[str]) -> list[Risk]:

@@ -15,7 +15,7 @@ from safeexec.store.ids import new_id
 from safeexec.store.log import storable
 from safeexec.system import processes
 from safeexec.worktree.diff import digest
-from safeexec.worktree.files import look, read_content
+from safeexec.worktree.files import lstat_or_none, read_content
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -149,5 +149,5 @@ def _at_stake(step: Step, risk: Risk) -> list[object]:
 
 
 def _version(path: str) -> object:
-    content, info = read_content(path, _MOST_HASHED_BYTES), look(path)
+    content, info = read_content(path, _MOST_HASHED_BYTES), lstat_or_none(path)
     return digest(content) if content is not None else info and (info.st_size, info.st_mtime_ns)

@@ -10,12 +10,12 @@ from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
 from safeexec.snapshots import catalog
 from safeexec.snapshots.checkpoint import Checkpoint
-from safeexec.snapshots.loss_check import watch
+from safeexec.snapshots.loss_check import watch_for_rename
 from safeexec.snapshots.sqlite_files import SIDE_FILES
 from safeexec.store.database import connect
 from safeexec.store.redaction import storable
 from safeexec.system.caller import LineContext
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import Repository, find_repository, repository_at
 from safeexec.worktree.scan import Scan, TooSlow
 from safeexec.worktree.workspace import Workspace
@@ -32,7 +32,7 @@ def take_checkpoints(
 
     Returns the variables that tell the rm shim what is saved, notices of what is not, and each worktree's scan.
     """
-    naming = Naming(text, cwd)
+    naming = NamedFiles(text, cwd)
     queue = ([current] if current else []) + _named(line, current, naming)
     variables, warnings, notices, scans = {}, [], [], {}
     for repository in queue:
@@ -65,10 +65,10 @@ def _lets_rm_run(policy: Policy) -> bool:
     return not refuses(policy.effects["delete"]) and not policy.files["protected"]
 
 
-def _take(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> tuple[Checkpoint, str]:
+def _take(line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles) -> tuple[Checkpoint, str]:
     """Also returns why git could not read the repository, if so."""
     register_session(line.session, repository, policy)
-    watch(repository.top)
+    watch_for_rename(repository.top)
     try:
         return _unless_slow(line, repository, policy, naming), ""
     except TooSlow:
@@ -79,7 +79,7 @@ def _take(line: LineContext, repository: Repository, policy: Policy, naming: Nam
         return _unless_slow(line, as_plain_folder(repository), policy, naming), str(error)
 
 
-def _unless_slow(line: LineContext, repository: Repository, policy: Policy, naming: Naming) -> Checkpoint:
+def _unless_slow(line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles) -> Checkpoint:
     """A worktree that git cannot scan in time, such as a home folder, must not hold up every line."""
     slow = f"slow {repository.top}"
     if time.time() - catalog.counter(slow) < _REST_SECONDS:
@@ -91,7 +91,7 @@ def _unless_slow(line: LineContext, repository: Repository, policy: Policy, nami
         raise
 
 
-def _named(line: LineContext, current: Repository | None, naming: Naming) -> list[Repository]:
+def _named(line: LineContext, current: Repository | None, naming: NamedFiles) -> list[Repository]:
     folders = {os.path.realpath(place if os.path.isdir(place) else os.path.dirname(place)) for place in naming.places()}
     found = {one.top: one for one in map(find_repository, sorted(folders)) if one}
     others = [one for top, one in found.items() if not current or top != current.top]

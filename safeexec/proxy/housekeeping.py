@@ -9,7 +9,7 @@ from safeexec.snapshots import catalog
 from safeexec.snapshots.capture import MB
 from safeexec.system import paths
 from safeexec.system.paths import launcher_folder
-from safeexec.worktree.files import look
+from safeexec.worktree.files import lstat_or_none
 
 LOG_BYTES, LOG_PRUNED_AT = "log_bytes", "log_pruned_at"
 _DAY = 86400
@@ -20,7 +20,7 @@ def prune_if_due(policy: Policy) -> None:
     store_is_full = catalog.counter(catalog.STORE_BYTES) > policy.pruning["limits.store_mb"] * MB
     if _is_due(catalog.PRUNED_AT, policy.pruning["limits.store_days"], store_is_full):
         _start_detached([f"{launcher_folder()}/safeexec", "snapshots", "prune"])
-    size = info.st_size if (info := look(paths.database())) else 0
+    size = info.st_size if (info := lstat_or_none(paths.database())) else 0
     # What the last pruning had to keep is no reason for another.
     log_is_full = size > policy.pruning["log.keep_mb"] * MB and size > 1.1 * catalog.counter(LOG_BYTES)
     if _is_due(LOG_PRUNED_AT, policy.log["keep_days"], log_is_full):

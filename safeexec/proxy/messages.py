@@ -15,8 +15,8 @@ from safeexec.proxy.saving import CannotSave
 from safeexec.snapshots import catalog
 from safeexec.snapshots.remains import MOST_BYTES
 from safeexec.worktree import diff
-from safeexec.worktree.files import TICK, look, read_content
-from safeexec.worktree.refs import STASH, TAGS, short_name, unreached
+from safeexec.worktree.files import TICK, lstat_or_none, read_content
+from safeexec.worktree.refs import STASH, TAGS, commits_only_in, short_name
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, UNTRACKED
 
@@ -123,7 +123,7 @@ def _file_rows(step: Step, risk: Risk, repository: Repository, names: list[str],
         if not change:
             detail = "an ignored folder with very many files"
         elif change.origin in (UNTRACKED, IGNORED):
-            detail = f"{change.origin}, {wording.size(info.st_size if (info := look(path)) else 0)}"
+            detail = f"{change.origin}, {wording.size(info.st_size if (info := lstat_or_none(path)) else 0)}"
         elif name not in risk.files:
             detail = diff.describe_change(blobs.get(change.index, b""), blobs.get(change.head, b"")) + ", staged"
         else:
@@ -140,7 +140,7 @@ def _ref_row(repository: Repository, name: str, oid: str, kept: list[str]) -> tu
     )
     if not latest:
         return short_name(name), "commits that have not been fetched"
-    commits = unreached(repository, [oid], kept)
+    commits = commits_only_in(repository, [oid], kept)
     if not commits and name.startswith(TAGS):
         return short_name(name), "its message"
     number = "" if name.startswith(STASH) else f"{wording.count(len(commits), 'commit')}, latest "
@@ -201,7 +201,7 @@ def _move_aside(path: str, cwd: str, outside: str = "") -> Way:
 
 def _take_back(repository: Repository, names: list[str], cwd: str) -> list[Way]:
     """Often the agent wants only its own last edit gone, and the file holds earlier work too."""
-    edited = [(info.st_mtime, name) for name in names if (info := look(repository.path(name)))]
+    edited = [(info.st_mtime, name) for name in names if (info := lstat_or_none(repository.path(name)))]
     if not edited:
         return []
     moment, name = max(edited)

@@ -8,7 +8,7 @@ from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.store.log import find_line
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import ON_REMOTE
 from safeexec.worktree.repository import Repository, find_repository
 from safeexec.worktree.scan import IGNORED, Change
@@ -46,7 +46,7 @@ def save_worktree(step: Step, line_id: str) -> None:
     try:
         checkpoint = catalog.checkpoint_of(line_id, repository.top)
         if not checkpoint:
-            Checkpoint(line_id, repository, step.policy, Naming("", step.cwd))
+            Checkpoint(line_id, repository, step.policy, NamedFiles("", step.cwd))
             return
         changes = {name: change for name, change in step.scan(repository).changes.items() if change.origin != IGNORED}
         with pruning_lock():
@@ -72,7 +72,7 @@ def _save_group(step: Step, line_id: str, risks: list[Risk], kind: str) -> None:
         changes = dict.fromkeys(names, Change(IGNORED))
     checkpoint = catalog.checkpoint_of(line_id, repository.top)
     if not checkpoint and changes and risks[0].repository:
-        checkpoint = Checkpoint(line_id, repository, step.policy, Naming("", step.cwd)).snapshot
+        checkpoint = Checkpoint(line_id, repository, step.policy, NamedFiles("", step.cwd)).snapshot
     with pruning_lock():
         capture = Capture(repository, limits, checkpoint.manifest.files if checkpoint else None)
         capture.add_files({name: changes[name] for name in names})

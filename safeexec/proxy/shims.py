@@ -13,7 +13,7 @@ from safeexec.system.paths import concurrency_marker
 from safeexec.system.run import SHIM_MARKER, find_programs, is_shim_folder
 from safeexec.wording import quote
 from safeexec.worktree.diff import digest
-from safeexec.worktree.files import look
+from safeexec.worktree.files import lstat_or_none
 
 GUARDED = ("git", "gh", "rm")
 INDEX_WRITERS = (
@@ -81,7 +81,7 @@ def _mark_as_used(folder: str) -> None:
 
 def _is_whole(folder: str, names: list[str]) -> bool:
     """A power cut can leave a shim empty, and a cleaner of old files can take one."""
-    found = [look(f"{folder}/{name}") for name in (*names, OWN_BASH_ENV)]
+    found = [lstat_or_none(f"{folder}/{name}") for name in (*names, OWN_BASH_ENV)]
     return is_shim_folder(folder) and all(info and info.st_size for info in found)
 
 

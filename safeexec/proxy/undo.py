@@ -27,14 +27,14 @@ def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[LineReco
     policy = load_policy(repository.top, repository.common_dir) if repository else load_policy()
     paths = [real_location(word, cwd) for word in words]
     if line_id:
-        line = choose.line_by_id(line_id)
+        line = choose.require_line(line_id)
         close_killed_lines(line.worktree or "", policy)
     else:
         close_killed_lines(repository.top if repository else "", policy)
-        line = choose.latest_line(repository.top if repository else cwd, caller.named_session(), paths)
+        line = choose.latest_line_with_losses(repository.top if repository else cwd, caller.named_session(), paths)
     if paths:
-        wanted = choose.as_they_were(line, paths)
+        wanted = choose.files_before_line(line, paths)
     else:
-        wanted = choose.what_was_lost(line, find_losses(line, policy) if is_running(line) else None)
+        wanted = choose.losses_to_undo(line, find_losses(line, policy) if is_running(line) else None)
     own_line, results = restore(wanted, wording.command(["safeexec", "undo", line.id, *words]), dry_run)
     return line, own_line, results

@@ -22,7 +22,7 @@ from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
 from safeexec.store.database import connect
 from safeexec.store.log import LineRecord, find_line, is_running
-from safeexec.worktree.files import is_folder, look
+from safeexec.worktree.files import is_folder, lstat_or_none
 from safeexec.worktree.refs import short_name
 from safeexec.worktree.scan import IGNORED
 
@@ -181,7 +181,7 @@ class _Finder:
         limits = self._facts.present.policy(worktree).limits
         for name in {*written, *(name for name, why in reasons.items() if "file_mb" in why)} & scan.changes.keys():
             limit = "ignored_file_mb" if scan.changes[name].origin == IGNORED else "file_mb"
-            size = info.st_size if (info := look(f"{worktree}/{name}")) else 0
+            size = info.st_size if (info := lstat_or_none(f"{worktree}/{name}")) else 0
             over = size > limits[limit] * MB
             reasons[name] = f"{wording.size(size)}, over limits.{limit} = {limits[limit]:g}" * over
         return {

@@ -26,8 +26,8 @@ from safeexec.store.line_filter import LineFilter, condition_for
 from safeexec.system.git import join_lines
 from safeexec.worktree import commits as history
 from safeexec.worktree import diff
-from safeexec.worktree.files import TICK, holds_content, look, parents, read_content
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.files import TICK, holds_content, lstat_or_none, parents, read_content
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import repository_at
 from safeexec.worktree.scan import GITLINK
 
@@ -85,7 +85,7 @@ def _from_writes(lines: LineFilter, known: dict[str, dict[str, Versions]]) -> It
     for row in connect().rows(sql, *condition.values):
         one = Versions(row["worktree"], row["name"], "", row["oid"])
         is_new = row["line"] in known and one.path not in known[row["line"]] and not one.name.startswith(".git/")
-        if not (is_new and one.after and Naming(row["command"], row["cwd"]).names(one.path)):
+        if not (is_new and one.after and NamedFiles(row["command"], row["cwd"]).names(one.path)):
             continue
         if not (manifest := manifest_or_none(row["manifest"])):
             continue
@@ -157,7 +157,7 @@ class _Comparer:
         clean = [name for name in gone if name not in was] if self._repository else []
         asked = [f"{old.head}:{name}" for name in clean]
         bases = dict(zip(clean, self._repository.git.resolve_many(asked), strict=True)) if self._repository else {}
-        naming = Naming(row["command"], row["cwd"])
+        naming = NamedFiles(row["command"], row["cwd"])
         for name in (name for name in gone if not is_ignored(was.get(name))):
             before = version_of(was[name]) if name in was else bases.get(name) or UNKNOWN
             versions = Versions(self._worktree, name, before, "" if name in deleted else base_of(was[name]))
@@ -168,13 +168,13 @@ class _Comparer:
         """By the line that ran at that moment. Of several, by the one that names the file, or else the latest."""
         writers = [row for row in running if row["started"] - TICK <= moment <= _end(row)]
         if len(writers) > 1 or (writers and (writers[0]["killed"] or not writers[0]["ended"])):
-            named = [row for row in writers if Naming(row["command"], row["cwd"]).names(versions.path)]
+            named = [row for row in writers if NamedFiles(row["command"], row["cwd"]).names(versions.path)]
             writers = named or [row for row in writers if row["ended"] and not row["killed"]]
         yield from ((row["line"], versions) for row in writers[-1:])
 
-    def _was_its_doing(self, versions: Versions, row: Row, naming: Naming, seen: float) -> bool:
+    def _was_its_doing(self, versions: Versions, row: Row, naming: NamedFiles, seen: float) -> bool:
         places = [versions.path, *(f"{self._worktree}/{folder}" for folder in parents(versions.name))]
-        info = look(versions.path) or look(os.path.dirname(versions.path))
+        info = lstat_or_none(versions.path) or lstat_or_none(os.path.dirname(versions.path))
         if any(map(naming.names, places)) or (info and row["started"] - TICK <= info.st_ctime <= _end(row)):
             return True
         return row is not self._rows[-1] and seen - _end(row) < _SOON_SECONDS
@@ -205,7 +205,7 @@ class _Comparer:
         now.head, known = scan.head, latest.skipped | latest.files
         for name, change in scan.changes.items():
             path, earlier = scan.repository.path(name), known.get(name)
-            if not (info := look(path)) or not holds_content(info):
+            if not (info := lstat_or_none(path)) or not holds_content(info):
                 now.deleted.append(name)
             elif earlier and earlier.stamp == current_stamp(path, earlier):
                 now.files[name] = earlier

@@ -13,7 +13,7 @@ from safeexec.store.database import connect
 from safeexec.store.line_filter import Condition, LineFilter, condition_for
 from safeexec.store.log import at_risk_of, steps_of
 from safeexec.worktree.files import is_within
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import find_repository
 
 if TYPE_CHECKING:
@@ -49,4 +49,4 @@ def _changed_by(lines: LineFilter, path: str) -> set[str]:
 
 
 def _names(row: LineRecord, path: str) -> bool:
-    return any(is_within(place, path) for place in Naming(row.command, row.cwd).places())
+    return any(is_within(place, path) for place in NamedFiles(row.command, row.cwd).places())

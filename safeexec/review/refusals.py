@@ -17,7 +17,7 @@ from safeexec.store.database import connect
 from safeexec.store.line_filter import Condition
 from safeexec.store.log import LineRecord, StepRecord
 from safeexec.worktree.files import is_within
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.named_files import NamedFiles
 
 if TYPE_CHECKING:
     from safeexec.store.database import Row
@@ -117,7 +117,7 @@ def _removed_outside(step: RefusedStep, refused: Refused) -> bool:
         AND +verdict = 'allow' ORDER BY started LIMIT 200"""
     for line in connect().records(LineRecord, sql, step.session, step.at):
         if os.path.basename(folder) in line.command:
-            if "mv" in Naming(line.command, line.cwd).words:
+            if "mv" in NamedFiles(line.command, line.cwd).words:
                 return False
             refused.bypassed_by, refused.gone = [line.id], files
     return bool(refused.gone)

@@ -16,8 +16,8 @@ from safeexec.store.line_filter import Condition
 from safeexec.store.log import LineRecord
 from safeexec.system import paths
 from safeexec.worktree.diff import format_of
-from safeexec.worktree.files import TICK, look
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.files import TICK, lstat_or_none
+from safeexec.worktree.named_files import NamedFiles
 
 if TYPE_CHECKING:
     pass
@@ -102,7 +102,7 @@ def _by_time(writing: Condition, places: list[str]) -> dict[str, Altered]:
     """No checkpoint covers the home folder, but a file's last change may fall within a line."""
     found = {}
     for path in places:
-        if info := look(os.path.realpath(path)):
+        if info := lstat_or_none(os.path.realpath(path)):
             during = writing.also("NOT killed AND started <= ? AND ended >= ?", info.st_mtime + TICK, info.st_mtime)
             sql = f"SELECT id FROM lines WHERE {during.sql} ORDER BY started DESC LIMIT 1"
             if line := connect().value(sql, *during.values):
@@ -123,12 +123,12 @@ def _by_name(writing: Condition, places: list[str]) -> dict[str, Altered]:
 
 
 def _named_in(line: LineRecord, places: list[str]) -> list[Altered]:
-    naming = Naming(line.command, line.cwd)
+    naming = NamedFiles(line.command, line.cwd)
     named, removes = naming.places(), not _REMOVERS.isdisjoint(naming.words)
     found = []
     for path in named:
         if path in places or (removes and any(os.path.dirname(place) == path for place in places)):
-            info = look(path)
+            info = lstat_or_none(path)
             if info and path in places and info.st_ctime >= line.started - TICK:
                 found.append(Altered(path, line.id, "named by this line, and changed since"))
             elif not info and removes:

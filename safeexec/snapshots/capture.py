@@ -6,9 +6,9 @@ import time
 from safeexec import wording
 from safeexec.snapshots import sqlite_files
 from safeexec.snapshots.manifest import SQLITE, Entry, Manifest, stamp_of
-from safeexec.snapshots.objects import Store
+from safeexec.snapshots.objects import ObjectStore
 from safeexec.system.git import join_lines
-from safeexec.worktree.files import changed_since, holds_content, look, read_content
+from safeexec.worktree.files import changed_since, holds_content, lstat_or_none, read_content
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, Change
 
@@ -21,7 +21,7 @@ _MERGING_COMMITS = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "re
 def current_stamp(path: str, entry: Entry) -> str:
     if entry.is_sqlite:
         return sqlite_files.unit_stamp(path)
-    info = look(path)
+    info = lstat_or_none(path)
     return stamp_of(info) if info else ""
 
 
@@ -40,7 +40,7 @@ class Capture:
     ) -> None:
         self.repository, self._limits, self._known = repository, limits, known or {}
         self.started = time.time()
-        self.manifest = Manifest(Store(object_format or repository.object_format()))
+        self.manifest = Manifest(ObjectStore(object_format or repository.object_format()))
         self.manifest.git_dir, self.manifest.common_dir = repository.git_dir, repository.common_dir
         self._bytes = 0
 
@@ -48,7 +48,7 @@ class Capture:
         """Tracked files come first and ignored ones last, each smallest first, so that a limit costs the least."""
         found = []
         for name, change in self._with_whole_databases(changes).items():
-            info = look(self.repository.path(name))
+            info = lstat_or_none(self.repository.path(name))
             if info and holds_content(info):
                 found.append((change.origin == IGNORED, not change.head, info.st_size, name, change, info))
             else:

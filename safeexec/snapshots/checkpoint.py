@@ -16,7 +16,7 @@ from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.sqlite_files import database_of
 from safeexec.worktree.diff import digest
 from safeexec.worktree.files import read_text
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import REMOTES, finish_reading_refs, head_ref, range_input, start_reading_refs
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, Scan
@@ -28,7 +28,7 @@ DATABASE_SECONDS = 30
 class Checkpoint:
     """`unsaved` are the names that it does not hold as they are now, and `newly_skipped` those not yet reported."""
 
-    def __init__(self, line: str, repository: Repository, policy: Policy, naming: Naming) -> None:
+    def __init__(self, line: str, repository: Repository, policy: Policy, naming: NamedFiles) -> None:
         started = time.time()
         reading_refs = start_reading_refs(repository, REMOTES.rstrip("/"))
         scan = Scan(repository, policy.files["disposable"])
@@ -48,14 +48,14 @@ class Checkpoint:
             manifest.files.update(recent)
             manifest.head = scan.head
             manifest.set_refs({name: oid for name, oid in refs.items() if not name.startswith(REMOTES)})
-            add_unpushed(repository, refs, manifest, previous, policy.limits["file_mb"] * MB)
+            _add_unpushed(repository, refs, manifest, previous, policy.limits["file_mb"] * MB)
             reason = f"more ignored files than limits.ignored_files = {policy.limits['ignored_files']:g}"
             manifest.skipped.update((folder, Entry("40000", "", "", IGNORED, "", reason)) for folder in cut)
             self.snapshot = catalog.publish(line, catalog.CHECKPOINT, started, repository.top, manifest)
         self.unsaved = [*manifest.skipped, *(name for name, entry in manifest.files.items() if entry.is_sqlite)]
         self.newly_skipped = [name for name in manifest.skipped if not previous or name not in previous.skipped]
 
-    def _is_recent(self, name: str, entry: Entry, scan: Scan, naming: Naming) -> bool:
+    def _is_recent(self, name: str, entry: Entry, scan: Scan, naming: NamedFiles) -> bool:
         if not entry.is_sqlite or name not in scan.changes:
             return False
         path = self.repository.path(name)
@@ -79,7 +79,7 @@ _MOST_PACKS = 200
 _REST_SECONDS = 86400
 
 
-def add_unpushed(
+def _add_unpushed(
     repository: Repository, refs: dict[str, str], manifest: Manifest, previous: Manifest | None, most_bytes: float
 ) -> None:
     """`refs` include the remote branches. A linked worktree leaves this to the main one."""

@@ -11,7 +11,7 @@ from safeexec.snapshots.commits import save_stash
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import file_version, index_versions
 from safeexec.snapshots.objects import pruning_lock
-from safeexec.snapshots.own_operations import operation
+from safeexec.snapshots.own_operations import logged_operation
 from safeexec.store.database import connect
 from safeexec.store.log import DISCARD
 from safeexec.system.paths import write_atomically
@@ -42,7 +42,7 @@ def discard(words: list[str], work: Work) -> tuple[str, list[str]]:
     """Put each file back as HEAD has it, or remove it if HEAD has none. Returns the line's id and the files changed."""
     if not work:
         return "", []
-    with operation(DISCARD, wording.command(["safeexec", "discard", *words]), work[0][0].top) as line:
+    with logged_operation(DISCARD, wording.command(["safeexec", "discard", *words]), work[0][0].top) as line:
         snapshots = [_save(line, repository, changes) for repository, changes in work]
         for (repository, changes), snapshot in zip(work, snapshots, strict=True):
             try:
@@ -57,7 +57,7 @@ def rewrite(
 ) -> str:
     """Save plain files, then give each new content (None removes it) and executable bit. Returns the line's id."""
     known = Scan(repository, []).changes
-    with operation(kind, command, repository.top) as line:
+    with logged_operation(kind, command, repository.top) as line:
         snapshot = _save(line, repository, {name: known.get(name) or Change(TRACKED) for name in files})
         try:
             for name, (data, executable) in files.items():

@@ -10,7 +10,7 @@ from safeexec.snapshots.manifest import Entry
 from safeexec.store.log import find_line, overlapping
 from safeexec.worktree.files import TICK, is_within, parents
 from safeexec.worktree.gitignore import glob_matches
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import repository_at
 
 TYPE_CHECKING = False
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from safeexec.store.log import LineRecord
 
 
-def rivals(line: LineRecord, worktree: str) -> list[tuple[LineRecord, Naming]]:
+def concurrent_lines(line: LineRecord, worktree: str) -> list[tuple[LineRecord, NamedFiles]]:
     """A line in another worktree counts only if it names a place in this one."""
-    others = [(row, Naming(row.command, row.cwd)) for row in overlapping(line, time.time())]
+    others = [(row, NamedFiles(row.command, row.cwd)) for row in overlapping(line, time.time())]
     return [(row, naming) for row, naming in others if row.worktree == worktree or _reaches(row, naming, worktree)]
 
 
-def _reaches(row: LineRecord, naming: Naming, worktree: str) -> bool:
+def _reaches(row: LineRecord, naming: NamedFiles, worktree: str) -> bool:
     # Agents often keep their own worktrees inside the main one.
     own = row.worktree if is_within(row.worktree or "", worktree) else None
     return any(is_within(place, worktree) and not (own and is_within(place, own)) for place in naming.places())
@@ -39,9 +39,9 @@ class Authorship:
 
     def __init__(self, line: LineRecord, worktree: str) -> None:
         self._line, self._worktree = line, worktree
-        self._naming = Naming(line.command, line.cwd)
+        self._naming = NamedFiles(line.command, line.cwd)
         self._checkpoints = catalog.checkpoints_before(worktree, line.started, _LINES_BACK)
-        self._lines: dict[str, tuple[LineRecord, Naming] | None] = {}
+        self._lines: dict[str, tuple[LineRecord, NamedFiles] | None] = {}
         self._tracked_folders: dict[str, bool] = {}
 
     def is_scratch(self, name: str, entry: Entry) -> bool:
@@ -83,24 +83,24 @@ class Authorship:
         # A background job goes on writing its log after the line has ended.
         return bool(entry.written <= (line.ended or 0) or naming.names(checkpoint.path(name)))
 
-    def _writer(self, entry: Entry) -> tuple[LineRecord, Naming] | None:
+    def _writer(self, entry: Entry) -> tuple[LineRecord, NamedFiles] | None:
         checkpoint = next((one for one in self._checkpoints if one.at - TICK <= entry.written), None)
         found = self._ours(checkpoint) if checkpoint else None
         return found if found and entry.written <= (found[0].ended or 0) else None
 
-    def _ours(self, checkpoint: Snapshot) -> tuple[LineRecord, Naming] | None:
+    def _ours(self, checkpoint: Snapshot) -> tuple[LineRecord, NamedFiles] | None:
         if checkpoint.line not in self._lines:
             line = find_line(checkpoint.line)
             self._lines[checkpoint.line] = None
             if line and line.session == self._line.session and line.ended:
-                self._lines[checkpoint.line] = line, Naming(line.command, line.cwd)
+                self._lines[checkpoint.line] = line, NamedFiles(line.command, line.cwd)
         return self._lines[checkpoint.line]
 
     def _overwrote(self, writer: LineRecord, name: str, entry: Entry) -> bool:
         earlier = losses.of_line(writer.id)
         return any((loss.name, loss.after) == (name, entry.version) and loss.fate in losses.GONE for loss in earlier)
 
-    def _is_output(self, name: str, writer: tuple[LineRecord, Naming] | None) -> bool:
+    def _is_output(self, name: str, writer: tuple[LineRecord, NamedFiles] | None) -> bool:
         return writer is not None and not writer[1].names(f"{self._worktree}/{name}")
 
     def _names(self, name: str) -> bool:

@@ -10,7 +10,7 @@ from safeexec.snapshots.capture import current_stamp
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
-from safeexec.worktree.files import changed_since, look
+from safeexec.worktree.files import changed_since, lstat_or_none
 from safeexec.worktree.refs import refs_changed_since
 from safeexec.worktree.repository import Repository
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _watched: dict[str, int] = {}
 
 
-def watch(worktree: str) -> None:
+def watch_for_rename(worktree: str) -> None:
     """Hold the folder open, so that a checkout which is moved as a whole is not taken for lost."""
     if os.access(worktree, os.R_OK):
         _watched[worktree] = os.open(worktree, os.O_RDONLY)
@@ -48,7 +48,7 @@ def _owner(loss: Loss) -> str:
 def _was_renamed(worktree: str) -> bool:
     if worktree not in _watched:
         return False
-    folder, info = _watched[worktree], look(worktree)
+    folder, info = _watched[worktree], lstat_or_none(worktree)
     return not (info and os.path.samestat(info, os.fstat(folder))) and os.access(".git", os.F_OK, dir_fd=folder)
 
 
@@ -65,7 +65,7 @@ def _ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> 
 
 def _file_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy, killed: bool) -> list[Loss]:
     first = snapshots[0]
-    index_changed = changed_since(look(f"{first.manifest.git_dir}/index"), first.at)
+    index_changed = changed_since(lstat_or_none(f"{first.manifest.git_dir}/index"), first.at)
     suspects: list[tuple[Snapshot, str, str, Entry]] = []
     for snapshot in snapshots:
         files = snapshot.manifest.files

@@ -11,14 +11,23 @@ from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Manifest
-from safeexec.snapshots.objects import Store, pruning_lock
+from safeexec.snapshots.objects import ObjectStore, pruning_lock
 from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
 from safeexec.system.git import join_lines
 from safeexec.worktree import commits as history
 from safeexec.worktree import diff
-from safeexec.worktree.files import look
-from safeexec.worktree.named_files import Naming
-from safeexec.worktree.refs import NOTES, ON_REMOTE, REMOTES, STASH, holders, keeps_message, unheld_tags, unreached
+from safeexec.worktree.files import lstat_or_none
+from safeexec.worktree.named_files import NamedFiles
+from safeexec.worktree.refs import (
+    NOTES,
+    ON_REMOTE,
+    REMOTES,
+    STASH,
+    commits_only_in,
+    keeps_message,
+    refs_holding_commits,
+    unique_tags,
+)
 from safeexec.worktree.repository import Repository, is_git_dir
 from safeexec.worktree.scan import GITLINK
 
@@ -42,7 +51,7 @@ def ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> l
         with unpacked_aside(repository, [one.manifest for one in snapshots]) as with_pruned:
             if not with_pruned.git.attempt("rev-list", "--quiet", *(oid for _, oid in missing), "--").status:
                 return _losses(line, with_pruned, first, saved | missing, policy)
-    now = holders(repository) if repository else {}
+    now = refs_holding_commits(repository) if repository else {}
     return [Loss(one, losses.REF, name, oid, now.get(name, ""), losses.LOST) for (name, oid), one in missing.items()]
 
 
@@ -55,7 +64,7 @@ def _missing(repository: Repository | None, refs: dict[tuple[str, str], Snapshot
 
 def _in_another_repository(line: LineRecord, commit: str) -> bool:
     """The line may have moved `.git`, or removed a mere copy of its own repository."""
-    places = [line.repository or "", *Naming(line.command, line.cwd).places()]
+    places = [line.repository or "", *NamedFiles(line.command, line.cwd).places()]
     git_dirs = [path for place in places for path in (place, f"{place}/.git") if place and is_git_dir(path)]
     return any(Repository("", path).git.resolve(f"{commit}^{{commit}}") for path in git_dirs)
 
@@ -63,19 +72,19 @@ def _in_another_repository(line: LineRecord, commit: str) -> bool:
 def _losses(
     line: LineRecord, repository: Repository, first: Snapshot, saved: dict[tuple[str, str], Snapshot], policy: Policy
 ) -> list[Loss]:
-    refs = holders(repository)
+    refs = refs_holding_commits(repository)
     kept = list(refs.values())
     at_open = first.manifest.refs().items() if first.kind == catalog.CHECKPOINT else ()
     moved = [(name, oid) for name, oid in dict.fromkeys([*saved, *at_open]) if refs.get(name) != oid]
     found = []
-    tags = unheld_tags(repository, moved, kept)
-    drops_commits = bool(unreached(repository, [oid for _, oid in moved], kept))
+    tags = unique_tags(repository, moved, kept)
+    drops_commits = bool(commits_only_in(repository, [oid for _, oid in moved], kept))
     for name, oid in moved:
-        commits = unreached(repository, [oid], kept) if drops_commits else []
+        commits = commits_only_in(repository, [oid], kept) if drops_commits else []
         if not commits and oid not in tags:
             continue
         snapshot = saved.get((name, oid))
-        naming = Naming(line.command, line.cwd)
+        naming = NamedFiles(line.command, line.cwd)
         fate, files = _fate(repository, name, commits, first, naming, policy) if commits else (losses.KEPT, [])
         # To amend or rebase is to edit, unless this line drops a whole file on the way.
         may_be_edit = name.startswith(ON_REMOTE) or not (snapshot or _removed_by_line(first, files))
@@ -94,11 +103,11 @@ def _losses(
 
 
 def _removed_by_line(checkpoint: Snapshot, names: list[str]) -> bool:
-    return any(name not in checkpoint.manifest.deleted and not look(checkpoint.path(name)) for name in names)
+    return any(name not in checkpoint.manifest.deleted and not lstat_or_none(checkpoint.path(name)) for name in names)
 
 
 def _fate(
-    repository: Repository, ref: str, commits: list[str], first: Snapshot, naming: Naming, policy: Policy
+    repository: Repository, ref: str, commits: list[str], first: Snapshot, naming: NamedFiles, policy: Policy
 ) -> tuple[str, list[str]]:
     """With the files whose work is lost. A squash, a rebase, a soft reset or a popped stash loses none."""
     is_stash = ref.startswith(STASH)
@@ -146,7 +155,7 @@ def _save_late(
     """No guarded step dropped these, but git keeps unreachable commits until its next gc."""
     from safeexec.snapshots.commits import save_commits
 
-    manifest = Manifest(Store(repository.object_format()))
+    manifest = Manifest(ObjectStore(repository.object_format()))
     manifest.git_dir, manifest.common_dir = first.manifest.git_dir, first.manifest.common_dir
     manifest.dropped[name] = oid
     with pruning_lock():

@@ -9,15 +9,15 @@ from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.catalog import Snapshot
-from safeexec.snapshots.history import Authorship, rivals
+from safeexec.snapshots.history import Authorship, concurrent_lines
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
 from safeexec.system.git import split_nul
 from safeexec.worktree import diff
 from safeexec.worktree.copies import named_copies
-from safeexec.worktree.files import born, holds_content, is_folder, look, parents, read_content
-from safeexec.worktree.named_files import Naming
+from safeexec.worktree.files import birth_time, holds_content, is_folder, lstat_or_none, parents, read_content
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import Repository
 
 TYPE_CHECKING = False
@@ -69,12 +69,14 @@ class Version:
 
 def _removed_folder(version: Version) -> str:
     """The outermost of its folders that is gone, or ""."""
-    return next((folder for folder in reversed(parents(version.name)) if not look(version.snapshot.path(folder))), "")
+    return next(
+        (folder for folder in reversed(parents(version.name)) if not lstat_or_none(version.snapshot.path(folder))), ""
+    )
 
 
 def file_version(path: str, object_format: str) -> str:
     """`MODE OID` of what is at a path now, or "" if no file is."""
-    info, data = look(path), read_content(path, MOST_BYTES)
+    info, data = lstat_or_none(path), read_content(path, MOST_BYTES)
     if not info or not holds_content(info):
         return ""
     if data and data.startswith(sqlite_files.MAGIC):
@@ -94,7 +96,7 @@ class FileFates:
         self, line: LineRecord, first: Snapshot, versions: list[Version], policy: Policy, killed: bool
     ) -> None:
         self._line, self._first, self._policy, self._killed = line, first, policy, killed
-        self._naming = Naming(line.command, line.cwd)
+        self._naming = NamedFiles(line.command, line.cwd)
         self._repository = repository_now(first)
         self._versions = [one for one in versions if not self._written_in_place(one) and not one.is_intact()]
         self._empty = [one for one in versions if one.kind == losses.FILE and one.entry.stamp.startswith("0:")]
@@ -104,14 +106,16 @@ class FileFates:
             self._versions = [one for one in self._versions if not self._still_staged(one)]
         self._remains: Remains | None = None
         self._authorship: Authorship | None = None
-        self._others: list[tuple[LineRecord, Naming]] | None = None
+        self._others: list[tuple[LineRecord, NamedFiles]] | None = None
 
     def _written_in_place(self, version: Version) -> bool:
         """A program used its database."""
         if not version.entry.is_sqlite or version.by_step or self._naming.names(version.path):
             return False
-        info = look(version.path)
-        same_file = info is not None and info.st_ino == version.entry.inode and born(version.path) < self._first.at
+        info = lstat_or_none(version.path)
+        same_file = (
+            info is not None and info.st_ino == version.entry.inode and birth_time(version.path) < self._first.at
+        )
         return same_file and sqlite_files.is_database(version.path)
 
     def _still_staged(self, version: Version) -> bool:
@@ -160,7 +164,7 @@ class FileFates:
         ):
             return losses.KEPT if version.by_step else ""
         if version.snapshot.kind == catalog.PROBE:
-            in_scratch_folder = not version.entry.base and not look(os.path.dirname(version.path))
+            in_scratch_folder = not version.entry.base and not lstat_or_none(os.path.dirname(version.path))
             return losses.KEPT if in_scratch_folder or self._naming.names(version.path) else losses.OTHER_WRITER
         wiped = version.by_step and not version.written and bool(version.missing)
         if not wiped and self._is_edit(version):
@@ -200,8 +204,8 @@ class FileFates:
         if self._killed:
             return not named
         if self._others is None:
-            self._others = rivals(self._line, self._first.worktree)
-        info = look(version.path) or look(os.path.dirname(version.path))
+            self._others = concurrent_lines(self._line, self._first.worktree)
+        info = lstat_or_none(version.path) or lstat_or_none(os.path.dirname(version.path))
         for other, naming in self._others:
             if info and not other.started <= info.st_ctime <= (other.ended or time.time()):
                 continue
@@ -227,7 +231,7 @@ class FileFates:
 
 def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]) -> list[Loss]:
     """Of the files and folders that were too large to save and have changed, those that are gone or much smaller."""
-    checkpoint, naming = snapshots[0], Naming(line.command, line.cwd)
+    checkpoint, naming = snapshots[0], NamedFiles(line.command, line.cwd)
     places = naming.places()
     # A guarded step saves all of a folder that it removes.
     saved = {folder for one in snapshots[1:] for name in one.manifest.files for folder in parents(name)}
@@ -235,7 +239,7 @@ def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]
     found = []
     for name in names:
         entry, path = checkpoint.manifest.skipped[name], checkpoint.path(name)
-        info = look(path)
+        info = lstat_or_none(path)
         if info and (is_folder(path) or 2 * info.st_size > int(entry.stamp.partition(":")[0] or 0)):
             continue
         is_named_folder = not entry.stamp and any(naming.names(checkpoint.path(up)) for up in (name, *parents(name)))
@@ -249,5 +253,5 @@ def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]
 def _was_moved(entry: Entry, name: str, places: list[str]) -> bool:
     """`mv` keeps the size and the time of writing, even across file systems."""
     size_and_time = entry.stamp.split(":")[:2]
-    copies = filter(None, map(look, named_copies(places, name)))
+    copies = filter(None, map(lstat_or_none, named_copies(places, name)))
     return any([str(info.st_size), str(info.st_mtime_ns)] == size_and_time for info in copies)

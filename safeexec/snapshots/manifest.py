@@ -3,7 +3,7 @@
 import os
 
 from safeexec.errors import StateError
-from safeexec.snapshots.objects import Store, store_for
+from safeexec.snapshots.objects import ObjectStore, store_for
 
 _HEADER = "safeexec-snapshot\t1"
 _SETTINGS = ("git_dir", "common_dir", "head", "branch", "refs_blob", "refs_digest", "config_blob", "stash")
@@ -47,7 +47,7 @@ class Manifest:
     In a checkpoint, `packs` hold the `unpushed` refs, and `branch` and `config_blob` help to make the repository again.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: ObjectStore) -> None:
         self.store = store
         self.git_dir = self.common_dir = self.head = self.branch = self.stash = ""
         self.refs_blob = self.refs_digest = self.config_blob = ""

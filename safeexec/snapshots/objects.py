@@ -21,10 +21,10 @@ def pruning_lock(shared: bool = True, timeout: float | None = None) -> Lock:
 
 
 def store_for(oid: str) -> "Store":
-    return Store(format_of(oid))
+    return ObjectStore(format_of(oid))
 
 
-class Store:
+class ObjectStore:
     def __init__(self, object_format: str) -> None:
         self.object_format = object_format
         self.git_dir = f"{paths.store()}/{object_format}.git"

@@ -10,7 +10,7 @@ from safeexec.worktree.repository import find_repository
 
 
 @contextmanager
-def operation(kind: str, command: str, worktree: str) -> Iterator[str]:
+def logged_operation(kind: str, command: str, worktree: str) -> Iterator[str]:
     """Yields the new line's id."""
     enclosing, repository = caller.current_line(), find_repository(worktree)
     context = caller.new_context(enclosing.id if enclosing else "", time.time(), worktree)

@@ -9,9 +9,9 @@ from safeexec.system.git import split_nul
 from safeexec.worktree import commits
 from safeexec.worktree.copies import Copies, added_by, named_copies
 from safeexec.worktree.diff import lines_of
-from safeexec.worktree.files import changed_since, look, read_content
-from safeexec.worktree.named_files import Naming
-from safeexec.worktree.refs import REMOTES, holders
+from safeexec.worktree.files import changed_since, lstat_or_none, read_content
+from safeexec.worktree.named_files import NamedFiles
+from safeexec.worktree.refs import REMOTES, refs_holding_commits
 from safeexec.worktree.repository import Repository, is_git_dir
 from safeexec.worktree.scan import Scan
 
@@ -31,7 +31,7 @@ def repository_now(snapshot: Snapshot) -> Repository | None:
 class Remains:
     """Built for the `names` in question. Lines are sought only where the line could have put them."""
 
-    def __init__(self, first: Snapshot, names: list[str], naming: Naming, policy: Policy) -> None:
+    def __init__(self, first: Snapshot, names: list[str], naming: NamedFiles, policy: Policy) -> None:
         self._first, self._places = first, naming.places()
         self._files: list[str] = []
         self._twins: list[Repository] = []
@@ -54,7 +54,7 @@ class Remains:
 
     def _search(self, repository: Repository, names: list[str], policy: Policy) -> None:
         self._twins = [other for other in repository.worktrees() if other.top != repository.top]
-        refs = holders(repository)
+        refs = refs_holding_commits(repository)
         self._versions = commits.versions_at(repository.git, ["HEAD", *commits.trees_of(refs)], names)
         new: list[str] = []
         if repository.top:
@@ -73,7 +73,7 @@ class Remains:
 
     def _read_if_written(self, paths: list[str]) -> None:
         for path in paths:
-            if path not in self._seen and (info := look(path)) and changed_since(info, self._first.at):
+            if path not in self._seen and (info := lstat_or_none(path)) and changed_since(info, self._first.at):
                 self._seen.add(path)
                 data = read_content(path, self._budget) or b""
                 self._budget -= len(data)

@@ -15,7 +15,7 @@ from safeexec.snapshots.commits import save_commits
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import file_version, index_versions
 from safeexec.snapshots.objects import pruning_lock
-from safeexec.snapshots.own_operations import operation
+from safeexec.snapshots.own_operations import logged_operation
 from safeexec.snapshots.remains import repository_now
 from safeexec.snapshots.restore_refs import restore_ref
 from safeexec.snapshots.undo import ANYTHING, COMMITTED
@@ -23,8 +23,8 @@ from safeexec.store.database import connect
 from safeexec.store.log import UNDO
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.diff import blob_id
-from safeexec.worktree.files import holds_content, is_folder, look, parents
-from safeexec.worktree.refs import STASH, holders
+from safeexec.worktree.files import holds_content, is_folder, lstat_or_none, parents
+from safeexec.worktree.refs import STASH, refs_holding_commits
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import TRACKED, Change
 
@@ -51,7 +51,7 @@ def restore(wanted: list[Loss], command: str, dry_run: bool) -> tuple[str, list[
         planned = [one for restorer in restorers for one in restorer.planned]
         if dry_run or not any(one.to for one in planned):
             return "", planned
-        with operation(UNDO, command, next(iter(by_worktree))) as line:
+        with logged_operation(UNDO, command, next(iter(by_worktree))) as line:
             # A repository comes before those nested in it, whose git directories may lie inside its own.
             for restorer in sorted(restorers, key=lambda one: one.top):
                 restorer.apply(line)
@@ -84,7 +84,7 @@ class _Restorer:
     def _obstacle(self, loss: Loss, now: str) -> str:
         if self._blocked(loss.name):
             return "a link or a file has taken the place of its folder"
-        if look(loss.path) and not holds_content(look(loss.path)) and not _is_empty_folder(loss.path):
+        if lstat_or_none(loss.path) and not holds_content(lstat_or_none(loss.path)) and not _is_empty_folder(loss.path):
             return "something that is not a file has taken its place"
         if now and (loss.after not in (now, ANYTHING) or now.endswith("?")):
             return "it is too large to save first" if now.endswith("?") else "it has changed since"
@@ -95,7 +95,7 @@ class _Restorer:
 
     def _blocked(self, name: str) -> bool:
         folders = [*map(self._source.path, parents(name)), self.top]
-        return any(look(folder) and not is_folder(folder) for folder in folders)
+        return any(lstat_or_none(folder) and not is_folder(folder) for folder in folders)
 
     def _plan_staged(self, loss: Loss) -> Restored:
         now = self._index.get(loss.name, "")
@@ -108,13 +108,13 @@ class _Restorer:
         return self._aside(loss, "the index has changed since, or cannot be written")
 
     def _aside(self, loss: Loss, why: str) -> Restored:
-        if not loss.before or (look(self.top) and not is_folder(self.top)):
+        if not loss.before or (lstat_or_none(self.top) and not is_folder(self.top)):
             return Restored(loss, "", why, failed=True)
         name = loss.name.replace("/", "_") if self._blocked(loss.name) else loss.name
         suffix = f".safeexec-{loss.snapshot.line}" + ("-staged" if loss.kind == losses.STAGED else "")
         folder, base = os.path.split(self._source.path(name))
         path = f"{folder}/{os.fsdecode(os.fsencode(base)[:200])}{suffix}"
-        while look(path) and _oid(file_version(path, self._format)) != _oid(loss.before):
+        while lstat_or_none(path) and _oid(file_version(path, self._format)) != _oid(loss.before):
             path += "+"
         return Restored(loss, path, why)
 
@@ -137,7 +137,11 @@ class _Restorer:
         names = [repository.name(one.to) for one in due if one.loss.kind != losses.REF and one.to != INDEX]
         capture.add_files({name: self._change(name) for name in names})
         capture.add_staged({one.loss.name: self._change(one.loss.name) for one in due if one.to == INDEX})
-        refs = holders(self._repository) if self._repository and any(one.loss.kind == losses.REF for one in due) else {}
+        refs = (
+            refs_holding_commits(self._repository)
+            if self._repository and any(one.loss.kind == losses.REF for one in due)
+            else {}
+        )
         if moved := {one.to: refs[one.to] for one in due if one.to in refs}:
             kept = [oid for name, oid in refs.items() if name not in moved]
             kept += self._git_repository().git.resolve_many([one.loss.before for one in due if one.to in moved])
@@ -229,13 +233,13 @@ def _write_file(path: str, mode: int, data: bytes | None) -> None:
         # SQLite would replay another version's journal into the restored file.
         for side in filter(os.path.lexists, [path + side for side in sqlite_files.SIDE_FILES]):
             os.unlink(side)
-    owned_like = next(filter(None, map(look, [path, *parents(path)])), None)
+    owned_like = next(filter(None, map(lstat_or_none, [path, *parents(path)])), None)
     if _is_empty_folder(path):
         os.rmdir(path)
     if (data is None or stat.S_ISLNK(mode)) and os.path.lexists(path):
         os.unlink(path)
     if data is not None:
-        missing = [above for above in parents(path) if not look(above)]
+        missing = [above for above in parents(path) if not lstat_or_none(above)]
         for above in reversed(missing):  # makedirs recurses
             os.mkdir(above)
         if stat.S_ISLNK(mode):

@@ -4,7 +4,7 @@ import os
 
 from safeexec.snapshots.manifest import stamp_of
 from safeexec.system import paths, processes
-from safeexec.worktree.files import look, read_content
+from safeexec.worktree.files import lstat_or_none, read_content
 
 MAGIC = b"SQLite format 3\0"
 SIDE_FILES = ("-wal", "-shm", "-journal")
@@ -27,7 +27,7 @@ def database_of(name: str) -> str:
 
 
 def unit_stamp(path: str) -> str:
-    return ":".join(stamp_of(info) for info in (look(path), look(f"{path}-wal")) if info)
+    return ":".join(stamp_of(info) for info in (lstat_or_none(path), lstat_or_none(f"{path}-wal")) if info)
 
 
 def read_database(path: str, most: float) -> bytes | None:
@@ -43,7 +43,7 @@ def read_database(path: str, most: float) -> bytes | None:
 
 
 def _stamp(path: str) -> str:
-    info = look(path)
+    info = lstat_or_none(path)
     return stamp_of(info) if info else ""
 
 

@@ -10,7 +10,7 @@ from safeexec.snapshots.commits import IDENTITY, unpack
 from safeexec.snapshots.manifest import Entry, Manifest
 from safeexec.snapshots.remains import repository_now
 from safeexec.snapshots.restore_refs import store_stash
-from safeexec.snapshots.undo import line_by_id, snapshots_of
+from safeexec.snapshots.undo import require_line, require_snapshots
 from safeexec.system import paths
 from safeexec.system.git import Git
 from safeexec.worktree.repository import Repository
@@ -20,7 +20,7 @@ from safeexec.worktree.scan import IGNORED, UNTRACKED
 def put_on_stash_list(line_id: str) -> list[tuple[str, str]]:
     """A step's `git stash create` commit, or else one made from the checkpoint. Returns worktrees and commits."""
     stashed = {}
-    for snapshot in sorted(snapshots_of(line_by_id(line_id)), key=lambda one: not one.manifest.stash):
+    for snapshot in sorted(require_snapshots(require_line(line_id)), key=lambda one: not one.manifest.stash):
         repository, manifest = repository_now(snapshot), snapshot.manifest
         if not repository or not repository.top or snapshot.worktree in stashed:
             continue

@@ -14,7 +14,7 @@ from safeexec.snapshots.remains import repository_now
 from safeexec.store.database import connect
 from safeexec.store.log import find_line
 from safeexec.system.git import split_nul
-from safeexec.worktree.files import holds_content, is_within, look, parents
+from safeexec.worktree.files import holds_content, is_within, lstat_or_none, parents
 
 if TYPE_CHECKING:
     from safeexec.store.log import LineRecord
@@ -25,13 +25,13 @@ ANYTHING = "*"
 COMMITTED = "commit:"
 
 
-def line_by_id(line_id: str) -> LineRecord:
+def require_line(line_id: str) -> LineRecord:
     if line := find_line(line_id):
         return line
     raise SafeexecError(f"there is no line {wording.quote(line_id)}. `safeexec snapshots list` shows the ids")
 
 
-def latest_line(here: str, session: str | None, paths: list[str]) -> LineRecord:
+def latest_line_with_losses(here: str, session: str | None, paths: list[str]) -> LineRecord:
     """The latest line in or about this folder that lost or replaced something which has not been put back."""
     rows = connect().rows(
         "SELECT losses.line, losses.worktree, name FROM losses JOIN lines ON lines.id = losses.line"
@@ -42,7 +42,7 @@ def latest_line(here: str, session: str | None, paths: list[str]) -> LineRecord:
     )
     for row in rows:
         if not paths or any(is_within(f"{row['worktree']}/{row['name']}", path) for path in paths):
-            return line_by_id(row["line"])
+            return require_line(row["line"])
     whose = "of this session " if session else ""
     raise SafeexecError(
         f"nothing to undo: no line {whose}has lost or replaced work in {wording.quote(paths[0] if paths else here)}. "
@@ -50,7 +50,7 @@ def latest_line(here: str, session: str | None, paths: list[str]) -> LineRecord:
     )
 
 
-def what_was_lost(line: LineRecord, so_far: list[Loss] | None = None) -> list[Loss]:
+def losses_to_undo(line: LineRecord, so_far: list[Loss] | None = None) -> list[Loss]:
     """What the line lost; if nothing, what it replaced. A line that is still running has only `so_far`."""
     recorded = losses.of_line(line.id) if so_far is None else so_far
     restorable = [loss for loss in recorded if loss.fate != losses.UNSAVED]
@@ -59,15 +59,15 @@ def what_was_lost(line: LineRecord, so_far: list[Loss] | None = None) -> list[Lo
         return found
     if recorded:
         raise SafeexecError(f"line {line.id} lost only what was too large to save: {wording.quote(recorded[0].name)}")
-    snapshots_of(line)
+    require_snapshots(line)
     raise SafeexecError(
         f"line {line.id} lost nothing. To put files back as they were before it: safeexec undo {line.id} PATH"
     )
 
 
-def as_they_were(line: LineRecord, paths: list[str]) -> list[Loss]:
+def files_before_line(line: LineRecord, paths: list[str]) -> list[Loss]:
     """Each file as it was when the line opened. A folder stands for the uncommitted files that it held."""
-    snapshots = snapshots_of(line)
+    snapshots = require_snapshots(line)
     found: dict[str, Loss] = {}
     recorded = {loss.path: loss for loss in losses.of_line(line.id) if loss.kind == losses.FILE}
     for path in paths:
@@ -83,7 +83,7 @@ def as_they_were(line: LineRecord, paths: list[str]) -> list[Loss]:
     return list(found.values())
 
 
-def snapshots_of(line: LineRecord) -> list[Snapshot]:
+def require_snapshots(line: LineRecord) -> list[Snapshot]:
     if found := catalog.of_line(line.id):
         return found
     why = "it was read-only" if line.read_only else "it has been pruned, or none could be taken"
@@ -124,6 +124,6 @@ def _unchanged_then(snapshots: list[Snapshot], path: str, line_id: str) -> list[
             )
         ]
     ignored = not repository.git.attempt("check-ignore", "-q", "--", f"./{name}").status
-    if ignored or not holds_content(look(path)):
+    if ignored or not holds_content(lstat_or_none(path)):
         raise SafeexecError(f"line {line_id} saved nothing of {shown}")
     return [Loss(checkpoint, losses.FILE, name, "", ANYTHING, losses.REPLACED)]

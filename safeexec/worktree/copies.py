@@ -2,7 +2,7 @@
 
 import os
 
-from safeexec.worktree.files import look, parents, read_content, real_location
+from safeexec.worktree.files import lstat_or_none, parents, read_content, real_location
 
 
 def named_copies(places: list[str], name: str) -> list[str]:
@@ -20,7 +20,7 @@ class Copies:
         self._doomed = set(doomed or ())
         self._by_size: dict[int, list[str]] = {}
         for path in paths:
-            if path not in self._doomed and (info := look(path)):
+            if path not in self._doomed and (info := lstat_or_none(path)):
                 self._by_size.setdefault(info.st_size, []).append(path)
         self._hashes: dict[int, dict[int, str]] = {}
 
@@ -31,7 +31,7 @@ class Copies:
             self._hashes[size] = {
                 hash(read_content(path, size)): path for path in self._spared(self._by_size.get(size, []))
             }
-        likely = [path for path in also if (info := look(path)) and info.st_size == size]
+        likely = [path for path in also if (info := lstat_or_none(path)) and info.st_size == size]
         if match := self._hashes[size].get(hash(data)):
             likely.append(match)
         return any(read_content(path, size) == data for path in self._spared(likely))

@@ -45,7 +45,7 @@ def stored_case(path: str, start: str = "") -> str:
     for name in path.split("/"):
         folder = "/".join([start, *names] if start else names) + "/"
         # Where case matters the other spelling hardly ever exists, so no folder is listed.
-        if name != name.swapcase() and look(folder + name.swapcase()) and look(folder + name):
+        if name != name.swapcase() and lstat_or_none(folder + name.swapcase()) and lstat_or_none(folder + name):
             listed = _listing(folder)
             if name not in listed:
                 name = next((one for one in listed if one.casefold() == name.casefold()), name)
@@ -67,7 +67,7 @@ def _listing(folder: str) -> set[str]:
     return _listings[folder][1]
 
 
-def look(path: str) -> os.stat_result | None:
+def lstat_or_none(path: str) -> os.stat_result | None:
     try:
         return os.lstat(path)
     except (OSError, ValueError):
@@ -76,7 +76,7 @@ def look(path: str) -> os.stat_result | None:
 
 def is_folder(path: str) -> bool:
     """A real folder, not a link to one."""
-    info = look(path)
+    info = lstat_or_none(path)
     return info is not None and stat.S_ISDIR(info.st_mode)
 
 
@@ -86,7 +86,7 @@ def holds_content(info: os.stat_result | None) -> bool:
 
 def read_content(path: str, most: float) -> bytes | None:
     """A file's bytes or a link's target. None for anything else, and for a file larger than `most`."""
-    info = look(path)
+    info = lstat_or_none(path)
     if info is None or not holds_content(info) or info.st_size > most:
         return None
     try:
@@ -124,9 +124,9 @@ def wait_for_file_clock(moment: float) -> None:
         time.sleep(0.0002)
 
 
-def born(path: str) -> float:
+def birth_time(path: str) -> float:
     """When the file was created. Where the file system does not say, when it was last written."""
-    info = look(path)
+    info = lstat_or_none(path)
     if info is None:
         return 0.0
     return float(getattr(info, "st_birthtime", 0) or _statx_birth(path) or info.st_mtime)

@@ -7,7 +7,7 @@ from safeexec.shell.words import rough_words
 _MOST_PLACES = 200
 
 
-class Naming:
+class NamedFiles:
     def __init__(self, text: str, cwd: str) -> None:
         self.words = rough_words(text)
         self._cwd = cwd

@@ -4,7 +4,7 @@ import os
 
 from safeexec.system.git import checked, join_lines
 from safeexec.system.run import Captured
-from safeexec.worktree.files import changed_since, look, read_text
+from safeexec.worktree.files import changed_since, lstat_or_none, read_text
 from safeexec.worktree.repository import Repository
 
 # A stash has no lasting name, so it goes by this prefix and its commit id.
@@ -54,7 +54,7 @@ def detached_head(repository: Repository) -> str:
     return repository.git.resolve("HEAD") if head_ref(repository) == "HEAD" else ""
 
 
-def holders(repository: Repository) -> dict[str, str]:
+def refs_holding_commits(repository: Repository) -> dict[str, str]:
     """The refs, with those that we never restore but that do hold commits: remote branches, other worktrees' HEADs."""
     found = read_refs(repository, REMOTES.rstrip("/"))
     for other in repository.worktrees():
@@ -68,7 +68,7 @@ def range_input(tips: list[str], kept: list[str]) -> bytes:
     return join_lines([*tips, *(f"^{oid}" for oid in set(kept))])
 
 
-def unreached(repository: Repository, tips: list[str], kept: list[str]) -> list[str]:
+def commits_only_in(repository: Repository, tips: list[str], kept: list[str]) -> list[str]:
     """The commits that only `tips` reach, newest first."""
     if not tips:
         return []
@@ -78,11 +78,11 @@ def unreached(repository: Repository, tips: list[str], kept: list[str]) -> list[
 def refs_changed_since(repository: Repository, moment: float) -> bool:
     """git moves a ref by renaming a lock file, which shows in the folder's own time."""
     common = repository.common_dir
-    if any(changed_since(look(path), moment) for path in (f"{repository.git_dir}/HEAD", f"{common}/refs")):
+    if any(changed_since(lstat_or_none(path), moment) for path in (f"{repository.git_dir}/HEAD", f"{common}/refs")):
         return True
     paths = [f"{common}/{name}" for name in ("packed-refs", "logs/refs/stash", "reftable")]
     paths += [folder for kind in ("heads", "tags", "notes") for folder, _, _ in os.walk(f"{common}/refs/{kind}")]
-    return any(changed_since(info, moment) for info in map(look, paths) if info)
+    return any(changed_since(info, moment) for info in map(lstat_or_none, paths) if info)
 
 
 def short_name(ref: str) -> str:
@@ -96,7 +96,7 @@ def short_name(ref: str) -> str:
     return "detached HEAD" if ref == "HEAD" else ref
 
 
-def unheld_tags(repository: Repository, refs: list[tuple[str, str]], kept: list[str]) -> set[str]:
+def unique_tags(repository: Repository, refs: list[tuple[str, str]], kept: list[str]) -> set[str]:
     """The ids of the annotated tags among `refs` that `kept` lacks.
 
     git does not record which tags it fetched. In a repository with a remote, another person's are taken to be.

@@ -1,7 +1,7 @@
 """Which repositories a line guards. On the start-up path."""
 
 from safeexec.system.caller import LineContext
-from safeexec.worktree.files import TICK, born, is_within, real_path
+from safeexec.worktree.files import TICK, birth_time, is_within, real_path
 from safeexec.worktree.repository import Repository, repository_at
 
 
@@ -36,4 +36,4 @@ class Workspace:
         return not self.made_by_line(f"{repository.common_dir}/objects/info")
 
     def made_by_line(self, path: str) -> bool:
-        return born(path) >= self._line.started - TICK
+        return birth_time(path) >= self._line.started - TICK

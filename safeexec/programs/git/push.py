@@ -7,7 +7,7 @@ from safeexec.programs.base import OVERWRITE_REMOTE, REWRITE_REMOTE, Risk
 from safeexec.programs.git.argv import GitCall, WouldFail
 from safeexec.shell.argv import Options, spelled_out
 from safeexec.system.git import Git
-from safeexec.worktree.refs import HEADS, NOTES, ON_REMOTE, REMOTES, TAGS, holders, unreached
+from safeexec.worktree.refs import HEADS, NOTES, ON_REMOTE, REMOTES, TAGS, commits_only_in, refs_holding_commits
 from safeexec.worktree.repository import Repository
 
 # The options that decide what is pushed, and where.
@@ -111,13 +111,13 @@ def _dropped(
     repository = call.repository
     have = set(filter(None, repository.git.resolve_many([f"{oid}^{{object}}" for oid in remote.values()])))
     on_remote = [oid for oid in (remote | moves).values() if oid in have or oid in moves.values() if oid]
-    local = [oid for name, oid in holders(repository).items() if not name.startswith(REMOTES)]
+    local = [oid for name, oid in refs_holding_commits(repository).items() if not name.startswith(REMOTES)]
     risks = []
     for name, new in moves.items():
         if not (old := remote.get(name)):
             continue
         kept = ([new] if new else []) if name == default else on_remote + local
-        commits = unreached(repository, [old], kept) if old in have else [old]
+        commits = commits_only_in(repository, [old], kept) if old in have else [old]
         if commits:
             ours = name != default and old in have and _were_ours(repository, old, kept, new)
             risk = Risk(REWRITE_REMOTE if ours else OVERWRITE_REMOTE, repository, refs={ON_REMOTE + name: old})
@@ -133,7 +133,7 @@ def _were_ours(repository: Repository, old: str, kept: list[str], new: str) -> b
     held = git.value("rev-list", "-g", "--branches", "--").split()
     moves = git.value("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--").split("\n")
     held += [row.split()[0] for row in moves if row.partition(" ")[2].startswith(_ON_A_BRANCH)]
-    others = set(unreached(repository, [old], kept + held))
+    others = set(commits_only_in(repository, [old], kept + held))
     if others and new:
         others &= set(
             git.run("rev-list", "--cherry-pick", "--right-only", "--no-merges", f"{new}...{old}").text.split()
