@@ -20,7 +20,7 @@ def pruning_lock(shared: bool = True, timeout: float | None = None) -> Lock:
     return Lock("store", shared, timeout)
 
 
-def store_for(oid: str) -> "Store":
+def store_for(oid: str) -> "ObjectStore":
     return ObjectStore(format_of(oid))
 
 
