@@ -8,7 +8,7 @@ from safeexec.ownership.blame import Blame, Region
 from safeexec.ownership.foreign import FOREIGN
 from safeexec.ownership.holds import Holds, enclosing
 from safeexec.ownership.writers import PERSON, UNKNOWN
-from safeexec.programs.affected_changes import DISCARD, POP, STASH_AWAY, Part, Taking
+from safeexec.programs.affected_changes import DISCARD, POP, STASH_AWAY, AffectedChanges, Part
 from safeexec.programs.base import REVERT, Risk, Step
 from safeexec.programs.git.argv import GitCall
 from safeexec.worktree import hunks
@@ -26,7 +26,7 @@ class OwnershipConflict(Risk):
     and `unclear` have only work of unknown origin.
     """
 
-    def __init__(self, step: Step, taking: Taking, holds: Holds, call: GitCall | None) -> None:
+    def __init__(self, step: Step, taking: AffectedChanges, holds: Holds, call: GitCall | None) -> None:
         super().__init__(FOREIGN, taking.repository)
         self.step, self.taking, self.holds, self.call = step, taking, holds, call
         self.held: dict[str, dict[str, list[Region]]] = {}
@@ -76,7 +76,7 @@ class OwnershipConflict(Risk):
 
 
 def find_conflicts(
-    step: Step, takings: list[Taking], call: GitCall | None, persons_too: bool = False
+    step: Step, takings: list[AffectedChanges], call: GitCall | None, persons_too: bool = False
 ) -> Iterator[OwnershipConflict]:
     """With `persons_too`, the person's work counts as held wherever another session is live."""
     for taking in takings:

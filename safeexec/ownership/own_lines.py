@@ -17,7 +17,7 @@ from safeexec.ownership.conflicts import regions_missing_from
 from safeexec.ownership.holds import Holds, enclosing
 from safeexec.ownership.suggestions import options_as_words
 from safeexec.ownership.writers import PERSON
-from safeexec.programs.affected_changes import COMMIT_OPTIONS
+from safeexec.programs.git.index import COMMIT_OPTIONS
 from safeexec.shell.argv import parse
 from safeexec.snapshots import losses
 from safeexec.snapshots.discard import rewrite

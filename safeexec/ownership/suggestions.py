@@ -7,6 +7,7 @@ from safeexec.ownership.conflicts import OwnershipConflict
 from safeexec.policy.verdicts import refuses
 from safeexec.programs import affected_changes
 from safeexec.programs.base import DELETE
+from safeexec.programs.git.index import ADD_OPTIONS, COMMIT_OPTIONS, STASH_OPTIONS
 from safeexec.shell.argv import Options
 from safeexec.worktree.files import parents
 from safeexec.worktree.refs import STASH, stashes
@@ -117,11 +118,11 @@ def _own_files(found: OwnershipConflict, cwd: str, without: tuple[str, ...] = ()
     if act == affected_changes.DISCARD:
         return [(f"{purpose} (saved first)", _discard(found, names, cwd))]
     if act == affected_changes.STAGE:
-        words = ["add", *(options_as_words(options, affected_changes.ADD_OPTIONS, _CHOOSE_FILES) if options else [])]
+        words = ["add", *(options_as_words(options, ADD_OPTIONS, _CHOOSE_FILES) if options else [])]
     elif act == affected_changes.COMMIT and options:
-        words = ["commit", *options_as_words(options, affected_changes.COMMIT_OPTIONS, _CHOOSE_FILES + without)]
+        words = ["commit", *options_as_words(options, COMMIT_OPTIONS, _CHOOSE_FILES + without)]
     elif act == affected_changes.STASH_AWAY and options:
-        words = ["stash", "push", *options_as_words(options, affected_changes.STASH_OPTIONS, _CHOOSE_FILES[-2:])]
+        words = ["stash", "push", *options_as_words(options, STASH_OPTIONS, _CHOOSE_FILES[-2:])]
     else:
         return []
     return [(purpose, [*git, *words, *_pathspecs(found, names, folder)])]
@@ -144,7 +145,7 @@ def _own_lines(
         (name, describe.path(os.path.join(folder, value), cwd) if name == "file" and value and value != "-" else value)
         for name, value in options.given
     ]
-    words = options_as_words(Options(moved), affected_changes.COMMIT_OPTIONS, _CHOOSE_FILES + without)
+    words = options_as_words(Options(moved), COMMIT_OPTIONS, _CHOOSE_FILES + without)
     return ["safeexec", "mine", "commit", *words, "--", *paths]
 
 
@@ -167,7 +168,7 @@ def _new_commit(found: list[OwnershipConflict], cwd: str) -> list[Way]:
     if len(found) > 1:
         return [(f"{purpose}, in a new commit", argv) for purpose, argv in _own_files(found[1], cwd, _FROM_OLD_COMMIT)]
     git, _ = _git(first, cwd)
-    words = options_as_words(options, affected_changes.COMMIT_OPTIONS, _FROM_OLD_COMMIT)
+    words = options_as_words(options, COMMIT_OPTIONS, _FROM_OLD_COMMIT)
     return [
         (
             "To make a commit of your own instead",
@@ -183,7 +184,7 @@ def _own_stash(found: OwnershipConflict, cwd: str) -> list[Way]:
     for at, oid in enumerate(stashes(holds.repository)):
         if holds.is_callers("", holds.author_of_commit(oid)):
             action, options = "drop" if call.args[0] == "clear" else call.args[0], found.taking.options
-            words = options_as_words(options, affected_changes.STASH_OPTIONS, ()) if options else []
+            words = options_as_words(options, STASH_OPTIONS, ()) if options else []
             words += options.operands[:1] if options and action == "branch" else []
             return [
                 (

@@ -48,6 +48,9 @@ class Step(Record):
             return [self.policy, load_policy(here.top, here.common_dir)]
         return [self.policy]
 
+    def protects_files(self) -> bool:
+        return any(policy.files["protected"] for policy in self.policies())
+
     def scan(self, repository: Repository) -> Scan:
         if repository.top not in self.scans:
             self.scans[repository.top] = Scan(repository, self.policy.files["disposable"])

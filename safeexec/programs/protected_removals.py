@@ -2,11 +2,10 @@
 
 import os
 import subprocess
-from contextlib import suppress
 
 from safeexec.programs import rm
 from safeexec.programs.base import Risk, Step
-from safeexec.programs.git.argv import GitCall, WouldFail
+from safeexec.programs.program import Program
 from safeexec.programs.risk import risks_of
 from safeexec.shell.argv import parse
 from safeexec.system.run import find_programs
@@ -23,17 +22,23 @@ _FIND_ACTS = ("-exec", "-ok", "-fprint", "-fls", "-files0-from")
 _FIND_PRINTS = ("-print", "-print0", "-printf", "-ls")
 
 
-def other_removals(step: Step, git: GitCall | None) -> list[Risk]:
-    if step.program == "mv":
-        return _moved_away(step, step.args, step.cwd)
-    if git and git.verb == "mv":
-        with suppress(WouldFail):
-            return _moved_away(step, git.args, os.path.join(git.worktree.top, git.prefix))
-    if step.program in ("unlink", "shred"):
-        return _protected_among(step, _files(step, parse(_SHRED_OPTIONS, step.args).operands))
-    if step.program == "find" and "-delete" in step.args:
-        return _protected_among(step, _files(step, _found(step)))
-    return []
+class MvProgram(Program):
+    def risks(self) -> list[Risk]:
+        return moved_away(self.step, self.step.args, self.step.cwd)
+
+
+class UnlinkProgram(Program):
+    """A run of `unlink` or `shred`."""
+
+    def risks(self) -> list[Risk]:
+        words = parse(_SHRED_OPTIONS, self.step.args).operands
+        return _protected_among(self.step, _files(self.step, words))
+
+
+class FindProgram(Program):
+    def risks(self) -> list[Risk]:
+        words = _found(self.step) if "-delete" in self.step.args else []
+        return _protected_among(self.step, _files(self.step, words))
 
 
 def _files(step: Step, words: list[str]) -> list[str]:
@@ -61,7 +66,7 @@ def _found(step: Step) -> list[str]:
     return os.fsdecode(done.stdout).split("\0")
 
 
-def _moved_away(step: Step, args: list[str], cwd: str) -> list[Risk]:
+def moved_away(step: Step, args: list[str], cwd: str) -> list[Risk]:
     """A file that is still protected under its new name is only renamed."""
     options = parse(_MV_OPTIONS, args)
     if options.invalid or options.on("help", "version") or (step.program == "git" and options.on("no-clobber")):

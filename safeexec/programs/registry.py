@@ -1,76 +1,35 @@
-"""Which family of effects a step belongs to."""
+"""List the programs that safeexec understands. On the start-up path, so each is imported only when it is needed."""
 
-from safeexec.programs import rm
-from safeexec.programs.base import Plan, Risk, Step
-from safeexec.programs.git import checkout, clean, fetch, paths, push, refs, reset, sparse_checkout
-from safeexec.programs.git.argv import GitCall, WouldFail
-from safeexec.programs.risk import risks_of
-from safeexec.shell.argv import parse
-from safeexec.startup import Callable
-from safeexec.system.git import split_nul
+from __future__ import annotations
 
-_PLANNERS: dict[str, Callable[[GitCall], list[Plan]]] = {
-    "checkout": checkout.checkout,
-    "switch": checkout.switch,
-    "restore": paths.restore,
-    "checkout-index": paths.checkout_index,
-    "rm": paths.git_rm,
-    "mv": paths.git_mv,
-    "reset": reset.reset,
-    "read-tree": reset.read_tree,
-    **dict.fromkeys(("merge", "rebase", "am", "cherry-pick", "revert"), reset.operation),
-    "clean": clean.clean,
-    "worktree": clean.worktree,
-    "submodule": clean.submodule,
-    "sparse-checkout": sparse_checkout.sparse_checkout,
-    **dict.fromkeys(("fetch", "pull"), fetch.fetch),
-    "history": refs.rewrite,
-    "refs": refs.refs_verb,
-    "branch": refs.branch,
-    "tag": refs.tag,
-    "update-ref": refs.update_ref,
-    "stash": refs.stash,
-    "reflog": refs.reflog,
-    **dict.fromkeys(("gc", "prune", "repack", "maintenance"), refs.collect_garbage),
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.programs.base import Step
+    from safeexec.programs.program import Program
+
+# Each program's module in this package, and its class. These get a shim wherever they are installed.
+GUARDED = {
+    "git": ("git.program", "GitProgram"),
+    "gh": ("gh", "GhProgram"),
+    "rm": ("rm", "RmProgram"),
 }
-_PUSHES = ("push", "send-pack")
-# In an older git, `history` and `refs` are free to be aliases.
-JUDGED_GIT_VERBS = frozenset((*_PLANNERS, *_PUSHES)) - {"history", "refs"}
+# These get a shim only if the policy protects files.
+_CAN_REMOVE_PROTECTED_FILES = {
+    "mv": ("protected_removals", "MvProgram"),
+    "find": ("protected_removals", "FindProgram"),
+    "unlink": ("protected_removals", "UnlinkProgram"),
+    "shred": ("protected_removals", "UnlinkProgram"),
+}
 
 
-def git_call(step: Step) -> GitCall:
-    return GitCall(step, JUDGED_GIT_VERBS)
+def program_class(name: str) -> type[Program]:
+    """Return the class for a program's name, or the base class if only the policy's rules can judge it."""
+    module, class_name = (GUARDED | _CAN_REMOVE_PROTECTED_FILES).get(name, ("program", "Program"))
+    found: type[Program] = getattr(__import__(f"safeexec.programs.{module}", fromlist=[class_name]), class_name)
+    return found
 
 
-def calls_made_by(call: GitCall) -> list[GitCall]:
-    """The call itself, or for `for-each-repo` those that it would make, which meet no shim."""
-    if call.verb != "for-each-repo":
-        return [call]
-    options = parse("config= keep-going", call.args, stop_at_operand=True)
-    if options.invalid or options.unknown or not (key := options.value("config")):
-        return [call]
-    step, calls = call.step, []
-    for folder in split_nul(call.git.attempt("config", "-z", "--type=path", "--get-all", "--", key).out):
-        args = [*call.globals, "-C", folder, *options.operands]
-        inner = Step("git", args, step.cwd, step.env, step.line, step.policy, step.read_input, step.scans)
-        calls += calls_made_by(git_call(inner))
-    return calls
-
-
-def git_plans(call: GitCall) -> list[Plan]:
-    """Raises WouldFail."""
-    return _PLANNERS[call.verb](call) if call.verb in _PLANNERS else []
-
-
-def git_risks(call: GitCall) -> list[Risk]:
-    try:
-        if call.verb not in (*_PLANNERS, *_PUSHES) or not call.step.workspace.guards(call.repository):
-            return []
-        return push.push_risks(call) if call.verb in _PUSHES else risks_of(call.step, git_plans(call))
-    except WouldFail:
-        return []
-
-
-def rm_risks(step: Step) -> list[Risk]:
-    targets = rm.targets(step)
-    return rm.forbidden(step, targets) or risks_of(step, rm.inside(step, targets)) + rm.outside(step, targets)
+def program_for(step: Step) -> Program:
+    if step.program in _CAN_REMOVE_PROTECTED_FILES and not step.protects_files():
+        return program_class("")(step)
+    return program_class(step.program)(step)

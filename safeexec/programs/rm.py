@@ -2,13 +2,16 @@
 
 import os
 
+from safeexec.programs.affected_changes import AffectedChanges, of_plans
 from safeexec.programs.base import DELETE, DELETE_OUTSIDE, Plan, Risk, Step
+from safeexec.programs.program import Program
 from safeexec.programs.removal import removal
+from safeexec.programs.risk import risks_of
 from safeexec.shell.argv import parse
-from safeexec.system.paths import state_home
-from safeexec.worktree.files import is_folder, is_within, lstat_or_none, parents, real_location, real_path
+from safeexec.system.paths import package_file, state_home
+from safeexec.worktree.files import is_folder, is_within, lstat_or_none, parents, read_text, real_location, real_path
 from safeexec.worktree.gitignore import Disposable
-from safeexec.worktree.repository import find_repository, is_git_dir
+from safeexec.worktree.repository import Repository, find_repository, is_git_dir
 
 _OPTIONS = (
     "f|force i I interactive? one-file-system no-preserve-root preserve-root? r|R|recursive d|dir v|verbose"
@@ -25,6 +28,25 @@ _CACHES_IN_HOME = """
 """.split()  # noqa: SIM905
 _SYSTEM_CACHES = ("/var/cache", "/var/lib/apt/lists", "/dev/shm")
 _MOST_LISTED = 1000
+
+
+class RmProgram(Program):
+    shim_needs_bash = False  # Scripts call rm too often to pay for bash.
+
+    @classmethod
+    def shim_test(cls) -> str:
+        return read_text(package_file("programs/rm.sh"))
+
+    def risks(self) -> list[Risk]:
+        step, paths = self.step, targets(self.step)
+        return forbidden(step, paths) or risks_of(step, inside(step, paths)) + outside(step, paths)
+
+    def repositories(self) -> list[Repository]:
+        folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in targets(self.step)}
+        return list({one.top: one for one in map(find_repository, folders) if one}.values())
+
+    def affected_changes(self) -> list[AffectedChanges]:
+        return of_plans(self.step, inside(self.step, targets(self.step)))
 
 
 def targets(step: Step) -> list[str]:

@@ -10,7 +10,6 @@ from safeexec.policy.compiled import load_policy
 from safeexec.policy.lookup import create_for
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
 from safeexec.programs.base import Step
-from safeexec.programs.git.argv import with_shims_in_children
 from safeexec.proxy import ancestry
 from safeexec.proxy.judge import Judgement, judge
 from safeexec.proxy.shims import CONTENDED_VARIABLE
@@ -147,20 +146,12 @@ def _run_remote(call: Shimmed, step: Step, judgement: Judgement) -> int | None:
         workspace = step.workspace.repository
         place = Place(step.cwd, step.line.worktree or step.cwd, workspace.common_dir if workspace else "")
         return run_declared(create, [call.program, *call.args], place, step.policy, step.line.id, step.line.session)
-    if step.program == "gh":
-        from safeexec.remote.gh import run_gh
-
-        return run_gh(call.program, call.args, step.policy, step.line.id, step.line.session)
-    if judgement.git and judgement.git.verb == "push":
-        from safeexec.remote.push import run_push
-
-        return run_push(call.program, call.args, judgement.git.git, judgement.git.args)
-    return None
+    return judgement.program.run_remote(call.program) if judgement.program else None
 
 
 def _run(call: Shimmed, step: Step, judgement: Judgement) -> int:
     status = _run_remote(call, step, judgement)
     if status is None:
-        args = with_shims_in_children(judgement.git, call.shims) if judgement.git else call.args
+        args = judgement.program.arguments_to_run(call.shims) if judgement.program else call.args
         replace_with(call.program, [call.argv0, *args])
     return status

@@ -4,9 +4,9 @@ from safeexec.ownership.foreign import foreign_risks
 from safeexec.policy.compiled import Policy, load_policy
 from safeexec.policy.lookup import Match, strictest_rule
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest
-from safeexec.programs import registry
 from safeexec.programs.base import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
-from safeexec.programs.git.argv import GitCall
+from safeexec.programs.program import Program
+from safeexec.programs.registry import program_for
 from safeexec.records import Record, field
 from safeexec.startup import Callable
 
@@ -17,7 +17,7 @@ class Judgement(Record):
     verdict: str = ALLOW
     risks: list[Risk] = field(default_factory=list)
     deciding: list[Risk] = field(default_factory=list)
-    git: GitCall | None = None
+    program: Program | None = None
     rule: Match | None = None
     paused: bool = False
 
@@ -36,24 +36,12 @@ class Judgement(Record):
 
 
 def judge(step: Step, run_by_a_tool: Callable[[], bool]) -> Judgement:
-    judgement = Judgement()
-    calls: list[GitCall] = []
-    if step.program == "git":
-        judgement.git = registry.git_call(step)
-        calls = registry.calls_made_by(judgement.git)
-        judgement.risks = [risk for call in calls for risk in registry.git_risks(call)]
-    elif step.program == "rm":
-        judgement.risks = registry.rm_risks(step)
-    if step.policy.files["protected"]:
-        from safeexec.programs.protected_removals import other_removals
-
-        judgement.risks += other_removals(step, judgement.git)
-    # First, so that a refusal names the owner where both effects apply.
-    if step.program == "rm":
-        judgement.risks[:0] = foreign_risks(step, None)
-    for call in calls:
-        judgement.risks[:0] = foreign_risks(call.step, call)
-    judgement.rule = _rule(step, list(dict.fromkeys(filter(None, [judgement.git, *calls]))))
+    program = program_for(step)
+    runs = program.runs()
+    # Others' work comes first, so that a refusal names the owner where both effects apply.
+    risks = [risk for run in runs for risk in foreign_risks(run)] + [risk for run in runs for risk in run.risks()]
+    spellings = {tuple(argv): argv for run in (program, *runs) for argv in run.spellings()}
+    judgement = Judgement(risks=risks, program=program, rule=_rule(step, list(spellings.values())))
     return decide(step, judgement, run_by_a_tool)
 
 
@@ -66,7 +54,7 @@ def decide(step: Step, judgement: Judgement, run_by_a_tool: Callable[[], bool]) 
 
 
 def judge_by_rules(step: Step) -> Judgement:
-    rule = _rule(step, [])
+    rule = _rule(step, [step.argv])
     return _unless_paused(Judgement(_rule_verdict(rule), rule=rule))
 
 
@@ -79,9 +67,7 @@ def _unless_paused(judgement: Judgement) -> Judgement:
     return judgement
 
 
-def _rule(step: Step, calls: list[GitCall]) -> Match | None:
-    """An alias counts as what it stands for."""
-    spellings = [step.argv, *(["git", call.verb, *call.args] for call in calls if call.verb)]
+def _rule(step: Step, spellings: list[list[str]]) -> Match | None:
     found = (
         strictest_rule(policy, argv, step.cwd, step.line.home, step.env)
         for policy in step.policies()

@@ -14,10 +14,9 @@ from safeexec.leases.nested import later_leases
 from safeexec.leases.queue import Turn
 from safeexec.leases.turns import TurnRefused, TurnRequest
 from safeexec.policy.lookup import Match
-from safeexec.programs import registry
 from safeexec.programs.base import Step
-from safeexec.programs.git.argv import GitCall, WouldFail
-from safeexec.proxy.shims import INDEX_WRITERS
+from safeexec.programs.git.argv import WouldFail
+from safeexec.programs.git.program import GitProgram
 from safeexec.system import processes
 from safeexec.system.caller import LineContext
 
@@ -34,16 +33,12 @@ def wait_for_index(step: Step) -> None:
     # With an index of its own, it is a tool's private work or a commit's hook.
     if "GIT_INDEX_FILE" in step.env:
         return
-    call = GitCall(step, registry.JUDGED_GIT_VERBS.union(INDEX_WRITERS))
+    git = GitProgram(step)
     try:
-        if call.verb in INDEX_WRITERS and not _only_looks(call):
-            take_git_turn(call.worktree.git_dir, _asker(step.line, wording.command(step.argv), os.getpid(), []))
+        if git.writes_index:
+            take_git_turn(git.call.worktree.git_dir, _asker(step.line, wording.command(step.argv), os.getpid(), []))
     except (WouldFail, StateError):
         pass
-
-
-def _only_looks(call: GitCall) -> bool:
-    return call.verb == "stash" and call.args[:1] in (["list"], ["show"])
 
 
 def hold_for_shell(line: LineContext, shell: int, request: str) -> None:

@@ -8,6 +8,7 @@ from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.policy.named_programs import installed_programs
 from safeexec.policy.triggers import in_shell
+from safeexec.programs.registry import GUARDED, program_class
 from safeexec.system import paths
 from safeexec.system.paths import concurrency_marker
 from safeexec.system.run import SHIM_MARKER, find_programs, is_shim_folder
@@ -15,13 +16,8 @@ from safeexec.wording import quote
 from safeexec.worktree.diff import digest
 from safeexec.worktree.files import lstat_or_none
 
-GUARDED = ("git", "gh", "rm")
-INDEX_WRITERS = (
-    *("add", "stage", "commit", "rm", "mv", "reset", "restore", "checkout", "switch", "stash", "merge", "pull"),
-    *("rebase", "cherry-pick", "revert", "am", "apply", "update-index", "read-tree", "write-tree", "sparse-checkout"),
-)
-# Scripts call these in loops, and bash then need not read the rest of the shim.
-_COMMON_READERS = "rev-parse | rev-list | log | show | diff | ls-files | ls-tree | cat-file | config | describe | grep"
+# The folders of the files that the shims are made from.
+_SOURCES = ("proxy/scripts", "programs", "programs/git")
 # git's shim sets this for a step that may meet another at the index.
 CONTENDED_VARIABLE = "SAFEEXEC_CONTENDED"
 OWN_BASH_ENV, _CHAINED_BASH_ENV = ".safeexec-start", ".safeexec-start-after-users"
@@ -57,7 +53,12 @@ def shim_folder(policy: Policy) -> str:
     """A folder is named for all that went into it and is never changed, so an upgrade cannot disturb a running line."""
     # A program that is not installed must still look that way.
     names = sorted({*filter(find_programs, GUARDED), *installed_programs(policy)})
-    sources = [entry.stat().st_mtime_ns for entry in os.scandir(paths.package_file("proxy/scripts"))]
+    sources = [
+        entry.stat().st_mtime_ns
+        for folder in _SOURCES
+        for entry in os.scandir(paths.package_file(folder))
+        if entry.is_file()
+    ]
     settings = (sys.executable, paths.launcher_folder(), paths.state_home(), paths.config_home(), policy.stamp)
     key = digest(os.fsencode(repr((__version__, sorted(sources), os.stat(__file__).st_mtime_ns, settings, names))))[:12]
     failure = "no folder can go on PATH"
@@ -101,7 +102,8 @@ def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
 
 
 def _shim(folder: str, name: str, policy: Policy) -> str:
-    first_line, run_real = _IN_SH if name == "rm" else _IN_BASH
+    program = program_class(name if name in GUARDED else "")
+    first_line, run_real = _IN_BASH if program.shim_needs_bash else _IN_SH
     if name.rstrip("0123456789.-") in _FIND_THEMSELVES:
         run_real = 'exec "$_se_real" "$@"'
     settings = {
@@ -114,12 +116,10 @@ def _shim(folder: str, name: str, policy: Policy) -> str:
         "concurrent": concurrency_marker(),
     }
     header = "".join(f"_se_{key}={_sh_quote(value)}\n" for key, value in settings.items())
-    own_test = f'{_script(name)}\n_se_harmless "$@" || _se_judge "$@"\n' if name in GUARDED else ""
-    if name == "git":
-        turns = _script("turns").replace("@INDEX_WRITERS@", " | ".join(INDEX_WRITERS))
-        own_test = f'{turns}\n_se_contended "$@" && {CONTENDED_VARIABLE}=1 _se_judge "$@"\n{own_test}'
-        if not policy.triggers(name):
-            own_test = f"case ${{1-}} in {_COMMON_READERS}) {run_real} ;; esac\n{own_test}"
+    own_test = program.shim_test().replace("@CONTENDED_VARIABLE@", CONTENDED_VARIABLE)
+    own_test += '\n_se_harmless "$@" || _se_judge "$@"\n' * bool(own_test)
+    if program.shim_shortcuts() and not policy.triggers(name):
+        own_test = f"case ${{1-}} in {' | '.join(program.shim_shortcuts())}) {run_real} ;; esac\n{own_test}"
     own_test += '_se_judge "$@"\n' * (name == CAUGHT)
     return f"{first_line}\n{header}\n{_script('find')}\n{own_test}{in_shell(policy.triggers(name), run_real)}"
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from safeexec.errors import SafeexecError
 from safeexec.policy.compiled import load_policy
-from safeexec.programs.registry import JUDGED_GIT_VERBS
+from safeexec.programs.git.verbs import VERBS
 from safeexec.proxy.foresight.check import check_line
 from safeexec.proxy.shell import Invocation
 from safeexec.remote.github.call import read_call
@@ -50,7 +50,10 @@ def test_git_and_rm(world, sealed_process, monkeypatch):
 
     @seed(SEED)
     @fuzzed
-    @given(st.sampled_from([*(f"git {verb}" for verb in sorted(JUDGED_GIT_VERBS)), "git", "rm"]), words(GIT_WORDS))
+    @given(
+        st.sampled_from([*(f"git {verb}" for verb in VERBS if VERBS[verb].can_lose_work), "git", "rm"]),
+        words(GIT_WORDS),
+    )
     def judged(start, args):
         assert check_line(f"{start} {shlex.join(args)}", str(world.repo)).verdict
 

@@ -6,10 +6,9 @@ from safeexec.programs.base import Step
 from safeexec.records import cached_property
 from safeexec.shell.argv import Options, parse
 from safeexec.system.git import Git, inherited_env, split_nul
-from safeexec.wording import quote
 from safeexec.worktree.repository import Repository
 
-_GLOBALS_WITH_VALUE = (
+GLOBALS_WITH_VALUE = (
     "-C",
     "-c",
     "--git-dir",
@@ -45,7 +44,7 @@ class GitCall:
         while words and words[0].startswith("-"):
             if words[0] in _GLOBALS_THAT_END_IT:
                 return "", []
-            length = 2 if words[0] in _GLOBALS_WITH_VALUE else 1
+            length = 2 if words[0] in GLOBALS_WITH_VALUE else 1
             self.globals, words = self.globals + words[:length], words[length:]
         return (words[0], words[1:]) if words else ("", [])
 
@@ -175,16 +174,3 @@ def unquote(text: bytes) -> str:
     if text.startswith(b'"') and text.endswith(b'"'):
         text = text[1:-1].decode("unicode_escape", "replace").encode("latin-1", "replace")
     return os.fsdecode(text)
-
-
-def with_shims_in_children(call: GitCall, shims: str) -> list[str]:
-    """git's arguments, for a `!` alias and for `submodule foreach`. Any other call is left as it is."""
-    lead = f'PATH={quote(shims)}:"$PATH"; '
-    if call.shell_alias:
-        return [*call.globals, "-c", f"{call.alias_key}=!{lead}{call.shell_alias}", call.verb, *call.args]
-    words = [at for at, word in enumerate(call.args) if not word.startswith("-")]
-    if call.verb != "submodule" or len(words) < 2 or call.args[words[0]] != "foreach":
-        return call.step.args
-    args = list(call.args)
-    args[words[1]] = lead + args[words[1]]
-    return [*call.globals, call.verb, *args]

@@ -67,7 +67,7 @@ def _judged(line: LineContext, steps: list[ParsedStep], policy: Policy) -> Itera
         wrapped = judgement.rule.argv if judgement.rule and judgement.rule.argv != step.argv else None
         if (judgement.effect or judgement.rule) and not is_repeat:
             yield step, judgement, by_rule or not (parsed.unknown or maybe_kept or _reads_paths(step))
-        kept |= _keeps(step, judgement.git.verb if judgement.git else next(iter(step.args), ""))
+        kept |= _keeps(step, judgement.program.verb if judgement.program else next(iter(step.args), ""))
 
 
 def _as_it_will_act(args: list[str], earlier: list[list[str]]) -> list[str]:

@@ -8,12 +8,12 @@ from safeexec.errors import GitError, PolicyError
 from safeexec.policy.compiled import load_policy
 from safeexec.policy.verdicts import BLOCK, strictest
 from safeexec.programs.base import Step
+from safeexec.programs.registry import GUARDED
 from safeexec.proxy import ancestry
 from safeexec.proxy.admission import unusable
 from safeexec.proxy.foresight.containers import in_containers, protects_the_machine
 from safeexec.proxy.judge import Judgement, judge
 from safeexec.proxy.messages import explanation
-from safeexec.proxy.shims import GUARDED
 from safeexec.shell.parser import ParsedStep, parse_steps
 from safeexec.shell.readonly import is_read_only
 from safeexec.system import caller

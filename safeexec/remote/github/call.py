@@ -29,6 +29,7 @@ _UNCHECKED = (
     *("release upload", "gist create", "label create", "repo create", "workflow run", "run rerun"),
     *("project create", "project item-create"),
 )
+WATCHED_COMMANDS = (*_SPECS, *_UNCHECKED)
 _NOT_A_CREATE = ("help", "h", "web", "editor", "dry-run", "edit-last", "delete-last")
 _MOST_ALIAS_STEPS = 5
 

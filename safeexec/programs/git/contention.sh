@@ -4,7 +4,7 @@ _se_contended() {
     while [[ ${1-} == -* ]]; do
         case $1 in
         -C) shift && if [[ ${1-} == /* ]]; then folder=$1; else folder=$folder/${1-}; fi ;;
-        -c | --git-dir | --work-tree | --namespace | --config-env | --super-prefix | --attr-source) shift ;;
+        @GLOBALS_WITH_VALUE@) shift ;;
         esac
         shift
     done

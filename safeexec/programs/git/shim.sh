@@ -1,0 +1,53 @@
+# Succeeds if another session may be live in the worktree that holds a folder. Each marker names a worktree or a git
+# directory. A folder of "" could be anywhere. With `stash`, linked worktrees count, since they share their stashes.
+_se_shared() {
+    local folder=$1 marker place
+    for marker in "$_se_state"/shared/*; do
+        [[ -f $marker ]] || continue
+        [[ -n $folder ]] || return 0
+        while [[ -d $folder && ! -e $folder/.git && ! $folder -ef $folder/.. ]]; do folder=$folder/..; done
+        place=
+        { IFS= read -rd '' place <"$marker"; } 2>/dev/null
+        place=${place%$'\n'}
+        [[ $folder -ef $place || ($2 == stash && ($folder/.git -ef $place || -f $folder/.git)) ]] && return 0
+    done
+    return 1
+}
+
+# Succeeds if a fetch or a pull can force and prune only remote-tracking branches. Neither its arguments nor git's
+# settings may ask for more. Reading the settings takes one run of git, which is far cheaper than starting the judge.
+_se_is_ordinary_fetch() {
+    local word
+    for word in "${@:2}"; do
+        case $word in
+        *[+:]* | --fo* | --prune-* | --ref* | --st | --std*) return 1 ;;
+        --*) ;;
+        -*[fP]*) return 1 ;;
+        esac
+    done
+    "$_se_real" "${globals[@]}" config --get-regexp '^(fetch|remote\..*)\.(fetch|prunetags)$' '!:refs/remotes/' \
+        </dev/null >/dev/null 2>&1
+    [[ $? == 1 ]] # git found no such setting.
+}
+
+# Succeeds if this run of git needs no judging. The cases come from verbs.py, and any other verb may be an alias.
+_se_harmless() {
+    local folder=. elsewhere=${GIT_DIR-}${GIT_WORK_TREE-} globals=()
+    while [[ ${1-} == -* ]]; do
+        case $1 in
+        --git-dir* | --work-tree*) elsewhere=1 ;;
+        -C) if [[ ${2-} == /* ]]; then folder=$2; else folder=$folder/${2-}; fi ;;
+        esac
+        case $1 in @GLOBALS_WITH_VALUE@) globals+=("$1") && shift ;; esac
+        globals+=("${1-}") && shift
+    done
+    [[ -z $elsewhere ]] || folder=
+    local words=" ${*:2}"
+    case ${1-} in
+    '') ;;
+    @VERBS@
+    *) false ;;
+    esac
+}
+
+_se_contended "$@" && @CONTENDED_VARIABLE@=1 _se_judge "$@"
