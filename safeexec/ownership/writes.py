@@ -10,7 +10,9 @@ from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.objects import ObjectStore
-from safeexec.store.database import connect
+from safeexec.store import counters
+from safeexec.store.database import connect, transaction
+from safeexec.store.snapshots import WriteRecord, add_write
 from safeexec.system import paths
 from safeexec.worktree.files import changed_since, holds_content, lstat_or_none, read_content
 from safeexec.worktree.named_files import NamedFiles
@@ -78,9 +80,8 @@ def _note(checkpoint: Snapshot, names: list[str]) -> list[str]:
             break
     if not found:
         return []
-    with connect() as database:
+    with transaction():
         for name, oid, changed in found:
-            values = (checkpoint.n, checkpoint.worktree, name, now, oid, changed)
-            database.run("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?)", *values)
-        catalog.set_counter(catalog.STORE_BYTES, catalog.counter(catalog.STORE_BYTES) + store.bytes_added)
+            add_write(WriteRecord(checkpoint.n, checkpoint.worktree, name, now, oid, changed))
+        counters.add_to_counter(counters.STORE_BYTES, store.bytes_added)
     return [name for name, _, _ in found]

@@ -8,10 +8,10 @@ from safeexec.errors import GitError
 from safeexec.ownership.sessions import register_session
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
-from safeexec.snapshots import catalog
 from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.snapshots.loss_check import watch_for_rename
 from safeexec.snapshots.sqlite_files import SIDE_FILES
+from safeexec.store import counters
 from safeexec.store.database import connect
 from safeexec.store.redaction import storable
 from safeexec.system.caller import LineContext
@@ -82,12 +82,12 @@ def _take(line: LineContext, repository: Repository, policy: Policy, naming: Nam
 def _unless_slow(line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles) -> Checkpoint:
     """A worktree that git cannot scan in time, such as a home folder, must not hold up every line."""
     slow = f"slow {repository.top}"
-    if time.time() - catalog.counter(slow) < _REST_SECONDS:
+    if time.time() - counters.counter(slow) < _REST_SECONDS:
         raise TooSlow
     try:
         return Checkpoint(line.id, repository, policy, naming)
     except TooSlow:
-        catalog.set_counter(slow, time.time())
+        counters.set_counter(slow, time.time())
         raise
 
 

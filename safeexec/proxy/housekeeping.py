@@ -5,8 +5,8 @@ import time
 
 from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import without_shims
-from safeexec.snapshots import catalog
 from safeexec.snapshots.capture import MB
+from safeexec.store import counters
 from safeexec.system import paths
 from safeexec.system.paths import launcher_folder
 from safeexec.worktree.files import lstat_or_none
@@ -17,22 +17,22 @@ _AT_MOST_EVERY = 5
 
 
 def prune_if_due(policy: Policy) -> None:
-    store_is_full = catalog.counter(catalog.STORE_BYTES) > policy.pruning["limits.store_mb"] * MB
-    if _is_due(catalog.PRUNED_AT, policy.pruning["limits.store_days"], store_is_full):
+    store_is_full = counters.counter(counters.STORE_BYTES) > policy.pruning["limits.store_mb"] * MB
+    if _is_due(counters.PRUNED_AT, policy.pruning["limits.store_days"], store_is_full):
         _start_detached([f"{launcher_folder()}/safeexec", "snapshots", "prune"])
     size = info.st_size if (info := lstat_or_none(paths.database())) else 0
     # What the last pruning had to keep is no reason for another.
-    log_is_full = size > policy.pruning["log.keep_mb"] * MB and size > 1.1 * catalog.counter(LOG_BYTES)
+    log_is_full = size > policy.pruning["log.keep_mb"] * MB and size > 1.1 * counters.counter(LOG_BYTES)
     if _is_due(LOG_PRUNED_AT, policy.log["keep_days"], log_is_full):
         _start_detached([f"{launcher_folder()}/safeexec", "log", "--prune"])
 
 
 def _is_due(counter: str, keep_days: float, too_large: bool) -> bool:
     """Once a day, or at once when too large. The first call only starts the clock."""
-    last, now = catalog.counter(counter), time.time()
+    last, now = counters.counter(counter), time.time()
     if now - last < (_AT_MOST_EVERY if too_large else min(1, keep_days) * _DAY):
         return False
-    catalog.set_counter(counter, now)
+    counters.set_counter(counter, now)
     return bool(last) or too_large
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from safeexec.policy.compiled import load_policy
 from safeexec.proxy.housekeeping import LOG_BYTES, LOG_PRUNED_AT
-from safeexec.snapshots import catalog, losses
+from safeexec.snapshots import losses
 from safeexec.snapshots.capture import MB
+from safeexec.store import counters
 from safeexec.store.database import Database, connect
 from safeexec.store.line_filter import Condition
 from safeexec.store.log import LineRecord, is_running, open_lines
@@ -52,8 +53,8 @@ def prune_log() -> Pruned:
             removed += _remove(Condition(), down_to=most * _TARGET)
         prune_leftovers()
         _shrink_file()
-        catalog.set_counter(LOG_BYTES, _bytes_used())
-        catalog.set_counter(LOG_PRUNED_AT, time.time())
+        counters.set_counter(LOG_BYTES, _bytes_used())
+        counters.set_counter(LOG_PRUNED_AT, time.time())
         return Pruned(removed, _bytes_used())
 
 

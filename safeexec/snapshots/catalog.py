@@ -1,22 +1,28 @@
-"""The database's list of snapshots. A snapshot goes by the id of the line that took it. On the start-up path."""
+"""Publish snapshots and look them up. A snapshot goes by the id of the line that took it. On the start-up path."""
 
 from __future__ import annotations
 
+import os
+
 from safeexec.snapshots.manifest import Manifest, load_manifest
-from safeexec.store.database import connect
+from safeexec.store import snapshots
+from safeexec.store.counters import STORE_BYTES, add_to_counter
+from safeexec.store.database import transaction
+from safeexec.store.snapshots import SnapshotRecord
+from safeexec.worktree.repository import Repository, is_git_dir
 
 # A checkpoint holds all of a worktree's uncommitted work. The others hold only what one step put at risk:
 # a probe is what the line itself wrote, and a late snapshot holds commits that were found dropped afterwards.
 CHECKPOINT, STEP, PROBE, LATE = "checkpoint", "step", "probe", "late"
-STORE_BYTES, PRUNED_AT = "store_bytes", "pruned_at"
-_COLUMNS = "n, line, kind, at, worktree, manifest"
 _loaded: dict[str, Manifest] = {}
 
 
 class Snapshot:
-    def __init__(self, n: int, line: str, kind: str, at: float, worktree: str, manifest: str) -> None:
-        self.n, self.line, self.kind, self.at, self.worktree = n, line, kind, at, worktree
-        self.manifest_id = manifest
+    """A published snapshot, whose manifest is read when it is first needed."""
+
+    def __init__(self, record: SnapshotRecord) -> None:
+        self.n, self.line, self.kind, self.at = record.n, record.line, record.kind, record.at
+        self.worktree, self.manifest_id = record.worktree, record.manifest
 
     @property
     def manifest(self) -> Manifest:
@@ -29,22 +35,17 @@ class Snapshot:
 
 
 def publish(line: str, kind: str, at: float, worktree: str, manifest: Manifest) -> Snapshot:
+    """Save a manifest and list it in the database. The caller must hold `pruning_lock`."""
     oid = manifest.save()
     _loaded[oid] = manifest
-    with connect() as database:
-        n = database.insert("snapshots", line=line, kind=kind, at=at, worktree=worktree, manifest=oid)
-        if manifest.store.bytes_added:
-            set_counter(STORE_BYTES, counter(STORE_BYTES) + manifest.store.bytes_added)
-    return Snapshot(n, line, kind, at, worktree, oid)
-
-
-def select(condition: str, *values: object) -> list[Snapshot]:
-    return [Snapshot(**row) for row in connect().rows(f"SELECT {_COLUMNS} FROM snapshots WHERE {condition}", *values)]
+    with transaction():
+        add_to_counter(STORE_BYTES, manifest.store.bytes_added)
+        return Snapshot(snapshots.add_snapshot(line, kind, at, worktree, oid))
 
 
 def of_line(line: str) -> list[Snapshot]:
-    """Oldest first."""
-    return select("line = ? ORDER BY n", line)
+    """Return a line's snapshots, oldest first."""
+    return [Snapshot(record) for record in snapshots.snapshots_of_line(line)]
 
 
 def checkpoint_of(line: str, worktree: str) -> Snapshot | None:
@@ -52,13 +53,13 @@ def checkpoint_of(line: str, worktree: str) -> Snapshot | None:
 
 
 def checkpoints_before(worktree: str, moment: float, most: int) -> list[Snapshot]:
-    """Newest first."""
-    return select("worktree = ? AND kind = ? AND at <= ? ORDER BY at DESC LIMIT ?", worktree, CHECKPOINT, moment, most)
+    """Return a worktree's checkpoints up to a moment, newest first."""
+    return [Snapshot(record) for record in snapshots.latest_checkpoints(worktree, moment, most)]
 
 
-def counter(name: str) -> float:
-    return float(connect().value("SELECT value FROM counters WHERE name = ?", name) or 0)
-
-
-def set_counter(name: str, value: float) -> None:
-    connect().run("INSERT OR REPLACE INTO counters VALUES (?, ?)", name, value)
+def repository_now(snapshot: Snapshot) -> Repository | None:
+    """Return a snapshot's repository as it is now: with no `top` if the worktree is gone, or None if all of it is."""
+    manifest = snapshot.manifest
+    if is_git_dir(manifest.git_dir) and os.path.isdir(snapshot.worktree) and snapshot.worktree != manifest.git_dir:
+        return Repository(snapshot.worktree, manifest.git_dir)
+    return Repository("", manifest.common_dir) if is_git_dir(manifest.common_dir) else None

@@ -14,6 +14,7 @@ from safeexec.snapshots.capture import MB, Capture, current_stamp
 from safeexec.snapshots.manifest import Entry, Manifest
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.sqlite_files import database_of
+from safeexec.store import counters
 from safeexec.worktree.diff import digest
 from safeexec.worktree.files import read_text
 from safeexec.worktree.named_files import NamedFiles
@@ -89,10 +90,10 @@ def _add_unpushed(
     too_much = f"too much unpushed in {repository.top}"
     if previous and previous.refs_digest == manifest.refs_digest:
         manifest.unpushed, manifest.packs = previous.unpushed, previous.packs
-    elif time.time() - catalog.counter(too_much) < _REST_SECONDS:
+    elif time.time() - counters.counter(too_much) < _REST_SECONDS:
         return
     elif not _pack(repository, refs, manifest, previous, int(most_bytes)):
-        catalog.set_counter(too_much, time.time())
+        counters.set_counter(too_much, time.time())
     if manifest.unpushed:
         manifest.branch = head_ref(repository)
         manifest.config_blob = manifest.store.put(os.fsencode(read_text(f"{repository.git_dir}/config") + "\n"))

@@ -12,7 +12,7 @@ from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import file_version, index_versions
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.own_operations import logged_operation
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
 from safeexec.store.log import DISCARD
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.files import is_folder, real_location
@@ -156,5 +156,5 @@ def _record(line: str, repository: Repository, snapshot: catalog.Snapshot, fate:
         for name, entry in manifest.staged.items()
         if index.get(name) != entry.version
     ]
-    with connect():
+    with transaction():
         losses.record(line, found)

@@ -1,13 +1,14 @@
 """Snapshots as people look at them."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from safeexec.snapshots import catalog, losses
-from safeexec.store.database import connect
+from safeexec.store.snapshot_reports import SnapshotGroup, snapshot_groups
 
 
 @dataclass
-class Listed:
+class ListedSnapshot:
     id: str
     time: float
     kind: str
@@ -18,43 +19,29 @@ class Listed:
     unrestored: int
 
 
-def list_snapshots(worktree: str | None, most: int) -> list[Listed]:
-    """A row for each line, newest first. A run of lines over unchanged work is listed once, under its first line."""
-    rows = connect().rows(
-        "SELECT line, min(at) AS at, s.worktree, group_concat(manifest) AS manifests, command,"
-        " max(s.kind != ?1) AS by_step FROM snapshots AS s LEFT JOIN lines ON lines.id = line"
-        " WHERE ?2 IS NULL OR ?2 IN (s.worktree, lines.worktree) GROUP BY line, s.worktree ORDER BY max(s.n) DESC",
-        *(catalog.CHECKPOINT, worktree),
-    )
-    earlier: dict[str, str] = {}
-    for row in reversed(rows):
-        row["unchanged"] = earlier.get(row["worktree"]) == row["manifests"]
-        earlier[row["worktree"]] = row["manifests"]
-    found: list[Listed] = []
-    for row in rows:
-        if len(found) >= most:
-            break
-        gone = [
-            one
-            for one in losses.of_line(row["line"])
-            if one.snapshot.worktree == row["worktree"] and one.fate in losses.GONE
-        ]
-        if gone or row["by_step"] or not row["unchanged"]:
-            ours = [one for one in catalog.of_line(row["line"]) if one.worktree == row["worktree"]]
-            files = {name for one in ours for name in (*one.manifest.files, *one.manifest.staged)}
-            kind = catalog.STEP if row["by_step"] else catalog.CHECKPOINT
-            unrestored = sum(not one.restored_by for one in gone)
-            if files or row["by_step"]:
-                found.append(
-                    Listed(
-                        row["line"],
-                        row["at"],
-                        kind,
-                        row["worktree"],
-                        row["command"] or "",
-                        len(files),
-                        len(gone),
-                        unrestored,
-                    )
-                )
-    return found
+def list_snapshots(worktree: str | None, most: int) -> list[ListedSnapshot]:
+    """Return a row for each line, newest first. A run of lines over unchanged work is listed once, as its first."""
+    groups = snapshot_groups(worktree)
+    previous: dict[str, str] = {}
+    unchanged = set()
+    for group in reversed(groups):
+        if previous.get(group.worktree) == group.manifests:
+            unchanged.add(group)
+        previous[group.worktree] = group.manifests
+    rows = (_row_for(group, group in unchanged) for group in groups)
+    return list(islice(filter(None, rows), most))
+
+
+def _row_for(group: SnapshotGroup, is_unchanged: bool) -> ListedSnapshot | None:
+    """Describe one line's snapshots, or return None if they hold nothing new and the line lost nothing."""
+    here = [loss for loss in losses.of_line(group.line) if loss.snapshot.worktree == group.worktree]
+    gone = [loss for loss in here if loss.fate in losses.GONE]
+    if is_unchanged and not gone and not group.by_step:
+        return None
+    manifests = [one.manifest for one in catalog.of_line(group.line) if one.worktree == group.worktree]
+    files = {name for manifest in manifests for name in (*manifest.files, *manifest.staged)}
+    if not files and not group.by_step:
+        return None
+    kind = catalog.STEP if group.by_step else catalog.CHECKPOINT
+    counts = len(files), len(gone), sum(not loss.restored_by for loss in gone)
+    return ListedSnapshot(group.line, group.at, kind, group.worktree, group.command or "", *counts)

@@ -10,6 +10,7 @@ from safeexec.snapshots.capture import current_stamp
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
+from safeexec.store.snapshots import losses_of_children
 from safeexec.worktree.files import changed_since, lstat_or_none
 from safeexec.worktree.refs import refs_changed_since
 from safeexec.worktree.repository import Repository
@@ -35,7 +36,7 @@ def find_losses(line: LineRecord, policy: Policy, killed: bool = False) -> list[
     for snapshots in by_worktree.values():
         if not _was_renamed(snapshots[0].worktree):
             found += _ref_losses(line, snapshots, policy) + _file_losses(line, snapshots, policy, killed)
-    handled = losses.by_children(line.n, line.id) if found else set()
+    handled = {(one.worktree, one.kind, one.name) for one in losses_of_children(line.n, line.id)} if found else set()
     unique = {(_owner(loss), loss.kind, loss.name, loss.before): loss for loss in reversed(found)}
     return [loss for loss in reversed(unique.values()) if (loss.snapshot.worktree, loss.kind, loss.name) not in handled]
 

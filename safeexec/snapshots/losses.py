@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot
-from safeexec.store.database import connect
+from safeexec.store import snapshots
+from safeexec.store.snapshots import LossRecord
 
 FILE, STAGED, REF = "file", "staged", "ref"
 
@@ -17,6 +18,7 @@ DISCARDED = "discarded"  # on purpose
 REPLACED = "replaced"  # an edit
 KEPT = "kept"  # the content is still somewhere else
 GONE = (LOST, OWN, OTHER_WRITER, DISCARDED)
+UNDOABLE = (*GONE, REPLACED)
 
 
 class Loss:
@@ -35,34 +37,29 @@ class Loss:
     def path(self) -> str:
         return self.snapshot.path(self.name)
 
+    def as_record(self, line: str) -> LossRecord:
+        what = (self.kind, self.name, self.before, self.after, self.fate, self.detail)
+        return LossRecord(self.n, line, self.snapshot.n, self.snapshot.worktree, *what, self.restored_by)
+
 
 def record(line: str, losses: list[Loss]) -> None:
-    """Call inside a transaction."""
+    """Store a line's losses, and give each its number. Call it inside a transaction."""
     for loss in losses:
-        columns = {name: getattr(loss, name) for name in ("kind", "name", "before", "after", "fate", "detail")}
-        loss.n = connect().insert(
-            "losses", line=line, snapshot=loss.snapshot.n, worktree=loss.snapshot.worktree, **columns
-        )
+        loss.n = snapshots.add_loss(loss.as_record(line))
 
 
 def of_line(line: str) -> list[Loss]:
-    """Those whose snapshot has not been pruned."""
-    snapshots = {snapshot.n: snapshot for snapshot in catalog.of_line(line)}
+    """Return a line's losses, except those whose snapshot has been pruned."""
+    by_number = {snapshot.n: snapshot for snapshot in catalog.of_line(line)}
     found = []
-    for row in connect().rows("SELECT * FROM losses WHERE line = ? ORDER BY n", line):
-        if snapshot := snapshots.get(row["snapshot"]):
-            loss = Loss(snapshot, *(row[name] for name in ("kind", "name", "before", "after", "fate", "detail")))
-            loss.n, loss.restored_by = row["n"], row["restored_by"]
+    for row in snapshots.losses_of_line(line):
+        if snapshot := by_number.get(row.snapshot):
+            loss = Loss(snapshot, row.kind, row.name, row.before, row.after, row.fate, row.detail)
+            loss.n, loss.restored_by = row.n, row.restored_by
             found.append(loss)
     return found
 
 
-def by_children(line_number: int, line: str) -> set[tuple[str, str, str]]:
-    """The worktree, kind and name of what verbs and late steps within a line have recorded for themselves."""
-    sql = "SELECT losses.* FROM lines JOIN losses ON losses.line = lines.id WHERE lines.n > ? AND parent = ?"
-    return {(row["worktree"], row["kind"], row["name"]) for row in connect().rows(sql, line_number, line)}
-
-
 def mark_restored(losses: list[Loss], by: str) -> None:
     for loss in losses:
-        connect().run("UPDATE losses SET restored_by = ? WHERE n = ?", by, loss.n)
+        snapshots.set_restored_by(loss.n, by)

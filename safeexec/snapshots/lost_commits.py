@@ -8,11 +8,11 @@ from itertools import pairwise
 from safeexec import wording
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog, losses
-from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.catalog import Snapshot, repository_now
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.objects import ObjectStore, pruning_lock
-from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
+from safeexec.snapshots.remains import MOST_BYTES, Remains
 from safeexec.system.git import join_lines
 from safeexec.worktree import commits as history
 from safeexec.worktree import diff

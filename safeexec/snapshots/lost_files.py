@@ -8,11 +8,11 @@ import time
 from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog, losses, sqlite_files
-from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.catalog import Snapshot, repository_now
 from safeexec.snapshots.history import Authorship, concurrent_lines
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
-from safeexec.snapshots.remains import MOST_BYTES, Remains, repository_now
+from safeexec.snapshots.remains import MOST_BYTES, Remains
 from safeexec.system.git import split_nul
 from safeexec.worktree import diff
 from safeexec.worktree.copies import named_copies

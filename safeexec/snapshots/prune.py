@@ -6,28 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from safeexec.errors import StateError
-from safeexec.snapshots import catalog, losses
+from safeexec.snapshots import losses
 from safeexec.snapshots.capture import MB
 from safeexec.snapshots.manifest import load_manifest
 from safeexec.snapshots.objects import pruning_lock
-from safeexec.store.database import connect
+from safeexec.store import counters
+from safeexec.store.snapshot_reports import rank_snapshots
+from safeexec.store.snapshots import delete_snapshots
 from safeexec.system import paths
 from safeexec.system.locks import Lock
 
 _DAY = 86400
 # Pruning to just under the limit would have every next line prune again.
 _TARGET = 0.8
-
-# Most wanted first: running lines, then losses that nobody has restored, then the rest; the newest first in each.
-_RANKED = """
-SELECT snapshots.n, manifest, at, lines.id IS NOT NULL AND lines.ended IS NULL AS open,
-    EXISTS (
-        SELECT 1 FROM losses WHERE losses.line = snapshots.line AND snapshot = snapshots.n
-        AND fate IN (?, ?, ?, ?) AND restored_by IS NULL
-    ) AS unrestored
-FROM snapshots LEFT JOIN lines ON lines.id = snapshots.line WHERE snapshots.n > ?
-ORDER BY open DESC, unrestored DESC, snapshots.n DESC
-"""
 
 
 @dataclass
@@ -44,20 +35,20 @@ def prune(limits: dict[str, float], dry_run: bool = False) -> Pruned:
         budget = limits["store_mb"] * MB
         budget *= _TARGET if sum(sizes.values()) > budget else 1
         oldest = time.time() - limits["store_days"] * _DAY
-        ranked = connect().rows(_RANKED, *losses.GONE, 0)
+        ranked = rank_snapshots(losses.GONE)
         keep: set[str] = set()
         doomed, used = [], 0
         for row in ranked:
-            extra = _needs(row["manifest"], keep) if row["at"] >= oldest else set()
+            extra = _needs(row.manifest, keep) if row.at >= oldest else set()
             cost = sum(sizes.get(key, 0) for key in extra)
-            if row["at"] < oldest or (used + cost > budget and not row["open"]):
+            if row.at < oldest or (used + cost > budget and not row.is_open):
                 doomed.append(row)
             else:
                 keep |= extra
                 used += cost
         if not dry_run:
-            _sweep([row["n"] for row in doomed], keep, max((row["n"] for row in ranked), default=0))
-        return Pruned(len(doomed), sum(row["unrestored"] for row in doomed), max(0, sum(sizes.values()) - used), used)
+            _sweep([row.n for row in doomed], keep, max((row.n for row in ranked), default=0))
+        return Pruned(len(doomed), sum(row.unrestored for row in doomed), max(0, sum(sizes.values()) - used), used)
 
 
 def _stored() -> Iterator[tuple[str, Path]]:
@@ -82,16 +73,14 @@ def _needs(manifest_id: str, kept: set[str]) -> set[str]:
 def _sweep(doomed: list[int], keep: set[str], last_seen: int) -> None:
     """Rows go before objects, so a kill leaves litter and never a broken snapshot. Lines wait only for this part."""
     with pruning_lock(shared=False):
-        with connect() as database:
-            for n in doomed:
-                database.run("DELETE FROM snapshots WHERE n = ?", n)
-        for row in connect().rows(_RANKED, *losses.GONE, last_seen):
-            keep |= _needs(row["manifest"], keep)
+        delete_snapshots(doomed)
+        for row in rank_snapshots(losses.GONE, after=last_seen):
+            keep |= _needs(row.manifest, keep)
         left = 0
         for key, path in list(_stored()):
             if key in keep:
                 left += path.stat().st_size
             else:
                 path.unlink(missing_ok=True)
-        catalog.set_counter(catalog.STORE_BYTES, left)
-        catalog.set_counter(catalog.PRUNED_AT, time.time())
+        counters.set_counter(counters.STORE_BYTES, left)
+        counters.set_counter(counters.PRUNED_AT, time.time())

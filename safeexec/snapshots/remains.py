@@ -4,7 +4,7 @@ import os
 
 from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
-from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.catalog import Snapshot, repository_now
 from safeexec.system.git import split_nul
 from safeexec.worktree import commits
 from safeexec.worktree.copies import Copies, added_by, named_copies
@@ -12,20 +12,12 @@ from safeexec.worktree.diff import lines_of
 from safeexec.worktree.files import changed_since, lstat_or_none, read_content
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import REMOTES, refs_holding_commits
-from safeexec.worktree.repository import Repository, is_git_dir
+from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import Scan
 
 MOST_BYTES = 64_000_000
 _MOST_NEW_BLOBS = 500
 _CONVERSIONS = ("filter", "working-tree-encoding", "ident")
-
-
-def repository_now(snapshot: Snapshot) -> Repository | None:
-    """The snapshot's repository. It has no `top` if only the worktree is gone, and is None if all of it is."""
-    manifest = snapshot.manifest
-    if is_git_dir(manifest.git_dir) and os.path.isdir(snapshot.worktree) and snapshot.worktree != manifest.git_dir:
-        return Repository(snapshot.worktree, manifest.git_dir)
-    return Repository("", manifest.common_dir) if is_git_dir(manifest.common_dir) else None
 
 
 class Remains:

@@ -11,15 +11,15 @@ from safeexec.errors import GitError, SafeexecError
 from safeexec.policy.compiled import load_policy
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
+from safeexec.snapshots.catalog import repository_now
 from safeexec.snapshots.commits import save_commits
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import file_version, index_versions
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.own_operations import logged_operation
-from safeexec.snapshots.remains import repository_now
 from safeexec.snapshots.restore_refs import restore_ref
 from safeexec.snapshots.undo import ANYTHING, COMMITTED
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
 from safeexec.store.log import UNDO
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.diff import blob_id
@@ -126,7 +126,7 @@ class _Restorer:
                 self._put_back(one, snapshot)
             except (SafeexecError, OSError) as error:
                 one.to, one.note, one.failed = "", getattr(error, "strerror", None) or str(error), True
-        with connect():
+        with transaction():
             losses.record(line, self._replaced(snapshot, refs, [one for one in due if one.to]))
             losses.mark_restored([one.loss for one in self.planned if not one.failed], line)
 

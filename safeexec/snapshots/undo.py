@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from safeexec import wording
 from safeexec.errors import SafeexecError
 from safeexec.snapshots import catalog, losses
-from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.catalog import Snapshot, repository_now
 from safeexec.snapshots.losses import Loss
-from safeexec.snapshots.remains import repository_now
-from safeexec.store.database import connect
-from safeexec.store.log import find_line
+from safeexec.store.log import LineRecord, find_line
+from safeexec.store.snapshot_reports import unrestored_losses
 from safeexec.system.git import split_nul
 from safeexec.worktree.files import holds_content, is_within, lstat_or_none, parents
-
-if TYPE_CHECKING:
-    from safeexec.store.log import LineRecord
 
 # As an `after`: put the file back whatever is there now.
 ANYTHING = "*"
 # As the id in a `before`: take the file from this commit, which the snapshot did not need to copy.
 COMMITTED = "commit:"
+_MOST_LOSSES = 20_000
 
 
 def require_line(line_id: str) -> LineRecord:
@@ -33,16 +29,9 @@ def require_line(line_id: str) -> LineRecord:
 
 def latest_line_with_losses(here: str, session: str | None, paths: list[str]) -> LineRecord:
     """The latest line in or about this folder that lost or replaced something which has not been put back."""
-    rows = connect().rows(
-        "SELECT losses.line, losses.worktree, name FROM losses JOIN lines ON lines.id = losses.line"
-        " JOIN snapshots ON snapshots.n = losses.snapshot"
-        " WHERE fate NOT IN (?1, ?2) AND restored_by IS NULL AND session = coalesce(?3, session)"
-        " AND ?4 IN (losses.worktree, lines.worktree, lines.cwd) ORDER BY lines.n DESC LIMIT 20000",
-        *(losses.KEPT, losses.UNSAVED, session, here),
-    )
-    for row in rows:
-        if not paths or any(is_within(f"{row['worktree']}/{row['name']}", path) for path in paths):
-            return require_line(row["line"])
+    for loss in unrestored_losses(here, session, losses.UNDOABLE, _MOST_LOSSES):
+        if not paths or any(is_within(f"{loss.worktree}/{loss.name}", path) for path in paths):
+            return require_line(loss.line)
     whose = "of this session " if session else ""
     raise SafeexecError(
         f"nothing to undo: no line {whose}has lost or replaced work in {wording.quote(paths[0] if paths else here)}. "

@@ -34,6 +34,11 @@ def connect() -> Database:
     return _open[path]
 
 
+def transaction() -> Database:
+    """Return a context manager that makes the store calls within it one transaction. It does not nest."""
+    return connect()
+
+
 class Database:
     """Autocommits outside `with`, which is one transaction. Every failure is a StateError.
 

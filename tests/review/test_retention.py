@@ -7,7 +7,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.proxy import housekeeping
 from safeexec.remote.ledger import Event, Intent, LocalLedger, State
 from safeexec.review.retention import prune_log
-from safeexec.snapshots import catalog
+from safeexec.store import counters
 from safeexec.store.database import connect
 from tests.review.scenes import LOSE, WORK, Reader, write_line
 from tests.waiting import until
@@ -83,7 +83,7 @@ def test_a_repository_cannot_put_off_the_pruning_of_the_shared_store(written, mo
     started = []
     monkeypatch.setattr(housekeeping, "_start_detached", started.append)
     (written.root / ".safeexec.toml").write_text("[limits]\nstore_mb = 9000\n")
-    catalog.set_counter(catalog.STORE_BYTES, 3_000_000_000)
+    counters.set_counter(counters.STORE_BYTES, 3_000_000_000)
     housekeeping.prune_if_due(load_policy(str(written.root), str(written.root / ".git")))
     assert [argv[1:] for argv in started] == [["snapshots", "prune"]]
 

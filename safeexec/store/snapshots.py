@@ -1,0 +1,135 @@
+"""Write and read what lines saved, lost and wrote: the tables `snapshots`, `losses` and `writes`.
+
+On the start-up path. The saved contents are not here, but in the object store that snapshots/objects.py keeps.
+"""
+
+from __future__ import annotations
+
+from safeexec.records import Record
+from safeexec.store.database import connect
+
+
+class SnapshotRecord(Record, frozen=True):
+    """A row of `snapshots`. `manifest` is an id in the object store."""
+
+    n: int
+    line: str
+    kind: str
+    at: float
+    worktree: str
+    manifest: str
+
+
+class LossRecord(Record, frozen=True):
+    """A row of `losses`. snapshots/losses.py explains the fields. `restored_by` is the line of an undo."""
+
+    n: int
+    line: str
+    snapshot: int
+    worktree: str
+    kind: str
+    name: str
+    before: str
+    after: str
+    fate: str
+    detail: str
+    restored_by: str | None
+
+
+class WriteRecord(Record, frozen=True):
+    """A row of `writes`: a file as a line left it. For a deletion, `oid` is "" and the ctime in `changed` is 0."""
+
+    snapshot: int
+    worktree: str
+    name: str
+    at: float
+    oid: str
+    changed: float
+
+
+def add_snapshot(line: str, kind: str, at: float, worktree: str, manifest: str) -> SnapshotRecord:
+    n = connect().insert("snapshots", line=line, kind=kind, at=at, worktree=worktree, manifest=manifest)
+    return SnapshotRecord(n, line, kind, at, worktree, manifest)
+
+
+def snapshots_of_line(line: str) -> list[SnapshotRecord]:
+    """Return a line's snapshots, oldest first."""
+    return connect().records(SnapshotRecord, "SELECT * FROM snapshots WHERE line = ? ORDER BY n", line)
+
+
+def latest_checkpoints(worktree: str, until: float, most: int) -> list[SnapshotRecord]:
+    """Return a worktree's checkpoints up to a moment, newest first."""
+    sql = "SELECT * FROM snapshots WHERE worktree = ? AND kind = 'checkpoint' AND at <= ? ORDER BY at DESC LIMIT ?"
+    return connect().records(SnapshotRecord, sql, worktree, until, most)
+
+
+def next_checkpoint(worktree: str, after: float) -> SnapshotRecord | None:
+    sql = "SELECT * FROM snapshots WHERE worktree = ? AND kind = 'checkpoint' AND at > ? ORDER BY at LIMIT 1"
+    return connect().record(SnapshotRecord, sql, worktree, after)
+
+
+def delete_snapshots(numbers: list[int]) -> None:
+    with connect() as database:
+        for n in numbers:
+            database.run("DELETE FROM snapshots WHERE n = ?", n)
+
+
+def add_loss(loss: LossRecord) -> int:
+    """Insert a loss, whatever its `n`, and return the number that it gets."""
+    return connect().insert("losses", **loss.as_dict() | {"n": None})
+
+
+def losses_of_line(line: str) -> list[LossRecord]:
+    """Return a line's losses, oldest first, whether or not their snapshots have been pruned."""
+    return connect().records(LossRecord, "SELECT * FROM losses WHERE line = ? ORDER BY n", line)
+
+
+def losses_of_children(line_number: int, line: str) -> list[LossRecord]:
+    """Return the losses that verbs and late steps within a line have recorded for themselves."""
+    sql = "SELECT losses.* FROM lines JOIN losses ON losses.line = lines.id WHERE lines.n > ? AND parent = ?"
+    return connect().records(LossRecord, sql, line_number, line)
+
+
+def set_restored_by(loss_number: int, line: str) -> None:
+    connect().run("UPDATE losses SET restored_by = ? WHERE n = ?", line, loss_number)
+
+
+def add_write(write: WriteRecord) -> None:
+    connect().insert("writes", **write.as_dict())
+
+
+def latest_write(worktree: str, name: str, after: float, before: float) -> WriteRecord | None:
+    sql = "SELECT * FROM writes WHERE worktree = ? AND name = ? AND at > ? AND at < ? ORDER BY at DESC LIMIT 1"
+    return connect().record(WriteRecord, sql, worktree, name, after, before)
+
+
+class LineSpan(Record, frozen=True):
+    """When a line could write to a worktree: from its first snapshot there, taken `at`, until it `ended`.
+
+    It leaves out the line's text, since thousands of these are read at once.
+    """
+
+    id: str
+    kind: str
+    session: str
+    at: float
+    ended: float | None
+    killed: bool
+    pid: int | None
+    manifest: str
+
+
+_SPANS = "SELECT id, lines.kind, session, {} AS at, ended, killed, pid, manifest FROM snapshots JOIN lines ON id = line"
+
+
+def latest_spans(worktrees: list[str], most: int) -> list[LineSpan]:
+    """Return the spans of the lines that took a snapshot in any of these worktrees, newest first."""
+    among = f"snapshots.worktree IN ({', '.join('?' * len(worktrees))})"
+    sql = f"{_SPANS.format('min(at)')} WHERE {among} GROUP BY line ORDER BY at DESC LIMIT ?"
+    return connect().records(LineSpan, sql, *worktrees, most)
+
+
+def checkpoint_spans(worktree: str, since: float, until: float) -> list[LineSpan]:
+    """Return a span for each checkpoint that was taken in a period, oldest first."""
+    where = "snapshots.worktree = ? AND snapshots.kind = 'checkpoint' AND at BETWEEN ? AND ?"
+    return connect().records(LineSpan, f"{_SPANS.format('at')} WHERE {where} ORDER BY at", worktree, since, until)
