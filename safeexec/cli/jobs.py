@@ -8,18 +8,18 @@ from typing import Annotated
 
 import typer
 
-from safeexec import wording
+from safeexec import events, wording
 from safeexec.cli.options import Json, Timeout, policy_here
 from safeexec.errors import UNKNOWN, UsageError
-from safeexec.jobs import control, inbox, lifecycle
-from safeexec.jobs.lifecycle import RUNNING, Job
+from safeexec.jobs import control, lifecycle
 from safeexec.jobs.output import read_output
+from safeexec.store.events import RUNNING, EventRecord, Job, delivered_events
 from safeexec.system import caller
-from safeexec.wording import say
 
 job_command = typer.Typer(help="Run guarded lines in the background, and hear how they end.", no_args_is_help=True)
 
-_JSON_FIELDS = ("id", "state", "status", "session", "command", "cwd", "started", "ended", "pid")
+_JOB_FIELDS = ("id", "state", "status", "session", "command", "cwd", "started", "ended", "pid")
+_EVENT_FIELDS = ("type", "key", "needs_reply", "status", "session", "at", "text")
 _CANCEL_SECONDS = 30
 
 
@@ -82,7 +82,7 @@ def _report(jobs: list[Job], as_json: bool) -> None:
 
 
 def _as_json(job: Job) -> str:
-    return json.dumps({name: getattr(job, name) for name in _JSON_FIELDS})
+    return json.dumps({name: getattr(job, name) for name in _JOB_FIELDS})
 
 
 def _row(job: Job) -> str:
@@ -99,18 +99,19 @@ def inbox_command(
 ) -> None:
     """Deliver this session's events, each once. Those that need a reply come first."""
 
-    def show(events: list[inbox.Event]) -> None:
-        for event in events:
-            print(json.dumps(vars(event)) if as_json else event, flush=True)
+    def show(found: list[EventRecord]) -> None:
+        for event in found:
+            fields = {"id": event.n} | {name: getattr(event, name) for name in _EVENT_FIELDS}
+            print(json.dumps(fields) if as_json else events.describe(event), flush=True)
 
     wait = wait or timeout is not None
     if history and wait:
         raise UsageError("--history shows what is past, so it cannot wait")
     if history:
-        show(inbox.told_before(caller.session()))
-    elif not inbox.deliver(caller.session(), show, timeout if wait else 0, policy_here().wake["live"]):
+        show(delivered_events(caller.session()))
+    elif not events.deliver(caller.session(), show, timeout if wait else 0, policy_here().wake["live"]):
         if wait:
-            say(f"safeexec: no event came in {timeout:g} s. To wait again: safeexec inbox --wait")
+            wording.say(f"safeexec: no event came in {timeout:g} s. To wait again: safeexec inbox --wait")
             raise typer.Exit(UNKNOWN)
         if not as_json:
-            say("No new events.")
+            wording.say("No new events.")

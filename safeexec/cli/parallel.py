@@ -13,9 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 from safeexec import wording
 from safeexec.cli.options import Json
 from safeexec.errors import UsageError
-from safeexec.ownership import claims, describe, handoff_queue, handoffs, own_lines, patches
-from safeexec.ownership.claims import claim, release
-from safeexec.ownership.handoff_queue import SENT
+from safeexec.ownership import claims, describe, handoffs, own_lines, patches
 from safeexec.ownership.status import (
     OwnedFile,
     OwnedRegion,
@@ -24,6 +22,7 @@ from safeexec.ownership.status import (
     current_status,
     waiting_changes,
 )
+from safeexec.store.handoffs import SENT, files_in
 from safeexec.store.ids import looks_like_id
 from safeexec.system import caller
 
@@ -117,7 +116,7 @@ def claim_command(
     session: Annotated[str | None, typer.Option("--for", metavar="SESSION", help="For another session.")] = None,
 ) -> None:
     """Give files one owner up front. No other session may then edit, stage, commit or discard them."""
-    owner, claimed = claim(paths, session)
+    owner, claimed = claims.claim(paths, session)
     for path in claimed:
         shown = wording.printable(describe.path(path, caller.working_folder()))
         print(f"claimed  {shown}  for {describe.session(owner)}")
@@ -128,7 +127,7 @@ def release_command(
     session: Annotated[str | None, typer.Option("--for", metavar="SESSION", help="For another session.")] = None,
 ) -> None:
     """End this session's claims and holds on files, or in the whole worktree. No file is changed."""
-    owner, released = release(paths or [], session)
+    owner, released = claims.release(paths or [], session)
     for path in released:
         print(f"released  {wording.printable(describe.path(path, caller.working_folder()))}")
     if not released:
@@ -198,15 +197,15 @@ def send(
 ) -> None:
     """Send a refused edit by its ID or file, or a patch from a file or stdin. With neither, the latest refused edit."""
     if source and looks_like_id(source) and not os.path.lexists(source):
-        handoff = handoff_queue.by_id(source)
+        handoff = handoffs.by_id(source)
     elif source and (refused := handoffs.refused_edit_of(source)):
         handoff = refused
     elif (patch := _read(source)) or source:
         handoff = handoffs.from_patch(patch)
     else:
         handoff = handoffs.latest_refused_edit()
-    handoffs.send(handoff, to, note)
-    print(f"Sent hand-off {handoff.id} to {describe.session(handoff.recipient or '')}: {handoff.summary}")
+    handoff = handoffs.send(handoff, to, note)
+    print(f"Sent hand-off {handoff.id} to {describe.session(handoff.recipient or '')}: {handoffs.summary(handoff)}")
     print("You will be told when it is applied or declined. To wait for that: safeexec inbox --wait")
 
 
@@ -238,7 +237,7 @@ def decline(handoff_id: Id, note: Note = "") -> None:
 @handoff_command.command()
 def show(handoff_id: Id) -> None:
     """Print a hand-off as a patch."""
-    patch = patches.as_patch(handoff_queue.by_id(handoff_id).changes)
+    patch = patches.as_patch(files_in(handoffs.by_id(handoff_id)))
     if sys.stdout.isatty():
         rows = os.fsdecode(patch).expandtabs().split("\n")
         patch = os.fsencode("\n".join(map(wording.printable, rows)))

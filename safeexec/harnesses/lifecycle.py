@@ -4,12 +4,13 @@ import os
 import time
 
 from safeexec import events, wording
-from safeexec.events import lifeline, settle
+from safeexec.events import lifeline
 from safeexec.harnesses.payloads import Payload, text_in
 from safeexec.proxy import calls
 from safeexec.proxy.line import OpenLine, abandon
 from safeexec.proxy.shims import shim_folder
 from safeexec.store.database import connect
+from safeexec.store.events import undelivered_events
 from safeexec.store.log import end_session, parent_of
 from safeexec.system import processes, wakeups
 from safeexec.system.locks import Lock, lock_name
@@ -37,7 +38,7 @@ def wait_while_idle(payload: Payload) -> str:
     # Claude Code starts its hooks through sh.
     named = os.environ.get("CLAUDE_PID", "") if payload.harness == "claude" else ""
     client = int(named) if named.isdecimal() else os.getppid()
-    if not events.undelivered(payload.session) or (payload.harness == "claude" and _claude_would_wait(client)):
+    if not undelivered_events(payload.session) or (payload.harness == "claude" and _claude_would_wait(client)):
         return ""
     try:
         with Lock(lock_name("idle", payload.session), timeout=_OTHER_HOOK_SECONDS):
@@ -61,14 +62,12 @@ def _wait(session: str, client: int, live: bool) -> str:
     patience = time.monotonic() + _OTHER_HOOK_SECONDS
     with wakeups.Listener(events.idle_topic(session), None, live) as listener:
         while processes.exists(client):
-            with connect():
-                settle(events.undelivered(session))
-                found = events.undelivered(session)
-            due = [event for event in found if event["at"] and event["needs_reply"]]
-            if due and (time.monotonic() > patience or any(event["n"] in awaited for event in due)):
-                first = wording.printable(due[0]["text"].partition("\n")[0])
+            happened, expected = events.pending(session)
+            due = [event for event in happened if event.needs_reply]
+            if due and (time.monotonic() > patience or any(event.n in awaited for event in due)):
+                first = wording.printable(due[0].text.partition("\n")[0])
                 return f"safeexec: {first}\nFor all that is waiting, run: safeexec inbox"
-            running = [event["n"] for event in found if not event["at"]]
+            running = [event.n for event in expected]
             if not running and not due:
                 break
             awaited.update(running)

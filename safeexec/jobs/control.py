@@ -6,17 +6,15 @@ import subprocess
 import sys
 
 from safeexec.errors import SafeexecError, UsageError
-from safeexec.events import JOB_VARIABLE, undelivered
+from safeexec.events import JOB_VARIABLE, lifeline
 from safeexec.jobs import lifecycle
-from safeexec.jobs.lifecycle import RUNNING, Job
 from safeexec.jobs.runner import JobSpec, cancel_topic
 from safeexec.leases.turns import TURNS_VARIABLE
 from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import without_shims
 from safeexec.store import log
-from safeexec.store.database import connect
+from safeexec.store.events import RUNNING, Job, request_cancel, undelivered_events
 from safeexec.system import caller, paths, wakeups
-from safeexec.system.paths import launcher_folder
 
 _RUN = "import sys; sys.path.append(sys.argv[1]); from safeexec.jobs.runner import main; main()"
 # Linux passes no longer argument.
@@ -38,13 +36,13 @@ def start(command: str, policy: Policy) -> Job:
     env = without_shims(dict(os.environ)) | {"SAFEEXEC_SESSION": session, JOB_VARIABLE: job.id}
     # The job may outlive the step that starts it, so it waits for its own turns.
     env.pop(TURNS_VARIABLE, None)
-    orders = JobSpec(
-        job.id, held, [f"{launcher_folder()}/safeexec", "-c", "--", command], env, patterns, policy.wake["live"]
+    spec = JobSpec(
+        job.id, held, [f"{paths.launcher_folder()}/safeexec", "-c", "--", command], env, patterns, policy.wake["live"]
     )
     try:
         launch = subprocess.run(
             [sys.executable, "-IS", "-X", "utf8", "-c", _RUN, os.path.dirname(paths.package_file("")[:-1])],
-            input=json.dumps(vars(orders)).encode(),
+            input=json.dumps(vars(spec)).encode(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             env=env,
@@ -67,14 +65,14 @@ def wait(job_ids: list[str], seconds: float | None, live: bool) -> list[Job]:
             running = [job for job in jobs if job.state == RUNNING]
             if any(job.id == os.environ.get(JOB_VARIABLE) for job in running):
                 raise UsageError("a job cannot wait for itself")
-            if not running or not listener.sleep([running[0].lifeline]):
+            if not running or not listener.sleep([lifeline(running[0].event)]):
                 return jobs
 
 
 def outstanding() -> list[str]:
     """The session's jobs whose end it has not been told of. One that failed before the wait began still counts."""
     session, inside = caller.session(), os.environ.get(JOB_VARIABLE)
-    untold = {event["n"] for event in undelivered(session)}
+    untold = {event.n for event in undelivered_events(session)}
     return [job.id for job in lifecycle.jobs_of(session) if job.event in untold and job.id != inside]
 
 
@@ -82,7 +80,6 @@ def cancel(job_ids: list[str], seconds: float, live: bool) -> list[Job]:
     """Asks each job's runner, since the job's pids may be those of another namespace."""
     for job in [lifecycle.find(job_id) for job_id in job_ids]:
         if job.state == RUNNING:
-            sql = "UPDATE jobs SET cancelled_by = ? WHERE id = ? AND cancelled_by IS NULL"
-            connect().run(sql, caller.session(), job.id)
+            request_cancel(job.id, caller.session())
             wakeups.notify(cancel_topic(job.id))
     return wait([job_id for job_id in job_ids if job_id != os.environ.get(JOB_VARIABLE)], seconds, live)

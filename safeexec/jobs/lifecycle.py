@@ -1,51 +1,28 @@
 """What is known of each job."""
 
-import os
-import time
-from dataclasses import dataclass
+from pathlib import Path
 
 from safeexec import events, wording
 from safeexec.errors import UsageError
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
+from safeexec.store.events import RUNNING, Job, add_job, delete_job, expired_jobs, find_job, job_exists, list_jobs
 from safeexec.store.ids import new_id
 from safeexec.store.log import storable
 from safeexec.system import paths
 
-RUNNING, FINISHED, FAILED, KILLED, CANCELLED = "running", "finished", "failed", "killed", "cancelled"
-_SELECT = "SELECT jobs.*, n, session, type, status, at FROM jobs JOIN events ON n = event"
+FINISHED, FAILED, KILLED, CANCELLED = "finished", "failed", "killed", "cancelled"
 _MOST_KEPT = 1000
-
-
-@dataclass(frozen=True)
-class Job:
-    """`status` is None while it runs, and if its runner was killed."""
-
-    id: str
-    state: str
-    status: int | None
-    session: str
-    command: str
-    cwd: str
-    started: float
-    ended: float | None
-    pid: int | None
-    cancelled_by: str | None
-    event: int
-
-    @property
-    def lifeline(self) -> str:
-        return events.lifeline(self.event)
 
 
 def create(session: str, command: str, cwd: str) -> tuple[Job, int]:
     """The job counts as running for as long as the descriptor is open in any process."""
     command = storable(command)
-    with connect() as database:
-        while database.value("SELECT 1 FROM jobs WHERE id = ?", job_id := new_id()):
+    with transaction():
+        while job_exists(job_id := new_id()):
             pass
         text = f"{headline(job_id, KILLED, None, command)}\n{output_hint(job_id)}"
         event, held = events.expect(session, f"job.{KILLED}", job_id, text)
-        database.insert("jobs", id=job_id, event=event, command=command, cwd=cwd, started=time.time())
+        add_job(job_id, event, command, cwd)
     return find(job_id), held
 
 
@@ -60,38 +37,25 @@ def output_hint(job_id: str) -> str:
 
 
 def find(job_id: str) -> Job:
-    if not (found := _select("WHERE id = ?", job_id)):
+    if not (found := find_job(job_id)):
         raise UsageError(f"there is no job {wording.quote(job_id)}. To see the jobs: safeexec job list --all")
-    return found[0]
+    return find(job_id) if _settle_killed([found]) else found
 
 
 def jobs_of(session: str | None) -> list[Job]:
     """Those of a session and its subagents, or of every session. Oldest first."""
-    return _select("WHERE ?1 IS NULL OR session = ?1 OR (session > ?1 || '/' AND session < ?1 || '0')", session)
-
-
-def _select(where: str, *values: object) -> list[Job]:
-    while events.settle(rows := connect().rows(f"{_SELECT} {where} ORDER BY n", *values)):
+    while _settle_killed(jobs := list_jobs(session)):
         pass
-    return [
-        Job(
-            state=row["type"].removeprefix("job.") if row["at"] else RUNNING,
-            ended=row["at"],
-            **{name: value for name, value in row.items() if name not in ("n", "type", "at")},
-        )
-        for row in rows
-    ]
+    return jobs
+
+
+def _settle_killed(jobs: list[Job]) -> bool:
+    """Mark as killed the running jobs whose runner has died. Return whether there were any."""
+    return events.settle_abandoned([job.event for job in jobs if job.state == RUNNING])
 
 
 def prune() -> None:
-    """A job goes when its event expires, or is told and far enough back. One that nobody has heard of stays."""
-    sql = (
-        "SELECT id FROM jobs LEFT JOIN events ON n = event WHERE n IS NULL OR (delivered IS NOT NULL"
-        " AND event <= (SELECT event FROM jobs ORDER BY event DESC LIMIT 1 OFFSET ?))"
-    )
-    for row in connect().rows(sql, _MOST_KEPT):
-        try:
-            os.unlink(paths.job_output(row["id"]))
-        except FileNotFoundError:
-            pass
-        connect().run("DELETE FROM jobs WHERE id = ?", row["id"])
+    """Delete old jobs and their output. A job stays for as long as its session has not been told how it ended."""
+    for job_id in expired_jobs(_MOST_KEPT):
+        Path(paths.job_output(job_id)).unlink(missing_ok=True)
+        delete_job(job_id)

@@ -15,7 +15,8 @@ from safeexec.jobs import lifecycle
 from safeexec.jobs.lifecycle import CANCELLED, FAILED, FINISHED, KILLED
 from safeexec.jobs.output import JobOutput, read_output
 from safeexec.store import log
-from safeexec.store.database import connect
+from safeexec.store.events import set_job_pid
+from safeexec.store.fault_log import describe_fault
 from safeexec.system import processes, wakeups
 from safeexec.system.caller import LINE_VARIABLE
 
@@ -42,28 +43,26 @@ def cancel_topic(job_id: str) -> str:
 
 
 def main() -> None:
-    orders = JobSpec(**json.load(sys.stdin))
+    spec = JobSpec(**json.load(sys.stdin))
     if os.fork():
         os._exit(0)
     quiet = os.open(os.devnull, os.O_RDWR)
     for fd in (0, 2):
         os.dup2(quiet, fd)
-    os.set_inheritable(orders.lifeline, False)
-    log.redact_also(orders.redact)
+    os.set_inheritable(spec.lifeline, False)
+    log.redact_also(spec.redact)
     try:
-        JobRunner(orders).run()
+        JobRunner(spec).run()
     except Exception as error:
-        from safeexec.store.fault_log import describe_fault
-
-        job = lifecycle.find(orders.job)
+        job = lifecycle.find(spec.job)
         text = f"{lifecycle.headline(job.id, FAILED, FAULT, job.command)}\n{describe_fault(error)}"
         fulfil(job.event, f"job.{FAILED}", text, True, FAULT)
     os._exit(0)
 
 
 class JobRunner:
-    def __init__(self, orders: JobSpec) -> None:
-        self.orders, self.output = orders, JobOutput(orders.job, orders.redact)
+    def __init__(self, spec: JobSpec) -> None:
+        self.spec, self.output = spec, JobOutput(spec.job, spec.redact)
         self.signalled = self.cancelled = False
         self.signals, signals_in = os.pipe()
         os.set_blocking(signals_in, False)
@@ -71,20 +70,20 @@ class JobRunner:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(self, "signalled", True))
-        self.processes = JobProcesses(orders.argv, orders.env)
+        self.processes = JobProcesses(spec.argv, spec.env)
         self.reading = [self.processes.output]
 
     def run(self) -> None:
-        connect().run("UPDATE jobs SET pid = ? WHERE id = ?", self.processes.group, self.orders.job)
-        with wakeups.Listener(cancel_topic(self.orders.job)) as listener:
+        set_job_pid(self.spec.job, self.processes.group)
+        with wakeups.Listener(cancel_topic(self.spec.job)) as listener:
             self._follow(listener)
         status = self.processes.status()
         if status is None or status < 0:
             self._stop()
         self.processes.dismiss_watchdog()
         self._drain()
-        self._tell()
-        os.close(self.orders.lifeline)
+        self._post_outcome()
+        os.close(self.spec.lifeline)
         # What the line left running on purpose may still write, and would die of a closed pipe.
         while self.reading and not self.signalled:
             self._pump(None)
@@ -92,16 +91,16 @@ class JobRunner:
 
     def _follow(self, listener: wakeups.Listener) -> None:
         """Until the line ends, or is to be stopped."""
-        next_look = 0.0
+        next_check = 0.0
         while self.processes.status() is None and not self.signalled:
-            if time.monotonic() >= next_look:
-                if lifecycle.find(self.orders.job).cancelled_by:
+            if time.monotonic() >= next_check:
+                if lifecycle.find(self.spec.job).cancelled_by:
                     self.cancelled = True
                     return
-                next_look = time.monotonic() + (5 if self.orders.live else 0.2)
-            if listener.fd in self._pump(next_look - time.monotonic(), *[listener.fd] * self.orders.live):
+                next_check = time.monotonic() + (5 if self.spec.live else 0.2)
+            if listener.fd in self._pump(next_check - time.monotonic(), *[listener.fd] * self.spec.live):
                 listener.clear()
-                next_look = 0
+                next_check = 0
 
     def _stop(self) -> None:
         deadline = time.monotonic() + GRACE_SECONDS
@@ -132,8 +131,8 @@ class JobRunner:
                 break
         self.output.save()
 
-    def _tell(self) -> None:
-        job, raw = lifecycle.find(self.orders.job), self.processes.status() or 0
+    def _post_outcome(self) -> None:
+        job, raw = lifecycle.find(self.spec.job), self.processes.status() or 0
         status = raw if raw >= 0 else 128 - raw
         if self.cancelled or self.signalled:
             state, status = CANCELLED if self.cancelled else KILLED, status or 128 + signal.SIGTERM
@@ -165,14 +164,14 @@ _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUI
 
 class JobProcesses:
     def __init__(self, argv: list[str], env: dict[str, str]) -> None:
-        (orders, self._watchdog), (self.output, writing) = os.pipe(), os.pipe()
+        (reading, self._watchdog), (self.output, writing) = os.pipe(), os.pipe()
         os.posix_spawn(
-            "/bin/sh", ["sh", "-c", _WATCHDOG], {}, file_actions=[(os.POSIX_SPAWN_DUP2, orders, 0)], setpgroup=0
+            "/bin/sh", ["sh", "-c", _WATCHDOG], {}, file_actions=[(os.POSIX_SPAWN_DUP2, reading, 0)], setpgroup=0
         )
         to_pipe = [(os.POSIX_SPAWN_DUP2, writing, fd) for fd in (1, 2)]
         self.group = os.posix_spawn(argv[0], argv, env, file_actions=to_pipe, setpgroup=0, setsigdef=_DEFAULT_SIGNALS)
         os.write(self._watchdog, b"%d\n" % self.group)
-        os.close(orders)
+        os.close(reading)
         os.close(writing)
         self._status: int | None = None
         self._known: set[int] = set()

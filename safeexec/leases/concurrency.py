@@ -4,20 +4,20 @@ import os
 
 from safeexec.errors import StateError
 from safeexec.store import log
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
 from safeexec.system import paths
 
 
 def update_concurrency_marker() -> None:
-    """The sign is a file, because a line that began alone has to learn of later ones."""
-    sign = paths.concurrency_marker()
+    """The marker is a file, because a line that began alone has to learn of later ones."""
+    marker = paths.concurrency_marker()
     try:
-        if os.path.exists(sign) or _lines_share_a_repository():
-            with connect():
+        if os.path.exists(marker) or _lines_share_a_repository():
+            with transaction():
                 if _lines_share_a_repository():
-                    os.close(os.open(sign, os.O_WRONLY | os.O_CREAT, 0o600))
-                elif os.path.exists(sign):
-                    os.unlink(sign)
+                    os.close(os.open(marker, os.O_WRONLY | os.O_CREAT, 0o600))
+                elif os.path.exists(marker):
+                    os.unlink(marker)
     except (OSError, StateError):
         pass  # git then runs as it does in bash.
 

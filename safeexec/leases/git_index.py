@@ -6,27 +6,28 @@ import time
 from safeexec import wording
 from safeexec.leases import turns
 from safeexec.leases.queue import GIT_PREFIX
+from safeexec.system.locks import poll_until
 from safeexec.system.paths import concurrency_marker
 
 TURN_SECONDS = 30
 # For a lock that no guarded step holds: an editor's, or one left by a git that was killed.
-_STRANGER_SECONDS, _STALE_SECONDS = 5, 60
+_UNGUARDED_SECONDS, _STALE_SECONDS = 5, 60
 
 
-def take_git_turn(git_dir: str, asker: turns.TurnRequest) -> None:
+def take_git_turn(git_dir: str, request: turns.TurnRequest) -> None:
     """Whatever happens the step runs, and git has the last word."""
     deadline = time.monotonic() + TURN_SECONDS
     try:
-        turns.take([GIT_PREFIX + git_dir], TURN_SECONDS, asker, lambda _: None)
+        turns.take([GIT_PREFIX + git_dir], TURN_SECONDS, request, lambda _: None)
     except turns.TurnRefused as refusal:
         if not refusal.deadlock:
             wording.say(f"safeexec: waited {TURN_SECONDS} s for {refusal.ahead[0]}, and now runs beside it.")
         return
-    # In a crowd it may be a step that began while its line was alone, and so took no turn.
+    seconds = deadline - time.monotonic()
+    # Beside other lines, the lock may be that of a step which began while its line was alone, and so took no turn.
     if not os.path.exists(concurrency_marker()):
-        deadline = min(deadline, time.monotonic() + _STRANGER_SECONDS)
-    while _is_fresh(f"{git_dir}/index.lock") and time.monotonic() < deadline:
-        time.sleep(0.01)
+        seconds = min(seconds, _UNGUARDED_SECONDS)
+    poll_until(lambda: not _is_fresh(f"{git_dir}/index.lock"), seconds)
 
 
 def _is_fresh(path: str) -> bool:

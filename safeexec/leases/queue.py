@@ -1,48 +1,23 @@
 """Who may go next. Pure functions over the turns of living processes."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
-from safeexec import wording
+from safeexec.store.turns import Turn
 
 # A git step's turn at an index is a lease of this prefix, which no policy can name.
 GIT_PREFIX = "git:"
 
 
-@dataclass(frozen=True)
-class Turn:
-    """One step's request for all of its leases. `within` are the turns that it runs inside.
-
-    `later` are other leases, which steps inside it may ask for.
-    """
-
-    n: int
-    leases: frozenset[str]
-    later: frozenset[str]
-    within: frozenset[int]
-    session: str
-    line: str
-    command: str
-    pid: int
-    birth: str
-    behind: str
-    asked: float
-    started: float | None
-
-    def __str__(self) -> str:
-        return wording.printable(f"session {self.session} (`{wording.shorten(self.command, 100)}`)")
-
-    @property
-    def is_gits(self) -> bool:
-        return any(name.startswith(GIT_PREFIX) for name in self.leases)
+def _is_for_git(turn: Turn) -> bool:
+    return any(name.startswith(GIT_PREFIX) for name in turn.leases)
 
 
 def blockers(turn: Turn, turns: list[Turn]) -> list[Turn]:
     """The holders of its leases and those who asked earlier, less any waiter that cannot go until this one has."""
-    rivals = _competitors(turn, turns)
+    others = _competitors(turn, turns)
     if not turn.within:
-        return rivals
-    return [rival for rival in rivals if rival.started or not _reaches(rival, turn, lambda one: _awaited(one, turns))]
+        return others
+    return [other for other in others if other.started or not _reaches(other, turn, lambda one: _awaited(one, turns))]
 
 
 def deadlocked_with(turn: Turn, turns: list[Turn]) -> Turn | None:
@@ -51,9 +26,9 @@ def deadlocked_with(turn: Turn, turns: list[Turn]) -> Turn | None:
     def unavoidable(one: Turn) -> list[Turn]:
         if one.started:
             return _awaited(one, turns)
-        return [] if one.is_gits else [rival for rival in _competitors(one, turns) if rival.started]
+        return [] if _is_for_git(one) else [other for other in _competitors(one, turns) if other.started]
 
-    holders = [rival for rival in _competitors(turn, turns) if rival.started and turn.within]
+    holders = [other for other in _competitors(turn, turns) if other.started and turn.within]
     return next((holder for holder in holders if _reaches(holder, turn, unavoidable)), None)
 
 

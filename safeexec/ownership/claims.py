@@ -9,7 +9,9 @@ from safeexec.ownership import describe, sessions
 from safeexec.ownership.holds import Holds, enclosing
 from safeexec.policy.compiled import load_policy
 from safeexec.snapshots.own_operations import logged_operation
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
+from safeexec.store.log import find_session
+from safeexec.store.ownership import Claim, add_claim, add_release, delete_claims, set_last_active
 from safeexec.system import caller
 from safeexec.worktree.files import is_folder
 from safeexec.worktree.repository import Repository, find_repository
@@ -47,10 +49,8 @@ def resolve_session(word: str) -> str:
     """A parent may name its subagent by the part after the slash. A session need not have started yet."""
     if not word.strip() or len(word) > _LONGEST_SESSION or not word.isprintable():
         raise UsageError(f"{wording.quote(wording.shorten(word, 40))} is not a session's name")
-    known = connect().rows(
-        "SELECT id FROM sessions WHERE id IN (?1, ?2) ORDER BY id != ?1", word, f"{caller.session()}/{word}"
-    )
-    return str(known[0]["id"]) if known else word
+    subagent = f"{caller.session()}/{word}"
+    return subagent if not find_session(word) and find_session(subagent) else word
 
 
 def may_act_for(holds: Holds, session: str) -> bool:
@@ -69,7 +69,7 @@ def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     repository, names = locate(words)
     holds = holds_in(repository)
     owner = holds.session if for_session is None else resolve_session(for_session)
-    if owner != holds.session and connect().value("SELECT ended FROM sessions WHERE id = ?", owner):
+    if owner != holds.session and (known := find_session(owner)) and known.ended:
         raise SafeexecError(f"{describe.session(owner)} has ended, so it can hold nothing")
     working = _held_files(holds, names)
     for name, holder in working:
@@ -81,17 +81,17 @@ def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     with logged_operation(CLAIM, command, repository.top) as line:
         # The new owner must count as live before its claim can be seen.
         sessions.register_session(owner, repository, holds.policy)
-        with connect() as database:
+        with transaction():
             _require_unclaimed(holds_in(repository), names, owner)
             for name, holder in working:
                 if holder != owner:
-                    _let_go(repository, holder, name)
+                    add_release(repository.top, holder, name)
             for name, oid in zip(names, committed, strict=True):
-                _drop_claims(repository, name)
+                delete_claims(repository.top, name)
                 blob = None if name in folders or is_folder(repository.path(name)) else oid
-                values = (repository.top, name, owner, time.time(), blob, sessions.idle_seconds(holds.policy))
-                database.run("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)", *values, holds.session)
-            database.run("UPDATE presence SET active = ? WHERE session = ?", time.time(), owner)
+                idle = sessions.idle_seconds(holds.policy)
+                add_claim(Claim(repository.top, name, owner, time.time(), blob, idle, giver=holds.session))
+            set_last_active(owner, time.time())
             if owner != holds.session:
                 listed = wording.printable(wording.shorten(", ".join(name or "." for name in names), 500))
                 events.post(owner, "claim.given", line, f"{describe.session(holds.session)} claimed for you: {listed}")
@@ -122,18 +122,6 @@ def _claim_refusal(holds: Holds, name: str, why: str) -> HeldByAnother:
     )
 
 
-def _let_go(repository: Repository, session: str, name: str) -> None:
-    connect().run("INSERT OR REPLACE INTO releases VALUES (?, ?, ?, ?)", repository.top, session, name, time.time())
-
-
-def _drop_claims(repository: Repository, name: str, session: str | None = None) -> None:
-    connect().run(
-        "DELETE FROM claims WHERE worktree = ?1 AND session = coalesce(?3, session)"
-        " AND (?2 IN ('', name) OR (name > ?2 || '/' AND name < ?2 || '0'))",
-        *(repository.top, name, session),
-    )
-
-
 def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     """End a session's claims and holds at or under the paths, or in all the worktree. Returns it, and what it held."""
     repository, names = locate(words)
@@ -157,11 +145,11 @@ def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
     ]
     held = [name for name, holder in _held_files(holds, names) if holder == owner]
     command = wording.command(["safeexec", RELEASE, *words, *(["--for", owner] if for_session else [])])
-    with logged_operation(RELEASE, command, repository.top), connect():
+    with logged_operation(RELEASE, command, repository.top), transaction():
         for name in names:
-            _drop_claims(repository, name, owner)
+            delete_claims(repository.top, name, owner)
             if in_full:
-                _let_go(repository, owner, name)
+                add_release(repository.top, owner, name)
     return owner, [repository.path(name) for name in sorted({*claimed, *held})]
 
 

@@ -3,18 +3,17 @@
 import time
 
 from safeexec import wording
-from safeexec.ownership import describe, handoff_queue
+from safeexec.ownership import describe
 from safeexec.ownership.blame import Blame, Region
 from safeexec.ownership.holds import Holds
-from safeexec.ownership.patches import FileChange
 from safeexec.policy.compiled import Policy
 from safeexec.store.database import connect
+from safeexec.store.handoffs import HandoffFile, save_draft
+from safeexec.store.ownership import add_announced_edit
 from safeexec.worktree import hunks
 from safeexec.worktree.files import read_content
 from safeexec.worktree.hunks import Hunk
 from safeexec.worktree.repository import Repository
-
-_ANNOUNCED_DAYS = 14
 
 
 def edit_refusal(
@@ -36,7 +35,7 @@ def edit_refusal(
         rows.append("An edit that leaves those lines as they are goes through. Read the file again first.")
     rows.append(describe.when_holds_end(holds))
     if new is not None and len(new) <= hunks.MOST_BYTES:
-        draft = handoff_queue.keep_draft(repository, session, FileChange(name, current, new))
+        draft = save_draft(repository.top, session, [HandoffFile(name, current, new)])
         rows.append(f"To send this edit to its owner, who can apply it:  safeexec handoff {draft}")
     return "\n".join([*rows, "To see who holds what:  safeexec status"])
 
@@ -89,9 +88,6 @@ def _insertion_range(insertion: Hunk, old: list[bytes], new: list[bytes]) -> lis
 
 
 def _announce_edit(holds: Holds, name: str, current: bytes | None, new: bytes | None) -> None:
-    old, lines, now = hunks.split(current), hunks.split(new), time.time()
+    old, lines = hunks.split(current), hunks.split(new)
     changed = {checksum for hunk in hunks.between(old, lines) for checksum in hunks.checksums(hunk, old, lines)}
-    with connect() as database:
-        database.run("DELETE FROM announced_edits WHERE at < ?", now - _ANNOUNCED_DAYS * 86400)
-        values = (holds.repository.top, name, holds.session, now, " ".join(changed))
-        database.run("INSERT INTO announced_edits VALUES (?, ?, ?, ?, ?)", *values)
+    add_announced_edit(holds.repository.top, name, holds.session, changed)

@@ -2,16 +2,31 @@
 
 import os
 
-from safeexec import wording
+from safeexec import events, wording
 from safeexec.errors import SafeexecError, UsageError
-from safeexec.ownership import claims, describe, handoff_queue, patches, sessions
+from safeexec.ownership import claims, describe, patches, sessions
 from safeexec.ownership.claims import HeldByAnother
 from safeexec.ownership.edit_conflicts import held_regions
-from safeexec.ownership.handoff_queue import APPLIED, DECLINED, DRAFT, SENT, Handoff
 from safeexec.ownership.holds import Holds
 from safeexec.snapshots import losses
 from safeexec.snapshots.discard import rewrite
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
+from safeexec.store.handoffs import (
+    APPLIED,
+    DECLINED,
+    DRAFT,
+    SENT,
+    Handoff,
+    HandoffFile,
+    drafts_of,
+    files_in,
+    find_handoff,
+    mark_closed,
+    mark_sent,
+    names_in,
+    save_draft,
+)
+from safeexec.store.log import find_session
 from safeexec.system import caller
 from safeexec.system.locks import Lock
 from safeexec.worktree import hunks
@@ -19,30 +34,44 @@ from safeexec.worktree.files import read_content
 from safeexec.worktree.repository import Repository, repository_at
 
 HANDOFF = "handoff"
+_MOST_NAMES = 5
+
+
+def by_id(word: str) -> Handoff:
+    if handoff := find_handoff(word):
+        return handoff
+    raise SafeexecError(f"there is no hand-off {wording.quote(word)}. `safeexec handoff list` shows them")
+
+
+def summary(handoff: Handoff) -> str:
+    """List the first few files that a hand-off changes."""
+    names = names_in(handoff)
+    more = f" and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)
+    return wording.printable(", ".join(names[:_MOST_NAMES])) + more
 
 
 def from_patch(patch: bytes) -> Handoff:
     repository, _ = claims.locate([])
     changes = patches.read_patch(repository, patch)
-    return handoff_queue.by_id(handoff_queue.keep_draft(repository, caller.session(), *changes))
+    return by_id(save_draft(repository.top, caller.session(), changes))
 
 
 def refused_edit_of(path: str) -> Handoff | None:
     """The caller's latest of that file."""
-    drafts = handoff_queue.select("sender = ? AND state = ?", caller.session(), DRAFT)
+    drafts = drafts_of(caller.session())
     wanted = os.path.realpath(path)
-    return next((one for one in drafts if wanted in (f"{one.worktree}/{name}" for name in one.names)), None)
+    return next((one for one in drafts if wanted in (f"{one.worktree}/{name}" for name in names_in(one))), None)
 
 
 def latest_refused_edit() -> Handoff:
-    for draft in handoff_queue.select("sender = ? AND state = ?", caller.session(), DRAFT):
+    for draft in drafts_of(caller.session()):
         return draft
     raise UsageError(
         "there is nothing to hand off: no edit of this session was refused. Give a patch file, or - for stdin"
     )
 
 
-def send(handoff: Handoff, to: str | None, note: str) -> None:
+def send(handoff: Handoff, to: str | None, note: str) -> Handoff:
     """To the session that holds what it changes; if several do, or none, to the sender's parent."""
     holds = claims.holds_in(_repository(handoff))
     if not claims.may_act_for(holds, handoff.sender):
@@ -50,16 +79,30 @@ def send(handoff: Handoff, to: str | None, note: str) -> None:
     if handoff.state == APPLIED:
         raise SafeexecError(f"hand-off {handoff.id} has been applied already")
     recipient = claims.resolve_session(to) if to is not None else _recipient(holds, handoff)
-    known = connect().row("SELECT ended FROM sessions WHERE id = ?", recipient)
+    known = find_session(recipient)
     expected = recipient in holds.active or recipient in sessions.ancestors(holds.session)
-    if (known and known["ended"]) or not (known or expected):
+    if (known and known.ended) or not (known or expected):
         how = "has ended" if known else "is not known"
         raise SafeexecError(f"{describe.session(recipient)} {how}. `safeexec status` shows the live sessions")
-    handoff_queue.deliver(handoff, recipient, note)
+    with transaction():
+        sent = mark_sent(handoff, recipient, note)
+        text = (
+            f"{describe.session(sent.sender)} asks you to apply its change to {summary(sent)}{_with_note(sent.note)}\n"
+            f"To read it:     safeexec handoff show {sent.id}\n"
+            f"To apply it:    safeexec handoff apply {sent.id}\n"
+            f"To decline it:  safeexec handoff decline {sent.id}"
+        )
+        events.post(recipient, "handoff.sent", sent.id, text, needs_reply=True)
+    return sent
+
+
+def _with_note(note: str) -> str:
+    """Return the end of a sentence: the note, if there is one, or a full stop."""
+    return f": {wording.printable(wording.shorten(note, 500))}" if note else "."
 
 
 def _recipient(holds: Holds, handoff: Handoff) -> str:
-    changes = handoff.changes
+    changes = files_in(handoff)
     holders = {holder for one in changes for holder in held_regions(holds, one.name, _result(holds.repository, one))}
     if not holders:
         regions = ((one.name, region) for one in changes for region in holds.blames.of(one.name).regions())
@@ -78,7 +121,7 @@ def _recipient(holds: Holds, handoff: Handoff) -> str:
     )
 
 
-def _result(repository: Repository, change: patches.FileChange) -> bytes | None:
+def _result(repository: Repository, change: HandoffFile) -> bytes | None:
     data, is_clean = patches.merge_change(change, read_content(repository.path(change.name), hunks.MOST_BYTES))
     return data if is_clean else change.after
 
@@ -95,7 +138,7 @@ def apply(word: str) -> tuple[str, list[str]]:
         handoff = _find_open(word)
         repository = _repository(handoff)
         holds, results, conflicts = claims.holds_in(repository), {}, []
-        for change in handoff.changes:
+        for change in files_in(handoff):
             current = read_content(patches.plain_path(repository, change.name), hunks.MOST_BYTES)
             data, is_clean = patches.merge_change(change, current)
             conflicts += [change.name] * (not is_clean)
@@ -104,7 +147,7 @@ def apply(word: str) -> tuple[str, list[str]]:
         if conflicts:
             names = wording.printable(", ".join(conflicts))
             if holds.session != handoff.sender:
-                handoff_queue.tell_of_conflict(handoff, names)
+                _report_conflict(handoff, names)
             raise SafeexecError(
                 f"hand-off {handoff.id} conflicts with later changes in {names}. Nothing was changed.\n"
                 f"To read it:  safeexec handoff show {handoff.id}"
@@ -113,7 +156,7 @@ def apply(word: str) -> tuple[str, list[str]]:
             _require_permission(holds, handoff, name, data)
         command = f"safeexec handoff apply {handoff.id}"
         line = rewrite(HANDOFF, command, repository, results, losses.REPLACED) if results else ""
-        handoff_queue.settle(handoff, APPLIED, holds.session)
+        _close(handoff, APPLIED, holds.session)
     return line, [repository.path(name) for name in results]
 
 
@@ -135,12 +178,26 @@ def decline(word: str, note: str) -> Handoff:
         holds = None if gone else claims.holds_in(_repository(handoff))
         if holds and not any(claims.may_act_for(holds, one) for one in (handoff.sender, handoff.recipient) if one):
             raise HeldByAnother(f"refused: hand-off {handoff.id} is neither from this session nor for it")
-        handoff_queue.settle(handoff, DECLINED, caller.session(), note)
+        _close(handoff, DECLINED, caller.session(), note)
     return handoff
 
 
+def _close(handoff: Handoff, state: str, by: str, note: str = "") -> None:
+    """Close a hand-off as applied or declined, and tell its sender."""
+    text = f"{describe.session(by)} {state} your hand-off {handoff.id} ({summary(handoff)}){_with_note(note)}"
+    with transaction():
+        mark_closed(handoff, state)
+        if by != handoff.sender:
+            events.post(handoff.sender, f"handoff.{state}", handoff.id, text, needs_reply=state == DECLINED)
+
+
+def _report_conflict(handoff: Handoff, names: str) -> None:
+    text = f"your hand-off {handoff.id} conflicts with later changes in {names}, and was not applied. Send a new one."
+    events.post(handoff.sender, "handoff.conflict", handoff.id, text, needs_reply=True)
+
+
 def _find_open(word: str) -> Handoff:
-    handoff = handoff_queue.by_id(word)
+    handoff = by_id(word)
     if handoff.state not in (DRAFT, SENT):
         raise SafeexecError(f"hand-off {handoff.id} has been {handoff.state} already")
     return handoff

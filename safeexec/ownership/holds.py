@@ -1,25 +1,17 @@
 """Whose work stands in a session's way. Nothing is kept for a hold: it follows from who wrote what, and who is live."""
 
 import os
-from dataclasses import dataclass
 from functools import cached_property
 
 from safeexec.ownership import sessions
 from safeexec.ownership.blame import WorktreeBlame
 from safeexec.ownership.writers import SESSION, Author, Writers
 from safeexec.policy.compiled import Policy
-from safeexec.store.database import connect
+from safeexec.store.log import find_session
+from safeexec.store.ownership import Claim, claims_in, release_times
 from safeexec.system import processes
 from safeexec.worktree.files import parents
 from safeexec.worktree.repository import Repository
-
-
-@dataclass(frozen=True)
-class Claim:
-    name: str
-    session: str
-    at: float
-    giver: str
 
 
 def enclosing(name: str) -> list[str]:
@@ -33,9 +25,9 @@ class Holds:
     def __init__(self, repository: Repository, policy: Policy, session: str) -> None:
         self.repository, self.policy, self.session = repository, policy, session
         rows = sessions.live(repository, policy)
-        self.active = {row["session"]: float(row["active"]) for row in rows}
+        self.active = {row.session: row.active for row in rows}
         self.others_here = {
-            row["session"] for row in rows if row["worktree"] == repository.top and not self.is_own(row["session"])
+            row.session for row in rows if row.worktree == repository.top and not self.is_own(row.session)
         }
 
     def is_own(self, session: str) -> bool:
@@ -69,13 +61,10 @@ class Holds:
     @cached_property
     def claims(self) -> dict[str, Claim]:
         """Those of live sessions. A claim on a file ends when a change to it is committed."""
-        rows = connect().rows("SELECT * FROM claims WHERE worktree = ? ORDER BY name", self.repository.top)
-        rows = [row for row in rows if row["session"] in self.active]
-        committed = self.repository.git.resolve_many([f"HEAD:{row['name']}" for row in rows])
+        claims = [claim for claim in claims_in(self.repository.top) if claim.session in self.active]
+        committed = self.repository.git.resolve_many([f"HEAD:{claim.name}" for claim in claims])
         return {
-            row["name"]: Claim(row["name"], row["session"], row["at"], row["giver"])
-            for row, oid in zip(rows, committed, strict=True)
-            if row["committed"] in (None, oid)
+            claim.name: claim for claim, oid in zip(claims, committed, strict=True) if claim.committed in (None, oid)
         }
 
     def claim_on(self, name: str) -> Claim | None:
@@ -83,8 +72,7 @@ class Holds:
 
     @cached_property
     def _releases(self) -> dict[tuple[str, str], float]:
-        rows = connect().rows("SELECT * FROM releases WHERE worktree = ?", self.repository.top)
-        return {(row["session"], row["name"]): row["at"] for row in rows}
+        return release_times(self.repository.top)
 
     def holder(self, name: str, author: Author) -> str | None:
         """The live session that holds a piece of work, claims apart. A subagent leaves its work to its parent."""
@@ -117,4 +105,4 @@ class Holds:
 
     @cached_property
     def _started(self) -> float:
-        return float(connect().value("SELECT started FROM sessions WHERE id = ?", self.session) or "inf")
+        return known.started if (known := find_session(self.session)) else float("inf")

@@ -6,8 +6,8 @@ from safeexec.ownership.holds import Holds
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
 from safeexec.snapshots.catalog import Snapshot
-from safeexec.store.database import connect
 from safeexec.store.log import LineRecord
+from safeexec.store.ownership import was_allowed_to_change_held_work
 from safeexec.worktree import hunks
 from safeexec.worktree.diff import lines_of
 from safeexec.worktree.files import TICK, read_content
@@ -29,15 +29,11 @@ def report_overwrites(
     for name in names:
         for holder in _overwritten_holders(holds, checkpoint, name):
             by_holder.setdefault(holder, []).append(repository.path(name))
-    on_purpose = connect().value(
-        "SELECT 1 FROM steps WHERE line = ?1 AND effect = 'foreign' AND message IS NULL"
-        " UNION SELECT 1 FROM lines WHERE n > ?2 AND parent = ?1 AND kind = 'handoff'",
-        *(line.id, line.n),
-    )
+    on_purpose = was_allowed_to_change_held_work(line)
     for holder, paths in by_holder.items():
         shown = [describe.path(path, line.cwd) for path in paths[:_MOST_NAMES]]
         files = wording.printable(", ".join(shown)) + f" and {len(paths) - len(shown):,} more" * (
-            paths != paths[:_MOST_NAMES]
+            len(paths) > len(shown)
         )
         undo, key = ["safeexec", "undo", line.id], f"{line.id} {repository.top} {holder}"
         text = f"{describe.session(holds.session)} changed work that you hold in {files}. To put back what was there: "

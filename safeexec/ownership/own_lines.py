@@ -5,7 +5,6 @@ import shutil
 import signal
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -21,9 +20,11 @@ from safeexec.programs.git.index import COMMIT_OPTIONS
 from safeexec.shell.argv import parse
 from safeexec.snapshots import losses
 from safeexec.snapshots.discard import rewrite
+from safeexec.store.handoffs import HandoffFile
 from safeexec.store.log import DISCARD
 from safeexec.system import caller
 from safeexec.system.git import Git, split_nul
+from safeexec.system.locks import poll_until
 from safeexec.system.run import find_programs, run_attached
 from safeexec.worktree import hunks
 from safeexec.worktree.files import is_folder, lstat_or_none, read_content
@@ -109,7 +110,7 @@ def add(words: list[str]) -> list[str]:
 def _added_to_index(files: _OwnFiles, name: str) -> bytes:
     blame, staged = files.blame(name), files.holds.blames.blob(files.changes[name].index) or b""
     unstaged, is_own = regions_missing_from(blame, hunks.split(staged)), files.is_own(name)
-    change = patches.FileChange(name, b"".join(blame.base), with_only(blame, is_own))
+    change = HandoffFile(name, b"".join(blame.base), with_only(blame, is_own))
     data, is_clean = patches.merge_change(change, staged)
     return data if is_clean and data else with_only(blame, lambda region: is_own(region) or region not in unstaged)
 
@@ -215,20 +216,10 @@ def _copy_index(index: str, to: str) -> None:
 @contextmanager
 def _locked_index(repository: Repository) -> Iterator[Git]:
     """Holds git's own lock, so that no other commit comes between. Yields git on the copy that becomes the index."""
-    index, deadline = f"{repository.git_dir}/index", time.monotonic() + _LOCK_SECONDS
+    index = f"{repository.git_dir}/index"
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    while True:
-        try:
-            os.close(os.open(f"{index}.lock", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
-            break
-        except FileExistsError:
-            if time.monotonic() > deadline:
-                raise IndexBusy(
-                    f"another git has held {index}.lock for {_LOCK_SECONDS} s. Nothing was changed"
-                ) from None
-            time.sleep(0.02)
-        except OSError as error:
-            raise SafeexecError(f"cannot create {index}.lock: {error.strerror}") from error
+    if not poll_until(lambda: _create_lock_file(f"{index}.lock"), _LOCK_SECONDS):
+        raise IndexBusy(f"another git has held {index}.lock for {_LOCK_SECONDS} s. Nothing was changed")
     try:
         with tempfile.TemporaryDirectory(dir=repository.git_dir) as scratch:
             _copy_index(index, f"{scratch}/index")
@@ -237,3 +228,13 @@ def _locked_index(repository: Repository) -> Iterator[Git]:
                 os.replace(f"{scratch}/index", index)
     finally:
         os.unlink(f"{index}.lock")
+
+
+def _create_lock_file(path: str) -> bool:
+    try:
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
+    except FileExistsError:
+        return False
+    except OSError as error:
+        raise SafeexecError(f"cannot create {path}: {error.strerror}") from error
+    return True

@@ -3,27 +3,17 @@
 import os
 import stat
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from safeexec import wording
 from safeexec.errors import SafeexecError, UsageError
+from safeexec.store.handoffs import HandoffFile
 from safeexec.system.git import Git, split_nul
 from safeexec.worktree import hunks
 from safeexec.worktree.files import lstat_or_none, read_content, real_location
 from safeexec.worktree.repository import Repository
 
 MOST_PATCH_BYTES = 16_000_000
-
-
-@dataclass
-class FileChange:
-    """None is no file. `executable` is None unless the change sets the mode."""
-
-    name: str
-    before: bytes | None
-    after: bytes | None
-    executable: bool | None = None
 
 
 def plain_path(repository: Repository, name: str) -> str:
@@ -41,7 +31,7 @@ def is_piped(fd: int) -> bool:
     return stat.S_IFMT(os.fstat(fd).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
 
 
-def read_patch(repository: Repository, patch: bytes) -> list[FileChange]:
+def read_patch(repository: Repository, patch: bytes) -> list[HandoffFile]:
     """It may have been made against the files as they are, the index or HEAD. Its paths are from the worktree's top."""
     if len(patch) > MOST_PATCH_BYTES:
         raise UsageError(f"the patch is over {wording.size(MOST_PATCH_BYTES)}")
@@ -105,16 +95,16 @@ def _write_files(repository: Repository, folder: Path, files: dict[str, bytes | 
             (folder / name).chmod(0o755 if _is_executable(repository.path(name)) else 0o644)
 
 
-def _change(repository: Repository, folder: Path, name: str, before: bytes | None) -> FileChange:
+def _change(repository: Repository, folder: Path, name: str, before: bytes | None) -> HandoffFile:
     if (folder / name).is_symlink():
         raise UsageError(f"the patch makes {wording.quote(name)} a link, and a hand-off takes only plain files")
     after = (folder / name).read_bytes() if (folder / name).is_file() else None
     executable = _is_executable(folder / name)
     sets_mode = after is not None and executable != _is_executable(repository.path(name))
-    return FileChange(name, before, after, executable if sets_mode else None)
+    return HandoffFile(name, before, after, executable if sets_mode else None)
 
 
-def merge_change(change: FileChange, current: bytes | None) -> tuple[bytes | None, bool]:
+def merge_change(change: HandoffFile, current: bytes | None) -> tuple[bytes | None, bool]:
     """The file with the change in it, and whether that went without a conflict."""
     if current in (change.before, change.after):
         return change.after, True
@@ -127,7 +117,7 @@ def merge_change(change: FileChange, current: bytes | None) -> tuple[bytes | Non
     return (current, False) if result.status else (result.out, True)
 
 
-def as_patch(changes: list[FileChange]) -> bytes:
+def as_patch(changes: list[HandoffFile]) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         for side in "ab":
             Path(scratch, side).mkdir()

@@ -6,16 +6,11 @@ import os
 import time
 
 from safeexec.policy.compiled import Policy
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
 from safeexec.store.log import is_running, open_lines
+from safeexec.store.ownership import Presence, active_since, add_presence, presence_of, set_last_active
 from safeexec.system import caller, paths, processes
 from safeexec.worktree.repository import Repository
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from safeexec.store.database import Row
-
-_ROWS = "SELECT presence.* FROM presence LEFT JOIN sessions ON id = session WHERE ended IS NULL AND "
 
 
 def idle_seconds(policy: Policy) -> float:
@@ -24,13 +19,10 @@ def idle_seconds(policy: Policy) -> float:
 
 def register_session(session: str, repository: Repository, policy: Policy) -> None:
     """Call before a line may write to a worktree. From then on every line's shims know whether it is shared."""
-    database, now = connect(), time.time()
-    if not database.value("SELECT 1 FROM presence WHERE session = ? AND worktree = ?", session, repository.top):
-        values = (session, repository.top, repository.common_dir, now, now)
-        database.run("INSERT OR IGNORE INTO presence VALUES (?, ?, ?, ?, ?)", *values)
+    add_presence(session, repository.top, repository.common_dir)
     if _stale_markers(session, repository, policy):
         # One at a time, or a session that found itself alone could remove the marker of one that has just come.
-        with database:
+        with transaction():
             for place in _stale_markers(session, repository, policy):
                 _toggle_marker(place)
 
@@ -39,7 +31,7 @@ def _stale_markers(session: str, repository: Repository, policy: Policy) -> list
     others = live(repository, policy, but=session)
     # Linked worktrees share their stashes.
     shared = {
-        repository.top: any(row["worktree"] == repository.top for row in others),
+        repository.top: any(row.worktree == repository.top for row in others),
         repository.common_dir: bool(others),
     }
     return [place for place, wanted in shared.items() if wanted != os.path.exists(paths.shared_marker(place))]
@@ -55,21 +47,18 @@ def _toggle_marker(place: str) -> None:
 
 
 def is_shared(session: str, repository: Repository, policy: Policy) -> bool:
-    return any(row["worktree"] == repository.top for row in live(repository, policy, but=session))
+    return any(row.worktree == repository.top for row in live(repository, policy, but=session))
 
 
-def live(repository: Repository, policy: Policy, but: str = "") -> list[Row]:
+def live(repository: Repository, policy: Policy, but: str = "") -> list[Presence]:
     """The rows of `presence`, in all of a repository's worktrees, of sessions that have not ended or gone idle."""
-    database, since = connect(), time.time() - idle_seconds(policy)
-    here = f"{_ROWS} presence.repository = ? AND session != ?"
-    found = [
-        row for row in database.rows(f"{here} AND active > ?", repository.common_dir, but, since) if _still_exists(row)
-    ]
-    awake = {row["session"] for row in found} | {but}
+    since = time.time() - idle_seconds(policy)
+    found = [row for row in active_since(repository.common_dir, since, but) if _still_exists(row)]
+    awake = {row.session for row in found} | {but}
     # A parent that waits for its subagent is not idle.
     busy = {*_with_running_lines(since, but), *(parent for one in awake for parent in ancestors(one))}
     for session in {*busy, *(parent for one in busy for parent in ancestors(one))} - awake:
-        found += database.rows(f"{here} AND session = ?", repository.common_dir, but, session)
+        found += presence_of(repository.common_dir, session)
     return found
 
 
@@ -84,10 +73,10 @@ def _with_running_lines(since: float, but: str) -> list[str]:
     return found
 
 
-def _still_exists(row: Row) -> bool:
-    if not has_exited(row["session"]):
+def _still_exists(row: Presence) -> bool:
+    if not has_exited(row.session):
         return True
-    connect().run("UPDATE presence SET active = 0 WHERE session = ?", row["session"])
+    set_last_active(row.session, 0)
     return False
 
 

@@ -4,12 +4,13 @@ import time
 from dataclasses import dataclass, field
 
 from safeexec.leases import turns
-from safeexec.ownership import claims, handoff_queue
-from safeexec.ownership import sessions as presence
+from safeexec.ownership import claims, sessions
 from safeexec.ownership.blame import Region
-from safeexec.ownership.holds import Claim, Holds
+from safeexec.ownership.holds import Holds
 from safeexec.ownership.writers import SESSION
-from safeexec.store.database import connect
+from safeexec.store.handoffs import names_in, open_handoffs
+from safeexec.store.log import find_session
+from safeexec.store.ownership import Claim
 from safeexec.system import caller
 from safeexec.worktree.repository import find_repository
 from safeexec.worktree.scan import IGNORED, Scan
@@ -89,17 +90,9 @@ def current_status() -> WorktreeStatus:
 
 
 def _sessions(holds: Holds) -> list[LiveSession]:
-    rows = sorted(presence.live(holds.repository, holds.policy), key=lambda row: (row["session"], row["worktree"]))
-    return [
-        LiveSession(
-            row["session"],
-            connect().value("SELECT harness FROM sessions WHERE id = ?", row["session"]),
-            row["worktree"],
-            row["arrived"],
-            row["active"],
-        )
-        for row in rows
-    ]
+    rows = sorted(sessions.live(holds.repository, holds.policy), key=lambda row: (row.session, row.worktree))
+    harnesses = {row.session: known.harness for row in rows if (known := find_session(row.session))}
+    return [LiveSession(row.session, harnesses.get(row.session), row.worktree, row.arrived, row.active) for row in rows]
 
 
 def _files(holds: Holds) -> list[OwnedFile]:
@@ -133,13 +126,7 @@ def _region(holds: Holds, name: str, region: Region, claim: Claim | None) -> Own
 
 def waiting_changes(holds: Holds) -> list[WaitingChange]:
     """A refused edit counts for as long as a session would take to go idle."""
-    waiting = handoff_queue.select(
-        "worktree = ? AND (state = ? OR (state = ? AND at > ?))",
-        *(
-            holds.repository.top,
-            handoff_queue.SENT,
-            handoff_queue.DRAFT,
-            time.time() - presence.idle_seconds(holds.policy),
-        ),
-    )
-    return [WaitingChange(one.id, one.state, one.sender, one.recipient, one.names, one.at) for one in reversed(waiting)]
+    waiting = open_handoffs(holds.repository.top, drafts_since=time.time() - sessions.idle_seconds(holds.policy))
+    return [
+        WaitingChange(one.id, one.state, one.sender, one.recipient, names_in(one), one.at) for one in reversed(waiting)
+    ]

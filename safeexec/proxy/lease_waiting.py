@@ -11,12 +11,12 @@ from safeexec.errors import StateError
 from safeexec.leases import turns
 from safeexec.leases.git_index import take_git_turn
 from safeexec.leases.nested import later_leases
-from safeexec.leases.queue import Turn
 from safeexec.leases.turns import TurnRefused, TurnRequest
 from safeexec.policy.lookup import Match
 from safeexec.programs.base import Step
 from safeexec.programs.git.argv import WouldFail
 from safeexec.programs.git.program import GitProgram
+from safeexec.store.turns import Turn
 from safeexec.system import processes
 from safeexec.system.caller import LineContext
 

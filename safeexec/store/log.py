@@ -62,6 +62,18 @@ class StepRecord(Record, frozen=True):
     told: bool
 
 
+class SessionRecord(Record, frozen=True):
+    """A row of `sessions`. `seen` is when its latest line started or ended, and `lines` is how many it has run."""
+
+    id: str
+    harness: str | None
+    started: float
+    seen: float
+    ended: float | None
+    repository: str | None
+    lines: int
+
+
 def start_line(
     context: LineContext, command: str, cwd: str, repository: str, kind: str = SHELL, read_only: bool = False
 ) -> None:
@@ -169,6 +181,10 @@ def at_risk_of(step: StepRecord) -> list[dict[str, str]]:
     import json
 
     return list(json.loads(step.at_risk or "[]"))
+
+
+def find_session(session: str) -> SessionRecord | None:
+    return connect().record(SessionRecord, "SELECT * FROM sessions WHERE id = ?", session)
 
 
 def parent_of(session: str) -> str | None:

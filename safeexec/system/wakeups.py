@@ -11,10 +11,10 @@ import time
 
 from safeexec.errors import StateError
 from safeexec.system import paths
-from safeexec.system.locks import lock_name
+from safeexec.system.locks import lock_name, remove_lock_file
 
 # A wake-up is only ever a hint to look again, and a sleeper looks this often without one.
-_LOOK_LIVE, _LOOK_POLLING = 1.0, 0.1
+_LIVE_SECONDS, _POLLING_SECONDS = 1.0, 0.1
 
 
 def _make_pipe(name: str) -> int:
@@ -30,20 +30,13 @@ def _make_pipe(name: str) -> int:
     return fd
 
 
-def _remove(name: str) -> None:
-    try:
-        os.unlink(f"{paths.locks()}/{name}")
-    except FileNotFoundError:
-        pass
-
-
 def hold_lifeline(name: str) -> int:
     """The lifeline is alive for as long as any process has this descriptor open."""
     return _make_pipe(f"life-{name}")
 
 
 def drop_lifeline(name: str) -> None:
-    _remove(f"life-{name}")
+    remove_lock_file(f"life-{name}")
 
 
 def _watch(name: str) -> int | None:
@@ -86,7 +79,7 @@ def _notify_all(prefix: str) -> bool:
             fd = os.open(f"{paths.locks()}/{name}", os.O_WRONLY | os.O_NONBLOCK)
         except OSError as error:
             if error.errno == errno.ENXIO:
-                _remove(name)
+                remove_lock_file(name)
             continue
         heard = True
         try:
@@ -112,7 +105,7 @@ class Listener:
         return self
 
     def __exit__(self, *_: object) -> None:
-        _remove(self._name)
+        remove_lock_file(self._name)
         os.close(self.fd)
 
     def sleep(self, lifelines: list[str]) -> bool:
@@ -122,7 +115,7 @@ class Listener:
         if (left := self._deadline - time.monotonic()) <= 0:
             return False
         if not self._live:
-            time.sleep(min(left, _LOOK_POLLING))
+            time.sleep(min(left, _POLLING_SECONDS))
             return True
         watched = [fd for name in lifelines[:100] if (fd := _watch(name)) is not None]
         try:
@@ -130,7 +123,7 @@ class Listener:
                 poller = select.poll()
                 for fd in (self.fd, *watched):
                     poller.register(fd, select.POLLIN)
-                poller.poll(min(left, _LOOK_LIVE) * 1000)
+                poller.poll(min(left, _LIVE_SECONDS) * 1000)
         finally:
             for fd in watched:
                 os.close(fd)

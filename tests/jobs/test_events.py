@@ -5,14 +5,14 @@ import os
 import pytest
 
 from safeexec import events
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
 from safeexec.system.wakeups import Listener
 
 pytestmark = pytest.mark.usefixtures("sealed_process")
 
 
 def expect_job(key):
-    with connect():
+    with transaction():
         return events.expect("parent", "job.killed", key, f"{key} was killed")
 
 
