@@ -8,11 +8,9 @@ from multiprocessing.connection import Connection, Pipe
 from safeexec.api import arguments
 from safeexec.errors import FAULT, SafeexecError
 from safeexec.proxy import shims
-from safeexec.proxy.line import open_line
+from safeexec.proxy.line import Line, LineRequest
 from safeexec.proxy.upgrades import finish_line, was_upgraded
-from safeexec.store.database import connect
 from safeexec.store.fault_log import describe_fault
-from safeexec.system import caller
 
 # These two act on a whole bash process, which here outlives the line.
 _FOR_ONE_LINE_SHELLS = (shims.EXEC_VARIABLE, shims.HOLD_VARIABLE)
@@ -82,13 +80,10 @@ def _record(keeper: Connection) -> None:
             os.chdir(cwd)
         # What the shell can find needs a shim, and safeexec still needs git.
         os.environ["PATH"] = shims.without_shims({"PATH": f"{os.environ.get('PATH', os.defpath)}:{path}"})["PATH"]
-        line = open_line(text, os.path.realpath(cwd) if os.path.isdir(cwd) else "", whole=whole)
+        line = Line.open(LineRequest(text, os.path.realpath(cwd) if os.path.isdir(cwd) else "", whole=whole))
+        line.check()
         folder = shims.shim_folder(line.policy)
-        # Steps look for the line's pid among their ancestors.
-        line.context.pid = os.getppid()
-        if line.context.id:
-            sql = "UPDATE lines SET pid = ?, context = ? WHERE id = ?"
-            connect().run(sql, line.context.pid, line.context.encode(), line.context.id)
+        line.hand_to(os.getppid())
     except Exception as error:
         cause = str(error) if isinstance(error, SafeexecError) else describe_fault(error)
         keeper.send(Opened(getattr(error, "status", FAULT)))
@@ -101,10 +96,7 @@ def _record(keeper: Connection) -> None:
         if (wanted := line.variables.get(shims.HOLD_VARIABLE))
         else []
     )
-    variables[caller.LINE_VARIABLE] = line.context.encode()
     variables["BASH_ENV"] = shims.with_shims(dict(os.environ), folder)["BASH_ENV"]
     keeper.send(Opened(line.refused, variables, folder, f"{folder}/{shims.OWN_BASH_ENV}", hold))
-    status, remarks = keeper.recv(), list[str]()
-    if line.context.id:
-        status, remarks = finish_line(line.context.id, status, line.policy, line.context.session)
-    keeper.send((status, line.remarks + remarks))
+    outcome = finish_line(line, keeper.recv(), line.context.session)
+    keeper.send((outcome.status, line.remarks + outcome.remarks))

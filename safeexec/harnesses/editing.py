@@ -8,7 +8,7 @@ from safeexec import wording
 from safeexec.harnesses.payloads import FILE_FIELDS, Payload, text_in
 from safeexec.ownership.edits import check_edit
 from safeexec.policy.verdicts import BLOCK
-from safeexec.proxy.line import OpenLine, begin_line, line_for_hook
+from safeexec.proxy.line import Line, LineRequest
 from safeexec.store import log
 from safeexec.worktree.files import read_content
 from safeexec.worktree.repository import find_repository
@@ -21,18 +21,19 @@ KIND = "edit"
 _MOST_BYTES = 16_000_000
 
 
-def begin_edit(payload: Payload) -> tuple[OpenLine, str]:
-    """The line, and its refusal or ""."""
+def begin_edit(payload: Payload) -> Line:
+    """Open a line for the edit, and refuse it if it would overwrite another session's work."""
     files = {_absolute(name, payload.cwd): new for name, new in _files(payload).items() if "\0" not in name}
-    line = line_for_hook(_starting_folder(list(files), payload.cwd), payload.session)
-    inside = line.cwd.rstrip("/") + "/"
+    cwd = _starting_folder(list(files), payload.cwd)
+    inside = cwd.rstrip("/") + "/"
     text = wording.command([payload.tool, *(path.removeprefix(inside) for path in files)])
-    begin_line(line, text, kind=KIND, whole=False)
+    line = Line.open(LineRequest(text, cwd, kind=KIND, whole=False, session=payload.session, by_hook=True))
     for path, new in files.items() if line.context.id else ():
         if refusal := check_edit(payload.session, path, new, line.policy, payload.cwd):
             log.record_step(line.context.id, text, payload.cwd, BLOCK, effect="foreign", message=refusal, told=True)
-            return line, refusal
-    return line, ""
+            line.refuse(refusal)
+            break
+    return line
 
 
 def _starting_folder(files: list[str], cwd: str) -> str:

@@ -7,19 +7,20 @@ from safeexec import events, wording
 from safeexec.events import lifeline
 from safeexec.harnesses.payloads import Payload, text_in
 from safeexec.proxy import calls
-from safeexec.proxy.line import OpenLine, abandon
+from safeexec.proxy.line import abandon, policy_in
 from safeexec.proxy.shims import shim_folder
 from safeexec.store.database import connect
 from safeexec.store.events import undelivered_events
 from safeexec.store.log import end_session, parent_of
 from safeexec.system import processes, wakeups
 from safeexec.system.locks import Lock, lock_name
+from safeexec.worktree.repository import find_repository
 
 _OTHER_HOOK_SECONDS = 2
 
 
 def shims_for(payload: Payload) -> str:
-    return shim_folder(OpenLine(payload.cwd).policy)
+    return shim_folder(policy_in(find_repository(payload.cwd)))
 
 
 def going_idle(payload: Payload) -> list[str]:
@@ -42,7 +43,7 @@ def wait_while_idle(payload: Payload) -> str:
         return ""
     try:
         with Lock(lock_name("idle", payload.session), timeout=_OTHER_HOOK_SECONDS):
-            return _wait(payload.session, client, OpenLine(payload.cwd).policy.wake["live"])
+            return _wait(payload.session, client, policy_in(find_repository(payload.cwd)).wake["live"])
     except TimeoutError:
         return ""  # One from an earlier turn is still waiting.
 

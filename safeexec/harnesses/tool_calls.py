@@ -8,10 +8,9 @@ import time
 from safeexec.errors import REFUSED, StateError
 from safeexec.harnesses.payloads import Payload
 from safeexec.proxy import calls
-from safeexec.proxy.admission import admit
-from safeexec.proxy.line import OpenLine, abandon, begin_line, close_line, events_for, line_for_hook, policy_of
-from safeexec.shell.words import rough_words
+from safeexec.proxy.line import Line, LineRequest, abandon, events_for
 from safeexec.store import log
+from safeexec.store.approvals import use_approval
 from safeexec.store.database import connect
 
 TYPE_CHECKING = False
@@ -20,10 +19,6 @@ if TYPE_CHECKING:
 
 # An edit that is still open this long after, when its session makes another call, was denied or failed.
 _OLD_SECONDS = 30
-# With only these, a line expands nothing, and names no script by its path.
-_PLAIN_SIGNS, _LONGEST_PLAIN = " -_.,:+&|;<>\n", 500
-# These, and shells, may run a step that has an effect, or one under another repository's policy.
-_LEADING_ON = ("git", "rm", "eval", "source", ".", "cd", "pushd", "env")
 
 
 def before_call(payload: Payload) -> str:
@@ -45,21 +40,14 @@ def before_call(payload: Payload) -> str:
     if payload.command is None:
         from safeexec.harnesses.editing import begin_edit
 
-        return _let_run(payload, *begin_edit(payload))
+        return _let_run(payload, begin_edit(payload))
     line = _begin(payload, payload.command, earlier)
-    # Given no text, it leaves the rules alone: they are judged below, with the effects.
-    admission = admit(
-        line.context, "" if line.policy.usable else payload.command, line.cwd, line.policy, line.read_only
-    )
-    if admission.status:
-        return _let_run(payload, line, "\n".join(admission.remarks))
-    line.remarks += admission.remarks
     # Codex's model can choose another shell for any line, so its hook checkpoints even where ours is expected.
-    if shell_came or not _needs_judging(line, payload.command):
-        return _let_run(payload, line, "")
-    from safeexec.proxy.foresight.ahead import judge_ahead
-
-    return _let_run(payload, line, *judge_ahead(line.context, payload.command, line.cwd, line.policy))
+    if shell_came:
+        line.check_policy()
+    else:
+        line.check(has_shims=False)
+    return _let_run(payload, line)
 
 
 def _same_call(payload: Payload) -> Row | None:
@@ -76,10 +64,10 @@ def _same_call(payload: Payload) -> Row | None:
     return same
 
 
-def _begin(payload: Payload, command: str, earlier: Row | None) -> OpenLine:
+def _begin(payload: Payload, command: str, earlier: Row | None) -> Line:
     """A call that comes twice stays one line, and is judged by the files as they are now."""
-    line = line_for_hook(payload.cwd, payload.session)
-    begin_line(line, command, opened_by_hook=earlier["line"] if earlier else None)
+    earlier_id = earlier["line"] if earlier else None
+    line = Line.open(LineRequest(command, payload.cwd, session=payload.session, by_hook=True, takes_over=earlier_id))
     if earlier:
         (calls.drop if earlier["line"] == line.context.id else abandon)(earlier)
     return line
@@ -93,23 +81,13 @@ def _shell_came(payload: Payload) -> bool:
     return payload.harness == "claude" and shell.endswith("/safeexec-bash") and os.access(shell, os.X_OK)
 
 
-def _needs_judging(line: OpenLine, text: str) -> bool:
-    """The parser costs more than all the rest, and finds nothing in a line such as `npm test`."""
-    words = rough_words(text)
-    if any(line.policy.triggers(os.path.basename(word)) for word in words):
-        return True
-    is_plain = len(text) < _LONGEST_PLAIN and all(char.isalnum() or char in _PLAIN_SIGNS for char in text)
-    leads_on = any(word in _LEADING_ON or (word.endswith("sh") and "." not in word) for word in words)
-    return not line.read_only and (leads_on or not is_plain)
-
-
-def _let_run(payload: Payload, line: OpenLine, refusal: str, approvals: str = "") -> str:
-    if refusal:
-        if line.context.id:
-            close_line(line.context.id, REFUSED, line.policy)
-        return "\n".join([*line.remarks, refusal])
+def _let_run(payload: Payload, line: Line) -> str:
+    if line.refused:
+        line.close(REFUSED)
+        return "\n".join(line.remarks)
     if not line.context.id:
         raise StateError("\n".join(line.remarks).removeprefix("safeexec: "))
+    approvals = " ".join(line.reserved_approvals)
     details = {"line": line.context.id, "remarks": log.storable("\n".join(line.remarks)), "approvals": approvals}
     calls.announce(payload.harness, payload.session, payload.key, payload.command, **details)
     return ""
@@ -132,12 +110,12 @@ def _finish(payload: Payload, call: Row) -> list[str]:
     if not call["line"]:
         return _log_missed(payload)
     for approval in call["approvals"].split():
-        connect().run("UPDATE approvals SET used_by = ? WHERE id = ? AND used_by IS NULL", call["line"], approval)
-    if not (row := log.find_line(call["line"])):
+        use_approval(approval, call["line"])
+    if not (line := Line.resume(call["line"])):
         return []
-    remarks = close_line(row.id, payload.status or 0, policy_of(row))[1]
+    remarks = line.close(payload.status or 0).remarks
     if payload.status is None:
-        connect().run("UPDATE lines SET status = NULL WHERE id = ? AND status = 0", row.id)
+        connect().run("UPDATE lines SET status = NULL WHERE id = ? AND status = 0", line.id)
     return [call["remarks"], *remarks] if call["remarks"] else remarks
 
 
@@ -153,9 +131,7 @@ def _never_ran(payload: Payload) -> bool:
 
 
 def _log_missed(payload: Payload) -> list[str]:
-    line = _begin(payload, payload.command or "", None)
-    if line.context.id:
-        close_line(line.context.id, payload.status or 0, line.policy)
+    _begin(payload, payload.command or "", None).close(payload.status or 0)
     return [
         "safeexec: that line did not come through safeexec's shell. From now on the hook judges each line by its text. "
         "A person can find out why with: safeexec doctor"

@@ -10,6 +10,7 @@ from safeexec.policy.compiled import Policy, load_policy
 from safeexec.policy.named_programs import installed_programs
 from safeexec.policy.triggers import fires
 from safeexec.shell.lexer import is_exact, simple_commands
+from safeexec.shell.words import rough_words
 from safeexec.system import paths
 from safeexec.worktree.repository import find_repository
 
@@ -29,6 +30,20 @@ _TO_WORDS = str.maketrans(dict.fromkeys(";&|()`\n", " ; ") | dict.fromkeys("<>",
 _SHELLS = ("bash", "sh", "dash", "zsh", "source", ".")
 _SEE_PATH = ("command", "type", "which", "whereis", "env", "printenv")
 _MOST_SCRIPTS, _MOST_LOOKS, _MOST_SCRIPT_BYTES = 8, 32, 64_000
+# With only these, a line expands nothing, and names no script by its path.
+_PLAIN_SIGNS, _LONGEST_PLAIN = " -_.,:+&|;<>\n", 500
+# These, and shells, may run a step that has an effect, or one under another repository's policy.
+_LEADING_ON = ("git", "rm", "eval", "source", ".", "cd", "pushd", "env")
+
+
+def may_have_a_judged_step(text: str, policy: Policy, read_only: bool) -> bool:
+    """Say whether a line that runs without shims is worth parsing. The parser finds nothing in `npm test`."""
+    words = rough_words(text)
+    if any(policy.triggers(os.path.basename(word)) for word in words):
+        return True
+    is_plain = len(text) < _LONGEST_PLAIN and all(char.isalnum() or char in _PLAIN_SIGNS for char in text)
+    leads_on = any(word in _LEADING_ON or (word.endswith("sh") and "." not in word) for word in words)
+    return not read_only and (leads_on or not is_plain)
 
 
 def hides_a_step(text: str, cwd: str, worktree: str, policy: Policy) -> bool:

@@ -11,13 +11,12 @@ from safeexec.policy.verdicts import refuses
 from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.snapshots.loss_check import watch_for_rename
 from safeexec.snapshots.sqlite_files import SIDE_FILES
-from safeexec.store import counters
-from safeexec.store.database import connect
+from safeexec.store import counters, log
 from safeexec.store.redaction import storable
 from safeexec.system.caller import LineContext
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import Repository, find_repository, repository_at
-from safeexec.worktree.scan import Scan, TooSlow
+from safeexec.worktree.scan import TooSlow
 from safeexec.worktree.workspace import Workspace
 
 MOST_WORKTREES = 16
@@ -27,14 +26,14 @@ _REST_SECONDS = 600
 
 def take_checkpoints(
     line: LineContext, current: Repository | None, text: str, cwd: str, policy: Policy
-) -> tuple[dict[str, str], list[str], dict[str, Scan]]:
-    """Of the current worktree, the repositories nested in it, and those that the line names a path in.
+) -> tuple[dict[str, str], list[str]]:
+    """Take checkpoints of the current worktree, the repositories in it, and those that the line names a path in.
 
-    Returns the variables that tell the rm shim what is saved, notices of what is not, and each worktree's scan.
+    Return the variables that tell the rm shim what is saved, and notices of what is not.
     """
     naming = NamedFiles(text, cwd)
     queue = ([current] if current else []) + _named(line, current, naming)
-    variables, warnings, notices, scans = {}, [], [], {}
+    variables, warnings, notices = {}, [], []
     for repository in queue:
         if queue.index(repository) == MOST_WORKTREES:
             warnings.append(f"only {MOST_WORKTREES} of the repositories here have a checkpoint")
@@ -46,8 +45,6 @@ def take_checkpoints(
             continue
         if trouble:
             warnings.append(f"every file in {wording.printable(repository.top)} counts as uncommitted: {trouble}")
-        else:
-            scans[repository.top] = checkpoint.scan
         nested = filter(None, (repository_at(repository.path(name)) for name in checkpoint.scan.nested))
         # Another agent may be at work in a linked worktree.
         queue += [one for one in nested if one.git_dir == one.common_dir and all(one.top != seen.top for seen in queue)]
@@ -57,7 +54,7 @@ def take_checkpoints(
             notices.append(unprotected_notice(checkpoint.snapshot, checkpoint.newly_skipped, cwd))
         if repository is current and not line.persistent and _lets_rm_run(policy):
             variables = _for_rm_shim(line, checkpoint)
-    return variables, notices + _if_new(line, "; ".join(warnings)), scans
+    return variables, notices + _if_new(line, "; ".join(warnings))
 
 
 def _lets_rm_run(policy: Policy) -> bool:
@@ -113,6 +110,4 @@ def _if_new(line: LineContext, warning: str) -> list[str]:
     if not warning:
         return []
     warning = storable(warning)
-    heard = connect().value("SELECT 1 FROM lines WHERE session = ? AND warning = ? LIMIT 1", line.session, warning)
-    connect().run("UPDATE lines SET warning = ? WHERE id = ?", warning, line.id)
-    return [] if heard else [f"safeexec: {warning}"]
+    return [f"safeexec: {warning}"] if log.set_warning(line, warning) else []

@@ -69,9 +69,9 @@ def _read_input(source: str) -> bytes | None:
 
 def _guard(call: Shimmed, step: Step) -> int:
     if step.line.persistent and not step.policy.usable:
-        from safeexec.proxy.admission import unusable
+        from safeexec.proxy.line import unusable_policy_message
 
-        wording.say(unusable(step.policy))
+        wording.say(unusable_policy_message(step.policy))
         return NO_POLICY
     judgement = judge(step, lambda: ancestry.run_by_a_tool(step.line))
     if not judgement.risks and not judgement.rule:
@@ -100,15 +100,17 @@ def _guard(call: Shimmed, step: Step) -> int:
         record(step, judgement, own_line or step.line.id)
     if not own_line:
         return _run(call, step, judgement)
-    from safeexec.proxy.line import close_line
+    from safeexec.proxy.line import Line
 
     status = _run_remote(call, step, judgement)
     if status is None:
         status = run_attached(call.program, [call.argv0, *call.args], dict(os.environ))
-    status, remarks = close_line(own_line, status, step.policy)
-    for remark in remarks:
+    if not (line := Line.resume(own_line)):
+        return status
+    outcome = line.close(status)
+    for remark in outcome.remarks:
         wording.say(remark)
-    return status
+    return outcome.status
 
 
 def _approval(step: Step, judgement: Judgement) -> tuple[bool, bool]:

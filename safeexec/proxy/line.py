@@ -7,146 +7,240 @@ from __future__ import annotations
 
 import time
 
-from safeexec.errors import SafeexecError, StateError
+from safeexec.errors import NO_POLICY, REFUSED, SafeexecError, StateError
 from safeexec.events import take_remarks
+from safeexec.leases.concurrency import update_concurrency_marker
 from safeexec.policy.compiled import Policy, load_policy
-from safeexec.proxy.admission import admit
+from safeexec.policy.verdicts import BLOCK
+from safeexec.programs import shim_bypass
+from safeexec.records import Record
 from safeexec.shell.readonly import is_read_only
 from safeexec.store import log
 from safeexec.store.database import connect
 from safeexec.system import caller
+from safeexec.system.caller import LineContext
 from safeexec.system.locks import hold_line
 from safeexec.system.paths import note_home
 from safeexec.worktree.files import wait_for_file_clock
-from safeexec.worktree.repository import find_repository
+from safeexec.worktree.repository import Repository, find_repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.store.database import Row
     from safeexec.store.log import LineRecord
-    from safeexec.worktree.scan import Scan
 
 _taken_over: set[str] = set()
 
 
-class OpenLine:
-    """`variables` go into the line's environment. `remarks` are due after its own output.
-
-    With a `refused` status, the line must not run at all, and the last remark says why. It still has to be closed.
-    """
-
-    def __init__(self, cwd: str, persistent: bool = False) -> None:
-        self.cwd, self.repository = cwd, find_repository(cwd)
-        top, common_dir = (self.repository.top, self.repository.common_dir) if self.repository else ("", "")
-        self.policy = load_policy(top, common_dir)
-        outer = caller.current_line()
-        self.context = caller.new_context(outer.id if outer else "", time.time(), top, persistent)
-        self.text, self.read_only = "", False
-        self.variables: dict[str, str] = {}
-        self.remarks: list[str] = []
-        self.refused = 0
-        self.scans: dict[str, Scan] = {}
-
-
-def open_line(
-    text: str,
-    cwd: str,
-    logged: str | None = None,
-    whole: bool = True,
-    persistent: bool = False,
-    call: Row | None = None,
-) -> OpenLine:
-    """Write the audit row and take the checkpoints. Whatever fails here, the line can run: its risky steps save first.
+class LineRequest(Record, frozen=True):
+    """A line that a caller wants to run.
 
     `logged` is what the log shows, if not `text`. Without `whole`, the text is only a part of what will run.
-    `call` is the hook's announcement of this line, if there was one.
+    A `persistent` line is a shell that outlives a refusal. `session` is the caller's own unless it is given.
+    A line that is opened `by_hook` outlives the process that opens it. `takes_over` is the id under which a hook has
+    opened this same line already, and `remarks` is what that hook had to say.
     """
-    line = OpenLine(cwd, persistent)
-    line.context.session = call["session"] if call else line.context.session
-    line.remarks += [call["remarks"]] if call and call["remarks"] else []
-    begin_line(line, text, logged, whole=whole, opened_by_hook=call["line"] if call else None)
-    admission = admit(line.context, text, cwd, line.policy, line.read_only)
-    line.refused = admission.status
-    line.remarks += [remark for remark in admission.remarks if remark not in "\n".join(line.remarks)]
-    line.variables |= admission.variables
-    line.variables[caller.LINE_VARIABLE] = line.context.encode()
-    return line
+
+    text: str
+    cwd: str
+    logged: str | None = None
+    kind: str = log.SHELL
+    whole: bool = True
+    persistent: bool = False
+    session: str = ""
+    by_hook: bool = False
+    takes_over: str | None = None
+    remarks: str = ""
 
 
-def line_for_hook(cwd: str, session: str) -> OpenLine:
-    """It has no pid, since it outlives the process that opens it."""
-    line = OpenLine(cwd)
-    line.context.pid, line.context.session = 0, session
-    return line
+class LineOutcome(Record, frozen=True):
+    """How a line ended: the status to exit with, and what to say after the line's own output."""
+
+    status: int
+    remarks: list[str]
 
 
-def begin_line(
-    line: OpenLine,
-    text: str,
-    logged: str | None = None,
-    kind: str = log.SHELL,
-    whole: bool = True,
-    opened_by_hook: str | None = None,
-) -> None:
-    """The part of opening that judges nothing. The line's id is "" if it could not be recorded."""
-    context, policy, common_dir = line.context, line.policy, line.repository.common_dir if line.repository else ""
-    log.redact_also(policy.log.get("redact", []))
-    recorded = False
-    try:
-        line.text, line.read_only = text, whole and is_read_only(text)
-        taken_over = bool(opened_by_hook and _take_over(opened_by_hook, line))
-        if not taken_over:
-            log.start_line(context, text if logged is None else logged, line.cwd, common_dir, kind, line.read_only)
-        recorded = True
-        note_home(common_dir)
-        if not line.read_only:
-            from safeexec.proxy.checkpoints import take_checkpoints
+class Line:
+    """One line, from its audit row and checkpoints to the report of what it lost.
 
-            line.remarks += close_killed_lines(context.worktree, policy, context.session)
-            line.variables, notices, line.scans = take_checkpoints(context, line.repository, text, line.cwd, policy)
-            line.remarks += notices
-        if taken_over:
-            connect().run("DELETE FROM snapshots WHERE line = ? AND at < ?", context.id, context.started)
-    except Exception as error:
-        what = "no checkpoint was taken" if recorded else "this line was not logged, and risky steps are refused"
-        line.remarks.append(f"safeexec: {what}: {_cause(error)}")
-    context.id = context.id if recorded else ""
+    A caller opens it, checks it, runs it unless it is `refused`, and closes it in either case. `refused` is an exit
+    status, and the last of the `remarks` then says why. `variables` go into the line's environment.
+    The id is "" if the line could not be recorded.
+    """
+
+    def __init__(self, context: LineContext, policy: Policy, text: str = "", cwd: str = "") -> None:
+        self.context, self.policy, self.text, self.cwd = context, policy, text, cwd
+        self.read_only = False
+        self.refused = 0
+        self.remarks: list[str] = []
+        self.variables: dict[str, str] = {}
+        self.reserved_approvals: list[str] = []
+
+    @property
+    def id(self) -> str:
+        return self.context.id
+
+    @classmethod
+    def open(cls, request: LineRequest) -> Line:
+        """Write the audit row and take the checkpoints. If that fails the line can run: its risky steps save first."""
+        repository, outer = find_repository(request.cwd), caller.current_line()
+        policy, top = policy_in(repository), repository.top if repository else ""
+        context = caller.new_context(outer.id if outer else "", time.time(), top, request.persistent)
+        context.session = request.session or context.session
+        context.pid = 0 if request.by_hook else context.pid
+        line = cls(context, policy, request.text, request.cwd)
+        line._remark(request.remarks)
+        line._begin(request, repository)
+        line.variables[caller.LINE_VARIABLE] = context.encode()
+        return line
+
+    @classmethod
+    def resume(cls, line_id: str) -> Line | None:
+        """Return a line that another process opened, in order to close it. Return None if the log lacks it."""
+        if not (row := log.find_line(line_id)):
+            return None
+        context = caller.new_context(row.id, row.started, row.worktree or "")
+        context.session, context.pid = row.session, row.pid or 0
+        return cls(context, _policy_of(row), row.command, row.cwd)
+
+    def check_policy(self) -> None:
+        """Refuse the line if no policy is usable, and warn of one that is broken or waits for trust."""
+        policy = self.policy
+        if self.id:
+            update_concurrency_marker()
+        if not policy.usable and not self.read_only and not self.context.persistent:
+            self._refuse_for_policy()
+            return
+        if policy.errors:
+            outcome = "Its last good version stays in force" if policy.usable else "Only read-only lines can run"
+            self._remark("\n".join([f"safeexec: warning: a policy file is broken. {outcome}.", *policy.errors]))
+        if policy.waiting and not self.read_only and self._is_first_trust_notice():
+            self._remark(
+                "safeexec: what .safeexec.toml loosens is not in force until a person runs: safeexec policy trust"
+            )
+
+    def check(self, has_shims: bool = True) -> None:
+        """Check the policy, and judge from the text each step that no shim will see. Without shims, that is all."""
+        self.check_policy()
+        if self.refused:
+            return
+        refusal = ""
+        text, cwd, policy = self.text, self.cwd, self.policy
+        if has_shims:
+            on_the_line = shim_bypass.hides_a_step(text, cwd, self.context.worktree, policy)
+            scripts = [] if on_the_line or self.read_only else shim_bypass.hiding_scripts(text, cwd, policy)
+            if on_the_line or scripts:
+                from safeexec.proxy.foresight.unseen import judge_unseen
+
+                refusal, variables = judge_unseen(self.context, text, cwd, policy, scripts)
+                self.variables |= variables
+        elif shim_bypass.may_have_a_judged_step(text, policy, self.read_only):
+            from safeexec.proxy.foresight.ahead import judge_ahead
+
+            refusal, approvals = judge_ahead(self.context, text, cwd, policy)
+            self.reserved_approvals = approvals.split()
+        if refusal:
+            self.refuse(refusal)
+
+    def refuse(self, message: str, status: int = REFUSED) -> None:
+        """Mark the line as one that must not run."""
+        self.refused = status
+        self.remarks.append(message)
+
+    def hand_to(self, pid: int) -> None:
+        """Name another process as the line's proxy. Steps look for that pid among their ancestors."""
+        self.context.pid = pid
+        self.variables[caller.LINE_VARIABLE] = self.context.encode()
+        if self.id:
+            log.update_context(self.context)
+
+    def close(self, status: int) -> LineOutcome:
+        """Record how the line ended and what it lost. The status of a refusal overrides the given one."""
+        remarks: list[str] = []
+        if not self.id:
+            return LineOutcome(status, remarks)
+        try:
+            refusals = [step for step in log.steps_of(self.id) if step.message]
+            remarks += [step.message for step in refusals if step.message and not step.told]
+            status = next((step.status for step in refusals if step.ends_line and step.status), status)
+            if row := log.find_line(self.id):
+                remarks += _close(row, status, self.policy)
+        except Exception as error:
+            remarks.append(f"safeexec: could not check what this line changed: {_cause(error)}")
+        return LineOutcome(status, remarks)
+
+    def _begin(self, request: LineRequest, repository: Repository | None) -> None:
+        context, common_dir = self.context, repository.common_dir if repository else ""
+        log.redact_also(self.policy.log.get("redact", []))
+        recorded = False
+        try:
+            self.read_only = request.whole and is_read_only(self.text)
+            taken_over = bool(request.takes_over and self._take_over(request.takes_over))
+            if not taken_over:
+                logged = self.text if request.logged is None else request.logged
+                log.start_line(context, logged, self.cwd, common_dir, request.kind, self.read_only)
+            recorded = True
+            note_home(common_dir)
+            if not self.read_only:
+                from safeexec.proxy.checkpoints import take_checkpoints
+
+                self.remarks += close_killed_lines(context.worktree, self.policy, context.session)
+                self.variables, notices = take_checkpoints(context, repository, self.text, self.cwd, self.policy)
+                self.remarks += notices
+            if taken_over:
+                log.drop_earlier_snapshots(context)
+        except Exception as error:
+            what = "no checkpoint was taken" if recorded else "this line was not logged, and risky steps are refused"
+            self.remarks.append(f"safeexec: {what}: {_cause(error)}")
+        context.id = context.id if recorded else ""
+
+    def _take_over(self, line_id: str) -> bool:
+        """Restart a line that a hook opened, not knowing that a shell would follow. A prompt may have come between."""
+        if not hold_line(line_id):
+            return False
+        parent, self.context.id = self.context.id, line_id
+        taken = log.restart_line(self.context, self.read_only)
+        self.context.id = line_id if taken else parent
+        _taken_over.add(line_id)
+        return taken
+
+    def _remark(self, text: str) -> None:
+        """Add a remark, unless the hook that announced the line has made it already."""
+        if text not in "\n".join(self.remarks):
+            self.remarks.append(text)
+
+    def _refuse_for_policy(self) -> None:
+        message = unusable_policy_message(self.policy)
+        self.refuse(message, NO_POLICY)
+        try:
+            if self.id:
+                log.record_step(
+                    self.id, self.text, self.cwd, BLOCK, message=message, status=NO_POLICY, ends_line=True, told=True
+                )
+        except StateError:
+            pass
+
+    def _is_first_trust_notice(self) -> bool:
+        from safeexec.store.approvals import add_trust_notice
+
+        try:
+            return add_trust_notice(self.context.session, self.policy.waiting)
+        except StateError:
+            return False
 
 
-def _take_over(line_id: str, line: OpenLine) -> bool:
-    """The hook could not know that a shell would follow. It starts afresh, since a prompt may have come between."""
-    if not hold_line(line_id):
-        return False
-    context, parent = line.context, line.context.id
-    context.id = line_id
-    with connect() as database:
-        database.run("DELETE FROM steps WHERE line = ?", line_id)
-        taken = database.run(
-            "UPDATE lines SET pid = ?, started = ?, context = ?, read_only = ?, verdict = 'allow'"
-            " WHERE id = ? AND ended IS NULL",
-            *(context.pid, context.started, context.encode(), line.read_only, line_id),
-        )
-    context.id = line_id if taken else parent
-    _taken_over.add(line_id)
-    return bool(taken)
+def policy_in(repository: Repository | None) -> Policy:
+    """Load the policy of a worktree, or the one that applies outside any."""
+    return load_policy(repository.top, repository.common_dir) if repository else load_policy()
 
 
-def close_line(line_id: str, status: int, policy: Policy) -> tuple[int, list[str]]:
-    """Record how the line ended and what it lost. Returns its status, which a refusal overrides, and the remarks."""
-    remarks: list[str] = []
-    try:
-        refusals = [step for step in log.steps_of(line_id) if step.message]
-        remarks += [step.message for step in refusals if step.message and not step.told]
-        status = next((step.status for step in refusals if step.ends_line and step.status), status)
-        if line := log.find_line(line_id):
-            remarks += _close(line, status, policy)
-    except Exception as error:
-        remarks.append(f"safeexec: could not check what this line changed: {_cause(error)}")
-    return status, remarks
+def unusable_policy_message(policy: Policy) -> str:
+    opening = "safeexec: this did not run. Only read-only lines can, until this policy file is mended:"
+    return "\n".join([opening, *policy.errors])
 
 
 def close_killed_lines(worktree: str, policy: Policy, session: str | None = None) -> list[str]:
-    """Nobody closed these, so whoever comes next does. Returns the remarks that are for `session`."""
+    """Close the lines whose proxy was killed, and return the loss reports of those that belong to `session`."""
     from safeexec.proxy import calls
 
     remarks = []
@@ -160,19 +254,19 @@ def close_killed_lines(worktree: str, policy: Policy, session: str | None = None
 
 
 def abandon(call: Row) -> None:
-    """Its closing hook never came. The line that it opened counts as killed: what it lost can be undone."""
+    """Give up on a tool call whose closing hook never came. Its line counts as killed, so its losses can be undone."""
     from safeexec.proxy import calls
 
     if calls.drop(call) and call["line"] and (line := log.find_line(call["line"])):
-        _close(line, None, policy_of(line))
+        _close(line, None, _policy_of(line))
 
 
-def policy_of(line: LineRecord) -> Policy:
+def _policy_of(line: LineRecord) -> Policy:
     return load_policy(line.worktree or "", line.repository or "")
 
 
 def events_for(session: str) -> list[str]:
-    """What the session is to be told at the end of a line. A failure leaves the events for the next one."""
+    """Take what the session is to be told at the end of a line. A failure leaves the events for the next line."""
     try:
         return take_remarks(session)
     except (StateError, ImportError):  # safeexec may have been upgraded or removed while the line ran
@@ -180,11 +274,12 @@ def events_for(session: str) -> list[str]:
 
 
 def _close(line: LineRecord, status: int | None, policy: Policy) -> list[str]:
+    """End the line's row, record its losses, and return the report of them. A `status` of None means killed."""
     ended = time.time()
     shell_status = 128 - status if status is not None and status < 0 else status
     if line.read_only:
         log.end_line(line.id, shell_status)
-        # Lines that only read fill the log too, but cannot each afford to ask.
+        # Read-only lines fill the log too, but asking after each one would slow them.
         if line.n % 200 == 0:
             from safeexec.proxy import housekeeping
 

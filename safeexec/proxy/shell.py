@@ -7,7 +7,7 @@ import os
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
 from safeexec.programs.shim_bypass import may_reach_a_shim
-from safeexec.proxy.line import OpenLine, open_line
+from safeexec.proxy.line import Line, LineRequest
 from safeexec.proxy.upgrades import finish_line
 from safeexec.shell.wrappers import Wrapped, is_housekeeping, unwrap_line
 from safeexec.system import caller, paths
@@ -39,7 +39,6 @@ class Invocation:
         self.script = args[at:] if "c" not in letters and "s" not in letters else []
         reads_stdin = self.text_at is None and not self.script
         self.interactive = "i" in letters or (reads_stdin and os.isatty(0) and os.isatty(2))
-        self.is_plain = args[:at] in (["-c"], ["-lc"], ["-c", "-l"])
         self.persistent = self.interactive and reads_stdin
 
 
@@ -66,10 +65,7 @@ def run_shell(args: list[str]) -> int:
     if caller.harness() == "codex" and os.path.isdir(paths.state_home()) and not os.access(paths.state_home(), os.W_OK):
         replace_with(bash, [*start, *args])
     line, wrapped = _open(call, args)
-    if call.is_plain and not line.read_only and not line.refused and line.text.startswith("git "):
-        from safeexec.proxy.foresight.at_once import refuse_at_once
-
-        refuse_at_once(line)
+    line.check()
     stops = StopRequests()
     env = dict(os.environ) | line.variables
     # A read-only line has nothing for them to judge, but beside others they keep `git status` from locking the index.
@@ -83,34 +79,38 @@ def run_shell(args: list[str]) -> int:
     if call.persistent:
         args = keep_shims_first(args, env)
     status = line.refused or run_attached(bash, [*start, *args], env, may_trap=not line.read_only, stops=stops)
-    remarks: list[str] = []
     if stops.status:
         status = stops.status
         line.remarks.append("safeexec: a risky step was refused, and the rest of the line did not run.")
-    if line.context.id:
-        tell = "" if call.persistent or outer else line.context.session
-        status, remarks = finish_line(line.context.id, status, line.policy, tell)
-    for remark in line.remarks + remarks:
+    outcome = finish_line(line, status, tell="" if call.persistent or outer else line.context.session)
+    for remark in line.remarks + outcome.remarks:
         wording.say(remark)
-    return status
+    return outcome.status
 
 
-def _open(call: Invocation, args: list[str]) -> tuple[OpenLine, Wrapped | None]:
+def _open(call: Invocation, args: list[str]) -> tuple[Line, Wrapped | None]:
     cwd = caller.working_folder()
     if call.persistent:
-        return open_line("(an interactive shell)", cwd, whole=False, persistent=True), None
+        return Line.open(LineRequest("(an interactive shell)", cwd, whole=False, persistent=True)), None
     if call.text_at is None:
         from safeexec.proxy.script_text import script_text
 
         text = script_text(call.script)
         logged = wording.command(["bash", *call.script]) if call.script else text or "(a script on stdin)"
-        return open_line(text, cwd, logged, whole=False), None
+        return Line.open(LineRequest(text, cwd, logged, whole=False)), None
     text = args[call.text_at]
     if not (wrapped := unwrap_line(text)):
         more = args[call.text_at + 1 :]
         shown = f"{text}\n# with arguments: {wording.command(more)}" if more else None
-        return open_line(text, cwd, shown, call=_announced(text, wrapped=False)), None
-    return open_line(wrapped.command, cwd, wrapped.typed, call=_announced(wrapped.typed, wrapped=True)), wrapped
+        return _open_announced(LineRequest(text, cwd, shown), text, wrapped=False), None
+    return _open_announced(LineRequest(wrapped.command, cwd, wrapped.typed), wrapped.typed, wrapped=True), wrapped
+
+
+def _open_announced(request: LineRequest, typed: str, wrapped: bool) -> Line:
+    """Open a line, in the session and under the id that a hook has announced for it, if one has."""
+    if call := _announced(typed, wrapped):
+        request = request.replace(session=call["session"], takes_over=call["line"], remarks=call["remarks"] or "")
+    return Line.open(request)
 
 
 def _announced(typed: str, wrapped: bool) -> Row | None:

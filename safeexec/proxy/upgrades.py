@@ -8,15 +8,13 @@ release that opened a line looks at it to notice the upgrade.
 import os
 import sys
 
-from safeexec.policy.compiled import Policy, load_policy
-from safeexec.proxy.line import close_line, events_for, policy_of
-from safeexec.store.log import find_line
+from safeexec.proxy.line import Line, LineOutcome, events_for
 from safeexec.system.paths import launcher_folder
 from safeexec.system.run import Captured
 
 
 def _stamp() -> tuple[int, int] | None:
-    """An installer writes every file anew."""
+    """Identify this copy of the file. An installer writes every file anew."""
     try:
         info = os.stat(__file__)
     except OSError:
@@ -31,22 +29,22 @@ def was_upgraded() -> bool:
     return _stamp() not in (_LOADED, None)
 
 
-def finish_line(line_id: str, status: int, policy: Policy, tell: str) -> tuple[int, list[str]]:
-    """As `close_line`, with the events of the session `tell`, if one is named."""
-    if was_upgraded():
+def finish_line(line: Line, status: int, tell: str) -> LineOutcome:
+    """Close a line with the release that is installed now. Add the events of the session `tell`, if one is named."""
+    if line.id and was_upgraded():
         start = [sys.executable, "-IS", "-X", "utf8", f"{launcher_folder()}/safeexec-python", "close", ""]
-        done = Captured([*start, line_id, str(status), tell], dict(os.environ)).finish()
+        done = Captured([*start, line.id, str(status), tell], dict(os.environ)).finish()
         if done.status == 0:
             final, *remarks = done.text.split("\0")
-            return int(final), remarks
-    status, remarks = close_line(line_id, status, policy)
-    return status, remarks + (events_for(tell) if tell else [])
+            return LineOutcome(int(final), remarks)
+    outcome = line.close(status)
+    return outcome.replace(remarks=outcome.remarks + events_for(tell)) if line.id and tell else outcome
 
 
 def run_close(args: list[str]) -> int:
-    """The fresh process's side."""
+    """Close a line for the process that opened it, and print the outcome."""
     line_id, status, tell = args[:3]
-    line = find_line(line_id)
-    final, remarks = finish_line(line_id, int(status), policy_of(line) if line else load_policy(), tell)
-    sys.stdout.buffer.write(os.fsencode("\0".join([str(final), *remarks]) + "\n"))
+    line = Line.resume(line_id)
+    outcome = finish_line(line, int(status), tell) if line else LineOutcome(int(status), [])
+    sys.stdout.buffer.write(os.fsencode("\0".join([str(outcome.status), *outcome.remarks]) + "\n"))
     return 0

@@ -41,6 +41,10 @@ class ParsedStep:
     overwrites: list[str] = field(default_factory=list)
     """As written, so relative to `cwd`."""
     stdin: str | None = None
+    parents: tuple[list[str], ...] = field(default=(), compare=False)
+    """The wrappers, shells and scripts through which the step is started, outermost first."""
+    cwd_known: bool = field(default=True, compare=False)
+    in_script_file: bool = field(default=False, compare=False)
 
 
 @dataclass
@@ -79,6 +83,7 @@ class _Walk:
         self.depth = 0
         self.open_scripts: list[str] = []
         self.open_functions: list[str] = []
+        self.parents: list[list[str]] = []
 
     @property
     def budget(self) -> Budget:
@@ -255,10 +260,14 @@ class _Walk:
         files_unchanged = self.files_unchanged
         output = self.step(argv, scope, streams, doubtful)
         apply_builtin(argv, scope, self.unknowns, files_unchanged)
-        self.follow(argv, scope, streams)
-        for launch in launches(argv):
-            with self.nested():
-                self.launch(launch, scope, streams.stdin, in_this_shell=name in _IN_THIS_SHELL)
+        self.parents.append(argv)
+        try:
+            self.follow(argv, scope, streams)
+            for launch in launches(argv):
+                with self.nested():
+                    self.launch(launch, scope, streams.stdin, in_this_shell=name in _IN_THIS_SHELL)
+        finally:
+            self.parents.pop()
         return output
 
     def call(self, argv: list[str], scope: Scope, stdin: str | None) -> None:
@@ -303,6 +312,9 @@ class _Walk:
                 unknown=doubtful or not scope.cwd_known or not all(map(is_known, argv + streams.overwrites + aimed)),
                 overwrites=[show(target) for target in streams.overwrites],
                 stdin=streams.stdin if is_known(streams.stdin or "") else None,
+                parents=tuple(self.parents),
+                cwd_known=scope.cwd_known,
+                in_script_file=bool(self.open_scripts),
             )
         )
         self.files_unchanged &= only_reads(argv)

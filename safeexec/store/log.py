@@ -110,6 +110,36 @@ def end_line(line_id: str, status: int | None, at: float | None = None) -> bool:
     return bool(connect().run(sql, at or time.time(), status, status is None, line_id))
 
 
+def restart_line(context: LineContext, read_only: bool) -> bool:
+    """Give an open line to a new proxy, and forget its steps. Return False if the line has ended."""
+    with connect() as database:
+        database.run("DELETE FROM steps WHERE line = ?", context.id)
+        return bool(
+            database.run(
+                "UPDATE lines SET pid = ?, started = ?, context = ?, read_only = ?, verdict = 'allow'"
+                " WHERE id = ? AND ended IS NULL",
+                *(context.pid, context.started, context.encode(), read_only, context.id),
+            )
+        )
+
+
+def drop_earlier_snapshots(context: LineContext) -> None:
+    """Forget the snapshots that a restarted line took before its new start."""
+    connect().run("DELETE FROM snapshots WHERE line = ? AND at < ?", context.id, context.started)
+
+
+def update_context(context: LineContext) -> None:
+    connect().run("UPDATE lines SET pid = ?, context = ? WHERE id = ?", context.pid, context.encode(), context.id)
+
+
+def set_warning(context: LineContext, warning: str) -> bool:
+    """Store a warning with a line, and return whether it is new to the line's session."""
+    database = connect()
+    heard = database.value("SELECT 1 FROM lines WHERE session = ? AND warning = ? LIMIT 1", context.session, warning)
+    database.run("UPDATE lines SET warning = ? WHERE id = ?", warning, context.id)
+    return not heard
+
+
 def find_line(line_id: str) -> LineRecord | None:
     return connect().record(LineRecord, "SELECT * FROM lines WHERE id = ?", line_id)
 

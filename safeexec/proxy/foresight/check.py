@@ -10,9 +10,9 @@ from safeexec.policy.verdicts import BLOCK, strictest
 from safeexec.programs.base import Step
 from safeexec.programs.registry import GUARDED
 from safeexec.proxy import ancestry
-from safeexec.proxy.admission import unusable
 from safeexec.proxy.foresight.containers import in_containers, protects_the_machine
 from safeexec.proxy.judge import Judgement, judge
+from safeexec.proxy.line import unusable_policy_message
 from safeexec.proxy.messages import explanation
 from safeexec.shell.parser import ParsedStep, parse_steps
 from safeexec.shell.readonly import is_read_only
@@ -54,7 +54,7 @@ def check_line(text: str, cwd: str) -> CheckedLine:
     context = caller.new_context("", time.time(), repository.top if repository else "")
     checked = CheckedLine(is_read_only(text), [], [])
     if not policy.usable and not checked.read_only:
-        raise PolicyError(unusable(policy).removeprefix("safeexec: this did not run. "))
+        raise PolicyError(unusable_policy_message(policy).removeprefix("safeexec: this did not run. "))
     undisturbed = True
     steps = parse_steps(text, cwd, os.environ)
     for parsed, is_contained in zip(steps, in_containers(steps), strict=True):
