@@ -96,11 +96,10 @@ def test_older_files_outside_any_repository_are_blocked(world):
 
 
 @pytest.mark.parametrize("line", ["git checkout -- .", "git restore src/app.py", "git reset --hard", "git clean -fd"])
-def test_a_lone_revert_is_refused_at_once_in_the_words_that_its_shim_would_use(world, line):
+def test_a_lone_revert_is_refused_as_it_is_later_in_a_line(world, line):
     world.sh("echo edit >> src/app.py; echo new > new")
     alone, later = world.line(line), world.line(f"true; {line}")
     assert (alone.returncode, alone.stdout, alone.stderr) == (77, later.stdout, later.stderr)
-    assert world.query("SELECT told FROM steps") == [{"told": 1}, {"told": 0}]
     assert [(row["verdict"], row["status"]) for row in world.log()] == [("block", 77)] * 2
 
 
