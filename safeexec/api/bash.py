@@ -30,7 +30,7 @@ _NOT_RESTORED = re.compile(
 
 
 @dataclass
-class Report:
+class ShellReport:
     """The shell after a line. `definitions` are its functions, aliases and traps. `state` restores it."""
 
     status: int
@@ -40,7 +40,7 @@ class Report:
     exiting: bool = False
 
 
-def quote(text: str) -> str:
+def ansi_c_quote(text: str) -> str:
     """On one row, so that bash numbers a line's own rows from 1."""
     return "$'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
 
@@ -58,8 +58,8 @@ class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
         return super()._spawnpty(args, **options)  # type: ignore[misc]
 
 
-class Bash:
-    def __init__(self, env: dict[str, str], last: Report, stdout: int, stderr: int) -> None:
+class InteractiveBash:
+    def __init__(self, env: dict[str, str], last: ShellReport, stdout: int, stderr: int) -> None:
         (their_orders, self._orders), (self.reports, their_reports) = os.pipe(), os.pipe()
         self._line, self._number, self._received = tempfile.TemporaryFile(), 0, b""  # noqa: SIM115
         for number, fd in ((_STDOUT, stdout), (_STDERR, stderr), (_LINE, self._line.fileno())):
@@ -90,7 +90,7 @@ class Bash:
         with open(paths.package_file("api/shell.sh"), encoding="utf-8") as file:
             start = file.read()
         forget = "builtin unset $(builtin compgen -e -X PWD)\n" * bool(last.state)
-        enter = f"builtin cd -- {quote(last.cwd)}"
+        enter = f"builtin cd -- {ansi_c_quote(last.cwd)}"
         self._source(f"exec >/dev/null\n{start}\n{enter}\n{forget}{last.state}\nexec >&{_STDOUT}\n")
 
     def run(self, preamble: str, text: str, last_status: int) -> None:
@@ -100,7 +100,7 @@ class Bash:
         self._source(
             f"\\builtin trap '{{ __safeexec_abandon; }} 2>/dev/null' {END_SIGNAL:d}; "
             f"__safeexec_number={self._number + 1}; {preamble}; __safeexec_return {last_status}; "
-            f"\\builtin eval -- {quote(text)} <&{_TERMINAL} >&{_STDOUT} 2>&{_STDERR} {closed}\n"
+            f"\\builtin eval -- {ansi_c_quote(text)} <&{_TERMINAL} >&{_STDOUT} 2>&{_STDERR} {closed}\n"
             '\\builtin eval "\\builtin trap - ERR; __safeexec_return $?"\n'
         )
 
@@ -120,7 +120,7 @@ class Bash:
         with suppress(BrokenPipeError):
             os.write(self._orders, f"{text}\n".encode())
 
-    def report(self) -> Report | None:
+    def report(self) -> ShellReport | None:
         """On the latest line, once it has ended."""
         with suppress(BlockingIOError):
             while data := os.read(self.reports, 1 << 20):
@@ -132,7 +132,9 @@ class Bash:
         self._received = b""
         _, status, exiting, cwd, definitions, settings, variables = map(os.fsdecode, fields[:_FIELDS])
         options = re.sub(r"^set -o (errexit|noexec|onecmd)$", "", settings, flags=re.MULTILINE)
-        return Report(int(status), cwd, definitions, f"{_NOT_RESTORED.sub('', variables)}\n{options}", bool(exiting))
+        return ShellReport(
+            int(status), cwd, definitions, f"{_NOT_RESTORED.sub('', variables)}\n{options}", bool(exiting)
+        )
 
     def wait_until_ready(self) -> bool:
         while not self.report():

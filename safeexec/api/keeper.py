@@ -13,17 +13,17 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from safeexec import wording
-from safeexec.api.bash import Bash, Report, quote, reserve_descriptors
+from safeexec.api.bash import InteractiveBash, ShellReport, ansi_c_quote, reserve_descriptors
 from safeexec.api.input_detection import waits_for_input
 from safeexec.api.recorder import Recorder
-from safeexec.api.result import TIMED_OUT, Output, Result, time_out_remark, with_remarks
+from safeexec.api.result import TIMED_OUT, OutputBuffer, Result, time_out_remark, with_remarks
 from safeexec.errors import SafeexecError
 from safeexec.proxy.shell import real_bash
 from safeexec.system import caller, processes
 from safeexec.system.run import END_SIGNAL, StopRequests
 
 
-class Host:
+class HostPipe:
     """Its requests. When it dies, the end of the pipe reads as a request to close."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ _WAITING = "safeexec: the line is waiting for input. Send it some, or run anothe
 
 
 @dataclass
-class Running:
+class _ActiveLine:
     """`earlier_jobs` are not the line's to end."""
 
     recorder: Recorder
@@ -59,28 +59,28 @@ class Running:
 
 
 class Keeper:
-    def __init__(self, host: Host, cwd: str, env: dict[str, str], merge_stderr: bool, max_output: int) -> None:
-        self._host, self._env, self.last = host, _NO_PAGERS | env, Report(0, cwd)
+    def __init__(self, host: HostPipe, cwd: str, env: dict[str, str], merge_stderr: bool, max_output: int) -> None:
+        self._host, self._env, self.last = host, _NO_PAGERS | env, ShellReport(0, cwd)
         if env.get("BASH_ENV"):
             self._env["SAFEEXEC_BASH_ENV"] = env["BASH_ENV"]
         pipes = [os.pipe() for _ in range(1 if merge_stderr else 2)]
-        self._outputs = {reader: Output(max_output) for reader, _ in pipes}
+        self._outputs = {reader: OutputBuffer(max_output) for reader, _ in pipes}
         self._errors, self._writers = self._outputs[pipes[-1][0]], (pipes[0][1], pipes[-1][1])
         for reader in self._outputs:
             os.set_blocking(reader, False)
-        self._line: Running | None = None
+        self._line: _ActiveLine | None = None
         self._unreported: int | None = None
         self._remarks: list[str] = []
         self._typed = b""
         self._stops = StopRequests()
-        self._exited: list[Bash] = []
+        self._exited: list[InteractiveBash] = []
         self._variables: list[str] = []
         self._start_bash()
         for number in StopRequests.SIGNALS:
             signal.signal(number, lambda number, _: self._stops.take(number, self._bash.pid))
 
     def _start_bash(self) -> None:
-        self._bash = Bash(self._env, self.last, *self._writers)
+        self._bash = InteractiveBash(self._env, self.last, *self._writers)
         if not self._bash.wait_until_ready():
             raise SafeexecError(f"bash exited with status {self._bash.exit_status()} as it started")
 
@@ -102,16 +102,17 @@ class Keeper:
             self._restart_bash()
         path = re.search(r'^declare -\S+ PATH="(.*)"$', self.last.state, re.MULTILINE)
         recorder = Recorder(text, self.last.cwd, path[1] if path else "", whole=self._shows_all(text))
-        self._line, opened = Running(recorder, {one.pid for one in self._family()[1:]}), recorder.opened
+        self._line, opened = _ActiveLine(recorder, {one.pid for one in self._family()[1:]}), recorder.opened
         self._stops.status = None
         if opened.refused:
             self._close_line(opened.refused)
             return self._result()
         preamble = [f"\\builtin unset {name}" for name in self._variables]
-        preamble += [f"\\builtin export {name}={quote(value)}" for name, value in opened.variables.items()]
-        preamble.append(f"__safeexec_prepare {quote(opened.shims)} {quote(opened.start_file)} {quote(text[:65536])}")
+        preamble += [f"\\builtin export {name}={ansi_c_quote(value)}" for name, value in opened.variables.items()]
+        prepared = map(ansi_c_quote, (opened.shims, opened.start_file, text[:65536]))
+        preamble.append(f"__safeexec_prepare {' '.join(prepared)}")
         if opened.hold:
-            asking = f"SAFEEXEC_PROGRAM=SAFEEXEC_HOLD {' '.join(map(quote, opened.hold))} 2>&42"
+            asking = f"SAFEEXEC_PROGRAM=SAFEEXEC_HOLD {' '.join(map(ansi_c_quote, opened.hold))} 2>&42"
             preamble.append(f'\\builtin eval "$({asking})" || \\builtin return 75')
         self._variables = list(opened.variables)
         self._bash.run("; ".join(preamble), _as_one_command(text), self.last.status)
@@ -269,7 +270,7 @@ def main() -> None:
         signal.signal(number, signal.SIG_DFL)
     reserve_descriptors()
     os.environ["SAFEEXEC_SESSION"] = caller.session()
-    host = Host()
+    host = HostPipe()
     while not host.requests:
         host.read()
     if "ticket" not in (first := host.requests.pop(0)):
@@ -286,7 +287,7 @@ def main() -> None:
         keeper.close()
 
 
-def _serve(host: Host, keeper: Keeper) -> None:
+def _serve(host: HostPipe, keeper: Keeper) -> None:
     while True:
         while not host.requests:
             keeper.pump()

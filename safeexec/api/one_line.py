@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from typing import IO
 
 from safeexec.api import arguments
-from safeexec.api.result import DEFAULT_MAX_OUTPUT, TIMED_OUT, Output, Result, time_out_remark, with_remarks
+from safeexec.api.result import DEFAULT_MAX_OUTPUT, TIMED_OUT, OutputBuffer, Result, time_out_remark, with_remarks
 from safeexec.system import processes
 
 # Linux takes no longer argument.
@@ -54,7 +54,7 @@ def run(
             start_new_session=True,
         )
     with proxy, selectors.DefaultSelector() as pipes:
-        out, err = Output(max_output), Output(max_output)
+        out, err = OutputBuffer(max_output), OutputBuffer(max_output)
         for pipe, output in ((proxy.stdout, out), (proxy.stderr, err)):
             if pipe:
                 os.set_blocking(pipe.fileno(), False)

@@ -54,7 +54,7 @@ _CHUNK = 1 << 16
 _MOST_CHUNKS_AT_ONCE = 32
 
 
-class Output:
+class OutputBuffer:
     """Keeps the first and the last half of `most` bytes."""
 
     def __init__(self, most: int) -> None:

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from safeexec.errors import UNKNOWN
+from safeexec.errors import UNKNOWN, UsageError
 from safeexec.policy.compiled import load_policy
-from safeexec.remote import checking, listing, once
+from safeexec.remote import once
+from safeexec.remote.check import check_intent, forget_intent, worth_checking
 from safeexec.remote.create import CannotTell
-from safeexec.remote.ledger import Intent, LocalLedger
+from safeexec.store.ledger import Intent, Ledger, open_ledger
 from safeexec.system import caller
 from safeexec.wording import ago, printable, say
 
@@ -29,7 +30,7 @@ def list_intents(
     as_json: AsJson = False,
 ) -> None:
     """Show the latest intents, newest last."""
-    intents = listing.unresolved_intents()[:limit] if unresolved else listing.latest_intents(limit)
+    intents = open_ledger().unresolved()[:limit] if unresolved else open_ledger().latest(limit)
     for intent in reversed(intents):
         _show(intent, as_json)
     if not intents and not as_json:
@@ -45,16 +46,16 @@ def check(
     With no ID, check those that are unresolved or were sent twice. Exits 75 if any stays unknown.
     """
     policy, ledger = load_policy(), _ledger()
-    intents = [listing.intent_by_id(intent_id)] if intent_id else checking.worth_checking(policy)
+    intents = [_intent_with_id(intent_id)] if intent_id else worth_checking(ledger, policy)
     status = 0
     for intent in intents:
         try:
-            intent = checking.check(intent, ledger, policy)
+            intent = check_intent(intent, ledger, policy)
         except CannotTell as why:
             say(printable(f"safeexec: cannot check {intent.id}: {why}."))
             status = UNKNOWN
         _show(intent, as_json)
-        once.duplicates(intent)
+        once.report_duplicates(intent)
     if not intents and not as_json:
         say("Nothing needs checking.")
     raise typer.Exit(status)
@@ -63,13 +64,19 @@ def check(
 @remote_command.command()
 def forget(intent_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Let the same create be sent again as a new one. Nothing remote changes."""
-    intent = checking.forget(listing.intent_by_id(intent_id), _ledger(), load_policy())
+    intent = forget_intent(_intent_with_id(intent_id), _ledger(), load_policy())
     print(printable(f"Forgot {intent.summary}. The same command will now make a new one."))
 
 
-def _ledger() -> LocalLedger:
+def _intent_with_id(intent_id: str) -> Intent:
+    if intent := open_ledger().with_id(intent_id):
+        return intent
+    raise UsageError(f"the ledger has no intent {printable(intent_id)}. See: safeexec remote list")
+
+
+def _ledger() -> Ledger:
     line = caller.current_line()
-    return LocalLedger(line.id if line else "", caller.session())
+    return open_ledger(line.id if line else "", caller.session())
 
 
 def _show(intent: Intent, as_json: bool) -> None:

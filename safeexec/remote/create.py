@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from safeexec.remote.ledger import Facts, Intent, Ledger
-from safeexec.remote.sending import Reply, Running
+from safeexec.remote.sending import Reply, SendProcess
+from safeexec.store.ledger import Intent, Ledger, SendFacts
 
 
 class CannotTell(Exception):
@@ -103,7 +103,7 @@ class Wanted:
     summary: str
     key: str
     content: str
-    facts: Facts
+    facts: SendFacts
     repeat_seconds: float
 
 
@@ -122,7 +122,7 @@ class Create(ABC):
     doubts_rejections = False
 
     @abstractmethod
-    def start(self) -> Running:
+    def start(self) -> SendProcess:
         """Start a send. It may be called again, and must then send the same."""
 
     @abstractmethod

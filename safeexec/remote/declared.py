@@ -13,9 +13,9 @@ from safeexec.policy.compiled import Policy
 from safeexec.policy.lookup import Match
 from safeexec.policy.rules import Arguments
 from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest, find_once_settled
-from safeexec.remote.ledger import Intent, LocalLedger
 from safeexec.remote.once import create_once
-from safeexec.remote.sending import Reply, Running, copy_of, read_all
+from safeexec.remote.sending import Reply, SendProcess, copy_of, read_all
+from safeexec.store.ledger import Intent, open_ledger
 from safeexec.store.redaction import redact
 from safeexec.wording import command, shorten
 
@@ -44,14 +44,14 @@ def run_declared(match: Match, launch: list[str], place: Place, policy: Policy, 
     """`launch` runs the step, with its wrappers. None if this step is itself part of sending that create."""
     if os.environ.get(_SENDING) == match.selector["id"]:
         return None
-    create = _Declared(match, launch, place, policy)
+    create = _DeclaredCreate(match, launch, place, policy)
     try:
-        return create_once(create, LocalLedger(line, session), policy)
+        return create_once(create, open_ledger(line, session), policy)
     except StateError as error:
         raise StateError(f"did not run {create.wanted.summary}, as it could not be recorded first: {error}") from error
 
 
-class _Declared(Create):
+class _DeclaredCreate(Create):
     doubts_rejections = True
 
     def __init__(self, match: Match, launch: list[str], place: Place, policy: Policy) -> None:
@@ -69,7 +69,9 @@ class _Declared(Create):
         self.can_resend = not names_stream and (self._stdin_at is not None or _stdin_has_ended())
         key = "\n".join(value for given in values for value in given)
         env = self._env | {"SAFEEXEC_KEY": key}
-        self.finder = _Check(name, match.selector["check"], args, place.top, env, policy.remote["settle_seconds"])
+        self.finder = _ScriptFinder(
+            name, match.selector["check"], args, place.top, env, policy.remote["settle_seconds"]
+        )
         self.wanted = Wanted(
             kind=f"policy:{name}",
             place=place.repository,
@@ -80,11 +82,11 @@ class _Declared(Create):
             repeat_seconds=policy.remote["repeat_seconds"],
         )
 
-    def start(self) -> Running:
+    def start(self) -> SendProcess:
         if self._stdin_at is not None:
             os.lseek(self._input.fileno() if self._input else 0, self._stdin_at, os.SEEK_SET)
         with open(0, "rb", closefd=False) as stdin:
-            return Running(self._launch, self._input or stdin, self._env)
+            return SendProcess(self._launch, self._input or stdin, self._env)
 
     def is_unclear(self, failure: Reply) -> bool:
         return bool(_UNCLEAR.search(os.fsdecode(failure.err or failure.out)[-2000:]))
@@ -97,7 +99,7 @@ class _Declared(Create):
 
 
 @dataclass(frozen=True)
-class _Check(Finder):
+class _ScriptFinder(Finder):
     """Words, not a status, since a check that fails to connect exits 1 just as one that finds nothing would."""
 
     name: str

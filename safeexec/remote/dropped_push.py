@@ -19,7 +19,7 @@ _ALREADY_GONE = re.compile(r"unable to delete '(.+)': remote ref does not exist"
 
 
 @dataclass(frozen=True)
-class Update:
+class PushedRef:
     """One ref of a push. `oid` is "" for a deletion."""
 
     source: str
@@ -68,7 +68,7 @@ def _sets_up_by_itself(git: Git, options: Options) -> bool:
     return is_wanted and not options.has("all", "tags", "mirror") and not git.resolve("@{upstream}")
 
 
-def _updates(git: Git, push_args: list[str], deadline: Deadline) -> list[Update]:
+def _updates(git: Git, push_args: list[str], deadline: Deadline) -> list[PushedRef]:
     """A dry run says which refs the push is about, by git's own rules."""
     end = push_args.index("--") if "--" in push_args else len(push_args)
     quietly = ["--dry-run", "--porcelain", "--no-quiet", "--no-verify", "--no-signed", "--recurse-submodules=no"]
@@ -81,21 +81,21 @@ def _updates(git: Git, push_args: list[str], deadline: Deadline) -> list[Update]
         raise CannotTell("it cannot be reached")
     # For a deletion that it would refuse, git prints a word in place of the source.
     oids = git.resolve_many([source for source, _ in pairs])
-    return [Update(source, target, oid) for (source, target), oid in zip(pairs, oids, strict=True)]
+    return [PushedRef(source, target, oid) for (source, target), oid in zip(pairs, oids, strict=True)]
 
 
-def _updates_without(gone: list[str], git: Git, push_args: list[str], deadline: Deadline) -> list[Update]:
+def _updates_without(gone: list[str], git: Git, push_args: list[str], deadline: Deadline) -> list[PushedRef]:
     """git will not plan a push that deletes, by a short name, a ref that is already deleted."""
     refspecs = Options(_SPEC, push_args).words[1:]
     done = [refspec for refspec in refspecs if refspec.lstrip("+:") in gone]
     if not done:
         raise CannotTell("git cannot list its refs")
     others = [word for word in push_args if word not in done]
-    deletions = [Update("", f"refs/heads/{name}", "") for name in gone]
+    deletions = [PushedRef("", f"refs/heads/{name}", "") for name in gone]
     return deletions + (_updates(git, others, deadline) if len(done) < len(refspecs) else [])
 
 
-def _not_arrived(git: Git, remote: str, updates: list[Update], deadline: Deadline) -> list[Update]:
+def _not_arrived(git: Git, remote: str, updates: list[PushedRef], deadline: Deadline) -> list[PushedRef]:
     urls = git.value("remote", "get-url", "--push", "--all", "--", remote).splitlines() or [remote]
     holdings = []
     for url in urls:
@@ -106,7 +106,7 @@ def _not_arrived(git: Git, remote: str, updates: list[Update], deadline: Deadlin
     return [update for update in updates if any(refs.get(update.target, "") != update.oid for refs in holdings)]
 
 
-def _track(git: Git, remote: str, update: Update, set_upstream: bool) -> None:
+def _track(git: Git, remote: str, update: PushedRef, set_upstream: bool) -> None:
     """What git would have done here on hearing that the ref arrived."""
     for refspec in git.value("config", "--get-all", f"remote.{remote}.fetch").splitlines():
         theirs, _, ours = refspec.lstrip("+").partition(":")
@@ -122,7 +122,7 @@ def _track(git: Git, remote: str, update: Update, set_upstream: bool) -> None:
         git.attempt("config", "--replace-all", f"{section}.merge", update.target)
 
 
-def _describe(updates: list[Update]) -> str:
+def _describe(updates: list[PushedRef]) -> str:
     named = [f"{u.name} at {u.oid[:7]}" if u.oid else f"{u.name} deleted" for u in updates[:_MOST_NAMED]]
     return ", ".join(named) + (f" and {len(updates) - _MOST_NAMED} more" if len(updates) > _MOST_NAMED else "")
 

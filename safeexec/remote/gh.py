@@ -18,8 +18,8 @@ def run_gh(program: str, args: list[str], policy: Policy, line: str, session: st
 
     from safeexec.remote.github.config import UnreadableSettings, check_settings
     from safeexec.remote.github.kinds import plan_create
-    from safeexec.remote.ledger import LocalLedger
     from safeexec.remote.once import create_once
+    from safeexec.store.ledger import open_ledger
 
     try:
         check_settings()
@@ -31,7 +31,7 @@ def run_gh(program: str, args: list[str], policy: Policy, line: str, session: st
     if create is None:
         return _run_unchecked(call)
     try:
-        return create_once(create, LocalLedger(line, session), policy)
+        return create_once(create, open_ledger(line, session), policy)
     except StateError as error:
         raise StateError(f"did not send {create.wanted.summary}, as it could not be recorded first: {error}") from error
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from safeexec.errors import UNKNOWN, StateError
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Create, Deadline, Found, Inquiry, find_once_settled, paced
-from safeexec.remote.ledger import Event, Intent, Ledger, State
-from safeexec.remote.sending import Reply, Running, write_all
+from safeexec.remote.sending import Reply, SendProcess, write_all
+from safeexec.store.ledger import Intent, IntentEvent, IntentState, Ledger
 from safeexec.store.redaction import redact
 from safeexec.wording import ago, printable, say, shorten
 
@@ -20,17 +20,17 @@ _RESERVE = 0.2
 _LONGEST_OPEN = 7 * 86400
 # The same, once a check has answered. A short repeat window must not cut retries short.
 _LONGEST_UNDELIVERED = 86400
-_OPEN = (State.UNRESOLVED, State.ABSENT)
+_OPEN = (IntentState.UNRESOLVED, IntentState.ABSENT)
 
 
 def create_once(create: Create, ledger: Ledger, policy: Policy) -> int:
     """Prints what the caller should see, and returns the exit status. It raises only if nothing was sent."""
-    call = _Call(create, ledger, policy)
+    call = _CreateRun(create, ledger, policy)
     with ExitStack() as held:
         try:
             held.enter_context(ledger.hold(create.wanted.key, call.deadline.left))
         except TimeoutError:
-            busy(create.wanted.summary)
+            _say_busy(create.wanted.summary)
             return UNKNOWN
         return call.run()
 
@@ -45,10 +45,10 @@ def settles_at(intent: Intent, policy: Policy) -> float:
 def note_duplicates(intent: Intent, found: list[Found], ledger: Ledger) -> None:
     for url in (each.url for each in found if each.url not in (intent.url, *intent.duplicates)):
         intent.duplicates.append(url)
-        ledger.record(intent, Event.DUPLICATE, url)
+        ledger.record(intent, IntentEvent.DUPLICATE, url)
 
 
-class _Call:
+class _CreateRun:
     """One run of one command, which may take up an earlier run's intent."""
 
     def __init__(self, create: Create, ledger: Ledger, policy: Policy) -> None:
@@ -89,7 +89,7 @@ class _Call:
             if earlier.state in _OPEN:
                 found = self._look_until_settled()
                 return self._deliver(found) if found else None
-            if earlier.state in (State.FOUND, State.FAILED):
+            if earlier.state in (IntentState.FOUND, IntentState.FAILED):
                 if found := self._lasting(self.create.finder.find(earlier, self.inquiry)):
                     return self._deliver(found)
             elif first := self._recall():
@@ -100,10 +100,10 @@ class _Call:
 
     def _could_answer(self, earlier: Intent, is_latest: bool) -> bool:
         age = time.time() - (earlier.resolved or 0)
-        if earlier.state == State.MADE:
+        if earlier.state == IntentState.MADE:
             return self.wanted.content in earlier.contents and age <= self.wanted.repeat_seconds
-        is_doubted = earlier.state == State.FAILED and is_latest and self.create.doubts_rejections
-        if earlier.state == State.FOUND or is_doubted:
+        is_doubted = earlier.state == IntentState.FAILED and is_latest and self.create.doubts_rejections
+        if earlier.state == IntentState.FOUND or is_doubted:
             return age <= _LONGEST_UNDELIVERED
         return earlier.state in _OPEN and time.time() - earlier.sent <= _LONGEST_OPEN
 
@@ -121,16 +121,16 @@ class _Call:
     def _repeat(self, first: Found) -> int:
         output = self.create.output(first, self.inquiry)
         self.intent.url = first.url
-        self.ledger.record(self.intent, Event.REPEATED)
+        self.ledger.record(self.intent, IntentEvent.REPEATED)
         output.show()
-        repeated(self.intent)
+        _say_repeated(self.intent)
         return output.status
 
     def _send_until_known(self) -> int:
         for _ in paced(self.deadline):
             if self.failure and not self.create.can_resend:
                 status = self._fail(self.failure)
-                not_resent(self.intent)
+                _say_not_resent(self.intent)
                 return status
             if self.has_sent and self.deadline.left < self.reserve / 2:
                 break
@@ -149,8 +149,8 @@ class _Call:
         self.ledger.record(self.intent)
         if outcome.status < 0:
             outcome.show()
-            self._record(Event.UNKNOWN, f"ended by signal {-outcome.status}")
-            interrupted(self.intent)
+            self._record(IntentEvent.UNKNOWN, f"ended by signal {-outcome.status}")
+            _say_interrupted(self.intent)
             return outcome.status
         if self.create.is_unclear(outcome):
             found = self._look_until_settled()
@@ -163,8 +163,8 @@ class _Call:
         intent = self.intent
         intent.contents.append(self.wanted.content)
         intent.facts.append(self.wanted.facts)
-        intent.state, intent.sent, intent.ended = State.UNRESOLVED, time.time(), None
-        self.ledger.record(intent, Event.SENT)
+        intent.state, intent.sent, intent.ended = IntentState.UNRESOLVED, time.time(), None
+        self.ledger.record(intent, IntentEvent.SENT)
         is_resend, self.has_sent = self.has_sent, True
         running = self.create.start()
         try:
@@ -177,7 +177,7 @@ class _Call:
             running.stop()
             intent.ended = time.time()
 
-    def _watch(self, running: Running) -> Reply | list[Found]:
+    def _watch(self, running: SendProcess) -> Reply | list[Found]:
         """A first send may only be slow, and bash would wait. So it is stopped only once its object is there."""
         while not (reply := running.wait(max(self.deadline.left - 2 * self.reserve, self.reserve))):
             self.deadline.leave_at_least(self.reserve)
@@ -217,21 +217,21 @@ class _Call:
     def _succeed(self, reply: Reply) -> int:
         # Output first: if we are killed in between, the next attempt is still a retry.
         reply.show()
-        self.intent.resolve(State.MADE, self.create.url_in(reply))
-        self._record(Event.MADE)
+        self.intent.resolve(IntentState.MADE, self.create.url_in(reply))
+        self._record(IntentEvent.MADE)
         if self.intent.attempts > 1:
-            resent(self.intent, self.failure)
+            _say_resent(self.intent, self.failure)
         return 0
 
     def _fail(self, reply: Reply) -> int:
-        self.intent.resolve(State.FAILED)
-        self._record(Event.FAILED, reply.complaint)
+        self.intent.resolve(IntentState.FAILED)
+        self._record(IntentEvent.FAILED, reply.complaint)
         reply.show()
         return reply.status
 
     def _deliver(self, found: list[Found]) -> int:
         intent = self.intent
-        intent.resolve(State.FOUND, found[0].url)
+        intent.resolve(IntentState.FOUND, found[0].url)
         self.ledger.record(intent)
         note_duplicates(intent, found, self.ledger)
         whole, missing = self.create.finish(found[0], self.failure, self.inquiry)
@@ -239,24 +239,24 @@ class _Call:
         output = self.create.output(whole, self.inquiry)
         output.show()
         if missing or output.status:
-            self._record(Event.INCOMPLETE, ", ".join(missing) or output.complaint)
-            incomplete(intent, missing, self.failure)
+            self._record(IntentEvent.INCOMPLETE, ", ".join(missing) or output.complaint)
+            _say_incomplete(intent, missing, self.failure)
             return 1
-        intent.resolve(State.MADE)
+        intent.resolve(IntentState.MADE)
         if self.wanted.content not in intent.contents:
             intent.contents.append(self.wanted.content)
-        self._record(Event.RECOVERED, self.failure.complaint if self.failure else "")
-        recovered(intent, self.failure)
+        self._record(IntentEvent.RECOVERED, self.failure.complaint if self.failure else "")
+        _say_recovered(intent, self.failure)
         return 0
 
     def _give_up(self, why: str) -> int:
         if self.failure:
             write_all(2, self.failure.err)
-        self._record(Event.UNKNOWN, why)
-        unknown(self.intent, why)
+        self._record(IntentEvent.UNKNOWN, why)
+        _say_unknown(self.intent, why)
         return UNKNOWN
 
-    def _record(self, event: Event, detail: str = "") -> None:
+    def _record(self, event: IntentEvent, detail: str = "") -> None:
         """For when the outcome stands whether or not it is recorded: the ledger then keeps a more cautious state."""
         with suppress(StateError):
             self.ledger.record(self.intent, event, detail)
@@ -265,41 +265,41 @@ class _Call:
 _AGAIN = "Run the same command again: it checks first, and makes no second one."
 
 
-def recovered(intent: Intent, failure: Reply | None) -> None:
+def _say_recovered(intent: Intent, failure: Reply | None) -> None:
     story = f"the command failed ({_cause(failure)}), but it" if failure else "an earlier attempt"
     _remark(f"{story} made {_named(intent)}. Nothing was sent again.")
-    duplicates(intent)
+    report_duplicates(intent)
 
 
-def resent(intent: Intent, failure: Reply | None) -> None:
+def _say_resent(intent: Intent, failure: Reply | None) -> None:
     story = f"an attempt failed ({_cause(failure)}) and" if failure else "an earlier attempt"
     _remark(f"{story} made nothing, so it was sent again and made {_named(intent)}.")
 
 
-def not_resent(intent: Intent) -> None:
+def _say_not_resent(intent: Intent) -> None:
     _remark(f"{intent.summary} made nothing. Its input was a stream, which cannot be read twice: run it again.")
 
 
-def repeated(intent: Intent) -> None:
+def _say_repeated(intent: Intent) -> None:
     when = ago(time.time() - (intent.resolved or 0))
     _remark(
         f"{_named(intent)} was already made {when}, so nothing was sent. "
         f"To make another on purpose, first run: safeexec remote forget {intent.id}"
     )
-    duplicates(intent)
+    report_duplicates(intent)
 
 
-def incomplete(intent: Intent, missing: list[str], failure: Reply | None) -> None:
+def _say_incomplete(intent: Intent, missing: list[str], failure: Reply | None) -> None:
     if missing:
         cause = f" ({_cause(failure)})" if failure else ""
         _remark(f"made {_named(intent)}, but it lacks {', '.join(missing)}{cause}. {_AGAIN}")
     else:
         _remark(f"made {_named(intent)}; only printing it failed. {_AGAIN}")
-    duplicates(intent)
+    report_duplicates(intent)
 
 
-def unknown(intent: Intent, why: str) -> None:
-    if intent.state not in (State.FOUND, State.MADE):
+def _say_unknown(intent: Intent, why: str) -> None:
+    if intent.state not in (IntentState.FOUND, IntentState.MADE):
         _remark(f"cannot tell whether {intent.summary} was made: {why}. {_AGAIN}")
     else:
         _remark(f"{_named(intent)} was made, but cannot be checked now: {why}. {_AGAIN}")
@@ -307,15 +307,15 @@ def unknown(intent: Intent, why: str) -> None:
     say(f"To send again without checking:  safeexec remote forget {intent.id}")
 
 
-def interrupted(intent: Intent) -> None:
+def _say_interrupted(intent: Intent) -> None:
     _remark(f"interrupted, and {intent.summary} may have been made. {_AGAIN}")
 
 
-def busy(summary: str) -> None:
+def _say_busy(summary: str) -> None:
     _remark(f"another call is still sending {summary}, so nothing was sent. {_AGAIN}")
 
 
-def duplicates(intent: Intent) -> None:
+def report_duplicates(intent: Intent) -> None:
     if intent.duplicates:
         urls = " and ".join([intent.url, *intent.duplicates])
         _remark(f"a late write made a duplicate of {intent.summary}: {urls}. Keep the first; nothing was deleted.")

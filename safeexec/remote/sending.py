@@ -52,7 +52,7 @@ def write_all(fd: int, data: bytes) -> None:
                 select.select([], [fd], [])
 
 
-class Running:
+class SendProcess:
     """A program in our process group and with our open files, apart from its three standard ones."""
 
     def __init__(self, argv: list[str], stdin: IO[bytes] | None = None, env: dict[str, str] | None = None) -> None:

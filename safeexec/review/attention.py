@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import os
 import signal
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from safeexec import wording
 from safeexec.proxy.loss_messages import shown
-from safeexec.remote.ledger import Event, State
-from safeexec.review.facts import Facts
+from safeexec.review.facts import LineFacts
 from safeexec.review.log import is_killed
-from safeexec.review.records import Concern, Loss, Way
-from safeexec.review.refusals import WAITING, Refused
-from safeexec.review.settings_changes import Altered, altered_settings
+from safeexec.review.refusals import WAITING, RefusalStory
+from safeexec.review.settings_changes import AlteredSettings, altered_settings
 from safeexec.review.versions import UNKNOWN, manifest_or_none, snapshots_of
+from safeexec.review.views import Concern, LossView, Way
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
-from safeexec.store.database import connect
+from safeexec.store.ledger import IntentEvent, IntentState
 from safeexec.store.log import LineRecord, find_line, is_running
+from safeexec.store.review import is_dismissed
 from safeexec.worktree.files import is_folder, lstat_or_none
 from safeexec.worktree.refs import short_name
 from safeexec.worktree.scan import IGNORED
@@ -34,62 +33,52 @@ _KILLING = {128 + number: number.name for number in (signal.SIGHUP, signal.SIGKI
 
 
 @dataclass
-class Found:
+class OpenConcern:
     """`subjects` are what a dismissal remembers of it."""
 
     concern: Concern
     subjects: list[str]
 
 
-def needing_attention(facts: Facts, cwd: str) -> list[Found]:
+def needing_attention(facts: LineFacts, cwd: str) -> list[OpenConcern]:
     """The gravest kind first. Paths in the commands are as they would be typed in `cwd`, or absolute for ""."""
-    finder = _Finder(facts, cwd)
+    finder = _ConcernFinder(facts, cwd)
     kinds = (finder.lost, finder.waiting, finder.remote, finder.settings, finder.killed, finder.unprotected)
     return [one for kind in kinds for one in kind()]
 
 
-def dismiss(found: list[Found]) -> None:
-    with connect() as database:
-        for kind, subject in ((one.concern.kind, subject) for one in found for subject in one.subjects):
-            database.run("INSERT OR REPLACE INTO dismissals VALUES (?, ?, ?)", kind, subject, time.time())
-
-
-def _is_dismissed(kind: str, subject: str) -> bool:
-    return bool(connect().value("SELECT 1 FROM dismissals WHERE kind = ? AND subject = ?", kind, subject))
-
-
-def _way(purpose: str, *words: str) -> Way:
+def _suggestion(purpose: str, *words: str) -> Way:
     return Way(purpose, wording.command(["safeexec", *words]))
 
 
-def _found(
+def _unless_dismissed(
     kind: str, line_id: str, title: str, details: list[str], *ways: Way, subjects: list[str] | None = None
-) -> Iterator[Found]:
+) -> Iterator[OpenConcern]:
     """Nothing, if it has been dismissed."""
     subjects = subjects or [line_id]
-    if (line := find_line(line_id)) and not all(_is_dismissed(kind, subject) for subject in subjects):
+    if (line := find_line(line_id)) and not all(is_dismissed(kind, subject) for subject in subjects):
         if (more := len(details) - _MOST_DETAILS) > 1:
             details = [*details[:_MOST_DETAILS], f"and {more:,} more"]
-        settle = [*ways, _way("Dismiss", "review", "--dismiss", line_id)]
+        settle = [*ways, _suggestion("Dismiss", "review", "--dismiss", line_id)]
         concern = Concern(kind, line_id, line.session, line.started, title, line.command, details, settle)
-        yield Found(concern, subjects)
+        yield OpenConcern(concern, subjects)
 
 
-def loss_row(loss: Loss) -> str:
+def loss_row(loss: LossView) -> str:
     name = short_name(loss.name) if loss.kind == losses.REF else loss.name
     pruned = "its snapshot was pruned" if not loss.saved and loss.fate != losses.UNSAVED else ""
     notes = (loss.detail, "the staged version" * (loss.kind == losses.STAGED), pruned)
     return f"{name}  {', '.join(filter(None, notes))}".rstrip()
 
 
-class _Finder:
-    def __init__(self, facts: Facts, cwd: str) -> None:
+class _ConcernFinder:
+    def __init__(self, facts: LineFacts, cwd: str) -> None:
         self._facts, self._cwd = facts, cwd
 
-    def lost(self) -> Iterator[Found]:
+    def lost(self) -> Iterator[OpenConcern]:
         """A loss that followed a refusal of the same is told once, and first."""
         bypassed = {line: one for one in self._facts.refusals for line in one.bypassed_by}
-        by_line: dict[str, list[Loss]] = {line: [] for line in bypassed}
+        by_line: dict[str, list[LossView]] = {line: [] for line in bypassed}
         for loss in self._facts.losses:
             counts = loss.fate in (losses.LOST, losses.UNSAVED) or (loss.line in bypassed and loss.fate == losses.OWN)
             if counts and not loss.restored:
@@ -98,78 +87,85 @@ class _Finder:
             if lost or bypassed[line].gone:
                 yield from self._lost(line, lost, bypassed.get(line))
 
-    def _lost(self, line: str, lost: list[Loss], refused: Refused | None) -> Iterator[Found]:
+    def _lost(self, line: str, lost: list[LossView], refused: RefusalStory | None) -> Iterator[OpenConcern]:
         details = [*map(loss_row, lost), *(refused.gone if refused else ())]
         saved = any(one.saved for one in lost)
-        ways = [_way("Put it back", "undo", line)] * saved
+        ways = [_suggestion("Put it back", "undo", line)] * saved
         if not refused:
             what = "Commits" if all(one.kind == losses.REF for one in lost) else "Work"
             title = f"{what} lost, and {'not restored' if saved else 'no snapshot has it'}"
-            return _found("lost", line, title, details, *ways)
+            return _unless_dismissed("lost", line, title, details, *ways)
         first = f"Line {refused.refusal.line} was refused: {wording.shorten(refused.refusal.command, 200)}"
         title = "Refused, then lost by another route" + ", unsaved" * (not saved)
-        return _found("bypass", line, title, [first, *details], *ways)
+        return _unless_dismissed("bypass", line, title, [first, *details], *ways)
 
-    def waiting(self) -> Iterator[Found]:
+    def waiting(self) -> Iterator[OpenConcern]:
         for one in (one for one in self._facts.refusals if one.refusal.outcome == WAITING):
             refusal, details = one.refusal, [row.strip() for row in one.explanation if row.strip()]
             title = f"A refusal waits for you ({refusal.rule or refusal.effect})"
-            approve = _way("Allow it once", "approve", refusal.approval or refusal.line)
-            for found in _found("waiting", refusal.line, title, details, approve):
+            approve = _suggestion("Allow it once", "approve", refusal.approval or refusal.line)
+            for found in _unless_dismissed("waiting", refusal.line, title, details, approve):
                 found.concern.command = refusal.command
                 yield found
 
-    def remote(self) -> Iterator[Found]:
+    def remote(self) -> Iterator[OpenConcern]:
         for one in {one.intent.id: one for one in self._facts.activity}.values():
             intent, line, subjects = one.intent, find_line(one.line), [one.intent.id]
             if one.unresolved and line and not is_running(line):
-                check = _way("Find out", "remote", "check", intent.id)
+                check = _suggestion("Find out", "remote", "check", intent.id)
                 title = "A create of unknown outcome"
-                yield from _found("unknown", one.line, title, [intent.summary], check, subjects=subjects)
-            elif intent.state == State.FOUND and Event.INCOMPLETE in one.events:
+                yield from _unless_dismissed("unknown", one.line, title, [intent.summary], check, subjects=subjects)
+            elif intent.state == IntentState.FOUND and IntentEvent.INCOMPLETE in one.events:
                 details = [intent.summary, intent.url, "Running the same command again finishes it."]
-                yield from _found("incomplete", one.line, "Made, but not finished", details, subjects=subjects)
+                yield from _unless_dismissed(
+                    "incomplete", one.line, "Made, but not finished", details, subjects=subjects
+                )
             if intent.duplicates:
                 details = [intent.summary, intent.url, *intent.duplicates]
-                yield from _found("duplicate", one.line, "Made twice, by a late write", details, subjects=subjects)
+                yield from _unless_dismissed(
+                    "duplicate", one.line, "Made twice, by a late write", details, subjects=subjects
+                )
 
-    def settings(self) -> Iterator[Found]:
-        by_line: dict[str, list[Altered]] = {}
-        for one in altered_settings(self._facts.condition, self._facts.changes, self._facts.worktrees):
+    def settings(self) -> Iterator[OpenConcern]:
+        by_line: dict[str, list[AlteredSettings]] = {}
+        for one in altered_settings(self._facts.lines, self._facts.changes, self._facts.worktrees):
             by_line.setdefault(one.line, []).append(one)
         for line, files in by_line.items():
             details = [f"{shown(one.path, self._cwd)}  {one.how}" for one in files]
-            ways = [_way("Put it back", "undo", one.undo, shown(one.path, self._cwd)) for one in files if one.undo]
+            ways = [
+                _suggestion("Put it back", "undo", one.undo, shown(one.path, self._cwd)) for one in files if one.undo
+            ]
             title = "Policy or harness settings changed"
-            yield from _found("settings", line, title, details, *ways[:3], _way("See the line", "show", line))
+            yield from _unless_dismissed(
+                "settings", line, title, details, *ways[:3], _suggestion("See the line", "show", line)
+            )
 
-    def killed(self) -> Iterator[Found]:
+    def killed(self) -> Iterator[OpenConcern]:
         for line in killed_lines(self._facts):
             changed = [one.name for one in self._facts.changes.get(line.id, ())]
             unsure = [one for one in self._facts.losses if one.line == line.id and one.fate == losses.OTHER_WRITER]
             unsure = [one for one in unsure if one.saved and not one.restored]
             details = ["It was read-only, so it changed no file."] * line.read_only
             details += [f"It changed {name}" for name in changed] + [f"It may have lost {one.name}" for one in unsure]
-            ways = [_way("Put that back", "undo", line.id)] * bool(unsure)
-            ways += [_way("See how far it got", "show", line.id)] * (not line.read_only)
+            ways = [_suggestion("Put that back", "undo", line.id)] * bool(unsure)
+            ways += [_suggestion("See how far it got", "show", line.id)] * (not line.read_only)
             title = "Killed midway" + (f" ({_KILLING[line.status]})" if line.status in _KILLING else "")
-            yield from _found("killed", line.id, title, details, *ways)
+            yield from _unless_dismissed("killed", line.id, title, details, *ways)
 
-    def unprotected(self) -> Iterator[Found]:
+    def unprotected(self) -> Iterator[OpenConcern]:
         """One dismissal holds for a file in every later session."""
         latest = {one["worktree"]: one for one in snapshots_of(self._facts.lines) if one["kind"] == catalog.CHECKPOINT}
         for worktree, checkpoint in latest.items():
             reasons = {f"{worktree}/{name}": why for name, why in self._too_large(worktree, checkpoint).items()}
-            if subjects := [path for path in reasons if not _is_dismissed("unprotected", path)]:
+            if subjects := [path for path in reasons if not is_dismissed("unprotected", path)]:
                 details = [f"{os.path.relpath(path, worktree)}  {reasons[path]}" for path in subjects]
-                limits = _way("See the limits", "policy", "show")
+                limits = _suggestion("See the limits", "policy", "show")
                 title = "Too large to protect"
-                yield from _found("unprotected", checkpoint["line"], title, details, limits, subjects=subjects)
-        warned = self._facts.condition.also("warning IS NOT NULL")
-        sql = f"SELECT id, warning, max(started) FROM lines WHERE {warned.sql} GROUP BY warning"
-        for line in connect().rows(sql, *warned.values):
-            details = [line["warning"]]
-            yield from _found("unprotected", line["id"], "Ran without a checkpoint", details, subjects=details)
+                yield from _unless_dismissed(
+                    "unprotected", checkpoint["line"], title, details, limits, subjects=subjects
+                )
+        for warning, line in self._facts.log.warnings(self._facts.lines).items():
+            yield from _unless_dismissed("unprotected", line, "Ran without a checkpoint", [warning], subjects=[warning])
 
     def _too_large(self, worktree: str, checkpoint: Row) -> dict[str, str]:
         """What the last checkpoint left out, and what has been written since, if it is still uncommitted."""
@@ -191,8 +187,7 @@ class _Finder:
         }
 
 
-def killed_lines(facts: Facts) -> list[LineRecord]:
+def killed_lines(facts: LineFacts) -> list[LineRecord]:
     """With those that a harness's signal ended while the proxy lived."""
-    suspects = facts.condition.also(f"killed OR ended IS NULL OR status IN {tuple(_KILLING)}")
-    rows = connect().records(LineRecord, f"SELECT * FROM lines WHERE {suspects.sql} ORDER BY started", *suspects.values)
-    return [row for row in rows if row.status in _KILLING or is_killed(row)]
+    unfinished = facts.log.unfinished(facts.lines, tuple(_KILLING))
+    return [line for line in unfinished if line.status in _KILLING or is_killed(line)]

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import math
 
 from safeexec import wording
 from safeexec.errors import SafeexecError
 from safeexec.review.diffs import diffs_of
-from safeexec.review.facts import Facts, as_remote
-from safeexec.review.log import as_line, rows_where
-from safeexec.review.records import AtRisk, Attempt, Detail, Snapshot, Step
+from safeexec.review.facts import LineFacts, remote_view
+from safeexec.review.log import line_view
 from safeexec.review.versions import manifest_or_none, saved_versions, snapshots_of
-from safeexec.store.database import connect
-from safeexec.store.line_filter import Condition, LineFilter
-from safeexec.store.log import StepRecord, at_risk_of, steps_of
-
-if TYPE_CHECKING:
-    pass
-
-# Every kind of id that a message gives leads to a line.
-_LINE_FOR = (
-    "SELECT id FROM lines WHERE id = ?",
-    "SELECT line FROM approvals WHERE id = ?",
-    "SELECT line FROM intent_events WHERE intent = ? AND line != '' ORDER BY n",
-)
+from safeexec.review.views import AtRiskView, AttemptView, DetailView, SnapshotView, StepView
+from safeexec.store.ledger import IntentEventRecord, open_ledger
+from safeexec.store.line_filter import LineFilter
+from safeexec.store.log import StepRecord, at_risk_of, find_line, steps_of
+from safeexec.store.review import line_of_approval
 
 
-def detail_of(word: str) -> Detail:
-    line_id = next(filter(None, (connect().value(sql, word.strip().lower()) for sql in _LINE_FOR)), None)
-    facts = Facts(LineFilter(id=line_id or ""))
-    if not (rows := rows_where(facts.condition)):
+def detail_of(word: str) -> DetailView:
+    """Return all that is known of the line that an id leads to."""
+    facts = LineFacts(LineFilter(id=_line_for(word.strip().lower()) or ""))
+    if not (row := next(facts.log.entries(facts.lines), None)):
         raise SafeexecError(f"there is no line {wording.quote(word)}. `safeexec log` shows the ids")
-    row = rows[0]
-    within = Condition("started BETWEEN ? AND ? AND parent = ?", (row.started, row.ended or 1e12, line_id))
+    children = LineFilter(parent=row.id, since=row.started, until=math.nextafter(row.ended or 1e12, math.inf))
     changed = facts.changes.get(row.id, [])
     saved = [
         (
@@ -45,16 +35,15 @@ def detail_of(word: str) -> Detail:
         if (manifest := manifest_or_none(one["manifest"]))
     ]
     diffs = diffs_of([*changed, *(one for _, _, files, staged in saved for one in files + staged)], facts.present)
-    events = connect().rows("SELECT at, intent, event, detail FROM intent_events WHERE line = ? ORDER BY n", line_id)
-    return Detail(
-        line=as_line(row),
+    return DetailView(
+        line=line_view(row),
         warning=row.warning,
-        children=[as_line(child) for child in rows_where(within)],
-        steps=[as_step(step) for step in steps_of(row.id)],
+        children=[line_view(child) for child in facts.log.entries(children)],
+        steps=[step_view(step) for step in steps_of(row.id)],
         losses=facts.losses,
         changes=[diffs[one] for one in changed],
         snapshots=[
-            Snapshot(
+            SnapshotView(
                 kind=snapshot["kind"],
                 at=snapshot["at"],
                 worktree=snapshot["worktree"],
@@ -65,11 +54,20 @@ def detail_of(word: str) -> Detail:
             )
             for snapshot, manifest, files, staged in saved
         ],
-        remote=[as_remote(one) for one in facts.activity],
-        attempts=[Attempt(**event) for event in events],
+        remote=[remote_view(one) for one in facts.activity],
+        attempts=[attempt_view(event) for event in open_ledger().events(facts.lines)],
     )
 
 
-def as_step(row: StepRecord) -> Step:
+def _line_for(any_id: str) -> str | None:
+    """Return the line for a line's, an approval's or an intent's id, since messages give all three kinds."""
+    return any_id if find_line(any_id) else line_of_approval(any_id) or open_ledger().first_line(any_id)
+
+
+def attempt_view(event: IntentEventRecord) -> AttemptView:
+    return AttemptView(event.at, event.intent, event.event, event.detail)
+
+
+def step_view(row: StepRecord) -> StepView:
     named = {name: getattr(row, name) for name in ("at", "cwd", "command", "verdict", "effect", "rule", "message")}
-    return Step(**named, at_risk=[AtRisk(one["effect"], one["kind"], one["name"]) for one in at_risk_of(row)])
+    return StepView(**named, at_risk=[AtRiskView(one["effect"], one["kind"], one["name"]) for one in at_risk_of(row)])

@@ -11,14 +11,13 @@ from functools import cache
 
 from safeexec import wording
 from safeexec.errors import GitError
-from safeexec.review.records import Diff
 from safeexec.review.versions import UNKNOWN, Present, Versions, is_stored, manifest_or_none, stored_blob
-from safeexec.snapshots import catalog
-from safeexec.store.database import connect
+from safeexec.review.views import DiffView
 from safeexec.store.redaction import redact
+from safeexec.store.review import latest_checkpoint_manifests
 from safeexec.store.secret_hints import MARK, is_placeholder
 from safeexec.system.git import join_lines, split_nul
-from safeexec.worktree import diff as content
+from safeexec.worktree.diff import blob_id, format_of, is_binary
 from safeexec.worktree.files import read_content
 from safeexec.worktree.repository import repository_at
 from safeexec.worktree.scan import IGNORED
@@ -54,11 +53,7 @@ class Privacy:
     def _learn(self, worktree: str, wanted: list[Versions], present: Present) -> None:
         """From the files as `wanted` has them, as the latest snapshots have them, and as they are now."""
         saved = {(one.name, oid) for one in wanted if self._is_named(one) for oid in (one.before, one.after) if oid}
-        latest = connect().rows(
-            "SELECT DISTINCT manifest FROM snapshots WHERE worktree = ? AND kind = ? ORDER BY at DESC LIMIT ?",
-            *(worktree, catalog.CHECKPOINT, _MOST_CHECKPOINTS),
-        )
-        for manifest in filter(None, (manifest_or_none(row["manifest"]) for row in latest)):
+        for manifest in filter(None, map(manifest_or_none, latest_checkpoint_manifests(worktree, _MOST_CHECKPOINTS))):
             saved |= {(name, entry.oid) for name, entry in manifest.files.items() if entry.origin == IGNORED}
         self._blobs = {oid for _, oid in saved} - {UNKNOWN}
         for name, oid in saved:
@@ -117,7 +112,7 @@ _CONTEXT = 3
 _MOST_PAIRS = 4_000_000
 
 
-def diffs_of(wanted: Iterable[Versions], present: Present, with_rows: bool = True) -> dict[Versions, Diff]:
+def diffs_of(wanted: Iterable[Versions], present: Present, with_rows: bool = True) -> dict[Versions, DiffView]:
     """Put the most wanted first: the later ones get only a note, once the limits on the whole are reached."""
     ordered = list(dict.fromkeys(wanted))
     by_worktree: dict[str, list[Versions]] = {}
@@ -127,7 +122,7 @@ def diffs_of(wanted: Iterable[Versions], present: Present, with_rows: bool = Tru
     found, read, shown = {}, 0, 0
     for one in ordered:
         privacy, blobs = sources[one.worktree]
-        found[one] = diff = Diff(one.worktree, one.name, None, None, [], "")
+        found[one] = diff = DiffView(one.worktree, one.name, None, None, [], "")
         if privacy.hides(one):
             diff.note = "ignored or secret, so not shown"
         elif read > _MOST_READ_BYTES or shown > _MOST_SHOWN_ROWS:
@@ -139,12 +134,12 @@ def diffs_of(wanted: Iterable[Versions], present: Present, with_rows: bool = Tru
     return found
 
 
-def _fill(diff: Diff, before: bytes | None, after: bytes | None, privacy: Privacy | None) -> None:
+def _fill(diff: DiffView, before: bytes | None, after: bytes | None, privacy: Privacy | None) -> None:
     if before is None or after is None:
         diff.note = "too large, or no longer stored"
     elif max(len(before), len(after)) > MOST_FILE_BYTES:
         diff.note = f"too large to show ({wording.size(max(len(before), len(after)))})"
-    elif content.is_binary(before) or content.is_binary(after):
+    elif is_binary(before) or is_binary(after):
         diff.note = "binary"
     else:
         old, new = _rows(before), _rows(after)
@@ -204,4 +199,4 @@ class _Blobs:
         if oid in self._committed or is_stored(oid):
             return self._committed[oid] if oid in self._committed else stored_blob(oid)
         data = read_content(versions.path, MOST_FILE_BYTES)
-        return data if data is not None and content.blob_id(data, content.format_of(oid)) == oid else None
+        return data if data is not None and blob_id(data, format_of(oid)) == oid else None

@@ -1,48 +1,95 @@
-"""All that is known of some lines, each part read when it is first wanted."""
+"""Gather what is known about some lines: their losses, refusals, changed files and remote creates."""
+
+from __future__ import annotations
 
 from functools import cached_property
 
-from safeexec.remote import listing
+from safeexec.errors import SafeexecError
 from safeexec.review.changes import Changes, changes_by_line
-from safeexec.review.losses import losses_of
-from safeexec.review.records import Loss, Remote
-from safeexec.review.refusals import Refused, refusals_of
+from safeexec.review.log import is_killed
+from safeexec.review.refusals import RefusalStory, refusals_of
 from safeexec.review.versions import Present
-from safeexec.store.database import connect
-from safeexec.store.line_filter import LineFilter, condition_for
+from safeexec.review.views import LossView, RemoteView
+from safeexec.snapshots import losses
+from safeexec.snapshots.loss_check import find_losses
+from safeexec.snapshots.lost_files import file_version
+from safeexec.store.ledger import IntentActivity, open_ledger
+from safeexec.store.line_filter import LineFilter
+from safeexec.store.log import LineRecord
+from safeexec.store.log_reader import open_log_reader
+from safeexec.store.review import open_writing_lines
+from safeexec.store.snapshot_reports import losses_of
+from safeexec.store.snapshots import LossRecord, snapshots_of_line
+from safeexec.worktree.diff import format_of
 
 
-class Facts:
+class LineFacts:
     def __init__(self, lines: LineFilter) -> None:
-        self.lines, self.condition, self.present = lines, condition_for(lines), Present()
+        self.lines, self.log, self.present = lines, open_log_reader(), Present()
 
     @cached_property
-    def losses(self) -> list[Loss]:
-        return losses_of(self.condition, self.present)
+    def losses(self) -> list[LossView]:
+        return _loss_views(self.lines, self.present)
 
     @cached_property
-    def refusals(self) -> list[Refused]:
-        return refusals_of(self.condition, self.losses, self.present)
+    def refusals(self) -> list[RefusalStory]:
+        return refusals_of(self.lines, self.losses, self.present)
 
     @cached_property
     def changes(self) -> Changes:
         return changes_by_line(self.lines, self.present)
 
     @cached_property
-    def activity(self) -> list[listing.Activity]:
-        return listing.activity(self.condition.sql, *self.condition.values)
+    def activity(self) -> list[IntentActivity]:
+        return open_ledger().activity(self.lines)
 
     @cached_property
     def worktrees(self) -> list[str]:
-        return self.distinct("worktree")
-
-    def distinct(self, column: str) -> list[str]:
-        """In order of first appearance."""
-        sql = f"SELECT {column} FROM lines WHERE {self.condition.sql} GROUP BY +{column} ORDER BY min(started)"
-        return [row[column] for row in connect().rows(sql, *self.condition.values) if row[column] is not None]
+        return self.log.worktrees(self.lines)
 
 
-def as_remote(one: listing.Activity) -> Remote:
+def remote_view(one: IntentActivity) -> RemoteView:
     intent = one.intent
     of_the_object = (intent.kind, intent.summary, intent.state.value, intent.url, intent.duplicates)
-    return Remote(intent.id, one.line, *of_the_object, one.attempts, one.duplicates_prevented)
+    return RemoteView(intent.id, one.line, *of_the_object, one.attempts, one.duplicates_prevented)
+
+
+def _loss_views(lines: LineFilter, present: Present) -> list[LossView]:
+    """Return the lines' losses of every fate, oldest first. A staged version equal to the lost file is left out."""
+    found = losses_of(lines)
+    for line in filter(is_killed, open_writing_lines(lines)):
+        found += _unrecorded_losses(line, present)
+    in_files = {(one.line, one.name, _oid(one)) for one in found if one.kind == losses.FILE}
+    found = [one for one in found if one.kind != losses.STAGED or (one.line, one.name, _oid(one)) not in in_files]
+    stored = {snapshot.n for line in {one.line for one in found} for snapshot in snapshots_of_line(line)}
+    return [_loss_view(one, one.snapshot in stored) for one in found]
+
+
+def _unrecorded_losses(line: LineRecord, present: Present) -> list[LossRecord]:
+    """Find what a killed line lost, without closing it. Its session's next line does that, and tells the agent."""
+    try:
+        found = find_losses(line, present.policy(line.worktree or ""), killed=True)
+    except SafeexecError:
+        return []
+    return [_as_record(line, one) for one in found]
+
+
+def _as_record(line: LineRecord, loss: losses.Loss) -> LossRecord:
+    where = (line.id, loss.snapshot.n, loss.snapshot.worktree)
+    return LossRecord(0, *where, loss.kind, loss.name, loss.before, loss.after, loss.fate, loss.detail, None)
+
+
+def _loss_view(loss: LossRecord, is_stored: bool) -> LossView:
+    saved, restored = is_stored and loss.fate != losses.UNSAVED, bool(loss.restored_by) or _is_back(loss)
+    return LossView(loss.line, loss.kind, loss.worktree, loss.name, loss.fate, loss.detail, saved, restored)
+
+
+def _is_back(loss: LossRecord) -> bool:
+    """Say whether a lost file is as it was before, by whatever means."""
+    if (loss.kind, loss.fate) != (losses.FILE, losses.LOST) or not (oid := _oid(loss)):
+        return False
+    return file_version(f"{loss.worktree}/{loss.name}", format_of(oid)).endswith(oid)
+
+
+def _oid(loss: LossRecord) -> str:
+    return loss.before.partition(" ")[2]

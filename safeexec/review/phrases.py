@@ -1,7 +1,7 @@
 """Words that the terminal and the page share."""
 
 from safeexec import wording
-from safeexec.review.records import ChangedFile, Diff, Loss, Review
+from safeexec.review.views import ChangedFile, DiffView, LossView, Review
 from safeexec.snapshots import losses
 from safeexec.system import paths
 from safeexec.worktree.refs import short_name
@@ -37,17 +37,17 @@ def totals(review: Review) -> str:
     return wording.count(counts.lines, "line") + f" ({listed})" * bool(listed)
 
 
-def settled_losses(review: Review) -> list[Loss]:
+def settled_losses(review: Review) -> list[LossView]:
     """Those that no concern tells of."""
     told = {one.line for one in review.attention if one.kind in ("lost", "bypass")}
     return [one for one in review.losses if one.restored or one.line not in told or one.fate == losses.OTHER_WRITER]
 
 
-def fate(loss: Loss) -> str:
+def fate(loss: LossView) -> str:
     return "restored" if loss.restored else FATES.get(loss.fate, loss.fate)
 
 
-def counts(change: ChangedFile | Diff) -> str:
+def counts(change: ChangedFile | DiffView) -> str:
     return f"+{change.added} -{change.removed}" if change.added or change.removed else ""
 
 
@@ -56,7 +56,7 @@ def from_home(path: str) -> str:
     return "~" + path[len(home) :] if home and f"{path}/".startswith(f"{home}/") else path
 
 
-def loss_name(review: Review, loss: Loss) -> str:
+def loss_name(review: Review, loss: LossView) -> str:
     return short_name(loss.name) if loss.kind == losses.REF else file_name(review, loss.worktree, loss.name)
 
 

@@ -4,65 +4,49 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from safeexec.programs.base import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
 from safeexec.proxy import approvals
-from safeexec.review.losses import place_of
-from safeexec.review.records import Loss, Refusal
 from safeexec.review.versions import Present
+from safeexec.review.views import LossView, RefusalView
 from safeexec.snapshots import losses
 from safeexec.store import log
-from safeexec.store.database import connect
-from safeexec.store.line_filter import Condition
-from safeexec.store.log import LineRecord, StepRecord
+from safeexec.store.line_filter import LineFilter
+from safeexec.store.log import LineRecord
+from safeexec.store.log_reader import RefusedStep, open_log_reader
+from safeexec.store.review import GrantedApproval, allowed_writing_lines, granted_approvals, has_succeeded_since
 from safeexec.worktree.files import is_within
 from safeexec.worktree.named_files import NamedFiles
-
-if TYPE_CHECKING:
-    from safeexec.store.database import Row
 
 WAITING, APPROVED, BYPASSED, REFUSED = "waiting", "approved", "bypassed", "refused"
 # Not `discarded`, which is the way out that a refusal itself offers.
 _GONE = (losses.LOST, losses.UNSAVED, losses.OWN)
 
 
-class RefusedStep(StepRecord, frozen=True):
-    """A refused step, with its line's session, worktree, text and folder."""
-
-    session: str
-    worktree: str | None
-    typed: str
-    typed_in: str
-
-
 @dataclass
-class Refused:
+class RefusalStory:
     """`bypassed_by` are the later lines that lost what it would have. `gone` is what they took that nothing saved."""
 
-    refusal: Refusal
+    refusal: RefusalView
     explanation: list[str] = field(default_factory=list)
     bypassed_by: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
 
 
-def refusals_of(condition: Condition, lost: list[Loss], present: Present) -> list[Refused]:
+def refusals_of(lines: LineFilter, lost: list[LossView], present: Present) -> list[RefusalStory]:
     """Oldest first."""
-    sql = f"""SELECT steps.*, session, lines.worktree, lines.command AS typed, lines.cwd AS typed_in
-        FROM lines CROSS JOIN steps ON line = lines.id WHERE {condition.sql}
-        AND +lines.verdict IN ('block', 'forbid') AND steps.verdict IN ('block', 'forbid') ORDER BY steps.n"""
-    steps = connect().records(RefusedStep, sql, *condition.values)
+    steps = open_log_reader().refused_steps(lines)
     if not steps:
         return []
     waiting = {(one["line"], one["command"]): one for one in approvals.waiting()}
-    granted = connect().rows("SELECT * FROM approvals WHERE granted IS NOT NULL AND at >= ? - 60", steps[0].at)
-    routes = _Routes(lost, {one["used_by"] for one in granted})
+    granted = granted_approvals(asked_since=steps[0].at - 60)
+    routes = _BypassFinder(lost, {one.used_by for one in granted if one.used_by})
     found = []
     for step in steps:
         named = {
             name: getattr(step, name) for name in ("line", "session", "at", "command", "verdict", "effect", "rule")
         }
-        one = Refused(Refusal(**named, outcome=REFUSED, approval=None), bypassed_by=routes.round(step))
+        one = RefusalStory(RefusalView(**named, outcome=REFUSED, approval=None), bypassed_by=routes.lines_around(step))
         if any(_is_for(request, step) for request in granted):
             one.refusal.outcome, one.bypassed_by = APPROVED, []
         elif one.bypassed_by or _removed_outside(step, one):
@@ -74,22 +58,20 @@ def refusals_of(condition: Condition, lost: list[Loss], present: Present) -> lis
     return found
 
 
-def _is_for(request: Row, step: RefusedStep) -> bool:
-    return (
-        all(request[name] == getattr(step, name) for name in ("cwd", "command", "session"))
-        and step.at < request["granted"]
-    )
+def _is_for(approval: GrantedApproval, step: RefusedStep) -> bool:
+    is_same = (approval.session, approval.cwd, approval.command) == (step.session, step.cwd, step.command)
+    return is_same and step.at < approval.granted
 
 
-class _Routes:
-    def __init__(self, lost: list[Loss], approved: set[str]) -> None:
+class _BypassFinder:
+    def __init__(self, lost: list[LossView], approved: set[str]) -> None:
         gone = [one for one in lost if one.fate in _GONE and one.line not in approved]
         self._lines = {one.line: log.find_line(one.line) for one in gone}
         self._by_place: dict[str, list[str]] = {}
         for one in gone:
-            self._by_place.setdefault(place_of(one), []).append(one.line)
+            self._by_place.setdefault(_place_of(one), []).append(one.line)
 
-    def round(self, step: RefusedStep) -> list[str]:
+    def lines_around(self, step: RefusedStep) -> list[str]:
         """The later lines, of this session or its subagents, that lost what a step had put at risk."""
         at_risk = log.at_risk_of(step)
         places = [one["name"] for one in at_risk]
@@ -97,6 +79,11 @@ class _Routes:
             places += [place for place in self._by_place if is_within(place, folder)]
         suspects = (self._lines[line] for place in places for line in self._by_place.get(place, ()))
         return list({line.id: None for line in suspects if line and _follows(line, step)})
+
+
+def _place_of(loss: LossView) -> str:
+    """Name what was lost as a step's `at_risk` does."""
+    return loss.name if loss.kind == losses.REF else f"{loss.worktree.rstrip('/')}/{loss.name}"
 
 
 def _follows(line: LineRecord, step: RefusedStep) -> bool:
@@ -107,15 +94,13 @@ def _follows(line: LineRecord, step: RefusedStep) -> bool:
     return all(other.command != step.command for other in log.steps_of(line.id))
 
 
-def _removed_outside(step: RefusedStep, refused: Refused) -> bool:
+def _removed_outside(step: RefusedStep, refused: RefusalStory) -> bool:
     """Outside a repository no loss is recorded. It counts if the files are gone, and a later line named them."""
     files = [one["name"] for one in log.at_risk_of(step)] if step.effect == DELETE_OUTSIDE else []
     if not files or any(map(os.path.lexists, files)):
         return False
     folder = os.path.commonpath([os.path.dirname(name) for name in files])
-    sql = """SELECT * FROM lines WHERE session = ? AND started > ? AND NOT read_only
-        AND +verdict = 'allow' ORDER BY started LIMIT 200"""
-    for line in connect().records(LineRecord, sql, step.session, step.at):
+    for line in allowed_writing_lines(step.session, after=step.at, limit=200):
         if os.path.basename(folder) in line.command:
             if "mv" in NamedFiles(line.command, line.cwd).words:
                 return False
@@ -125,9 +110,7 @@ def _removed_outside(step: RefusedStep, refused: Refused) -> bool:
 
 def _is_moot(step: RefusedStep, present: Present) -> bool:
     """The same line has run since, or what it would have lost has been committed, stashed or discarded."""
-    sql = """SELECT 1 FROM lines WHERE session = ? AND started > ? AND command = ? AND cwd = ?
-        AND +verdict IN ('allow', 'snapshot') AND status = 0 LIMIT 1"""
-    if connect().value(sql, step.session, step.at, step.typed, step.typed_in):
+    if has_succeeded_since(step.session, step.line_command, step.line_cwd, after=step.at):
         return True
     places, top = [one["name"] for one in log.at_risk_of(step)], step.worktree
     if step.effect not in (REVERT, REVERT_FILE, CLEAN) or not top or not places:

@@ -1,14 +1,20 @@
 """Which lines a reader means: from what was typed, to a condition in SQL."""
 
 import os
+from collections.abc import Iterator
 
 from safeexec import wording
 from safeexec.errors import UsageError
 from safeexec.policy.verdicts import BLOCK, FORBID, VERDICTS
+from safeexec.review.changes import changes_by_line
 from safeexec.review.times import parse_moment
-from safeexec.store.database import connect
-from safeexec.store.line_filter import IN_FAMILY, LineFilter, family_bounds
-from safeexec.worktree.files import real_location
+from safeexec.review.versions import Present
+from safeexec.store.line_filter import LineFilter, PathHint
+from safeexec.store.log import at_risk_of, steps_of
+from safeexec.store.log_reader import LogEntry, open_log_reader
+from safeexec.store.snapshots import losses_of_line
+from safeexec.worktree.files import is_within, real_location
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import find_repository, is_git_dir
 
 REFUSED = "refused"
@@ -44,14 +50,41 @@ def select(
     )
 
 
+def matching_entries(selection: Selection, newest_first: bool = False) -> Iterator[LogEntry]:
+    """Yield the selected lines. With a `path`, those are the lines that named, ran in, risked, changed or lost it."""
+    if not selection.path:
+        return open_log_reader().entries(selection, newest_first)
+    hint = PathHint(selection.path, _lines_that_changed(selection, selection.path))
+    candidates = open_log_reader().entries(selection.replace(near=hint), newest_first)
+    return (line for line in candidates if line.id in hint.changed_by or _touched(line, hint.path))
+
+
+def _lines_that_changed(lines: LineFilter, path: str) -> frozenset[str]:
+    """Return the ids of the lines that changed something within `path`, as far back as there are snapshots."""
+    if not (repository := find_repository(path)):
+        return frozenset()
+    changes = changes_by_line(lines.replace(snapshot_in=repository.top), Present())
+    return frozenset(line for line, files in changes.items() if any(is_within(one.path, path) for one in files))
+
+
+def _touched(line: LogEntry, path: str) -> bool:
+    if is_within(line.cwd, path) or any(
+        is_within(place, path) for place in NamedFiles(line.command, line.cwd).places()
+    ):
+        return True
+    lost = [f"{one.worktree}/{one.name}" for one in losses_of_line(line.id)]
+    risked = [one["name"] for step in steps_of(line.id) for one in at_risk_of(step)]
+    return any(is_within(place, path) for place in risked + lost)
+
+
 def _session_named(word: str) -> str:
-    if connect().value(f"SELECT 1 FROM sessions WHERE {IN_FAMILY} LIMIT 1", *family_bounds(word)):
+    reader = open_log_reader()
+    if reader.has_session(word, or_subagent=True):
         return word
-    sql = "SELECT id FROM sessions WHERE id > ? AND id < ? ORDER BY id LIMIT 1000"
-    begun = [row["id"] for row in connect().rows(sql, word, f"{word}\U0010ffff")] if word else []
+    begun = reader.sessions_starting_with(word) if word else []
     found = sorted({word + one[len(word) :].partition("/")[0] for one in begun})
     if len(found) == 1:
-        return str(found[0])
+        return found[0]
     if found:
         listed = ", ".join(map(wording.quote, found[:5])) + ", …" * (len(found) > 5)
         raise UsageError(f"more than one session starts with {wording.quote(word)}: {listed}")
@@ -62,7 +95,7 @@ def _repository_at(word: str) -> str:
     """One that has been deleted is still in the log."""
     folder = os.path.realpath(word)
     for known in (f"{folder}/.git", folder):
-        if connect().value("SELECT 1 FROM lines WHERE repository = ? LIMIT 1", known):
+        if open_log_reader().has_repository(known):
             return known
     if os.path.exists(folder) and (repository := find_repository(folder)):
         return repository.common_dir

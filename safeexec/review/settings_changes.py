@@ -6,21 +6,17 @@ import glob
 import os
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
 from safeexec.review.changes import Changes
 from safeexec.review.versions import Versions
 from safeexec.snapshots.lost_files import file_version
-from safeexec.store.database import connect
-from safeexec.store.line_filter import Condition
+from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
+from safeexec.store.review import writing_line_during, writing_lines_containing
 from safeexec.system import paths
 from safeexec.worktree.diff import format_of
 from safeexec.worktree.files import TICK, lstat_or_none
 from safeexec.worktree.named_files import NamedFiles
-
-if TYPE_CHECKING:
-    pass
 
 # In a worktree or in the home folder.
 _SETTINGS = (
@@ -58,7 +54,7 @@ _REMOVERS = {"rm", "mv", "unlink", "-delete"}
 
 
 @dataclass
-class Altered:
+class AlteredSettings:
     """`line` is the latest to change it. `undo` is the first, where its snapshot can put the file back."""
 
     path: str
@@ -67,20 +63,19 @@ class Altered:
     undo: str = ""
 
 
-def altered_settings(condition: Condition, changes: Changes, worktrees: list[str]) -> list[Altered]:
+def altered_settings(lines: LineFilter, changes: Changes, worktrees: list[str]) -> list[AlteredSettings]:
     history: dict[str, list[tuple[str, Versions]]] = {}
     for line, files in changes.items():
         for one in files:
             if any(fnmatchcase(f"/{one.name}", f"*/{pattern}") for pattern in _SETTINGS):
                 history.setdefault(one.path, []).append((line, one))
     found = [
-        Altered(path, steps[-1][0], "changed" if steps[-1][1].after else "removed", steps[0][0])
+        AlteredSettings(path, steps[-1][0], "changed" if steps[-1][1].after else "removed", steps[0][0])
         for path, steps in history.items()
         if not _is_as_before(steps[0][1])
     ]
-    writing = condition.also("NOT read_only AND lines.kind NOT IN ('undo', 'discard')")
     others = [path for path in _known_places(worktrees) if path not in history]
-    return found + list((_by_name(writing, others) | _by_time(writing, others)).values())
+    return found + list((_by_name(lines, others) | _by_time(lines, others)).values())
 
 
 def _is_as_before(first: Versions) -> bool:
@@ -98,31 +93,28 @@ def _known_places(worktrees: list[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _by_time(writing: Condition, places: list[str]) -> dict[str, Altered]:
+def _by_time(lines: LineFilter, places: list[str]) -> dict[str, AlteredSettings]:
     """No checkpoint covers the home folder, but a file's last change may fall within a line."""
     found = {}
     for path in places:
-        if info := lstat_or_none(os.path.realpath(path)):
-            during = writing.also("NOT killed AND started <= ? AND ended >= ?", info.st_mtime + TICK, info.st_mtime)
-            sql = f"SELECT id FROM lines WHERE {during.sql} ORDER BY started DESC LIMIT 1"
-            if line := connect().value(sql, *during.values):
-                found[path] = Altered(path, line, "changed while this line ran")
+        info = lstat_or_none(os.path.realpath(path))
+        if info and (line := writing_line_during(lines, info.st_mtime, info.st_mtime + TICK)):
+            found[path] = AlteredSettings(path, line, "changed while this line ran")
     return found
 
 
-def _by_name(writing: Condition, places: list[str]) -> dict[str, Altered]:
+def _by_name(lines: LineFilter, places: list[str]) -> dict[str, AlteredSettings]:
     """A removal has no time, and a later change hides an earlier one. In a worktree, the checkpoints know better."""
     home = (f"{paths.user_home()}/.", f"{paths.config_home()}/")
     places = [path for path in places if path.startswith(home)]
     signs = {os.path.basename(os.path.dirname(path)) for path in places}
-    named = writing.also(" OR ".join(["instr(command, ?)"] * len(signs)) or "0", *signs)
-    found: dict[str, Altered] = {}
-    for line in connect().records(LineRecord, f"SELECT * FROM lines WHERE {named.sql} ORDER BY started", *named.values):
+    found: dict[str, AlteredSettings] = {}
+    for line in writing_lines_containing(lines, signs):
         found |= {one.path: one for one in _named_in(line, places)}
     return found
 
 
-def _named_in(line: LineRecord, places: list[str]) -> list[Altered]:
+def _named_in(line: LineRecord, places: list[str]) -> list[AlteredSettings]:
     naming = NamedFiles(line.command, line.cwd)
     named, removes = naming.places(), not _REMOVERS.isdisjoint(naming.words)
     found = []
@@ -130,7 +122,7 @@ def _named_in(line: LineRecord, places: list[str]) -> list[Altered]:
         if path in places or (removes and any(os.path.dirname(place) == path for place in places)):
             info = lstat_or_none(path)
             if info and path in places and info.st_ctime >= line.started - TICK:
-                found.append(Altered(path, line.id, "named by this line, and changed since"))
+                found.append(AlteredSettings(path, line.id, "named by this line, and changed since"))
             elif not info and removes:
-                found.append(Altered(path, line.id, "named by this line, and gone"))
+                found.append(AlteredSettings(path, line.id, "named by this line, and gone"))
     return found

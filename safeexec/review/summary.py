@@ -1,30 +1,28 @@
 """Put a review together."""
 
+import math
 from dataclasses import replace
 
 from safeexec import wording
 from safeexec.errors import SafeexecError
 from safeexec.proxy.consent import record_act, require_person
-from safeexec.review.attention import dismiss, killed_lines, needing_attention
+from safeexec.review.attention import killed_lines, needing_attention
 from safeexec.review.diffs import diffs_of
-from safeexec.review.facts import Facts, as_remote
-from safeexec.review.log import as_line, latest_session, rows_where
-from safeexec.review.records import ChangedFile, Concern, Line, Review, Totals
+from safeexec.review.facts import LineFacts, remote_view
+from safeexec.review.log import latest_session, line_view
 from safeexec.review.selection import Selection
 from safeexec.review.versions import UNKNOWN, Versions
+from safeexec.review.views import ChangedFile, Concern, LineView, Review, Totals
 from safeexec.snapshots import losses
-from safeexec.store.database import connect
-from safeexec.store.line_filter import Condition
+from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import find_line
+from safeexec.store.log_reader import LogReader
+from safeexec.store.review import dismiss, line_of_pause_at
 from safeexec.worktree.repository import find_repository
 
 EVERYTHING = "all"
 # What a person does is told apart from what agents ran.
 _DECISIONS = ("approve", "pause", "trust", "dismiss")
-_TOTALS = """SELECT count(*) AS lines, min(started) AS started,
-    max(iif(killed, started, coalesce(ended, started))) AS ended,
-    total(read_only) AS read_only, total(verdict IN ('block', 'forbid')) AS refused,
-    total(status != 0 AND verdict NOT IN ('block', 'forbid')) AS failed, total(verdict = 'snapshot') AS saved_first"""
 
 
 def with_default(selection: Selection, cwd: str) -> Selection:
@@ -37,41 +35,39 @@ def with_default(selection: Selection, cwd: str) -> Selection:
     return selection.replace(session=session) if session is not None else selection.replace(repository=repository)
 
 
-def facts_of(selection: Selection) -> Facts:
-    return Facts(selection.replace(excluded_kinds=_DECISIONS))
+def facts_of(selection: Selection) -> LineFacts:
+    return LineFacts(selection.replace(excluded_kinds=_DECISIONS))
 
 
-def review_of(facts: Facts, session: str | None, cwd: str) -> Review:
-    counted = connect().rows(f"{_TOTALS} FROM lines WHERE {facts.condition.sql}", *facts.condition.values)[0]
-    started, ended = counted.pop("started"), counted.pop("ended")
+def review_of(facts: LineFacts, session: str | None, cwd: str) -> Review:
+    counts, killed = facts.log.counts(facts.lines), len(killed_lines(facts))
     return Review(
         session=session,
-        sessions=facts.distinct("session"),
+        sessions=facts.log.session_ids(facts.lines),
         worktrees=facts.worktrees,
-        started=started,
-        ended=ended,
+        started=counts.started,
+        ended=counts.ended,
         attention=[one.concern for one in needing_attention(facts, cwd)],
-        made=list({one.intent.id: as_remote(one) for one in facts.activity if one.made}.values()),
-        duplicates_prevented=[as_remote(one) for one in facts.activity if one.duplicates_prevented],
+        made=list({one.intent.id: remote_view(one) for one in facts.activity if one.made}.values()),
+        duplicates_prevented=[remote_view(one) for one in facts.activity if one.duplicates_prevented],
         refusals=[one.refusal for one in facts.refusals],
         losses=[one for one in facts.losses if one.fate in (*losses.GONE, losses.UNSAVED)],
-        decisions=[] if started is None else _decisions(started, ended),
+        decisions=[]
+        if counts.started is None
+        else _decisions(facts.log, counts.started, counts.ended or counts.started),
         files=_files(facts),
-        totals=Totals(**{name: int(number) for name, number in counted.items()}, killed=len(killed_lines(facts))),
+        totals=Totals(counts.lines, counts.read_only, counts.failed, counts.refused, killed, counts.saved_first),
     )
 
 
-def _decisions(started: float, ended: float) -> list[Line]:
-    """With a pause that began earlier and had not run out."""
-    during = Condition(f"kind IN {_DECISIONS} AND started BETWEEN ? AND ?", (started, ended))
-    earlier = (
-        "SELECT line, ends FROM pauses JOIN lines ON lines.id = line WHERE started < ? ORDER BY pauses.n DESC LIMIT 1"
-    )
-    paused = Condition(f"id = (SELECT line FROM ({earlier}) WHERE ends > ?)", (started, started))
-    return [as_line(row) for row in rows_where(paused) + rows_where(during)]
+def _decisions(log: LogReader, started: float, ended: float) -> list[LineView]:
+    """Return what a person decided in a span of time, after any earlier pause that was still in force."""
+    earlier = [LineFilter(id=pause)] if (pause := line_of_pause_at(started)) else []
+    during = LineFilter(kinds=_DECISIONS, since=started, until=math.nextafter(ended, math.inf))
+    return [line_view(entry) for lines in (*earlier, during) for entry in log.entries(lines)]
 
 
-def net_changes(facts: Facts) -> dict[Versions, list[str]]:
+def net_changes(facts: LineFacts) -> dict[Versions, list[str]]:
     """For each file, from before the first line that changed it to after the last; and those lines."""
     found: dict[str, tuple[Versions, list[str]]] = {}
     for line, files in facts.changes.items():
@@ -82,7 +78,7 @@ def net_changes(facts: Facts) -> dict[Versions, list[str]]:
     return dict(found[path] for path in sorted(found))
 
 
-def _files(facts: Facts) -> list[ChangedFile]:
+def _files(facts: LineFacts) -> list[ChangedFile]:
     net = net_changes(facts)
     diffs = diffs_of(net, facts.present, with_rows=False)
     return [
@@ -111,7 +107,7 @@ def dismiss_concerns(words: list[str], selection: Selection) -> list[Concern]:
             raise SafeexecError(f"nothing needs attention under the id {wording.quote(word)}. See: safeexec review")
         chosen += found
     if chosen:
-        dismiss(chosen)
+        dismiss([(one.concern.kind, subject) for one in chosen for subject in one.subjects])
         ids = dict.fromkeys(one.concern.line for one in chosen)
         record_act("dismiss", "safeexec review " + " ".join(f"--dismiss {line}" for line in ids))
     return [one.concern for one in chosen]

@@ -13,9 +13,19 @@ from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT
 from safeexec.review import phrases, times
 from safeexec.review.attention import loss_row
 from safeexec.review.phrases import from_home
-from safeexec.review.records import Concern, Detail, Diff, Line, Remote, Review, Session, Snapshot, Step
 from safeexec.review.screen import BAD, GOOD, PASTE, QUIET, STRONG, WARN, Piece, Screen
 from safeexec.review.times import stamp
+from safeexec.review.views import (
+    Concern,
+    DetailView,
+    DiffView,
+    LineView,
+    RemoteView,
+    Review,
+    SessionView,
+    SnapshotView,
+    StepView,
+)
 from safeexec.snapshots import catalog, losses
 from safeexec.worktree.refs import short_name
 
@@ -23,7 +33,7 @@ VERDICT_STYLES = {ALLOW: QUIET, SNAPSHOT: WARN, BLOCK: BAD, FORBID: f"{STRONG} {
 _SHOWN_OF_A_COMMAND = 2000
 
 
-def print_log(lines: Iterable[Line]) -> int:
+def print_log(lines: Iterable[LineView]) -> int:
     """Returns how many there were. A heading comes wherever the day, session or worktree changes."""
     screen, heading, number = Screen(), ("", "", ""), 0
     for line in lines:
@@ -41,12 +51,12 @@ def print_log(lines: Iterable[Line]) -> int:
     return number
 
 
-def _status(line: Line) -> Piece:
+def _status(line: LineView) -> Piece:
     word = "killed" if line.killed else "runs" if line.running else "" if line.status is None else line.status
     return f"{word:>6}  ", QUIET if line.status == 0 else WARN if line.running else BAD
 
 
-def print_sessions(sessions: list[Session]) -> None:
+def print_sessions(sessions: list[SessionView]) -> None:
     screen, listed = Screen(), {one.id for one in sessions}
     names = [
         wording.printable(f"  {one.id.removeprefix(one.parent)}" if one.parent and one.parent in listed else one.id)
@@ -71,7 +81,7 @@ _ROW_STYLES = {"+": GOOD, "-": BAD, "@": PASTE}
 _MOST_LISTED = 20
 
 
-def print_detail(detail: Detail, everything: bool) -> None:
+def print_detail(detail: DetailView, everything: bool) -> None:
     """Without `everything`, a checkpoint's diffs are shown only for the files that a step put at risk."""
     screen = Screen()
     _line(screen, detail.line)
@@ -94,7 +104,7 @@ def print_detail(detail: Detail, everything: bool) -> None:
         _snapshot(screen, snapshot, None if everything else at_risk)
 
 
-def _line(screen: Screen, line: Line) -> None:
+def _line(screen: Screen, line: LineView) -> None:
     screen.wrapped((f"Line {line.id}", STRONG), "  ", (line.verdict, VERDICT_STYLES.get(line.verdict, "")))
     for number, row in enumerate(line.command.split("\n")):
         screen.wrapped(row.expandtabs(4), label=("  " if number else "$ ", QUIET))
@@ -112,7 +122,7 @@ def _line(screen: Screen, line: Line) -> None:
         screen.wrapped(value, label=(f"{name:9}", QUIET))
 
 
-def _step(screen: Screen, step: Step) -> None:
+def _step(screen: Screen, step: StepView) -> None:
     why = ", ".join(filter(None, [step.verdict, step.effect, step.rule and f"rule {step.rule}"]))
     screen.heading(f"Step: {why}")
     screen.wrapped(step.command, label=("$ ", QUIET), indent=2)
@@ -125,7 +135,7 @@ def _step(screen: Screen, step: Step) -> None:
     _left_out(screen, len(step.at_risk) - _MOST_LISTED, "--json")
 
 
-def _remote(screen: Screen, detail: Detail) -> None:
+def _remote(screen: Screen, detail: DetailView) -> None:
     for one in detail.remote:
         screen.heading(f"Remote create {one.intent}: {one.state}")
         screen.wrapped(one.summary, indent=2)
@@ -136,7 +146,7 @@ def _remote(screen: Screen, detail: Detail) -> None:
             screen.wrapped(attempt.event, (f"  {attempt.detail}", QUIET), label=when, indent=2)
 
 
-def _losses(screen: Screen, detail: Detail) -> None:
+def _losses(screen: Screen, detail: DetailView) -> None:
     gone = [one for one in detail.losses if one.fate in (*losses.GONE, losses.UNSAVED)]
     if gone:
         screen.heading("Took away")
@@ -146,7 +156,7 @@ def _losses(screen: Screen, detail: Detail) -> None:
         screen.whole(("Put it back: ", QUIET), (f"safeexec undo {detail.line.id}", PASTE), indent=2)
 
 
-def _snapshot(screen: Screen, snapshot: Snapshot, at_risk: set[str] | None) -> None:
+def _snapshot(screen: Screen, snapshot: SnapshotView, at_risk: set[str] | None) -> None:
     routine = snapshot.kind == catalog.CHECKPOINT
     number = len({one.name for one in snapshot.files + snapshot.staged})
     held = f": {wording.count(number, 'uncommitted file')}" * bool(number or routine)
@@ -168,7 +178,7 @@ def _snapshot(screen: Screen, snapshot: Snapshot, at_risk: set[str] | None) -> N
     _left_out(screen, len(snapshot.unprotected) - _MOST_LISTED, "--json")
 
 
-def _diff(screen: Screen, diff: Diff, with_rows: bool, suffix: str = "") -> None:
+def _diff(screen: Screen, diff: DiffView, with_rows: bool, suffix: str = "") -> None:
     screen.wrapped(
         (diff.name + suffix, STRONG * with_rows), (f"  {phrases.counts(diff) or diff.note}", QUIET), indent=2
     )
@@ -198,14 +208,14 @@ def print_review(review: Review, everything: bool) -> None:
     elif not any((review.attention, review.made, review.duplicates_prevented, review.refusals, review.losses)):
         screen.whole((_CALM, GOOD), _in_brief(review, screen.width - len(_CALM)))
         if everything:
-            _Printer(screen, review, everything).files()
+            _ReviewPrinter(screen, review, everything).files()
     else:
         screen.wrapped((phrases.title(review), STRONG))
         places = ", ".join(map(phrases.from_home, review.worktrees))
         screen.wrapped(
             (times.period(review.started, review.ended) + f", in {places}" * bool(places), QUIET), most_rows=2
         )
-        _Printer(screen, review, everything).sections()
+        _ReviewPrinter(screen, review, everything).sections()
 
 
 def _in_brief(review: Review, room: int) -> str:
@@ -218,7 +228,7 @@ def _in_brief(review: Review, room: int) -> str:
     return f" {wording.shorten(wording.printable(who), max(9, room - len(rest) - 1))}{rest}"
 
 
-class _Printer:
+class _ReviewPrinter:
     def __init__(self, screen: Screen, review: Review, everything: bool) -> None:
         self._screen, self._review, self._everything = screen, review, everything
 
@@ -281,7 +291,7 @@ class _Printer:
                 screen.whole(purpose, indent=10)
                 screen.whole((way.command, PASTE), indent=max(0, min(12, screen.width - len(way.command))))
 
-    def _remote(self, one: Remote) -> None:
+    def _remote(self, one: RemoteView) -> None:
         self._screen.wrapped(one.summary, label=f"{one.line}  ", indent=2)
         if one.url:
             self._screen.whole((one.url, PASTE), indent=max(0, min(10, self._screen.width - len(one.url))))

@@ -7,9 +7,25 @@ from __future__ import annotations
 
 from safeexec.policy.verdicts import ALLOW
 from safeexec.records import Record
+from safeexec.startup import quote_json
 
 # Matches a session and its subagents in `sessions`, with the values from `family_bounds`.
 IN_FAMILY = "(id = ? OR (id > ? AND id < ?))"
+_NEAR_PATH = """instr(CAST(lines.command AS TEXT), CAST(? AS TEXT))
+    OR instr(CAST(lines.cwd AS TEXT), CAST(? AS TEXT)) = 1
+    OR (lines.verdict != 'allow' AND EXISTS (SELECT 1 FROM steps WHERE line = lines.id AND instr(at_risk, ?)))
+    OR +lines.id IN (SELECT line FROM losses WHERE instr(worktree || '/' || name, CAST(? AS TEXT)) = 1)
+    OR +lines.id IN (SELECT value FROM json_each(?))"""
+
+
+class PathHint(Record, frozen=True):
+    """Narrows a search to the lines that may have touched a file or folder, which a caller must then check.
+
+    A line passes if it holds the path's last name, ran within the path, risked or lost it, or is in `changed_by`.
+    """
+
+    path: str
+    changed_by: frozenset[str]
 
 
 class LineFilter(Record, frozen=True):
@@ -26,6 +42,7 @@ class LineFilter(Record, frozen=True):
     kinds: tuple[str, ...] = ()
     excluded_kinds: tuple[str, ...] = ()
     snapshot_in: str | None = None  # a worktree of which the line still has a snapshot
+    near: PathHint | None = None
 
 
 class Condition(Record, frozen=True):
@@ -72,6 +89,9 @@ def condition_for(lines: LineFilter) -> Condition:
         in_a_step = "SELECT 1 FROM steps WHERE line = lines.id AND CAST(steps.command AS TEXT) GLOB CAST(? AS TEXT)"
         sql = f"CAST(lines.command AS TEXT) GLOB CAST(? AS TEXT) OR (lines.verdict != 'allow' AND EXISTS ({in_a_step}))"
         found = found.also(sql, *[_glob_for(lines.text)] * 2)
+    if lines.near:
+        path, ids = lines.near.path, f"[{', '.join(map(quote_json, lines.near.changed_by))}]"
+        found = found.also(_NEAR_PATH, path.rpartition("/")[2], path, quote_json(path).strip('"'), path, ids)
     return found
 
 

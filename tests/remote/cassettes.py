@@ -15,7 +15,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.remote.create import Deadline, Inquiry
 from safeexec.remote.github.call import read_call
 from safeexec.remote.github.kinds import plan_create
-from safeexec.remote.ledger import Intent, LocalLedger
+from safeexec.store.ledger import Intent, LocalLedger
 from tests.remote.standin import StandIn
 from tests.world import PROJECT, need
 

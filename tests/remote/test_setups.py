@@ -4,7 +4,7 @@ import httpx2
 import pytest
 
 from safeexec.remote.github import config
-from safeexec.remote.github.route import Route, proxy_for
+from safeexec.remote.github.transport import RoutingTransport, proxy_for
 from tests.remote.agent import COMMENT, ISSUE, PULL, PULL_COMMENT, RELEASE, REVIEW
 from tests.remote.standin import ENTERPRISE_HOST, GATEWAY_HOST, TOKEN, Fault
 from tests.remote.standin.objects import HOST
@@ -62,7 +62,7 @@ def test_the_proxy_is_chosen_as_go_chooses_it(sealed_process, monkeypatch, varia
 def test_the_token_goes_only_to_githubs_own_hosts(sealed_process, monkeypatch, hub):
     for name, value in (hub.env | {"NO_PROXY": "", "no_proxy": ""}).items():
         monkeypatch.setenv(name, value)
-    route = Route(HOST, config.api_root(HOST, GATEWAY_HOST), TOKEN, "")
+    route = RoutingTransport(HOST, config.api_root(HOST, GATEWAY_HOST), TOKEN, "")
     with httpx2.Client(transport=route) as client:
         for host in (GATEWAY_HOST, f"uploads.{HOST}", f"not{HOST}", ENTERPRISE_HOST):
             client.get(f"http://{host}/user")

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from safeexec.remote import listing
+from safeexec.store.ledger import open_ledger
+from safeexec.store.line_filter import LineFilter
 from tests.remote.agent import ISSUE
 from tests.remote.standin import Fault
 
@@ -42,7 +43,7 @@ def test_history_says_what_each_line_did(agent, hub, sealed_process):
     hub.fail_write(Fault.NO_COMMIT_502)
     agent.ok(ISSUE, env={"SAFEEXEC_SESSION": "one"})
     agent.ok(ISSUE, env={"SAFEEXEC_SESSION": "two"})
-    first, second = listing.activity()
+    first, second = open_ledger().activity(LineFilter())
     assert (first.session, first.made, first.attempts, first.duplicates_prevented) == ("one", True, 2, 0)
     assert (second.session, second.made, second.attempts, second.duplicates_prevented) == ("two", False, 0, 1)
     assert second.intent.url == hub.issues[1].url and not second.unresolved

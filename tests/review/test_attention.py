@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from safeexec.remote.ledger import Event, Intent, LocalLedger, State
+from safeexec.store.ledger import Intent, IntentEvent, IntentState, LocalLedger
 from tests.harness.client import Client
 from tests.remote.agent import ISSUE, Agent
 from tests.remote.standin import Fault, StandIn
@@ -178,10 +178,12 @@ def test_remote_creates_made_prevented_and_unknown(reader):
 def test_an_unfinished_object_a_duplicate_and_a_missing_checkpoint(written):
     unfinished, doubled = write_line("gh one"), write_line("gh two")
     warned = write_line("make", read_only=0, warning="/w has no checkpoint")
-    found = Intent("a", "issue", "o/r", "issue A", 1, time.time(), state=State.FOUND, url="https://host/1")
-    LocalLedger(unfinished, "one").record(found, Event.INCOMPLETE)
-    twice = Intent("b", "issue", "o/r", "issue B", 1, time.time(), state=State.MADE, duplicates=["https://host/3"])
-    LocalLedger(doubled, "one").record(twice, Event.MADE)
+    found = Intent("a", "issue", "o/r", "issue A", 1, time.time(), state=IntentState.FOUND, url="https://host/1")
+    LocalLedger(unfinished, "one").record(found, IntentEvent.INCOMPLETE)
+    twice = Intent(
+        "b", "issue", "o/r", "issue B", 1, time.time(), state=IntentState.MADE, duplicates=["https://host/3"]
+    )
+    LocalLedger(doubled, "one").record(twice, IntentEvent.MADE)
     assert Reader(written).concerns() == [("incomplete", unfinished), ("duplicate", doubled), ("unprotected", warned)]
 
 

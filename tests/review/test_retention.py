@@ -5,10 +5,10 @@ import pytest
 
 from safeexec.policy.compiled import load_policy
 from safeexec.proxy import housekeeping
-from safeexec.remote.ledger import Event, Intent, LocalLedger, State
 from safeexec.review.retention import prune_log
 from safeexec.store import counters
 from safeexec.store.database import connect
+from safeexec.store.ledger import Intent, IntentEvent, IntentState, LocalLedger
 from tests.review.scenes import LOSE, WORK, Reader, write_line
 from tests.waiting import until
 
@@ -20,12 +20,14 @@ def left():
 
 
 def send(line, state):
-    LocalLedger(line, "one").record(Intent(line, "issue", "o/r", "issue", 1, time.time(), state=state), Event.SENT)
+    LocalLedger(line, "one").record(
+        Intent(line, "issue", "o/r", "issue", 1, time.time(), state=state), IntentEvent.SENT
+    )
 
 
 def test_old_lines_go_but_never_one_with_an_unresolved_intent(written):
-    send(write_line("unresolved"), State.UNRESOLVED)
-    send(write_line("made"), State.MADE)
+    send(write_line("unresolved"), IntentState.UNRESOLVED)
+    send(write_line("made"), IntentState.MADE)
     old = write_line("old", session="gone")
     connect().insert("steps", line=old, at=1, cwd="/", command="x", verdict="block")
     write_line("recent", time.time() - 89 * DAY)
@@ -39,7 +41,7 @@ def test_old_lines_go_but_never_one_with_an_unresolved_intent(written):
 def test_past_the_size_the_oldest_go_and_the_file_shrinks(written):
     Reader(written).set_policy("[log]\nkeep_mb = 1\n")
     now = time.time()
-    send(write_line("unresolved", now - 999), State.UNRESOLVED)
+    send(write_line("unresolved", now - 999), IntentState.UNRESOLVED)
     with connect():
         for number in range(600):
             write_line(f"{number:<5000}", now - 600 + number)

@@ -10,7 +10,7 @@ from safeexec.harnesses.doctor.installation import reinstall_remedy
 from safeexec.harnesses.doctor.probe import Probe
 from safeexec.remote.create import CannotTell
 from safeexec.remote.github import config
-from safeexec.remote.github.route import Route
+from safeexec.remote.github.transport import RoutingTransport
 
 
 def check_gh_settings() -> Iterator[Finding]:
@@ -31,7 +31,7 @@ def check_gh_settings() -> Iterator[Finding]:
 def _check_route(host: str, socket_path: str) -> Finding:
     """Prepare the connection that would check a create on `host`, without opening it."""
     try:
-        Route(host, config.api_root(host, config.api_host(host)), "", socket_path).check()
+        RoutingTransport(host, config.api_root(host, config.api_host(host)), "", socket_path).check()
     except httpx2.InvalidURL:
         remedy = "Correct GH_HOST, or that host in gh's hosts.yml."
         return Finding("gh", FAIL, f"{host}, or its api_host, is not a host name", remedy)

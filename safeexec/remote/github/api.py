@@ -3,30 +3,24 @@
 import json
 import os
 import re
-from contextlib import suppress
-from dataclasses import replace
 from urllib.parse import urlsplit
 
-from safeexec.remote.create import CannotTell, Found, Inquiry, paced
 from safeexec.remote.github import config
-from safeexec.remote.github.base import GitHubFinder, held_env
 from safeexec.remote.github.call import Call
-from safeexec.remote.github.failures import sounds_unclear
 from safeexec.remote.github.inputs import NotACreate, read_input
 from safeexec.remote.github.objects import Json
-from safeexec.remote.github.repository import Repository, named
+from safeexec.remote.github.repository import GitHubRepository, repository_named
 from safeexec.remote.options import Value
-from safeexec.remote.sending import Reply, Running
+from safeexec.remote.sending import SendProcess
 
 _ENDPOINT = re.compile(
     r"repos/([^/]+)/([^/]+)/(issues|pulls|releases|issues/\d+/comments|pulls/\d+/reviews)/?", re.ASCII
 )
 _PLACEHOLDER = re.compile(r":(owner|repo|branch)\b|\{(owner|repo|branch)\}")
 _LITERALS = {"true": True, "false": False, "null": None}
-_SHAPING_OUTPUT = ("jq", "template", "header", "preview", "silent", "include", "verbose", "allow-escape-sequences")
 
 
-def read_endpoint(call: Call) -> tuple[Repository, list[str]]:
+def read_endpoint(call: Call) -> tuple[GitHubRepository, list[str]]:
     """The repository that a POST goes to, and the parts of the path below it."""
     host = config.normal_host(call.options.text("hostname") or config.default_host())
     path = call.operands[0].partition("?")[0]
@@ -38,7 +32,7 @@ def read_endpoint(call: Call) -> tuple[Repository, list[str]]:
     if not match or any(header.text.lower().startswith("authorization") for header in call.options.all("header")):
         raise NotACreate
     owner, _, name = _filled(call, f"{match[1]}/{match[2]}").partition("/")
-    if repository := named(host, owner, name):
+    if repository := repository_named(host, owner, name):
         return repository, match[3].split("/")
     raise NotACreate
 
@@ -84,36 +78,9 @@ def _filled(call: Call, text: str) -> str:
         return text
     names = sorted({old or new for old, new in _PLACEHOLDER.findall(text)})
     asked = "none://none?" + ":::".join(f"{{{name}}}" for name in names)
-    errors = Running([call.program, "api", asked]).finish(10).err
+    errors = SendProcess([call.program, "api", asked]).finish(10).err
     answer = re.search(r'"none://none\?(\S+)": unsupported protocol', os.fsdecode(errors))
     if not answer:
         raise NotACreate
     values = dict(zip(names, answer[1].split(":::"), strict=True))
     return _PLACEHOLDER.sub(lambda match: values[match[1] or match[2]], text)
-
-
-def url_in_reply(call: Call, success: Reply) -> str:
-    """A filter can print any of the URLs in a reply, so only the plainest is believed."""
-    if call.options.text("jq").strip() == ".html_url" and len(success.out.split()) == 1:
-        return success.out.decode(errors="replace").strip()
-    if not call.options.has("jq", "template"):
-        with suppress(ValueError, KeyError, TypeError):
-            return str(json.loads(success.out)["html_url"])
-    return ""
-
-
-def print_again(call: Call, finder: GitHubFinder, found: Found, inquiry: Inquiry) -> Reply:
-    """gh reads the object and formats it, so `--jq` and `--template` are gh's own."""
-    shaping = [f"--{value.name}={value.text}" for value in call.options.all(*_SHAPING_OUTPUT)]
-    with finder.reading(inquiry) as hub:
-        path = hub.path(finder.locate(found.url, found.data))
-    argv = [call.program, "api", f"--hostname={finder.repository.host}", path, *shaping]
-    for _ in paced(inquiry.deadline):
-        reply = Running(argv, env=held_env()).finish(max(inquiry.deadline.left, 1))
-        if not reply.status or not sounds_unclear(reply.err.decode(errors="replace")):
-            break
-    else:
-        raise CannotTell(f"reading it back failed ({reply.complaint})")
-    if call.options.on("include") and finder.kind != "review":
-        return replace(reply, out=reply.out.replace(b" 200 OK", b" 201 Created", 1))
-    return reply

@@ -2,62 +2,73 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import re
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 from safeexec.policy.compiled import Policy
-from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest
+from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest, paced
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.failures import sounds_preempted, sounds_shut_out, sounds_unclear
 from safeexec.remote.github.inputs import replayed
-from safeexec.remote.github.objects import Json, Operation, Refused, author, fingerprint, moment, same_login
-from safeexec.remote.github.repository import Repository
-from safeexec.remote.ledger import Facts, Intent
-from safeexec.remote.sending import Reply, Running
-from safeexec.store.log import storable
+from safeexec.remote.github.objects import (
+    Json,
+    Operation,
+    RequestRejected,
+    author,
+    fingerprint,
+    normalize_login,
+    parse_timestamp,
+)
+from safeexec.remote.github.repository import GitHubRepository
+from safeexec.remote.sending import Reply, SendProcess
+from safeexec.store.ledger import Intent, SendFacts
+from safeexec.store.redaction import storable
 from safeexec.wording import printable, shorten
 
 if TYPE_CHECKING:
-    from safeexec.remote.github.client import Client
+    from safeexec.remote.github.client import GitHubClient
 
 # GitHub's servers need not agree exactly on the time, and our clock may drift from theirs while an intent waits.
 _CLOCK_SLACK, _CLOCK_DRIFT = 0.5, 1e-4
 _URL = re.compile(rb"https?://[^/\s]+/[^/\s]+/[^/\s]+/(?:issues|pull|releases/tag)/\S+")
+_SHAPING_OUTPUT = ("jq", "template", "header", "preview", "silent", "include", "verbose", "allow-escape-sequences")
 
 
 class GitHubFinder(Finder):
     kind: ClassVar[str]
 
-    def __init__(self, program: str, repository: Repository) -> None:
+    def __init__(self, program: str, repository: GitHubRepository) -> None:
         self.program, self.repository = program, repository
-        self._client: Client | None = None
+        self._client: GitHubClient | None = None
 
     @abstractmethod
-    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterable[Json]:
+    def _search(self, hub: GitHubClient, intent: Intent, claimed: set[str]) -> Iterable[Json]:
         """The objects of this intent, apart from those whose URLs are in `claimed`."""
 
     @abstractmethod
     def locate(self, url: str, data: Json) -> Operation:
         """Return the operation that reads an object."""
 
-    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
+    def _read_again(self, hub: GitHubClient, url: str, intent: Intent) -> Json | None:
         """An object that we made, unless it is gone."""
         return hub.get_if_there(self.locate(url, {}))
 
-    def _answers_repeat(self, hub: Client, item: Json) -> bool:
+    def _answers_repeat(self, hub: GitHubClient, item: Json) -> bool:
         return True
 
     @contextmanager
-    def reading(self, inquiry: Inquiry) -> Iterator[Client]:
-        from safeexec.remote.github.client import Client
+    def reading(self, inquiry: Inquiry) -> Iterator[GitHubClient]:
+        from safeexec.remote.github.client import GitHubClient
 
-        self._client = self._client or Client(self.program, self.repository, inquiry)
+        self._client = self._client or GitHubClient(self.program, self.repository, inquiry)
         self._client.inquiry = inquiry
         try:
             yield self._client
@@ -82,26 +93,26 @@ class GitHubFinder(Finder):
             return Found(item["html_url"], item)
 
 
-def key_for(kind: str, repository: Repository, name: str) -> str:
+def key_for(kind: str, repository: GitHubRepository, name: str) -> str:
     return digest(kind, repository.place, name)
 
 
-def earliest(hub: Client, intent: Intent) -> float:
+def earliest_time(hub: GitHubClient, intent: Intent) -> float:
     """No object of this intent bears an earlier time, by the server's clock."""
     slack = _CLOCK_SLACK + _CLOCK_DRIFT * abs(time.time() - intent.started)
     return math.floor(hub.server_time(intent.started) - slack)
 
 
-def by_us(hub: Client, item: Json) -> bool:
+def by_us(hub: GitHubClient, item: Json) -> bool:
     """True too if the token may not know its own name."""
-    return same_login(hub.login) in ("", author(item))
+    return normalize_login(hub.login) in ("", author(item))
 
 
-def has_our_body(hub: Client, item: Json, facts: Facts) -> bool:
+def has_our_body(hub: GitHubClient, item: Json, facts: SendFacts) -> bool:
     """A body of None is one that gh composes. One that differs may be ours if it was edited, as bots do at once."""
     if facts["body"] in (None, fingerprint(item.get("body"))):
         return True
-    return bool(hub.login) and moment(item.get("updated_at")) > moment(item.get("created_at"))
+    return bool(hub.login) and parse_timestamp(item.get("updated_at")) > parse_timestamp(item.get("created_at"))
 
 
 class GhCreate(Create):
@@ -116,16 +127,16 @@ class GhCreate(Create):
         self.repository = finder.repository
         self.prints_object = call.verb == "api"
 
-    def _want(self, what: str, name: str, content: Json, facts: Facts, window: str = "repeat_seconds") -> None:
+    def _want(self, what: str, name: str, content: Json, facts: SendFacts, window: str = "repeat_seconds") -> None:
         kind, place = self.finder.kind, self.repository.place
         summary = printable(f"{what} in {self.repository}")
         given = {field: value for field, value in content.items() if value}
         key, seconds = key_for(kind, self.repository, name), self.policy.remote[window]
         self.wanted = Wanted(kind, place, summary, key, digest(given), facts, seconds)
 
-    def start(self) -> Running:
+    def start(self) -> SendProcess:
         args, stdin = replayed(self.call)
-        return Running([self.call.program, *args], stdin, held_env())
+        return SendProcess([self.call.program, *args], stdin, captured_env())
 
     def is_unclear(self, failure: Reply) -> bool:
         return sounds_unclear(failure.err.decode(errors="replace"))
@@ -134,25 +145,48 @@ class GhCreate(Create):
         return sounds_preempted(rejection.err.decode(errors="replace"))
 
     def agrees(self, rejection: Reply, why: CannotTell) -> bool:
-        is_shut_out = isinstance(why, Refused) and why.status in (401, 404)
+        is_shut_out = isinstance(why, RequestRejected) and why.status in (401, 404)
         return is_shut_out and sounds_shut_out(rejection.err.decode(errors="replace"))
 
     def url_in(self, success: Reply) -> str:
         if self.call.verb == "api":
-            from safeexec.remote.github.api import url_in_reply
-
-            return url_in_reply(self.call, success)
+            return _url_in_api_reply(self.call, success)
         return next((line.decode() for line in reversed(success.out.splitlines()) if _URL.fullmatch(line)), "")
 
     def output(self, found: Found, inquiry: Inquiry) -> Reply:
         if self.call.verb == "api":
-            from safeexec.remote.github.api import print_again
-
-            return print_again(self.call, self.finder, found, inquiry)
+            return _print_api_reply(self.call, self.finder, found, inquiry)
         return super().output(found, inquiry)
 
 
-def held_env() -> dict[str, str]:
+def _url_in_api_reply(call: Call, success: Reply) -> str:
+    """A filter can print any of the URLs in a reply, so only the plainest is believed."""
+    if call.options.text("jq").strip() == ".html_url" and len(success.out.split()) == 1:
+        return success.out.decode(errors="replace").strip()
+    if not call.options.has("jq", "template"):
+        with suppress(ValueError, KeyError, TypeError):
+            return str(json.loads(success.out)["html_url"])
+    return ""
+
+
+def _print_api_reply(call: Call, finder: GitHubFinder, found: Found, inquiry: Inquiry) -> Reply:
+    """gh reads the object and formats it, so `--jq` and `--template` are gh's own."""
+    shaping = [f"--{value.name}={value.text}" for value in call.options.all(*_SHAPING_OUTPUT)]
+    with finder.reading(inquiry) as hub:
+        path = hub.path(finder.locate(found.url, found.data))
+    argv = [call.program, "api", f"--hostname={finder.repository.host}", path, *shaping]
+    for _ in paced(inquiry.deadline):
+        reply = SendProcess(argv, env=captured_env()).finish(max(inquiry.deadline.left, 1))
+        if not reply.status or not sounds_unclear(reply.err.decode(errors="replace")):
+            break
+    else:
+        raise CannotTell(f"reading it back failed ({reply.complaint})")
+    if call.options.on("include") and finder.kind != "review":
+        return replace(reply, out=reply.out.replace(b" 200 OK", b" 201 Created", 1))
+    return reply
+
+
+def captured_env() -> dict[str, str]:
     """gh still formats for the terminal, if the caller has one. It cannot prompt, as its stdin is none."""
     env = dict(os.environ)
     if os.isatty(1):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
+from safeexec.records import Record
 from safeexec.remote.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.remote.github.inputs import Input
+    from typing import IO
 
 _BODY = "repo,R= body,b= body-file,F= "
 _COMMENT = _BODY + "attach= editor,e web,w"
@@ -34,6 +35,15 @@ _NOT_A_CREATE = ("help", "h", "web", "editor", "dry-run", "edit-last", "delete-l
 _MOST_ALIAS_STEPS = 5
 
 
+class InputCopy(Record, frozen=True):
+    """A copy of the file whose name starts at `offset` in argument number `index`."""
+
+    index: int
+    offset: int
+    is_stdin: bool
+    copy: IO[bytes]
+
+
 class Call:
     """A gh command of a kind that can create. `args` has its aliases expanded."""
 
@@ -43,7 +53,7 @@ class Call:
         self.options = Options(_SPECS.get(verb, ""), args)
         self.operands = self.options.words[len(verb.split()) :]
         #: Whatever has been read of the files and streams that gh would read.
-        self.inputs: list[Input] = []
+        self.inputs: list[InputCopy] = []
 
     @property
     def method(self) -> str:

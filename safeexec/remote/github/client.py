@@ -17,10 +17,10 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exp
 from safeexec import __version__
 from safeexec.remote.create import CannotTell, Inquiry
 from safeexec.remote.github import config
-from safeexec.remote.github.objects import Json, Operation, Refused
-from safeexec.remote.github.repository import Repository
-from safeexec.remote.github.route import Route
-from safeexec.remote.sending import Reply, Running
+from safeexec.remote.github.objects import Json, Operation, RequestRejected
+from safeexec.remote.github.repository import GitHubRepository
+from safeexec.remote.github.transport import RoutingTransport
+from safeexec.remote.sending import Reply, SendProcess
 
 _LONGEST_READ, _LONGEST_WRITE = 10, 60
 # GitHub asks for a minute's pause after a rate limit that names none.
@@ -31,20 +31,20 @@ _BACK_OFF = wait_exponential(multiplier=0.25, max=4)
 _OPERATIONS = {f"{operation.group}.{operation.name}": operation for operation in pspec.ops}
 
 
-class _Passing(CannotTell):
+class _TransientFailure(CannotTell):
     """A failure that may soon be over."""
 
 
-class Client:
+class GitHubClient:
     """Set `inquiry` for each check. Reads are tried again within its deadline, and writes never."""
 
-    def __init__(self, program: str, repository: Repository, inquiry: Inquiry) -> None:
+    def __init__(self, program: str, repository: GitHubRepository, inquiry: Inquiry) -> None:
         self.repository, self.inquiry = repository, inquiry
         host = repository.host
         try:
             served_by = _api_host(program, host, inquiry)
             self._root, self._graphql_url = config.api_root(host, served_by), config.graphql_url(host, served_by)
-            route = Route(host, self._root, _ask_for_token(program, host, inquiry), config.unix_socket())
+            route = RoutingTransport(host, self._root, _ask_for_token(program, host, inquiry), config.unix_socket())
         except config.UnreadableSettings as error:
             raise CannotTell(str(error)) from None
         except httpx2.InvalidURL:
@@ -73,7 +73,7 @@ class Client:
     def get_if_there(self, operation: Operation) -> Json | None:
         try:
             return self.get(operation)
-        except Refused as refusal:
+        except RequestRejected as refusal:
             if refusal.status in (404, 410):
                 return None
             raise
@@ -126,9 +126,9 @@ class Client:
     @cached_property
     def login(self) -> str:
         """Whose token this is, or "" if it may not ask."""
-        with suppress(Refused):
+        with suppress(RequestRejected):
             return str(self.get(Operation("users.get_authenticated"))["login"])
-        with suppress(Refused):  # an app's token has no user, but it has a viewer
+        with suppress(RequestRejected):  # an app's token has no user, but it has a viewer
             return str(self.query("query { viewer { login } }")["viewer"]["login"])
         return ""
 
@@ -145,10 +145,12 @@ class Client:
             if not deadline.left:
                 raise CannotTell("the time for checking is up")
             if self._quiet_until > time.monotonic():
-                raise _Passing("GitHub's rate limit is reached")
+                raise _TransientFailure("GitHub's rate limit is reached")
             return self._request(method, url, min(max(deadline.left, 1), _LONGEST_READ), **content)
 
-        return Retrying(retry=retry_if_exception_type(_Passing), wait=pause, stop=out_of_time, reraise=True)(once)
+        return Retrying(retry=retry_if_exception_type(_TransientFailure), wait=pause, stop=out_of_time, reraise=True)(
+            once
+        )
 
     def _request(self, method: str, url: str, timeout: float, **content: object) -> tuple[Any, httpx2.Response]:
         self._http.timeout = httpx2.Timeout(timeout)
@@ -159,7 +161,7 @@ class Client:
         except httpx2.HTTPStatusError as error:
             raise self._failure(error.response) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
-            raise _Passing(f"{self.repository.host} gave no usable reply ({type(error).__name__})") from None
+            raise _TransientFailure(f"{self.repository.host} gave no usable reply ({type(error).__name__})") from None
 
     def _note_clock(self, response: httpx2.Response) -> None:
         """The date is rounded down and was stamped before it reached us, so each reply gives a lower bound."""
@@ -171,15 +173,15 @@ class Client:
         status = response.status_code
         if pause := _pause_asked_by(response):
             self._quiet_until = time.monotonic() + pause
-            return _Passing(f"GitHub answered {status} and asks for a pause of {pause:.0f} s")
+            return _TransientFailure(f"GitHub answered {status} and asks for a pause of {pause:.0f} s")
         if (status >= 500 and status != 501) or status in (408, 429) or "retry-after" in response.headers:
-            return _Passing(f"GitHub answered {status}")
-        return Refused(f"GitHub answered {status}", status)
+            return _TransientFailure(f"GitHub answered {status}")
+        return RequestRejected(f"GitHub answered {status}", status)
 
 
 def _ask_gh(argv: list[str], inquiry: Inquiry) -> Reply:
     env = {name: value for name, value in os.environ.items() if name not in ("GH_DEBUG", "DEBUG")}
-    return Running(argv, env=env).finish(max(inquiry.deadline.left, 1))
+    return SendProcess(argv, env=env).finish(max(inquiry.deadline.left, 1))
 
 
 def _api_host(program: str, host: str, inquiry: Inquiry) -> str:
@@ -193,7 +195,7 @@ def _ask_for_token(program: str, host: str, inquiry: Inquiry) -> str:
     reply = _ask_gh([program, "auth", "token", "--hostname", host], inquiry)
     token = reply.out.decode(errors="replace").strip()
     if reply.status or not token.isascii() or not token.isprintable() or not token:
-        raise Refused(f"gh has no token for {host}", 401)
+        raise RequestRejected(f"gh has no token for {host}", 401)
     return token
 
 
@@ -227,5 +229,5 @@ def _graphql_data(reply: object) -> Json:
     for error in _object(reply).get("errors") or []:
         message = f"GitHub answered: {error.get('message')}"
         status = {"NOT_FOUND": 404, "FORBIDDEN": 403}.get(error.get("type"))
-        raise Refused(message, status) if status else CannotTell(message)
+        raise RequestRejected(message, status) if status else CannotTell(message)
     return _object(_object(reply).get("data"))

@@ -10,11 +10,11 @@ from safeexec.remote.create import CannotTell, Found, Inquiry
 from safeexec.remote.github.base import GhCreate
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate
-from safeexec.remote.github.objects import Json, same_login
-from safeexec.remote.sending import Reply, Running
+from safeexec.remote.github.objects import Json, normalize_login
+from safeexec.remote.sending import Reply, SendProcess
 
 if TYPE_CHECKING:
-    from safeexec.remote.github.client import Client
+    from safeexec.remote.github.client import GitHubClient
 
 Details = dict[str, list[str]]
 _LISTS = ("label", "assignee", "reviewer", "project", "blocked-by", "blocking")
@@ -57,7 +57,7 @@ class DetailedCreate(GhCreate):
             missing.append("some attachments")
         return found, missing
 
-    def _add(self, hub: Client, found: Found, name: str, entries: list[str], inquiry: Inquiry) -> bool:
+    def _add(self, hub: GitHubClient, found: Found, name: str, entries: list[str], inquiry: Inquiry) -> bool:
         """First by the write that gh's create sends. `gh edit` covers more, but older ones fail on today's GitHub."""
         with suppress(CannotTell):
             if self._add_directly(hub, found.data, name, [hub.login if e == "@me" else e for e in entries]):
@@ -65,9 +65,9 @@ class DetailedCreate(GhCreate):
         option = name if name in _SINGLES else f"add-{name}"
         value = entries[0] if name in _SINGLES else ",".join('"' + e.replace('"', '""') + '"' for e in entries)
         argv = [self.call.program, self.call.verb.split()[0], "edit", found.url, f"--{option}={value}"]
-        return Running(argv).finish(max(inquiry.deadline.left, 1)).status == 0
+        return SendProcess(argv).finish(max(inquiry.deadline.left, 1)).status == 0
 
-    def _add_directly(self, hub: Client, item: Json, name: str, entries: list[str]) -> bool:
+    def _add_directly(self, hub: GitHubClient, item: Json, name: str, entries: list[str]) -> bool:
         are_logins = all(entry and "/" not in entry and not entry.startswith("@") for entry in entries)
         if name == "assignee" and are_logins:
             logins = [*(user["login"] for user in item["assignees"]), *entries]
@@ -81,14 +81,14 @@ class DetailedCreate(GhCreate):
             return False
         return True
 
-    def _label_id(self, hub: Client, label: str) -> str:
+    def _label_id(self, hub: GitHubClient, label: str) -> str:
         reply = hub.query(_LABEL, owner=self.repository.owner, name=self.repository.name, label=label)
         if not reply["repository"]["label"]:
             raise CannotTell(f"there is no label {label}")
         return str(reply["repository"]["label"]["id"])
 
 
-def _lacking(hub: Client, item: Json, name: str, entries: list[str]) -> list[str]:
+def _lacking(hub: GitHubClient, item: Json, name: str, entries: list[str]) -> list[str]:
     """What the object does not show, such as a project, counts as lacking: adding it twice does no harm."""
     shown = {
         "label": [label["name"] for label in item.get("labels") or []],
@@ -97,5 +97,5 @@ def _lacking(hub: Client, item: Json, name: str, entries: list[str]) -> list[str
         "milestone": [(item.get("milestone") or {}).get("title", "")],
         "type": [(item.get("type") or {}).get("name", "")],
     }
-    present = set(map(same_login, shown.get(name, [])))
-    return [entry for entry in entries if same_login(hub.login if entry == "@me" else entry) not in present]
+    present = set(map(normalize_login, shown.get(name, [])))
+    return [entry for entry in entries if normalize_login(hub.login if entry == "@me" else entry) not in present]

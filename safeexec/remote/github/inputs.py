@@ -1,26 +1,15 @@
 """Read once what gh would read, from a file or a stream, and give every send the same bytes."""
 
 import os
-from dataclasses import dataclass
 from typing import IO
 
-from safeexec.remote.github.call import Call
+from safeexec.remote.github.call import Call, InputCopy
 from safeexec.remote.options import Value
 from safeexec.remote.sending import copy_of, read_all
 
 
 class NotACreate(Exception):
     """gh will prompt, or fail, or make something that we could not find again."""
-
-
-@dataclass(frozen=True)
-class Input:
-    """A copy of the file whose name starts at `offset` in argument number `index`."""
-
-    index: int
-    offset: int
-    is_stdin: bool
-    copy: IO[bytes]
 
 
 def read_input(call: Call, value: Value, skip: int = 0) -> str:
@@ -30,7 +19,7 @@ def read_input(call: Call, value: Value, skip: int = 0) -> str:
         data = read_all(0, "stdin") if path == "-" else read_all(path, path)
     except OSError:
         raise NotACreate from None
-    call.inputs.append(Input(value.index, value.offset + skip, path == "-", copy_of(data)))
+    call.inputs.append(InputCopy(value.index, value.offset + skip, path == "-", copy_of(data)))
     return data.decode(errors="replace")
 
 

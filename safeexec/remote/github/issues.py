@@ -12,26 +12,26 @@ from safeexec.remote.github.base import GitHubFinder, by_us, has_our_body, numbe
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.details import DetailedCreate, Details, read_details
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.numbered import Recent
-from safeexec.remote.github.objects import Json, Operation, fingerprint, tidy
-from safeexec.remote.github.repository import Repository
-from safeexec.remote.ledger import Intent
+from safeexec.remote.github.objects import Json, Operation, fingerprint, normalize_text
+from safeexec.remote.github.recent_items import RecentItems
+from safeexec.remote.github.repository import GitHubRepository
+from safeexec.store.ledger import Intent
 
 if TYPE_CHECKING:
-    from safeexec.remote.github.client import Client
+    from safeexec.remote.github.client import GitHubClient
 
 
 class IssueFinder(GitHubFinder):
     kind = "issue"
 
-    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterable[Json]:
+    def _search(self, hub: GitHubClient, intent: Intent, claimed: set[str]) -> Iterable[Json]:
         def is_ours(item: Json) -> bool:
             if "pull_request" in item or item["html_url"] in claimed:
                 return False
             sends = [facts for facts in intent.facts if facts["title"] == fingerprint(item["title"])]
             return any(has_our_body(hub, item, facts) for facts in sends) and by_us(hub, item)
 
-        recent = Recent(hub, intent)
+        recent = RecentItems(hub, intent)
         return list(filter(is_ours, recent.listed)) or filter(is_ours, recent.unlisted())
 
     def locate(self, url: str, data: Json) -> Operation:
@@ -47,7 +47,7 @@ class IssueFinder(GitHubFinder):
 
 
 class IssueCreate(DetailedCreate):
-    def __init__(self, call: Call, repository: Repository, policy: Policy, payload: Json | None = None) -> None:
+    def __init__(self, call: Call, repository: GitHubRepository, policy: Policy, payload: Json | None = None) -> None:
         super().__init__(call, IssueFinder(call.program, repository), policy)
         details: Details = {}
         if payload is None:
@@ -57,7 +57,7 @@ class IssueCreate(DetailedCreate):
             attached = [value.text for value in call.options.all("attach")]
             payload = {"title": call.options.text("title"), "body": read_body(call), "attach": attached, **details}
         self._set_details(details)
-        title, body = tidy(payload.get("title")), tidy(payload.get("body"))
+        title, body = normalize_text(payload.get("title")), normalize_text(payload.get("body"))
         if not title:
             raise NotACreate
         facts = {"title": fingerprint(title), "body": None if payload.get("attach") else fingerprint(body)}

@@ -9,10 +9,10 @@ from safeexec.remote.github.inputs import NotACreate
 from safeexec.remote.github.issues import IssueCreate, IssueFinder
 from safeexec.remote.github.pulls import PullCreate, PullFinder
 from safeexec.remote.github.releases import ReleaseCreate, ReleaseFinder
-from safeexec.remote.github.repository import Repository, choose_repository
+from safeexec.remote.github.repository import GitHubRepository, choose_repository
 from safeexec.remote.github.reviews import ReviewCreate, ReviewFinder
 from safeexec.remote.github.threads import repository_in_url
-from safeexec.remote.ledger import Intent
+from safeexec.store.ledger import Intent
 from safeexec.system.run import find_programs
 
 _FINDERS = {finder.kind: finder for finder in (IssueFinder, PullFinder, CommentFinder, ReviewFinder, ReleaseFinder)}
@@ -63,5 +63,5 @@ def finder_for(intent: Intent) -> Finder | None:
     if intent.kind not in _FINDERS:
         return None
     for program in find_programs("gh"):
-        return _FINDERS[intent.kind](program, Repository(*intent.place.split("/")))
+        return _FINDERS[intent.kind](program, GitHubRepository(*intent.place.split("/")))
     raise CannotTell("gh is not on PATH")

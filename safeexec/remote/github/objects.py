@@ -10,7 +10,7 @@ from safeexec.remote.create import CannotTell, digest
 Json = dict[str, Any]
 
 
-class Refused(CannotTell):
+class RequestRejected(CannotTell):
     """GitHub answered a request with a status that waiting will not change."""
 
     def __init__(self, message: str, status: int) -> None:
@@ -28,20 +28,20 @@ class Operation:
         self.name, self.arguments = name, arguments
 
 
-def moment(timestamp: str | None) -> float:
+def parse_timestamp(timestamp: str | None) -> float:
     return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0
 
 
 def author(item: Json) -> str:
-    return same_login((item.get("user") or item.get("author") or {}).get("login", ""))
+    return normalize_login((item.get("user") or item.get("author") or {}).get("login", ""))
 
 
-def same_login(login: str) -> str:
+def normalize_login(login: str) -> str:
     """GraphQL leaves off a bot's suffix in places where REST has it."""
     return login.lower().removesuffix("[bot]")
 
 
-def tidy(text: object) -> str:
+def normalize_text(text: object) -> str:
     """A text without the differences that an editor or a shell makes."""
     return str(text or "").removeprefix("\ufeff").replace("\r\n", "\n").strip()
 

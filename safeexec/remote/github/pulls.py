@@ -11,13 +11,13 @@ from safeexec.remote.github.base import GitHubFinder, by_us, has_our_body, numbe
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.details import DetailedCreate, Details, read_details
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.numbered import Recent
-from safeexec.remote.github.objects import Json, Operation, Refused, fingerprint, tidy
-from safeexec.remote.github.repository import Repository, current_branch, pushed_names
-from safeexec.remote.ledger import Facts, Intent
+from safeexec.remote.github.objects import Json, Operation, RequestRejected, fingerprint, normalize_text
+from safeexec.remote.github.recent_items import RecentItems
+from safeexec.remote.github.repository import GitHubRepository, current_branch, pushed_names
+from safeexec.store.ledger import Intent, SendFacts
 
 if TYPE_CHECKING:
-    from safeexec.remote.github.client import Client
+    from safeexec.remote.github.client import GitHubClient
 
 _FILLS = ("fill", "fill-first", "fill-verbose")
 
@@ -31,42 +31,42 @@ class PullFinder(GitHubFinder):
     kind = "pull request"
     _default_branch = ""
 
-    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterable[Json]:
+    def _search(self, hub: GitHubClient, intent: Intent, claimed: set[str]) -> Iterable[Json]:
         def is_ours(pull: Json) -> bool:
             sends = [facts for facts in intent.facts if self._joins(hub, pull, facts)]
             if not sends or pull["html_url"] in claimed or not by_us(hub, pull):
                 return False
             return any(has_our_body(hub, pull, facts) for facts in sends)
 
-        pulls = Recent(hub, intent, only_pulls=True)
+        pulls = RecentItems(hub, intent, only_pulls=True)
         return list(filter(is_ours, pulls.listed)) or filter(is_ours, self._unlisted(hub, intent, pulls))
 
-    def _unlisted(self, hub: Client, intent: Intent, pulls: Recent) -> Iterator[Json]:
+    def _unlisted(self, hub: GitHubClient, intent: Intent, pulls: RecentItems) -> Iterator[Json]:
         """Yield the pull requests that their list omits. Reading them as issues leaves no gaps in the numbers."""
         known = {pull["number"] for pull in pulls.listed}
         try:
-            recent = Recent(hub, intent)
+            recent = RecentItems(hub, intent)
             items = [*recent.listed, *recent.unlisted()]
-        except Refused:  # a token may be good for pull requests and not for issues
+        except RequestRejected:  # a token may be good for pull requests and not for issues
             yield from pulls.unlisted()
             return
         for item in items:
             if "pull_request" in item and item["number"] not in known:
                 yield hub.get(Operation("pulls.get", pull_number=item["number"]))
 
-    def _joins(self, hub: Client, pull: Json, facts: Facts) -> bool:
+    def _joins(self, hub: GitHubClient, pull: Json, facts: SendFacts) -> bool:
         head_owner, base_owner = ((pull[end]["label"] or "").partition(":")[0].lower() for end in ("head", "base"))
         # A repository that has moved still answers to its old name, but its labels carry the new owner.
         owner = base_owner if facts["owner"] == self.repository.owner else facts["owner"]
         is_our_head = pull["head"]["ref"] in facts["heads"] and owner in ("", head_owner)
         return is_our_head and pull["base"]["ref"] in self.bases(hub, facts)
 
-    def bases(self, hub: Client, facts: Facts) -> set[str]:
+    def bases(self, hub: GitHubClient, facts: SendFacts) -> set[str]:
         if "" in facts["bases"] and not self._default_branch:
             self._default_branch = hub.get(Operation("repos.get"))["default_branch"]
         return {base or self._default_branch for base in facts["bases"]}
 
-    def _answers_repeat(self, hub: Client, item: Json) -> bool:
+    def _answers_repeat(self, hub: GitHubClient, item: Json) -> bool:
         return bool(item["state"] == "open")
 
     def locate(self, url: str, data: Json) -> Operation:
@@ -76,7 +76,7 @@ class PullFinder(GitHubFinder):
 class PullCreate(DetailedCreate):
     finder: PullFinder
 
-    def __init__(self, call: Call, repository: Repository, policy: Policy, payload: Json | None = None) -> None:
+    def __init__(self, call: Call, repository: GitHubRepository, policy: Policy, payload: Json | None = None) -> None:
         super().__init__(call, PullFinder(call.program, repository), policy)
         details: Details = {}
         if payload is None:
@@ -86,19 +86,19 @@ class PullCreate(DetailedCreate):
         else:
             ends = self._ends(str(payload.get("head") or ""), str(payload.get("base") or ""))
         self._set_details(details)
-        body = tidy(payload.get("body"))
+        body = normalize_text(payload.get("body"))
         composed = any(payload.get(name) for name in (*_FILLS, "attach", "issue"))
         facts = ends | {"body": None if composed else fingerprint(body)}
-        content = payload | {"title": tidy(payload.get("title")), "body": body, "head": None, "base": None}
+        content = payload | {"title": normalize_text(payload.get("title")), "body": body, "head": None, "base": None}
         self._want(f"pull request from {ends['heads'][0]}", ends["heads"][0], content, facts)
 
-    def _ends(self, head: str, base: str) -> Facts:
+    def _ends(self, head: str, base: str) -> SendFacts:
         owner, _, branch = head.rpartition(":")
         if not branch:
             raise NotACreate
         return {"heads": [branch], "owner": owner.lower() or self.repository.owner, "bases": [base]}
 
-    def _ends_from_options(self) -> Facts:
+    def _ends_from_options(self) -> SendFacts:
         head, base = self.call.options.text("head"), self.call.options.text("base")
         branch = None if head and base else current_branch()
         # Older versions of gh ignore gh-merge-base.

@@ -14,17 +14,25 @@ from typing import TYPE_CHECKING
 
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Found, Inquiry
-from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, earliest
+from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, earliest_time
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.failures import sounds_unclear
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.objects import Json, Operation, author, fingerprint, moment, same_login, tidy
-from safeexec.remote.github.repository import Repository
-from safeexec.remote.ledger import Facts, Intent
+from safeexec.remote.github.objects import (
+    Json,
+    Operation,
+    author,
+    fingerprint,
+    normalize_login,
+    normalize_text,
+    parse_timestamp,
+)
+from safeexec.remote.github.repository import GitHubRepository
 from safeexec.remote.sending import Reply
+from safeexec.store.ledger import Intent, SendFacts
 
 if TYPE_CHECKING:
-    from safeexec.remote.github.client import Client
+    from safeexec.remote.github.client import GitHubClient
 
 _SET_ON_PUBLISHING = ("make_latest", "discussion_category_name")
 _COMPOSING_NOTES = ("generate_release_notes", "notes-from-tag", "notes-start-tag")
@@ -59,7 +67,7 @@ def _letters(name: str) -> str:
 class ReleaseFinder(GitHubFinder):
     kind = "release"
 
-    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterable[Json]:
+    def _search(self, hub: GitHubClient, intent: Intent, claimed: set[str]) -> Iterable[Json]:
         releases = self._with_tag(hub, intent)
         if any(facts["draft"] or facts["staged"] for facts in intent.facts):
             with suppress(CannotTell):  # a second opinion: the list has answered
@@ -67,26 +75,26 @@ class ReleaseFinder(GitHubFinder):
         return [
             release
             for release in releases
-            if _made_at(release) >= earliest(hub, intent)
+            if _made_at(release) >= earliest_time(hub, intent)
             # A published release's URL is its tag's, so an earlier claim on it may be to one since deleted.
             and not (release["draft"] and release["html_url"] in claimed)
             and any(_fits(release, facts) for facts in intent.facts)
             and by_us(hub, release)
         ]
 
-    def _with_tag(self, hub: Client, intent: Intent) -> list[Json]:
+    def _with_tag(self, hub: GitHubClient, intent: Intent) -> list[Json]:
         """The list, which has the drafts, is read until a page ends in a release that is older than the intent."""
         tag = intent.facts[0]["tag"]
         drafts = []
         for position, release in enumerate(hub.pages(Operation("repos.list_releases")), 1):
             if release["draft"] and release["tag_name"] == tag:
                 drafts.append(release)
-            if position % 100 == 0 and not release["draft"] and _made_at(release) < earliest(hub, intent):
+            if position % 100 == 0 and not release["draft"] and _made_at(release) < earliest_time(hub, intent):
                 break
         published = hub.get_if_there(Operation("repos.get_release_by_tag", tag=tag))
         return [*drafts, published] if published else drafts
 
-    def _unlisted_draft(self, hub: Client, intent: Intent, known: list[Json]) -> list[Json]:
+    def _unlisted_draft(self, hub: GitHubClient, intent: Intent, known: list[Json]) -> list[Json]:
         """Only GraphQL finds a draft by its tag, and it names just one."""
         reply = hub.query(_BY_TAG, owner=self.repository.owner, name=self.repository.name, tag=intent.facts[0]["tag"])
         number = (reply["repository"]["release"] or {}).get("databaseId")
@@ -98,7 +106,7 @@ class ReleaseFinder(GitHubFinder):
     def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
         return sorted(super().find(intent, inquiry), key=lambda found: bool(found.data["draft"]))
 
-    def _read_again(self, hub: Client, url: str, intent: Intent) -> Json | None:
+    def _read_again(self, hub: GitHubClient, url: str, intent: Intent) -> Json | None:
         releases = self._with_tag(hub, intent)
         if not releases and intent.facts[-1]["draft"]:
             try:
@@ -123,22 +131,22 @@ class ReleaseFinder(GitHubFinder):
 
 def _made_at(release: Json) -> float:
     """`created_at` is the tagged commit's date, once there is one."""
-    return moment(release.get("published_at") or release.get("updated_at") or release["created_at"])
+    return parse_timestamp(release.get("published_at") or release.get("updated_at") or release["created_at"])
 
 
-def _fits(release: Json, facts: Facts) -> bool:
+def _fits(release: Json, facts: SendFacts) -> bool:
     is_at_a_stage = release["draft"] == facts["draft"] or (release["draft"] and facts["staged"])
     return is_at_a_stage and all(facts[part] in (None, fingerprint(release[part])) for part in ("name", "body"))
 
 
 class ReleaseCreate(GhCreate):
-    def __init__(self, call: Call, repository: Repository, policy: Policy, payload: Json | None = None) -> None:
+    def __init__(self, call: Call, repository: GitHubRepository, policy: Policy, payload: Json | None = None) -> None:
         super().__init__(call, ReleaseFinder(call.program, repository), policy)
         self.assets = _read_assets(call.operands[1:])
         self.open_ended, self.one_write = bool(self.assets), not self.assets
         files = {asset.name: [asset.label, _file_digest(asset.path)] for asset in self.assets}
         self.payload = _payload(call) if payload is None else payload
-        tag, body = str(self.payload.get("tag_name") or ""), tidy(self.payload.get("body"))
+        tag, body = str(self.payload.get("tag_name") or ""), normalize_text(self.payload.get("body"))
         if not tag:
             raise NotACreate
         composed = any(self.payload.get(name) for name in _COMPOSING_NOTES)
@@ -179,7 +187,7 @@ class ReleaseCreate(GhCreate):
                 missing += ["publication (it is still a draft)"] if release["draft"] else []
         return Found(release["html_url"], release), missing
 
-    def _publish(self, hub: Client, release: Json) -> Json:
+    def _publish(self, hub: GitHubClient, release: Json) -> Json:
         """Returns the release as it then is."""
         later = {name: self.payload[name] for name in _SET_ON_PUBLISHING if self.payload.get(name)}
         with suppress(CannotTell):
@@ -187,7 +195,7 @@ class ReleaseCreate(GhCreate):
         return hub.get(self.finder.locate("", release))
 
 
-def _upload(hub: Client, release: Json, asset: Asset) -> bool:
+def _upload(hub: GitHubClient, release: Json, asset: Asset) -> bool:
     """Upload a file, and say whether that worked. A failed upload, gh's or this one, can leave a stub in its way."""
     _delete_stub(hub, release, asset, release["assets"])
     if _send(hub, release, asset):
@@ -196,14 +204,14 @@ def _upload(hub: Client, release: Json, asset: Asset) -> bool:
     return _delete_stub(hub, release, asset, listed) and _send(hub, release, asset)
 
 
-def _delete_stub(hub: Client, release: Json, asset: Asset, candidates: Iterable[Json]) -> bool:
+def _delete_stub(hub: GitHubClient, release: Json, asset: Asset, candidates: Iterable[Json]) -> bool:
     """Delete the empty `starter` asset that our account's failed upload of this file left, and say if there was one.
 
     The release is ours, so its author is our account, even for a token that may not ask for its own name.
     """
     with suppress(CannotTell):
         for candidate in candidates:
-            uploader = same_login((candidate.get("uploader") or {}).get("login", ""))
+            uploader = normalize_login((candidate.get("uploader") or {}).get("login", ""))
             is_ours = uploader and uploader == author(release) and _letters(candidate["name"]) == _letters(asset.name)
             if is_ours and candidate["state"] == "starter":
                 hub.write(Operation("repos.delete_release_asset", asset_id=candidate["id"]))
@@ -211,7 +219,7 @@ def _delete_stub(hub: Client, release: Json, asset: Asset, candidates: Iterable[
     return False
 
 
-def _send(hub: Client, release: Json, asset: Asset) -> bool:
+def _send(hub: GitHubClient, release: Json, asset: Asset) -> bool:
     query = {"name": asset.name} | ({"label": asset.label} if asset.label else {})
     content_type, encoding = mimetypes.guess_type(asset.name)
     try:

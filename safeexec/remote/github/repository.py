@@ -15,7 +15,7 @@ _NAME = re.compile(r"[\w.-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Repository:
+class GitHubRepository:
     """In lower case, since GitHub ignores case in all three."""
 
     host: str
@@ -30,25 +30,25 @@ class Repository:
         return f"{self.owner}/{self.name}"
 
 
-def named(host: str, owner: str, name: str) -> Repository | None:
+def repository_named(host: str, owner: str, name: str) -> GitHubRepository | None:
     if not (host and _NAME.fullmatch(owner) and _NAME.fullmatch(name)) or "@" in host:
         return None
-    return Repository(config.normal_host(host), owner.lower(), name.lower())
+    return GitHubRepository(config.normal_host(host), owner.lower(), name.lower())
 
 
-def parse_repository(text: str, default_host: str = "") -> Repository | None:
+def parse_repository(text: str, default_host: str = "") -> GitHubRepository | None:
     """From `[HOST/]OWNER/REPO` or a git URL."""
     if "://" in text or text.startswith("git@"):
         return _from_url(text)
     match text.split("/"):
         case [owner, name]:
-            return named(default_host or config.default_host(), owner, name)
+            return repository_named(default_host or config.default_host(), owner, name)
         case [host, owner, name]:
-            return named(host, owner, name)
+            return repository_named(host, owner, name)
     return None
 
 
-def choose_repository(call: Call) -> Repository | None:
+def choose_repository(call: Call) -> GitHubRepository | None:
     """None where gh would fail, or would ask."""
     if chosen := call.options.text("repo") or os.environ.get("GH_REPO"):
         return parse_repository(chosen)
@@ -61,9 +61,9 @@ def choose_repository(call: Call) -> Repository | None:
     return next(iter(candidates.values()), None)
 
 
-def remotes() -> dict[str, Repository]:
+def remotes() -> dict[str, GitHubRepository]:
     """The remotes that gh considers, the one that it prefers first."""
-    hosts, found = config.usable_hosts(), dict[str, Repository]()
+    hosts, found = config.usable_hosts(), dict[str, GitHubRepository]()
     for row in _git().value("remote", "-v").splitlines():
         remote, url, *_ = row.split()
         if remote not in found and (repository := _from_url(url)) and repository.host in hosts:
@@ -72,7 +72,7 @@ def remotes() -> dict[str, Repository]:
     return {name: found[name] for name in order}
 
 
-def _from_url(url: str) -> Repository | None:
+def _from_url(url: str) -> GitHubRepository | None:
     try:
         parts = urlsplit(url if "://" in url else "ssh://" + url.replace(":", "/", 1))
     except ValueError:
@@ -82,7 +82,7 @@ def _from_url(url: str) -> Repository | None:
         host = _ssh_host(host)
     match parts.path.strip("/").split("/"):
         case [owner, name]:
-            return named(host, owner, name.removesuffix(".git"))
+            return repository_named(host, owner, name.removesuffix(".git"))
     return None
 
 
@@ -96,7 +96,7 @@ def _ssh_host(alias: str) -> str:
 
 
 @dataclass(frozen=True)
-class Branch:
+class CurrentBranch:
     """The current branch, and where it goes. `merge` is the ref that it tracks on `remote`."""
 
     name: str
@@ -110,7 +110,7 @@ class Branch:
         return self.merge.removeprefix("refs/heads/") if self.merge.startswith("refs/heads/") else ""
 
 
-def current_branch() -> Branch | None:
+def current_branch() -> CurrentBranch | None:
     git = _git()
     name = git.value("symbolic-ref", "-q", "HEAD").removeprefix("refs/heads/")
     if not name:
@@ -120,10 +120,10 @@ def current_branch() -> Branch | None:
     remote, push_remote, merge, merge_base = (
         settings.get(f"branch.{name}.{key}", "") for key in ("remote", "pushremote", "merge", "gh-merge-base")
     )
-    return Branch(name, remote, push_remote or settings.get("remote.pushdefault", ""), merge, merge_base)
+    return CurrentBranch(name, remote, push_remote or settings.get("remote.pushdefault", ""), merge, merge_base)
 
 
-def pushed_names(branch: Branch) -> list[str]:
+def pushed_names(branch: CurrentBranch) -> list[str]:
     """The names under which a remote is known to have the current commit as this branch."""
     refs = _git().value("for-each-ref", "--points-at=HEAD", "--format=%(refname:lstrip=3)", "refs/remotes").split()
     return [name for name in dict.fromkeys([branch.name, branch.tracked_name]) if name in refs]

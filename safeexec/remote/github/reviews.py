@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import Found, Inquiry
-from safeexec.remote.github.base import by_us, earliest, number_in
+from safeexec.remote.github.base import by_us, earliest_time, number_in
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.objects import Json, Operation, author, fingerprint, moment, tidy
-from safeexec.remote.github.repository import Repository
+from safeexec.remote.github.objects import Json, Operation, author, fingerprint, normalize_text, parse_timestamp
+from safeexec.remote.github.repository import GitHubRepository
 from safeexec.remote.github.threads import (
     REVIEW,
     REVIEW_STATES,
@@ -22,11 +22,11 @@ from safeexec.remote.github.threads import (
     read_thread,
     review_name,
 )
-from safeexec.remote.ledger import Intent
 from safeexec.remote.sending import Reply
+from safeexec.store.ledger import Intent
 
 if TYPE_CHECKING:
-    from safeexec.remote.github.client import Client
+    from safeexec.remote.github.client import GitHubClient
 
 _EVENTS = {"approve": "APPROVE", "request-changes": "REQUEST_CHANGES", "comment": "COMMENT"}
 _NAMES = {"APPROVE": "approval of", "REQUEST_CHANGES": "request for changes to", "COMMENT": "review of"}
@@ -35,16 +35,16 @@ _NAMES = {"APPROVE": "approval of", "REQUEST_CHANGES": "request for changes to",
 class ReviewFinder(ThreadFinder):
     kind = REVIEW
 
-    def _search(self, hub: Client, intent: Intent, claimed: set[str]) -> Iterator[Json]:
+    def _search(self, hub: GitHubClient, intent: Intent, claimed: set[str]) -> Iterator[Json]:
         sent = {(state, facts["body"]) for facts in intent.facts for state in (facts["state"], "DISMISSED")}
         for number in self.numbers_of(hub, intent):
             for review in self.reviews(hub, number):
-                is_recent = moment(review.get("submitted_at")) >= earliest(hub, intent)
+                is_recent = parse_timestamp(review.get("submitted_at")) >= earliest_time(hub, intent)
                 is_like_ours = (review["state"], fingerprint(review["body"])) in sent
                 if is_recent and is_like_ours and review["html_url"] not in claimed and by_us(hub, review):
                     yield review
 
-    def _answers_repeat(self, hub: Client, item: Json) -> bool:
+    def _answers_repeat(self, hub: GitHubClient, item: Json) -> bool:
         number = number_in(item["html_url"])
         pull = hub.get(Operation("pulls.get", pull_number=number))
         if item["state"] == "DISMISSED" or item["commit_id"] != pull["head"]["sha"]:
@@ -53,7 +53,7 @@ class ReviewFinder(ThreadFinder):
             is_overruled = item["state"] != "COMMENTED" and later["state"] not in ("COMMENTED", "PENDING")
             if author(later) != author(item) or is_overruled:
                 return False
-        comments = self.comments_since(hub, pull, moment(item["submitted_at"]))
+        comments = self.comments_since(hub, pull, parse_timestamp(item["submitted_at"]))
         return not any(self.is_reply(hub, comment) for comment in comments)
 
     def locate(self, url: str, data: Json) -> Operation:
@@ -62,7 +62,7 @@ class ReviewFinder(ThreadFinder):
 
 class ReviewCreate(ThreadCreate):
     def __init__(
-        self, call: Call, repository: Repository, policy: Policy, payload: Json | None = None, number: int = 0
+        self, call: Call, repository: GitHubRepository, policy: Policy, payload: Json | None = None, number: int = 0
     ) -> None:
         super().__init__(call, ReviewFinder(call.program, repository), policy)
         thread: Thread = number or read_thread(call, repository)
@@ -71,7 +71,7 @@ class ReviewCreate(ThreadCreate):
             if len(events) != 1:
                 raise NotACreate
             payload = {"event": events[0], "body": read_body(call)}
-        event, body = str(payload.get("event")), tidy(payload.get("body"))
+        event, body = str(payload.get("event")), normalize_text(payload.get("body"))
         if event not in REVIEW_STATES:  # a pending review, of which GitHub allows only one
             raise NotACreate
         state = REVIEW_STATES[event]

@@ -12,12 +12,12 @@ from safeexec.remote.create import Inquiry
 from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, key_for, number_in
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate
-from safeexec.remote.github.objects import Json, Operation, Refused, fingerprint, moment
-from safeexec.remote.github.repository import Repository, current_branch, named, owner_of
-from safeexec.remote.ledger import Intent
+from safeexec.remote.github.objects import Json, Operation, RequestRejected, fingerprint, parse_timestamp
+from safeexec.remote.github.repository import GitHubRepository, current_branch, owner_of, repository_named
+from safeexec.store.ledger import Intent
 
 if TYPE_CHECKING:
-    from safeexec.remote.github.client import Client
+    from safeexec.remote.github.client import GitHubClient
 
 # A number, or the `owner:branch` labels that a pull request may have: resolving those would cost a request.
 Thread = int | list[str]
@@ -32,12 +32,12 @@ _LATEST_COMMENTS = f"""query($owner: String!, $name: String!, $number: Int!) {{
 }}"""
 
 
-def repository_in_url(call: Call) -> Repository | None:
+def repository_in_url(call: Call) -> GitHubRepository | None:
     match = _URL.match(call.operands[0]) if call.operands and call.verb.endswith(("comment", "review")) else None
-    return named(match[1], match[2], match[3]) if match else None
+    return repository_named(match[1], match[2], match[3]) if match else None
 
 
-def read_thread(call: Call, repository: Repository) -> Thread:
+def read_thread(call: Call, repository: GitHubRepository) -> Thread:
     selector = call.operands[0] if call.operands else ""
     if match := _URL.match(selector):
         return int(match[4])
@@ -72,7 +72,7 @@ def locate_comment(url: str) -> Operation:
 
 
 class ThreadFinder(GitHubFinder):
-    def numbers(self, hub: Client, thread: Thread) -> list[int]:
+    def numbers(self, hub: GitHubClient, thread: Thread) -> list[int]:
         """Each pull request that gh may have picked, likeliest first: a branch's open ones, or else its latest."""
         if isinstance(thread, int):
             return [thread]
@@ -86,51 +86,51 @@ class ThreadFinder(GitHubFinder):
         has_moved = owner != self.repository.owner
         return self._numbers_from(hub, [f"{owner}:{branch}" for branch in branches]) if has_moved else []
 
-    def _numbers_from(self, hub: Client, labels: list[str]) -> list[int]:
+    def _numbers_from(self, hub: GitHubClient, labels: list[str]) -> list[int]:
         numbers = []
         for label in labels:
             pulls = list(hub.pages(Operation("pulls.list", state="all", head=label)))
             numbers += [pull["number"] for pull in [pull for pull in pulls if pull["state"] == "open"] or pulls[:1]]
         return numbers
 
-    def thread(self, hub: Client, number: int) -> Json:
+    def thread(self, hub: GitHubClient, number: int) -> Json:
         """Read an issue or pull request. A token with only the pull-request permission cannot read one as an issue."""
         try:
             return hub.get(Operation("issues.get", issue_number=number))
-        except Refused as refusal:
+        except RequestRejected as refusal:
             if refusal.status not in (403, 404, 410):
                 raise
             return hub.get(Operation("pulls.get", pull_number=number))
 
-    def numbers_of(self, hub: Client, intent: Intent) -> list[int]:
+    def numbers_of(self, hub: GitHubClient, intent: Intent) -> list[int]:
         numbers = [number_in(intent.url)] if intent.url else self.numbers(hub, intent.facts[0]["thread"])
         if not numbers:
-            raise Refused("GitHub lists no pull request for that branch", 404)
+            raise RequestRejected("GitHub lists no pull request for that branch", 404)
         return numbers
 
-    def listed_comments(self, hub: Client, number: int, since: float) -> list[Json]:
+    def listed_comments(self, hub: GitHubClient, number: int, since: float) -> list[Json]:
         stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since - 1))
         comments = hub.pages(Operation("issues.list_comments", issue_number=number, since=stamp))
-        return [comment for comment in comments if moment(comment["created_at"]) >= since]
+        return [comment for comment in comments if parse_timestamp(comment["created_at"]) >= since]
 
-    def unlisted_comments(self, hub: Client, thread: Json, since: float, listed: list[Json]) -> Iterator[Json]:
+    def unlisted_comments(self, hub: GitHubClient, thread: Json, since: float, listed: list[Json]) -> Iterator[Json]:
         """A list may lag behind the thread itself."""
-        if thread["comments"] <= len(listed) or moment(thread["updated_at"]) < since:
+        if thread["comments"] <= len(listed) or parse_timestamp(thread["updated_at"]) < since:
             return
         known = {comment["html_url"] for comment in listed}
         reply = hub.query(
             _LATEST_COMMENTS, owner=self.repository.owner, name=self.repository.name, number=thread["number"]
         )
         for node in reply["repository"]["issueOrPullRequest"]["comments"]["nodes"]:
-            is_new = node["url"] not in known and moment(node["createdAt"]) >= since
+            is_new = node["url"] not in known and parse_timestamp(node["createdAt"]) >= since
             if is_new and (comment := hub.get_if_there(locate_comment(node["url"]))):
                 yield comment
 
-    def comments_since(self, hub: Client, thread: Json, since: float) -> list[Json]:
+    def comments_since(self, hub: GitHubClient, thread: Json, since: float) -> list[Json]:
         listed = self.listed_comments(hub, thread["number"], since)
         return [*listed, *self.unlisted_comments(hub, thread, since, listed)]
 
-    def is_reply(self, hub: Client, item: Json) -> bool:
+    def is_reply(self, hub: GitHubClient, item: Json) -> bool:
         """A comment or review that we sent ourselves is none: a line that posts two may be run again whole."""
         body = fingerprint(item["body"])
         kind, name = (REVIEW, review_name(item["state"], item["body"])) if "state" in item else (COMMENT, body)
@@ -138,22 +138,22 @@ class ThreadFinder(GitHubFinder):
         was_sent = any(facts["body"] in (None, body) for intent in intents for facts in intent.facts)
         return not (was_sent and by_us(hub, item))
 
-    def reviews(self, hub: Client, number: int) -> list[Json]:
+    def reviews(self, hub: GitHubClient, number: int) -> list[Json]:
         return list(hub.pages(Operation("pulls.list_reviews", pull_number=number)))
 
-    def head_moved_after(self, hub: Client, thread: Json, when: float, last_word: float) -> bool:
+    def head_moved_after(self, hub: GitHubClient, thread: Json, when: float, last_word: float) -> bool:
         """Nothing records the head that a comment saw. Where pushes cannot be read, any other change counts as one."""
         pull = thread
-        with suppress(Refused):
+        with suppress(RequestRejected):
             pull = thread if "head" in thread else hub.get(Operation("pulls.get", pull_number=thread["number"]))
-            if moment(pull["updated_at"]) <= when:
+            if parse_timestamp(pull["updated_at"]) <= when:
                 return False
             if source := pull["head"].get("repo"):
                 owner, _, name = source["full_name"].partition("/")
                 ref = f"refs/heads/{pull['head']['ref']}"
                 push = hub.first(Operation("repos.list_activities", owner=owner, repo=name, ref=ref))
-                return push is not None and moment(push.get("timestamp")) > when
-        return moment(pull["updated_at"]) > last_word
+                return push is not None and parse_timestamp(push.get("timestamp")) > when
+        return parse_timestamp(pull["updated_at"]) > last_word
 
 
 class ThreadCreate(GhCreate):

@@ -21,7 +21,7 @@ CREATE INDEX intents_by_key ON intents (key);
 CREATE INDEX intents_by_place ON intents (place);
 CREATE INDEX intents_by_sent ON intents (sent);
 
--- What each line did about an intent. remote/ledger.py has the events.
+-- What each line did about an intent. store/ledger.py has the events.
 CREATE TABLE intent_events (
     n INTEGER PRIMARY KEY,
     intent TEXT NOT NULL,

@@ -6,22 +6,22 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from safeexec.remote.github.base import earliest
-from safeexec.remote.github.objects import Json, Operation, Refused, moment
-from safeexec.remote.ledger import Intent
+from safeexec.remote.github.base import earliest_time
+from safeexec.remote.github.objects import Json, Operation, RequestRejected, parse_timestamp
+from safeexec.store.ledger import Intent
 
 if TYPE_CHECKING:
-    from safeexec.remote.github.client import Client
+    from safeexec.remote.github.client import GitHubClient
 
 # Discussions take numbers too, and read as 404.
 _MOST_MISSES = 3
 _MOST_GAPS = 20
 
 
-class Recent:
+class RecentItems:
     """What has been opened since an intent's first send. The list of issues includes pull requests."""
 
-    def __init__(self, hub: Client, intent: Intent, only_pulls: bool = False) -> None:
+    def __init__(self, hub: GitHubClient, intent: Intent, only_pulls: bool = False) -> None:
         self.hub, self.intent, self.only_pulls = hub, intent, only_pulls
         self.listed: list[Json] = []
         self._last_older = 0
@@ -33,7 +33,7 @@ class Recent:
             self.listed.append(item)
 
     def _is_recent(self, item: Json) -> bool:
-        return moment(item["created_at"]) >= earliest(self.hub, self.intent)
+        return parse_timestamp(item["created_at"]) >= earliest_time(self.hub, self.intent)
 
     def unlisted(self) -> Iterator[Json]:
         """The numbers that the list skips, and those above it."""
@@ -44,7 +44,7 @@ class Recent:
         for number in itertools.chain(gaps, itertools.count(highest + 1)):
             try:
                 item = self._read(number)
-            except Refused as refusal:
+            except RequestRejected as refusal:
                 if refusal.status == 403:  # a token may read issues and not pull requests, or the reverse
                     forbidden += number > highest
                 elif refusal.status in (404, 410):

@@ -15,7 +15,7 @@ from safeexec.remote.create import CannotTell
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
-class Route(httpx2.BaseTransport):
+class RoutingTransport(httpx2.BaseTransport):
     """Picks the route for each request, since a redirect or an upload may go to another host.
 
     As in gh, the token goes only to the GitHub host, its subdomains and its `api_host`.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 
 @dataclass
-class Line:
+class LineView:
     """One line of the log."""
 
     id: str
@@ -44,7 +44,7 @@ class Line:
 
 
 @dataclass
-class Session:
+class SessionView:
     """One agent, or one subagent."""
 
     id: str
@@ -89,7 +89,7 @@ class Concern:
 
 
 @dataclass
-class Loss:
+class LossView:
     """A version of a file, a staged version or a ref that a line took away."""
 
     line: str
@@ -108,7 +108,7 @@ class Loss:
 
 
 @dataclass
-class Remote:
+class RemoteView:
     """What one line did about one remote create."""
 
     intent: str
@@ -126,7 +126,7 @@ class Remote:
 
 
 @dataclass
-class Refusal:
+class RefusalView:
     """A step that did not run."""
 
     line: str
@@ -182,19 +182,19 @@ class Review:
     ended: float | None
     attention: list[Concern]
     """The gravest kind first. `--check` fails while this is not empty."""
-    made: list[Remote]
-    duplicates_prevented: list[Remote]
-    refusals: list[Refusal]
-    losses: list[Loss]
+    made: list[RemoteView]
+    duplicates_prevented: list[RemoteView]
+    refusals: list[RefusalView]
+    losses: list[LossView]
     """All that is or was gone, whether or not it needs attention."""
-    decisions: list[Line]
+    decisions: list[LineView]
     """A person's approvals, pauses and trust in that time."""
     files: list[ChangedFile]
     totals: Totals
 
 
 @dataclass
-class AtRisk:
+class AtRiskView:
     effect: str
     kind: str
     """`file`, `staged`, `folder` or `ref`."""
@@ -202,7 +202,7 @@ class AtRisk:
 
 
 @dataclass
-class Step:
+class StepView:
     """A program run within a line that had an effect or met a rule. Others are not recorded."""
 
     at: float
@@ -211,13 +211,13 @@ class Step:
     verdict: str
     effect: str | None
     rule: str | None
-    at_risk: list[AtRisk]
+    at_risk: list[AtRiskView]
     message: str | None
     """What the caller was told."""
 
 
 @dataclass
-class Diff:
+class DiffView:
     worktree: str
     name: str
     added: int | None
@@ -229,21 +229,21 @@ class Diff:
 
 
 @dataclass
-class Snapshot:
+class SnapshotView:
     kind: str
     """`checkpoint` (all uncommitted work), or `step`, `probe` or `late` (what one step put at risk)."""
     at: float
     worktree: str
-    files: list[Diff]
+    files: list[DiffView]
     """From HEAD's version to the saved one."""
-    staged: list[Diff]
+    staged: list[DiffView]
     refs: dict[str, str]
     unprotected: dict[str, str]
     """Each path that was left out, and why."""
 
 
 @dataclass
-class Attempt:
+class AttemptView:
     """One event in the life of a remote create."""
 
     at: float
@@ -253,17 +253,17 @@ class Attempt:
 
 
 @dataclass
-class Detail:
+class DetailView:
     """One line in full."""
 
-    line: Line
+    line: LineView
     warning: str | None
     """Why a worktree had no checkpoint."""
-    children: list[Line]
-    steps: list[Step]
-    losses: list[Loss]
-    changes: list[Diff]
+    children: list[LineView]
+    steps: list[StepView]
+    losses: list[LossView]
+    changes: list[DiffView]
     """From before the line to after it."""
-    snapshots: list[Snapshot]
-    remote: list[Remote]
-    attempts: list[Attempt]
+    snapshots: list[SnapshotView]
+    remote: list[RemoteView]
+    attempts: list[AttemptView]

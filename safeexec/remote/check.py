@@ -6,50 +6,49 @@ from contextlib import ExitStack, contextmanager
 
 from safeexec.errors import SafeexecError
 from safeexec.policy.compiled import Policy
-from safeexec.remote import listing
 from safeexec.remote.create import CannotTell, Deadline, Finder, Inquiry
 from safeexec.remote.github.kinds import finder_for
-from safeexec.remote.ledger import Event, Intent, Ledger, State
 from safeexec.remote.once import note_duplicates, settles_at
+from safeexec.store.ledger import Intent, IntentEvent, IntentState, Ledger
 
 
-def worth_checking(policy: Policy) -> list[Intent]:
+def worth_checking(ledger: Ledger, policy: Policy) -> list[Intent]:
     """Those that are unresolved, and those that a late write could still duplicate."""
-    resent = listing.resent_intents(time.time() - policy.remote["repeat_seconds"])
-    return sorted([*listing.unresolved_intents(), *resent], key=lambda intent: intent.started)
+    resent = ledger.resent(time.time() - policy.remote["repeat_seconds"])
+    return sorted([*ledger.unresolved(), *resent], key=lambda intent: intent.started)
 
 
-def check(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
+def check_intent(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
     """The intent, brought up to date with the remote. Raises CannotTell."""
     deadline = Deadline(policy.remote["deadline_seconds"])
     with _held(intent, ledger, deadline) as intent:
-        if intent.state == State.FORGOTTEN:
+        if intent.state == IntentState.FORGOTTEN:
             return intent
         settled = settles_at(intent, policy)
         ledger.record(intent)
         began = time.time()
         found = _finder(intent).find(intent, Inquiry(ledger, deadline))
-        if found and intent.state in (State.UNRESOLVED, State.ABSENT, State.FAILED):
-            intent.resolve(State.FOUND, found[0].url)
-            ledger.record(intent, Event.FOUND)
+        if found and intent.state in (IntentState.UNRESOLVED, IntentState.ABSENT, IntentState.FAILED):
+            intent.resolve(IntentState.FOUND, found[0].url)
+            ledger.record(intent, IntentEvent.FOUND)
         elif found and not intent.url:
             intent.url = found[0].url
             ledger.record(intent)
-        elif not found and intent.state == State.UNRESOLVED:
+        elif not found and intent.state == IntentState.UNRESOLVED:
             if began < settled:
                 raise CannotTell("it has not appeared, but a late write still could")
-            intent.resolve(State.ABSENT)
-            ledger.record(intent, Event.FAILED, "a check found nothing")
+            intent.resolve(IntentState.ABSENT)
+            ledger.record(intent, IntentEvent.FAILED, "a check found nothing")
         note_duplicates(intent, found, ledger)
         return intent
 
 
-def forget(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
+def forget_intent(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
     """Let the same create be sent afresh. The row stays, so that its object is never taken for a later one's."""
     try:
         with _held(intent, ledger, Deadline(policy.remote["deadline_seconds"])) as intent:
-            intent.state = State.FORGOTTEN
-            ledger.record(intent, Event.FORGOTTEN)
+            intent.state = IntentState.FORGOTTEN
+            ledger.record(intent, IntentEvent.FORGOTTEN)
             return intent
     except CannotTell as why:
         raise SafeexecError(f"did not forget {intent.id}: {why}") from None
