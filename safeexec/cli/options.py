@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from safeexec.errors import SafeexecError, UsageError
-from safeexec.policy.compiled import Policy, load_policy
+from safeexec.policy.compiled import Policy
 from safeexec.system import caller
-from safeexec.worktree.repository import find_repository
+from safeexec.worktree.repository import policy_at
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", "-n", help="Say what would happen, and change nothing.")]
@@ -34,5 +34,4 @@ Timeout = Annotated[
 
 
 def policy_here() -> Policy:
-    repository = find_repository(caller.working_folder())
-    return load_policy(repository.top, repository.common_dir) if repository else load_policy()
+    return policy_at(caller.working_folder())

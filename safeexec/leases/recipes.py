@@ -6,10 +6,11 @@ import re
 from collections import defaultdict
 
 from safeexec.records import Record
+from safeexec.shell.argv import parse
 from safeexec.shell.scripts import read_start
 
-_MAKE_OPTIONS = re.compile(r"(-[CfIoW]|--directory|--file|--makefile)=?(.*)", re.DOTALL)
-_RUNS_NOTHING = re.compile(r"-[a-zA-Z]*[nqtvh][a-zA-Z]*|--(dry-run|just-print|question|touch|version|help)")
+_MAKE_OPTIONS = "C|directory= f|makefile|file= I|include-dir= o|old-file= W|what-if= O|output-sync? j|jobs?"
+_RUNS_NOTHING = "n|just-print|dry-run q|question t|touch v|version h|help"
 _ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*([:+?]*)=\s*(.*)")
 _REFERENCE = re.compile(r"\$(?:\(([^()]*)\)|\{([^{}]*)\}|([^({]))")
 _DOLLAR = "\0"
@@ -32,7 +33,7 @@ def recipes_of(argv: list[str], cwd: str, env: dict[str, str]) -> list[Recipe]:
 
 
 def _of_package(args: list[str], cwd: str) -> list[Recipe]:
-    words = [word for word in args if not word.startswith("-")]
+    words = parse("", args).operands
     name = next((word for word in words if word not in ("run", "run-script")), "")
     name = "test" if name == "t" else name
     while cwd.strip("/") and not os.path.exists(f"{cwd}/package.json"):
@@ -46,21 +47,12 @@ def _of_package(args: list[str], cwd: str) -> list[Recipe]:
 
 
 def _of_make(args: list[str], cwd: str, env: dict[str, str]) -> list[Recipe]:
-    files, goals, given = [], [], {}
-    words = iter(args)
-    for word in words:
-        if option := _MAKE_OPTIONS.fullmatch(word):
-            value = option[2] or next(words, "")
-            if option[1] in ("-C", "--directory"):
-                cwd = os.path.join(cwd, value)
-            elif option[1] in ("-f", "--file", "--makefile"):
-                files.append(value)
-        elif _RUNS_NOTHING.fullmatch(word):
-            return []
-        elif assignment := _ASSIGNMENT.fullmatch(word):
-            given[assignment[1]] = assignment[3]
-        elif not word.startswith("-") and not word.isdigit():
-            goals.append(word)
+    options = parse(f"{_MAKE_OPTIONS} {_RUNS_NOTHING}", args)
+    if options.on("dry-run", "question", "touch", "version", "help"):
+        return []
+    cwd, files = os.path.join(cwd, *options.values("directory")), options.values("file")
+    given = {found[1]: found[3] for found in map(_ASSIGNMENT.fullmatch, options.operands) if found}
+    goals = [word for word in options.operands if not _ASSIGNMENT.fullmatch(word) and not word.isdigit()]
     usual = [name for name in ("GNUmakefile", "makefile", "Makefile") if os.path.exists(os.path.join(cwd, name))]
     makefile = _Makefile(cwd, env, given)
     for name in files or usual[:1]:

@@ -7,14 +7,13 @@ from safeexec import events, wording
 from safeexec.errors import REFUSED, SafeexecError, UsageError
 from safeexec.ownership import describe, sessions
 from safeexec.ownership.holds import Holds, enclosing
-from safeexec.policy.compiled import load_policy
 from safeexec.snapshots.own_operations import logged_operation
 from safeexec.store.database import transaction
 from safeexec.store.log import find_session
 from safeexec.store.ownership import Claim, add_claim, add_release, delete_claims, set_last_active
 from safeexec.system import caller
 from safeexec.worktree.files import is_folder
-from safeexec.worktree.repository import Repository, find_repository
+from safeexec.worktree.repository import Repository, find_repository, policy_for
 from safeexec.worktree.scan import IGNORED, Scan
 
 CLAIM, RELEASE = "claim", "release"
@@ -42,7 +41,7 @@ def locate(words: list[str]) -> tuple[Repository, list[str]]:
 
 def holds_in(repository: Repository) -> Holds:
     """As the caller finds them."""
-    return Holds(repository, load_policy(repository.top, repository.common_dir), caller.session())
+    return Holds(repository, policy_for(repository), caller.session())
 
 
 def resolve_session(word: str) -> str:

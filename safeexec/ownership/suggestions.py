@@ -8,7 +8,7 @@ from safeexec.policy.verdicts import refuses
 from safeexec.programs import affected_changes
 from safeexec.programs.base import DELETE
 from safeexec.programs.git.index import ADD_OPTIONS, COMMIT_OPTIONS, STASH_OPTIONS
-from safeexec.shell.argv import Options
+from safeexec.shell.argv import Option, Options
 from safeexec.worktree.files import parents
 from safeexec.worktree.refs import STASH, stashes
 from safeexec.worktree.scan import TRACKED
@@ -78,7 +78,8 @@ def _pathspecs(found: OwnershipConflict, names: list[str], folder: str) -> list[
 def options_as_words(options: Options, spec: str, without: tuple[str, ...]) -> list[str]:
     entries = {entry.rstrip("=?").split("|")[-1]: entry for entry in spec.split()}
     words = list(options.unknown)
-    for name, value in options.given:
+    for option in options.given:
+        name, value = option.name, option.value
         if name in without or name not in entries:
             continue
         entry = entries[name]
@@ -142,8 +143,10 @@ def _own_lines(
     if act != affected_changes.COMMIT or not options:
         return []
     moved = [
-        (name, describe.path(os.path.join(folder, value), cwd) if name == "file" and value and value != "-" else value)
-        for name, value in options.given
+        option.replace(text=describe.path(os.path.join(folder, option.text), cwd))
+        if option.name == "file" and option.text not in ("", "-")
+        else option
+        for option in options.given
     ]
     words = options_as_words(Options(moved), COMMIT_OPTIONS, _CHOOSE_FILES + without)
     return ["safeexec", "mine", "commit", *words, "--", *paths]
@@ -164,7 +167,7 @@ def _new_commit(found: list[OwnershipConflict], cwd: str) -> list[Way]:
     first = found[0]
     options = first.taking.options or Options()
     if not options.on("message", "file"):
-        options.given.append(("message", "Follow up the previous commit"))
+        options.given.append(Option("message", "Follow up the previous commit"))
     if len(found) > 1:
         return [(f"{purpose}, in a new commit", argv) for purpose, argv in _own_files(found[1], cwd, _FROM_OLD_COMMIT)]
     git, _ = _git(first, cwd)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from safeexec.ownership import sessions as presence
 from safeexec.ownership.versions import Version
 from safeexec.policy.compiled import Policy
+from safeexec.shell.lexer import rough_commands
 from safeexec.store import log
 from safeexec.store.database import connect
 from safeexec.worktree.diff import words_of
@@ -29,7 +30,6 @@ _UNCLOSED_SECONDS = 600
 _MOST_LINES = 20_000
 _GIVE_BACK = frozenset(("stash", "undo", "--autostash"))
 _MAKE_COMMITS = frozenset(("commit", "stash", "merge", "cherry-pick", "revert", "am"))
-_BETWEEN_STEPS = re.compile(r"&&|[;|\n]")
 _WRITES_NOTHING = re.compile(
     r"(?:(?:(?:do|then|else|while|until|if|!)\s+)*"
     r"(?:git\s+(?:add|commit|diff|status|log|show|push)|safeexec\s+(?:status|inbox|claim|release|job\s+wait)"
@@ -80,7 +80,7 @@ class Writer:
     @cached_property
     def _writing(self) -> NamedFiles:
         """Of the text without the steps that plainly write to no file, such as the `git add` that is yet to come."""
-        pieces = _BETWEEN_STEPS.split(self._typed[0])
+        pieces = rough_commands(self._typed[0])
         return NamedFiles(";".join(filter(_may_write, pieces)), self._typed[1])
 
     @property

@@ -2,11 +2,12 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from safeexec.shell.argv import WHOLE_WORDS, parse
+from safeexec.shell.lexer import split_words
 from safeexec.shell.runners import unwrap
 from safeexec.shell.scripts import shell_call
 
@@ -18,11 +19,8 @@ _OPERATORS = ("|", "||", "&&", "&", ";", ">", ">>", "<")
 
 def parse_command(text: str) -> list[Term]:
     """The program's names, without their folders, and then its words. Raises ValueError."""
-    try:
-        # A no-break space, pasted from a web page, would make a rule that never matches.
-        words = shlex.split("".join(" " if char.isspace() else char for char in text))
-    except ValueError:
-        raise ValueError("a quote or a backslash is left open") from None
+    # A no-break space, pasted from a web page, would make a rule that never matches.
+    words = split_words("".join(" " if char.isspace() else char for char in text))
     if operator := next((word for word in words if word in _OPERATORS), None):
         raise ValueError(f"a rule names one program and its words, so it cannot hold `{operator}`")
     if not 0 < len(words) <= _MOST_WORDS:
@@ -226,8 +224,8 @@ def _letters(letters: str) -> list[Option]:
 
 
 _INTERPRETER = re.compile(r"(?:python|pypy|ruby|perl|php)[\d.]*|node")
-_TAKES_VALUE = ("-W", "-X", "-I", "-r", "--require", "--import")
-_TAKES_CODE = ("-c", "-m", "-e", "-E", "-p", "--eval", "--print")
+_INTERPRETER_OPTIONS = "W= X= I= r= require= import="
+_RUNS_NO_FILE = ("c", "m", "e", "E", "p", "eval", "print", "")  # The last is a lone `-`, which reads stdin.
 
 
 def forms(argv: list[str]) -> list[list[str]]:
@@ -247,12 +245,8 @@ def _script(argv: list[str]) -> list[str]:
         return call.args if call.file else []
     if not _INTERPRETER.fullmatch(os.path.basename(argv[0])):
         return []
-    rest = argv[1:]
-    while rest and rest[0].startswith("-"):
-        if rest[0] in _TAKES_CODE or rest[0] == "-":
-            return []
-        rest = rest[2 if rest[0] in _TAKES_VALUE else 1 :]
-    return rest
+    options = parse(_INTERPRETER_OPTIONS, argv[1:], stop_at_operand=True, syntax=WHOLE_WORDS)
+    return [] if options.has(*_RUNS_NO_FILE) else options.operands
 
 
 _HELP = ["--help", "-help"]

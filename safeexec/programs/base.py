@@ -1,14 +1,14 @@
 """A step to be judged, and what it would do."""
 
 from safeexec.errors import StateError
-from safeexec.policy.compiled import Policy, load_policy
+from safeexec.policy.compiled import Policy
 from safeexec.records import Record, cached_property, field
 from safeexec.snapshots import catalog
 from safeexec.startup import Callable
 from safeexec.store.database import connect
 from safeexec.system.caller import LineContext
 from safeexec.worktree.files import TICK, birth_time
-from safeexec.worktree.repository import Repository, find_repository
+from safeexec.worktree.repository import Repository, find_repository, policy_for
 from safeexec.worktree.scan import Scan
 from safeexec.worktree.workspace import Workspace
 
@@ -45,7 +45,7 @@ class Step(Record):
         """The line's, and that of the repository that the step runs in."""
         here = find_repository(self.cwd) if self.cwd else None
         if here and here.top != self.line.worktree:
-            return [self.policy, load_policy(here.top, here.common_dir)]
+            return [self.policy, policy_for(here)]
         return [self.policy]
 
     def protects_files(self) -> bool:

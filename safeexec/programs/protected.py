@@ -2,13 +2,12 @@
 
 import os
 
-from safeexec.policy.compiled import load_policy
 from safeexec.programs.base import ABORT, PROTECTED, Plan, Risk, Step
 from safeexec.system.git import split_nul
 from safeexec.worktree import diff
 from safeexec.worktree.files import TICK, birth_time, is_folder, parents, read_content
 from safeexec.worktree.gitignore import Patterns
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, policy_for
 
 _MOST_BYTES = 64_000_000
 
@@ -20,7 +19,7 @@ def protected_risks(step: Step, plan: Plan, uncommitted: list[str]) -> list[Risk
     if plan.effect == ABORT or ("" in plan.files and repository.top != step.line.worktree):
         return []
     is_own = repository.top == step.line.worktree
-    patterns = (step.policy if is_own else load_policy(repository.top, repository.common_dir)).files["protected"]
+    patterns = (step.policy if is_own else policy_for(repository)).files["protected"]
     if not patterns or not plan.files:
         return []
     protected, tracked = Patterns(patterns), _tracked(plan)

@@ -6,13 +6,12 @@ These are rough tests of its words. They only decide whether the line is worth p
 import os
 import stat
 
-from safeexec.policy.compiled import Policy, load_policy
+from safeexec.policy.compiled import Policy
 from safeexec.policy.named_programs import installed_programs
 from safeexec.policy.triggers import fires
-from safeexec.shell.lexer import is_exact, simple_commands
-from safeexec.shell.words import rough_words
+from safeexec.shell.lexer import flat_words, is_exact, rough_words, simple_commands
 from safeexec.system import paths
-from safeexec.worktree.repository import find_repository
+from safeexec.worktree.repository import find_repository, policy_for
 
 # After one of the first, or behind one of the second, PATH may no longer lead to the shims.
 PATH_SETTERS = frozenset(("source", ".", "eval", "nvm", "conda", "mamba", "micromamba"))
@@ -26,7 +25,6 @@ _ALSO_RUN_COMMANDS, _RUNNING_VERBS = (
     frozenset(("exec", "x", "run")),
 )
 _BEFORE_A_COMMAND = (";", "{", "then", "else", "do", "-c", "-lc")
-_TO_WORDS = str.maketrans(dict.fromkeys(";&|()`\n", " ; ") | dict.fromkeys("<>", " ") | dict.fromkeys("'\"\\", ""))
 _SHELLS = ("bash", "sh", "dash", "zsh", "source", ".")
 _SEE_PATH = ("command", "type", "which", "whereis", "env", "printenv")
 _MOST_SCRIPTS, _MOST_LOOKS, _MOST_SCRIPT_BYTES = 8, 32, 64_000
@@ -47,7 +45,7 @@ def may_have_a_judged_step(text: str, policy: Policy, read_only: bool) -> bool:
 
 
 def hides_a_step(text: str, cwd: str, worktree: str, policy: Policy) -> bool:
-    words = _words(text)
+    words = flat_words(text)
     return _mentions(words, policy, _hidden_from(words)) or any(
         _mentions(words, other, hidden_from=0) for other in _other_policies(words, cwd, worktree)
     )
@@ -56,10 +54,10 @@ def hides_a_step(text: str, cwd: str, worktree: str, policy: Policy) -> bool:
 def hiding_scripts(text: str, cwd: str, policy: Policy) -> list[str]:
     """The text of the shell scripts that the line runs and that may hide a step. One command is taken to be one row."""
     found = []
-    words = _words(text)
+    words = flat_words(text)
     hidden = _hidden_from(words) <= len(words)
     for script in _scripts(words, cwd):
-        rows = [_words(row) for row in script.replace("\\\n", " ").split("\n") if not row.lstrip().startswith("#")]
+        rows = [flat_words(row) for row in script.replace("\\\n", " ").split("\n") if not row.lstrip().startswith("#")]
         hidden = hidden or any(_hidden_from(row) <= len(row) for row in rows)
         if any(_mentions(row, policy, 0 if hidden else len(row)) for row in rows):
             found.append(script)
@@ -68,7 +66,7 @@ def hiding_scripts(text: str, cwd: str, policy: Policy) -> list[str]:
 
 def may_reach_a_shim(text: str, policy: Policy) -> bool:
     """For a read-only line: whether it may run a step that the policy names, or asks what is on PATH."""
-    names = set(map(_name, _words(text)))
+    names = set(map(_name, flat_words(text)))
     if "$'" in text or "PATH" in text or not names.isdisjoint(_SEE_PATH):
         return True
     return any(map(policy.needs_shim, names)) and any(_may_fire(argv, policy) for argv in simple_commands(text))
@@ -85,11 +83,6 @@ def _may_fire(argv: list[str], policy: Policy) -> bool:
 def has_shim(word: str, args: list[str], policy: Policy) -> bool:
     """Whether a command, called by this word, is sure to be judged as it runs."""
     return _is_shimmed(word, policy) and fires(policy.triggers(word), args)
-
-
-def _words(text: str) -> list[str]:
-    """With `;` for whatever ends a command."""
-    return text.replace("\\\n", "").translate(_TO_WORDS).split()
 
 
 def _name(word: str) -> str:
@@ -132,7 +125,7 @@ def _other_policies(words: list[str], cwd: str, worktree: str) -> list[Policy]:
     """The shims are those of the repository that the line starts in."""
     entered = [find_repository(os.path.realpath(path)) for path in _entered(words, cwd) if cwd and os.path.isdir(path)]
     others = [one for one in entered if one and one.top and one.top != worktree]
-    return [load_policy(one.top, one.common_dir) for one in others if os.path.lexists(paths.repository_policy(one.top))]
+    return [policy_for(one) for one in others if os.path.lexists(paths.repository_policy(one.top))]
 
 
 def _scripts(words: list[str], cwd: str) -> list[str]:
@@ -145,7 +138,7 @@ def _scripts(words: list[str], cwd: str) -> list[str]:
         for path in (os.path.join(folder, word) for folder in folders):
             if path not in found and (text := _read_script(path, is_run_by_a_shell)):
                 found[path] = text
-                pending += _script_words(_words(text))
+                pending += _script_words(flat_words(text))
     return list(found.values())
 
 

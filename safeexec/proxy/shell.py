@@ -9,6 +9,7 @@ from safeexec.errors import SafeexecError, StateError
 from safeexec.programs.shim_bypass import may_reach_a_shim
 from safeexec.proxy.line import Line, LineRequest
 from safeexec.proxy.upgrades import finish_line
+from safeexec.shell.argv import parse_shell
 from safeexec.shell.wrappers import Wrapped, is_housekeeping, unwrap_line
 from safeexec.system import caller, paths
 from safeexec.system.paths import concurrency_marker
@@ -23,18 +24,9 @@ class Invocation:
     """bash's own arguments. `text_at` is the index of the -c text, and `script` a file with its arguments."""
 
     def __init__(self, args: list[str]) -> None:
-        at, letters = 0, ""
-        while at < len(args) and args[at].startswith(("-", "+")):
-            word = args[at]
-            at += 1
-            if word in ("-", "--"):
-                break
-            if word.startswith("--"):
-                at += word in ("--rcfile", "--init-file")
-            else:
-                letters += word[1:]
-                at += word.count("o") + word.count("O")
-        self.runs_nothing = not {"--version", "--help"}.isdisjoint(args[:at]) or ("c" in letters and at >= len(args))
+        options = parse_shell(args)
+        at, letters = options.operands_at, options.on + options.off
+        self.runs_nothing = options.only_informs or ("c" in letters and at >= len(args))
         self.text_at = at if "c" in letters else None
         self.script = args[at:] if "c" not in letters and "s" not in letters else []
         reads_stdin = self.text_at is None and not self.script

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from safeexec.errors import UNKNOWN
 from safeexec.remote.create import CannotTell, Deadline, paced
-from safeexec.remote.options import Options
+from safeexec.shell.argv import Options, parse
 from safeexec.system.git import Git
 from safeexec.wording import printable, say
 
-_SPEC = "repo= receive-pack= exec= push-option,o= recurse-submodules= set-upstream,u dry-run,n"
+_SPEC = "repo= receive-pack= exec= o|push-option= recurse-submodules= u|set-upstream n|dry-run all tags mirror"
 _LONGEST_CHECK = 20
 # The server may still be running its hooks.
 _GRACE = 2
@@ -33,10 +33,10 @@ class PushedRef:
 
 def check_dropped_push(git: Git, push_args: list[str], status: int) -> int:
     """0 if the push arrived whole, 75 if the remote cannot say, and otherwise git's own `status`."""
-    options, deadline = Options(_SPEC, push_args), Deadline(_LONGEST_CHECK)
+    options, deadline = parse(_SPEC, push_args), Deadline(_LONGEST_CHECK)
     if options.on("dry-run"):
         return status
-    remote = next(iter(options.words), "") or options.text("repo") or _default_remote(git)
+    remote = next(iter(options.operands), "") or options.text("repo") or _default_remote(git)
     try:
         updates = _updates(git, push_args, deadline)
         for _ in paced(Deadline(_GRACE)):
@@ -64,8 +64,8 @@ def _default_remote(git: Git) -> str:
 
 
 def _sets_up_by_itself(git: Git, options: Options) -> bool:
-    is_wanted = len(options.words) < 2 and git.value("config", "--bool", "push.autoSetupRemote") == "true"
-    return is_wanted and not options.has("all", "tags", "mirror") and not git.resolve("@{upstream}")
+    is_wanted = len(options.operands) < 2 and git.value("config", "--bool", "push.autoSetupRemote") == "true"
+    return is_wanted and not options.on("all", "tags", "mirror") and not git.resolve("@{upstream}")
 
 
 def _updates(git: Git, push_args: list[str], deadline: Deadline) -> list[PushedRef]:
@@ -86,7 +86,7 @@ def _updates(git: Git, push_args: list[str], deadline: Deadline) -> list[PushedR
 
 def _updates_without(gone: list[str], git: Git, push_args: list[str], deadline: Deadline) -> list[PushedRef]:
     """git will not plan a push that deletes, by a short name, a ref that is already deleted."""
-    refspecs = Options(_SPEC, push_args).words[1:]
+    refspecs = parse(_SPEC, push_args).operands[1:]
     done = [refspec for refspec in refspecs if refspec.lstrip("+:") in gone]
     if not done:
         raise CannotTell("git cannot list its refs")

@@ -14,7 +14,7 @@ from safeexec.store.log import is_running, open_lines
 from safeexec.system import paths
 from safeexec.system.locks import Lock
 from safeexec.system.run import SHIM_MARKER
-from safeexec.worktree.repository import Repository, is_git_dir
+from safeexec.worktree.repository import Repository, is_git_dir, policy_for
 
 _DAY = 86400
 # Pruning to just under the limit would have every next line prune again.
@@ -47,7 +47,7 @@ def prune_log() -> PrunedLog:
 
 def _keep_days(common_dir: str | None) -> float:
     worktrees = Repository("", common_dir).worktrees() if common_dir and is_git_dir(common_dir) else []
-    policy = load_policy(worktrees[0].top, worktrees[0].common_dir) if worktrees else load_policy()
+    policy = policy_for(worktrees[0] if worktrees else None)
     return float(policy.log["keep_days"])
 
 

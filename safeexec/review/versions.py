@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from safeexec.errors import GitError, StateError
-from safeexec.policy.compiled import Policy, load_policy
+from safeexec.policy.compiled import Policy
 from safeexec.snapshots.manifest import Entry, Manifest, load_manifest
 from safeexec.snapshots.objects import store_for
 from safeexec.store.database import connect
 from safeexec.store.line_filter import LineFilter, condition_for
-from safeexec.worktree.repository import repository_at
+from safeexec.worktree.repository import policy_for, repository_at
 from safeexec.worktree.scan import IGNORED, Scan
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Present:
     def policy(self, worktree: str) -> Policy:
         if worktree not in self._policies:
             repository = repository_at(worktree) if worktree else None
-            self._policies[worktree] = load_policy(worktree, repository.common_dir) if repository else load_policy()
+            self._policies[worktree] = policy_for(repository)
         return self._policies[worktree]
 
     def scan(self, worktree: str) -> Scan | None:

@@ -1,6 +1,8 @@
-"""Split a line into simple commands, for the small part of bash that is easy to be sure of.
+"""Split shell text into words cheaply. On the start-up path, where the full parser is too slow to load.
 
-On the start-up path. Anything else raises Unproven, and so does any redirection that could write a file.
+`simple_commands` is exact for a small part of bash, and gives up on the rest. `split_words` and `literal_word` only
+remove quoting. `rough_words`, `flat_words` and `rough_commands` accept any text and may find words that bash would not,
+so they serve only as hints.
 """
 
 # These stand in a word for what only running would tell. Neither can be typed: a line that holds one is unproven.
@@ -18,23 +20,43 @@ _CLOSERS = frozenset(["fi", "done", "}"])
 _HARMLESS_VARIABLES = ("LC_ALL", "LC_COLLATE", "LANG", "TZ", "NO_COLOR", "COLUMNS", "IFS")
 _HARMLESS_SETTINGS = ("PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat", "GIT_OPTIONAL_LOCKS=0")
 
+MOST_WORDS = 2_000
+LONGEST_TEXT = 200_000
+
+_LONGEST_WORD = 4_096
+_DEEPEST_QUOTING = 4
+_SEPARATORS = frozenset(" \t\r\n;&|<>()=`")
+# Quoted text may be code in any language.
+_INNER_SEPARATORS = _SEPARATORS | frozenset(",[]{}")
+_QUOTES = "'\""
+_FLATTENING = str.maketrans(dict.fromkeys(";&|()`\n", " ; ") | dict.fromkeys("<>", " ") | dict.fromkeys("'\"\\", ""))
+
 
 class Unproven(Exception):
-    pass
+    """The text uses more of bash than `simple_commands` can be sure of, or it may write a file."""
 
 
 def is_exact(word: str) -> bool:
+    """Tell whether a word from `simple_commands` holds nothing that only running the line would reveal."""
     return SOME_TEXT not in word and word != ANY_WORDS
 
 
+def may_be_option(word: str) -> bool:
+    """Tell whether a word from `simple_commands` starts with a dash, or may do so once it is expanded."""
+    return word.startswith(("-", SOME_TEXT, ANY_WORDS))
+
+
 def is_own_variable(name: str) -> bool:
-    """Whether setting this variable leaves programs, the search for them, and a harness's wrapper as they were."""
+    """Tell whether setting this variable leaves programs, the search for them and a harness's wrapper unaffected."""
     is_lower = name.isascii() and name.isidentifier() and name.islower() and not name.startswith("_")
     return is_lower or name in _HARMLESS_VARIABLES
 
 
 def simple_commands(line: str) -> list[list[str]]:
-    """The argv of every command in the line, those in substitutions too."""
+    """Return the argv of every command in the line, including those in substitutions.
+
+    Raises Unproven for anything that is hard to be sure of, and for any redirection that could write a file.
+    """
     if SOME_TEXT in line or ANY_WORDS in line:
         raise Unproven
     # Elsewhere than after a blank, a continuation could join two characters into an operator.
@@ -46,6 +68,8 @@ def simple_commands(line: str) -> list[list[str]]:
 
 
 class _Scanner:
+    """Reads a line from left to right, and collects its simple commands."""
+
     def __init__(self, line: str) -> None:
         self.text = line + "\n"
         self.at = 0
@@ -91,7 +115,10 @@ class _Scanner:
         self.read_list(depth + 1)
 
     def add_command(self, words: list[tuple[str, str]]) -> None:
-        """`words` holds each word's value and its source, since quoting makes a keyword an ordinary word."""
+        """Record a command without its leading keywords and assignments.
+
+        `words` holds each word's value and its source, since quoting makes a keyword an ordinary word.
+        """
         sources = [source for _, source in words]
         start = 0
         while start < len(words) and (sources[start] in _OPENERS or sources[start] in _CLOSERS):
@@ -118,7 +145,7 @@ class _Scanner:
         return [(value, source)]
 
     def read_redirection(self, depth: int) -> list[tuple[str, str]]:
-        """Returns a word only for `<(…)`, which is an argument."""
+        """Read past a harmless redirection. Only `<(…)`, which is an argument, returns a word."""
         text = self.text
         if text.startswith("<(", self.at):
             if self.at and text[self.at - 1] not in " \t":
@@ -245,7 +272,7 @@ class _Scanner:
 
 
 def _is_plain_parameter(inside: str) -> bool:
-    """A name, perhaps with a simple default or alternative."""
+    """Tell whether the inside of `${…}` is only a name, perhaps with a simple default or alternative."""
     rest = inside.lstrip(_NAME)
     has_default = rest.removeprefix(":").startswith(("-", "+")) and not rest.strip(_NAME + "./-+:$")
     return rest != inside and (not rest or has_default)
@@ -254,3 +281,107 @@ def _is_plain_parameter(inside: str) -> bool:
 def _is_harmless_assignment(source: str) -> bool:
     name, equals, _ = source.partition("=")
     return bool(equals) and (is_own_variable(name) or source in _HARMLESS_SETTINGS)
+
+
+def split_words(text: str, escapes_any: bool = False) -> list[str]:
+    """Split text at blanks and remove its quoting, as `shlex.split` does without the cost of importing it.
+
+    Within double quotes a backslash escapes only a quote or a backslash, unless it `escapes_any` character, as in a
+    git alias. Raises ValueError if a quote or a backslash is left open.
+    """
+    words: list[list[str]] = []
+    quote, in_word, chars = "", False, iter(text)
+    for char in chars:
+        if not quote and char in " \t\r\n":
+            in_word = False
+            continue
+        if not in_word:
+            words.append([])
+            in_word = True
+        if char == quote or (not quote and char in _QUOTES):
+            quote = "" if quote else char
+        elif char == "\\" and quote != "'":
+            if not (escaped := next(chars, "")):
+                raise ValueError("a quote or a backslash is left open")
+            words[-1].append(escaped if not quote or escapes_any or escaped in '"\\' else char + escaped)
+        else:
+            words[-1].append(char)
+    if quote:
+        raise ValueError("a quote or a backslash is left open")
+    return ["".join(word) for word in words]
+
+
+def literal_word(text: str) -> str | None:
+    """Return the value of one plain or single-quoted word, or None if the text is anything more."""
+    if len(text) > 1 and text[0] == text[-1] == "'":
+        parts = [part for piece in text[1:-1].split("'\"'\"'") for part in piece.split("'\\''")]
+        return None if any("'" in part for part in parts) else "'".join(parts)
+    return text if text and all(char.isalnum() or char in "_./:=@+,%-" for char in text) else None
+
+
+def flat_words(text: str) -> list[str]:
+    """Split text into words as if nothing were quoted, with `;` for whatever may end a command."""
+    return text.replace("\\\n", "").translate(_FLATTENING).split()
+
+
+def rough_commands(text: str) -> list[str]:
+    """Cut text at `&&`, `;`, `|` and newlines, even within quotes. Each piece keeps its quotes and redirections."""
+    return text.replace("&&", ";").replace("|", ";").replace("\n", ";").split(";")
+
+
+def rough_words(line: str) -> list[str]:
+    """Return the words that may name files, in order and unquoted. A quoted string gives itself, then its words."""
+    words: list[str] = []
+    _collect_rough_words(line[:LONGEST_TEXT], 0, words)
+    return words[:MOST_WORDS]
+
+
+def _collect_rough_words(text: str, depth: int, words: list[str]) -> None:
+    separators = _INNER_SEPARATORS if depth else _SEPARATORS
+    at = 0
+    while at < len(text) and len(words) < MOST_WORDS:
+        if text[at] in separators:
+            at += 1
+            continue
+        word, quoted, at = _read_rough_word(text, at, separators)
+        if word and len(word) <= _LONGEST_WORD:
+            words.append(word)
+        for inside in quoted if depth < _DEEPEST_QUOTING else ():
+            if not _INNER_SEPARATORS.isdisjoint(inside) or "'" in inside or '"' in inside:
+                _collect_rough_words(inside, depth + 1, words)
+        # In a here-document's code, as in `copy(a,'b')` or `['b']`, the string stands apart from what it touches.
+        words += [inside for inside in quoted if inside and inside != word and _touches_code(word)]
+
+
+def _touches_code(word: str) -> bool:
+    return len(word) <= _LONGEST_WORD and any(sign in word for sign in ",[]")
+
+
+def _read_rough_word(text: str, at: int, separators: frozenset[str]) -> tuple[str, list[str], int]:
+    """Return the word at `at`, its quoted parts, and where it ends. A quote that never closes only ends the word."""
+    pieces, quoted = [], []
+    while at < len(text) and (char := text[at]) not in separators:
+        at += 1
+        if char == "\\":
+            pieces.append(text[at : at + 1].strip("\n"))
+            at += 1
+        elif char not in _QUOTES:
+            pieces.append(char)
+        elif (end := _closing_quote(text, at, char)) < 0:
+            break
+        else:
+            inside = text[at:end] if char == "'" else text[at:end].replace('\\"', '"').replace("\\$", "$")
+            pieces.append(inside)
+            quoted.append(inside)
+            at = end + 1
+    return "".join(pieces), quoted, at
+
+
+def _closing_quote(text: str, at: int, quote: str) -> int:
+    """Return the index of the closing quote, or -1. An apostrophe in prose, as in a comment, opens nothing."""
+    if quote == "'" and text[at - 2 : at - 1].isalpha() and text.startswith(("s ", "t ", "re ", "ll ", "ve "), at):
+        return -1
+    end = text.find(quote, at)
+    while quote == '"' and end > 0 and text[end - 1] == "\\" and text[end - 2] != "\\":
+        end = text.find(quote, end + 1)
+    return end

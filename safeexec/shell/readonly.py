@@ -5,8 +5,16 @@ The proof takes each program to be the usual one of its name, and trusts the use
 
 import os
 
-from safeexec.shell.arguments import at_most, lacks, may_be_option, operands
-from safeexec.shell.lexer import ANY_WORDS, SOME_TEXT, Unproven, is_exact, is_own_variable, simple_commands
+from safeexec.shell.argv import at_most, known_operands, lacks
+from safeexec.shell.lexer import (
+    ANY_WORDS,
+    SOME_TEXT,
+    Unproven,
+    is_exact,
+    is_own_variable,
+    may_be_option,
+    simple_commands,
+)
 
 LONGEST_LINE = 10_000
 
@@ -76,18 +84,6 @@ def _is_function(name: str) -> bool:
     return any(spelling.format(name) in os.environ for spelling in ("BASH_FUNC_{}%%", "BASH_FUNC_{}()"))
 
 
-def _git(args: list[str]) -> bool:
-    from safeexec.shell.readonly_git import git_only_reads
-
-    return git_only_reads(args)
-
-
-def _gh(args: list[str]) -> bool:
-    from safeexec.shell.readonly_git import gh_only_reads
-
-    return gh_only_reads(args)
-
-
 def _sed(args: list[str]) -> bool:
     from safeexec.shell.readonly_scripts import sed_only_reads
 
@@ -125,18 +121,18 @@ def _set(args: list[str]) -> bool:
 
 
 def _date(args: list[str]) -> bool:
-    formats = operands(args, "-u -R -I -Iseconds --utc --iso-8601", "-d -r --date")
+    formats = known_operands(args, "-u -R -I -Iseconds --utc --iso-8601", "-d -r --date")
     return formats is not None and all(word.startswith("+") for word in formats)
 
 
 def _uniq(args: list[str]) -> bool:
     """A second operand is written to. BSD takes an option after the first as one."""
-    files = operands(args, "-c -d -D -i -u --count --repeated --unique --ignore-case", "-f -s -w")
+    files = known_operands(args, "-c -d -D -i -u --count --repeated --unique --ignore-case", "-f -s -w")
     return at_most(1, files) and (not files or args.index(files[0]) == len(args) - 1)
 
 
 def _xxd(args: list[str]) -> bool:
-    files = operands(args, "-p -b -u", "-l -s -c -g")
+    files = known_operands(args, "-p -b -u", "-l -s -c -g")
     return at_most(1, files) and (not files or args.index(files[0]) == len(args) - 1)
 
 
@@ -177,6 +173,98 @@ def _command(args: list[str]) -> list[list[str]]:
 
 def _timeout(args: list[str]) -> list[list[str]] | None:
     return [args[1:]] if args and args[0].rstrip("smh").replace(".", "").isdigit() else None
+
+
+_GIT_GLOBAL_FLAGS = ("--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs")
+# These name a program to run or a file to write.
+_GIT_VARIABLES = ("GIT_EXTERNAL_DIFF", "GIT_TRACE")
+
+_GIT_READS = {
+    "cat-file",
+    "check-attr",
+    "check-ignore",
+    "cherry",
+    "count-objects",
+    "describe",
+    "for-each-ref",
+    "ls-files",
+}
+_GIT_READS |= {"ls-tree", "merge-base", "name-rev", "rev-parse", "show-branch"}
+_GIT_READS |= {"show-ref", "status", "version"}
+_TAKE_DIFF_OPTIONS = ("blame", "diff", "diff-files", "diff-index", "diff-tree", "log", "rev-list", "shortlog", "show")
+
+_FILTERS = "--contains --no-contains --merged --no-merged --points-at"
+_BRANCH_FLAGS = "-a -r -v -i --all --remotes --verbose --show-current --no-color --color --no-abbrev --list"
+_CONFIG_FLAGS = "--global --local --system --worktree --show-origin --show-scope --name-only --bool --int -z"
+_CONFIG_READS = "--get --get-all --get-regexp --list -l"
+
+_GH_READS = {
+    "auth": ("status",),
+    "issue": ("list", "status", "view"),
+    "label": ("list",),
+    "pr": ("checks", "diff", "list", "status", "view"),
+    "release": ("list", "view"),
+    "repo": ("list", "view"),
+    "run": ("list", "view", "watch"),
+    "search": ("code", "commits", "issues", "prs", "repos"),
+    "workflow": ("list", "view"),
+}
+
+
+def _git(args: list[str]) -> bool:
+    """git may still refresh the file times that its index caches, which changes no entry."""
+    while args and (args[0] in _GIT_GLOBAL_FLAGS or (args[0] == "-C" and len(args) > 1 and is_exact(args[1]))):
+        args = args[2 if args[0] == "-C" else 1 :]
+    if not args or any(name.startswith(_GIT_VARIABLES) for name in os.environ):
+        return False
+    verb, rest = args[0], args[1:]
+    action = rest[0] if rest else ""
+    if verb in _GIT_READS:
+        return True
+    if verb in _TAKE_DIFF_OPTIONS or (verb, action) in (("stash", "list"), ("stash", "show"), ("reflog", "show")):
+        return lacks(rest, "", "output", "ext-diff")
+    match verb:
+        case "grep":
+            return lacks(rest, "O", "open-files-in-pager")
+        case "branch":
+            return _only_lists(rest, _BRANCH_FLAGS)
+        case "tag":
+            return _only_lists(rest, "-l -n --list")
+        case "config":
+            return _config_only_reads(rest)
+        case "reflog":
+            return all(word in ("HEAD", "-n", "--all", "--oneline", "--date=iso") or _is_count(word) for word in rest)
+        case "remote":
+            return rest in ([], ["-v"], ["--verbose"]) or action == "get-url"
+        case "symbolic-ref":
+            return at_most(1, known_operands(rest, "-q --quiet --short"))
+    return (verb, action) in (("worktree", "list"), ("submodule", "status"))
+
+
+def _is_count(word: str) -> bool:
+    return word.lstrip("-n").isdigit()
+
+
+def _only_lists(args: list[str], flags: str) -> bool:
+    """An operand names a ref to create, unless an option has asked for a list."""
+    names = known_operands(args, f"{flags} {_FILTERS}", "--sort --format")
+    return names is not None and (not names or any(word in ("--list", "-l", *_FILTERS.split()) for word in args))
+
+
+def _config_only_reads(args: list[str]) -> bool:
+    """git reads options only up to the first operand, so `config NAME --get` sets NAME."""
+    names = known_operands(args, f"{_CONFIG_FLAGS} {_CONFIG_READS}")
+    if names is None or not all(map(is_exact, names)) or args[len(args) - len(names) :] != names:
+        return False
+    if any(word in _CONFIG_READS.split() for word in args):
+        return True
+    return names == ["list"] or (len(names) == 1 and "." in names[0]) or (len(names) == 2 and names[0] == "get")
+
+
+def _gh(args: list[str]) -> bool:
+    if args[:1] == ["api"]:
+        return lacks(args, "XfF", "method", "field", "raw-field", "input", "cache")
+    return len(args) > 1 and args[1] in _GH_READS.get(args[0], ()) and lacks(args, "w", "web")
 
 
 _CHECKS = {

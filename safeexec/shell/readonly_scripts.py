@@ -1,7 +1,6 @@
 """Which sed and awk scripts only read. On the start-up path."""
 
-from safeexec.shell.arguments import may_be_option
-from safeexec.shell.lexer import Unproven, is_exact
+from safeexec.shell.lexer import Unproven, is_exact, may_be_option
 
 _SED_FLAGS = ("--quiet", "--silent", "--regexp-extended")
 # Addresses, punctuation, and the commands that take no argument.

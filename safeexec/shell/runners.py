@@ -1,9 +1,11 @@
 """Programs that run another program: wrappers such as `sudo`, and runners such as `npx`."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+
+from safeexec.shell.argv import WRAPPER, Options, parse, taking_values
+from safeexec.shell.lexer import split_words
 
 _MOST_COMMANDS = 64
 
@@ -133,8 +135,8 @@ def launches(argv: list[str]) -> list[Launch]:
     elif program in ("microk8s", "minikube", "k3s", "k0s") and args[:1] in (["kubectl"], ["helm"]):
         found = [Launch([word for at, word in enumerate(args) if (at, word) != (1, "--")])]
     elif _PYTHON.fullmatch(program):
-        options, rest = _read_options(args, "-W -X -c", last="-m")
-        found = [Launch([options["-m"], *rest])] if "-m" in options and "-c" not in options else []
+        options, rest = _read_options(args, "-W -X -c -m", stop_after="m")
+        found = [Launch([options.text("m"), *rest])] if options.has("m") and not options.has("c") else []
     else:
         found = _by_table(_ALIASES.get(program, program), args)
     return [launch for launch in found if launch.argv]
@@ -162,7 +164,7 @@ def _launch(name: str, wrapper: _Wrapper, args: list[str]) -> list[Launch]:
         return []
     if wrapper.operands:
         later, rest = _read_options(rest[wrapper.operands :], wrapper.script)
-        options |= later
+        options.given += later.given
     if name == "env" and (packed := _value(options, "-S --split-string")):
         rest = _split(packed) + rest
     env = {}
@@ -194,42 +196,19 @@ def _find(args: list[str]) -> Iterator[Launch]:
             yield Launch(command, placeholder="{}", elsewhere=action.endswith("dir"))
 
 
-def _read_options(args: list[str], valued: str, last: str = "") -> tuple[dict[str, str], list[str]]:
-    """The leading options with their values, and the words after them. `last` is a valued option that ends them."""
-    takes_value = {*valued.split(), last}
-    options: dict[str, str] = {}
-    at = 0
-    while at < len(args) and args[at].startswith("-") and last not in options:
-        word = args[at]
-        at += 1
-        if word == "--":
-            break
-        name, attached = _last_option(word, takes_value, options)
-        if attached is None and name in takes_value and at < len(args):
-            attached = args[at]
-            at += 1
-        options[name] = attached or ""
-    return options, args[at:]
+def _read_options(args: list[str], valued: str, stop_after: str = "") -> tuple[Options, list[str]]:
+    """Return the leading options, and the words after them. Any option outside `valued` is taken to be a switch."""
+    options = parse(taking_values(valued.split()), args, stop_at_operand=True, syntax=WRAPPER, stop_after=stop_after)
+    return options, options.operands
 
 
-def _last_option(word: str, takes_value: set[str], options: dict[str, str]) -> tuple[str, str | None]:
-    """The option that ends `word`, and any value attached. Flags clustered before it go into `options`."""
-    if word.startswith("--"):
-        name, equals, value = word.partition("=")
-        return name, value if equals else None
-    for index, letter in enumerate(word[1:], 2):
-        if f"-{letter}" in takes_value:
-            return f"-{letter}", word[index:] or None
-        options[f"-{letter}"] = ""
-    return word, None
-
-
-def _value(options: dict[str, str], names: str) -> str | None:
-    return next((options[name] for name in names.split() if name in options), None)
+def _value(options: Options, names: str) -> str | None:
+    """Return the value of the first of these space-separated options that is given."""
+    return next((options.value(name) for one in names.split() if options.has(name := one.lstrip("-"))), None)
 
 
 def _split(text: str) -> list[str]:
     try:
-        return shlex.split(text)
+        return split_words(text)
     except ValueError:
         return text.split()

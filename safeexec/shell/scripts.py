@@ -5,6 +5,8 @@ import re
 import stat
 from dataclasses import dataclass
 
+from safeexec.shell.argv import parse_shell
+
 LARGEST_SCRIPT = 64_000
 
 SHELLS = ("bash", "sh", "dash", "zsh", "ksh", "ash", "safeexec-bash")
@@ -26,19 +28,10 @@ def shell_call(argv: list[str]) -> ShellCall | None:
     """None unless `argv` is a shell that will run something."""
     if os.path.basename(argv[0]) not in SHELLS:
         return None
-    letters = ""
-    rest = argv[1:]
-    while rest and rest[0].startswith(("-", "+")):
-        option, rest = rest[0], rest[1:]
-        if option in ("--", "-"):
-            break
-        if option in ("--version", "--help"):
-            return None
-        if option in ("--rcfile", "--init-file") or (option[1:2] != "-" and option.endswith(("o", "O"))):
-            rest = rest[1:]
-        letters += option[1:] if option[1:2] != "-" and option[0] == "-" else ""
+    options = parse_shell(argv[1:])
+    letters, rest = options.on, argv[1 + options.operands_at :]
     stops = "e" in letters
-    if "n" in letters or ("c" in letters and not rest):
+    if options.only_informs or "n" in letters or ("c" in letters and not rest):
         return None
     if "c" in letters:
         return ShellCall(rest[1:] or argv[:1], text=rest[0], stops_on_error=stops)

@@ -1,6 +1,6 @@
 """Find the agent's command in the text that a harness wraps around it. On the start-up path."""
 
-from safeexec.shell.lexer import Unproven, is_exact, simple_commands
+from safeexec.shell.lexer import Unproven, is_exact, literal_word, simple_commands
 from safeexec.shell.readonly import only_reads
 
 _CLAUDE_END = " && pwd -P >| "
@@ -75,20 +75,20 @@ def is_housekeeping(text: str) -> bool:
     if _SANDBOX_SIGN not in text or not (found := _last_argument(text, " -c ")):
         return False
     before = text[: found[0]]
-    is_layer = before.startswith(_SANDBOX_SIGN) or _literal(before) is not None
+    is_layer = before.startswith(_SANDBOX_SIGN) or literal_word(before) is not None
     return is_layer and before.rstrip("'").endswith("/safeexec-bash") and _unwrap_sandbox(text) is not None
 
 
 def _unwrap_gemini(text: str) -> Wrapped | None:
     file, trap, rest = text.removeprefix(_GEMINI_START).partition(_GEMINI_TRAP)
-    if trap and rest.endswith(_GEMINI_END) and (_literal(file) or "").endswith("/bgpids.tmp"):
+    if trap and rest.endswith(_GEMINI_END) and (literal_word(file) or "").endswith("/bgpids.tmp"):
         return Wrapped("gemini", rest.removesuffix(_GEMINI_END))
     return None
 
 
 def _unwrap_claude(text: str) -> Wrapped | None:
     body, end, file = text.rpartition(_CLAUDE_END)
-    if not end or not _is_cwd_file(_literal(file) or ""):
+    if not end or not _is_cwd_file(literal_word(file) or ""):
         return None
     body = body.removesuffix(" < /dev/null")
     found = _last_argument(body, "&& eval ")
@@ -118,7 +118,7 @@ def _last_argument(text: str, before: str) -> tuple[int, str] | None:
         start = text.find(before, start + 1)
         if start < 0:
             break
-        if (word := _literal(text[start + len(before) :])) is not None:
+        if (word := literal_word(text[start + len(before) :])) is not None:
             return start, word
     return None
 
@@ -126,14 +126,6 @@ def _last_argument(text: str, before: str) -> tuple[int, str] | None:
 def _is_cwd_file(path: str) -> bool:
     folder, _, name = path.rpartition("/")
     return (name.startswith("claude-") and name.endswith("-cwd")) or ("/claude" in folder and name.startswith("cwd-"))
-
-
-def _literal(word: str) -> str | None:
-    """The value of one word, quoted as harnesses quote. None if it is anything more."""
-    if len(word) > 1 and word[0] == word[-1] == "'":
-        parts = [part for piece in word[1:-1].split("'\"'\"'") for part in piece.split("'\\''")]
-        return None if any("'" in part for part in parts) else "'".join(parts)
-    return word if word and all(char.isalnum() or char in "_./:=@+,%-" for char in word) else None
 
 
 def _only_sets_up(text: str) -> bool:
@@ -150,7 +142,7 @@ def _only_sets_up(text: str) -> bool:
 
 def _without_rm_guard(text: str) -> str:
     rm = text.partition("{ { \\builtin test -x ")[2].partition(" && PATH=")[0]
-    if "/rm-guard/" not in (_literal(rm) or ""):
+    if "/rm-guard/" not in (literal_word(rm) or ""):
         return text
     folder = "".join(rm.rsplit("/rm", 1))
     return text.replace(_CLAUDE_RM_GUARD.replace("FOLDER", "\0").replace("RM", rm).replace("\0", folder), ":")

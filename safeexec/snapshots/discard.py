@@ -4,7 +4,6 @@ import os
 
 from safeexec import wording
 from safeexec.errors import REFUSED, SafeexecError, UsageError
-from safeexec.policy.compiled import load_policy
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.commits import save_stash
@@ -16,7 +15,7 @@ from safeexec.store.database import transaction
 from safeexec.store.log import DISCARD
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.files import is_folder, real_location
-from safeexec.worktree.repository import Repository, find_repository
+from safeexec.worktree.repository import Repository, find_repository, policy_for
 from safeexec.worktree.scan import IGNORED, TRACKED, Change, Scan
 
 
@@ -109,7 +108,7 @@ def _changes(repository: Repository, names: list[str]) -> dict[str, Change]:
 
 
 def _save(line: str, repository: Repository, changes: dict[str, Change]) -> catalog.Snapshot:
-    limits = load_policy(repository.top, repository.common_dir).limits
+    limits = policy_for(repository).limits
     with pruning_lock():
         capture = Capture(repository, limits)
         capture.add_files(changes)

@@ -2,7 +2,7 @@
 
 import os
 
-from safeexec.shell.words import rough_words
+from safeexec.shell.lexer import rough_words
 
 _MOST_PLACES = 200
 

@@ -2,6 +2,7 @@
 
 import os
 
+from safeexec.policy.compiled import Policy, load_policy
 from safeexec.system import paths
 from safeexec.system.git import Git
 from safeexec.worktree.files import read_text
@@ -69,6 +70,16 @@ def find_repository(folder: str) -> Repository | None:
             break
         folder = parent
     return None
+
+
+def policy_for(repository: Repository | None) -> Policy:
+    """Load the policy in force in a worktree. Outside any repository, that is the user's own."""
+    return load_policy(repository.top, repository.common_dir) if repository else load_policy()
+
+
+def policy_at(folder: str) -> Policy:
+    """Load the policy in force in a folder, which is given by its real, absolute path."""
+    return policy_for(find_repository(folder))
 
 
 def as_plain_folder(repository: Repository) -> Repository:

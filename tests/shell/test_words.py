@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safeexec.shell.words import MOST_WORDS, rough_words
+from safeexec.shell.lexer import MOST_WORDS, rough_words
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,11 @@ from pathlib import Path
 from safeexec import wording
 from safeexec.errors import SafeexecError
 from safeexec.harnesses.doctor.findings import FAIL, NOTE, OK, Finding
-from safeexec.policy.compiled import load_policy
 from safeexec.proxy.consent import paused_until
 from safeexec.store.database import connect
 from safeexec.system import paths, processes
 from safeexec.system.paths import possible_homes
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, policy_for
 
 _IN_USE_DAYS = 7
 
@@ -30,7 +29,7 @@ def check_processes() -> Finding:
 
 
 def check_policy(repository: Repository | None) -> Iterator[Finding]:
-    policy = load_policy(repository.top, repository.common_dir) if repository else load_policy()
+    policy = policy_for(repository)
     for error in policy.errors:
         yield Finding("policy", FAIL, error, "Mend that file. `safeexec policy check` tries it.")
     if not policy.errors:

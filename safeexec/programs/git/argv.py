@@ -4,7 +4,8 @@ import os
 
 from safeexec.programs.base import Step
 from safeexec.records import cached_property
-from safeexec.shell.argv import Options, parse
+from safeexec.shell.argv import WHOLE_WORDS, Options, parse, taking_values
+from safeexec.shell.lexer import split_words
 from safeexec.system.git import Git, inherited_env, split_nul
 from safeexec.worktree.repository import Repository
 
@@ -18,7 +19,7 @@ GLOBALS_WITH_VALUE = (
     "--super-prefix",
     "--attr-source",
 )
-_GLOBALS_THAT_END_IT = ("-h", "--help", "-v", "--version", "--exec-path", "--html-path", "--man-path", "--info-path")
+_GLOBALS_THAT_END_IT = ("h", "help", "v", "version", "exec-path", "html-path", "man-path", "info-path")
 _MOST_ALIASES = 10
 _HAS_ALIAS_SUBSECTIONS = [2, 54]
 PATHSPEC_OPTIONS = "pathspec-from-file= pathspec-file-nul"
@@ -41,12 +42,12 @@ class GitCall:
                 break
 
     def _split(self, words: list[str]) -> tuple[str, list[str]]:
-        while words and words[0].startswith("-"):
-            if words[0] in _GLOBALS_THAT_END_IT:
-                return "", []
-            length = 2 if words[0] in GLOBALS_WITH_VALUE else 1
-            self.globals, words = self.globals + words[:length], words[length:]
-        return (words[0], words[1:]) if words else ("", [])
+        options = parse(taking_values(GLOBALS_WITH_VALUE), words, stop_at_operand=True, syntax=WHOLE_WORDS)
+        self.globals += words[: len(words) - len(options.operands)]
+        # With a value, as in `--exec-path=DIR`, git goes on to the verb.
+        if not options.operands or any(not option.offset for option in options.all(*_GLOBALS_THAT_END_IT)):
+            return "", []
+        return options.operands[0], options.operands[1:]
 
     def _expand_alias(self) -> bool:
         self.alias_key, alias = self._find_alias()
@@ -56,10 +57,8 @@ class GitCall:
         if alias.startswith("!"):
             self.shell_alias = alias[1:]
             return False
-        import shlex
-
         try:
-            self.verb, self.args = self._split([*shlex.split(alias), *self.args])
+            self.verb, self.args = self._split([*split_words(alias, escapes_any=True), *self.args])
         except ValueError:
             self.verb = ""
         return True

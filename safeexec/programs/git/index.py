@@ -18,7 +18,7 @@ from safeexec.programs.affected_changes import (
 )
 from safeexec.programs.git import trees
 from safeexec.programs.git.argv import PATHSPEC_OPTIONS, GitCall, WouldFail
-from safeexec.shell.argv import Options, parse
+from safeexec.shell.argv import Option, Options, parse
 from safeexec.system.git import split_nul
 from safeexec.worktree.refs import STASH
 from safeexec.worktree.scan import GITLINK, IGNORED, UNTRACKED, Change
@@ -141,7 +141,7 @@ def _stash_away(call: GitCall, options: Options, action: str) -> list[AffectedCh
     if options.on("patch"):
         return []
     if action == "save" and options.operands:
-        options.given.append(("message", " ".join(options.operands)))
+        options.given.append(Option("message", " ".join(options.operands)))
     changes = _changes(call, call.pathspecs(options, options.operands) if action == "push" else [])
     origins = (UNTRACKED, IGNORED) if options.on("all") else (UNTRACKED,) * options.on("include-untracked")
     if options.on("staged"):

@@ -104,7 +104,7 @@ def _settle_conflicts(call: GitCall, options: Options, wanted: dict[str, str], f
 def restore(call: GitCall) -> list[Plan]:
     options = call.options(f"s|source= S|staged W|worktree ignore-unmerged {SHARED_OPTIONS} {PATH_OPTIONS}")
     staged = options.on("staged")
-    if not options.setting("worktree", not any(name == "staged" for name, _ in options.given)):
+    if not options.setting("worktree", not options.has("staged")):
         return []
     source = options.value("source") or ("HEAD" if staged else "")
     tree = source and call.tree(source)

@@ -10,8 +10,8 @@ from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate, read_input
 from safeexec.remote.github.objects import Json
 from safeexec.remote.github.repository import GitHubRepository, repository_named
-from safeexec.remote.options import Value
 from safeexec.remote.sending import SendProcess
+from safeexec.shell.argv import Option
 
 _ENDPOINT = re.compile(
     r"repos/([^/]+)/([^/]+)/(issues|pulls|releases|issues/\d+/comments|pulls/\d+/reviews)/?", re.ASCII
@@ -61,7 +61,7 @@ def as_list(value: object) -> list[object]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-def _typed(call: Call, value: Value, text: str) -> object:
+def _typed(call: Call, value: Option, text: str) -> object:
     if text.startswith("@"):
         return read_input(call, value, skip=len(value.text) - len(text) + 1)
     if re.fullmatch(r"[+-]?\d{1,18}", text, re.ASCII):

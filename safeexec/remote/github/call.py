@@ -5,24 +5,24 @@ from __future__ import annotations
 import os
 
 from safeexec.records import Record
-from safeexec.remote.options import Options
+from safeexec.shell.argv import GH, parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO
 
-_BODY = "repo,R= body,b= body-file,F= "
-_COMMENT = _BODY + "attach= editor,e web,w"
-_ITEM = _COMMENT + " title,t= assignee,a= label,l= milestone,m= project,p= recover= template,T="
+_BODY = "R|repo= b|body= F|body-file= "
+_COMMENT = _BODY + "attach= e|editor w|web"
+_ITEM = _COMMENT + " t|title= a|assignee= l|label= m|milestone= p|project= recover= T|template="
 _SPECS = {
     "issue create": _ITEM + " blocked-by= blocking= parent= type=",
-    "pr create": _ITEM + " base,B= head,H= reviewer,r= draft,d fill,f",
+    "pr create": _ITEM + " B|base= H|head= r|reviewer= d|draft f|fill",
     "issue comment": _COMMENT,
     "pr comment": _COMMENT,
-    "pr review": _BODY + "approve,a comment,c request-changes,r",
-    "release create": "repo,R= discussion-category= notes,n= notes-file,F= notes-start-tag= target= title,t= "
-    "draft,d prerelease,p",
-    "api": "cache= field,F= header,H= hostname= input= jq,q= method,X= preview,p= raw-field,f= template,t= include,i",
+    "pr review": _BODY + "a|approve c|comment r|request-changes",
+    "release create": "R|repo= discussion-category= n|notes= F|notes-file= notes-start-tag= target= t|title= "
+    "d|draft p|prerelease",
+    "api": "cache= F|field= H|header= hostname= input= q|jq= X|method= p|preview= f|raw-field= t|template= i|include",
 }
 # Other commands that do their work twice, or fail, when they are repeated. The gh shim hands these over too.
 _UNCHECKED = (
@@ -50,8 +50,8 @@ class Call:
     def __init__(self, program: str, verb: str, args: list[str]) -> None:
         self.program, self.verb, self.args = program, verb, args
         self.is_checkable = verb in _SPECS
-        self.options = Options(_SPECS.get(verb, ""), args)
-        self.operands = self.options.words[len(verb.split()) :]
+        self.options = parse(_SPECS.get(verb, ""), args, syntax=GH)
+        self.operands = self.options.operands[len(verb.split()) :]
         #: Whatever has been read of the files and streams that gh would read.
         self.inputs: list[InputCopy] = []
 
@@ -65,7 +65,7 @@ class Call:
     def writes(self) -> bool:
         if not self.is_checkable:
             return True
-        if self.options.cut_short or self.options.on(*_NOT_A_CREATE):
+        if self.options.invalid or self.options.on(*_NOT_A_CREATE):
             return False
         if self.verb != "api":
             return True

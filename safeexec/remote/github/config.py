@@ -2,10 +2,10 @@
 
 import os
 import re
-import shlex
 from typing import Any
 
 from safeexec.errors import SafeexecError
+from safeexec.shell.lexer import split_words
 
 GITHUB = "github.com"
 _PLAINLY_QUOTED = re.compile(r"""'[^']*'|"[^"\\]*["]""")
@@ -44,11 +44,11 @@ def _substitute(expansion: str, args: list[str]) -> list[str] | None:
             expansion = expansion.replace(f"${number}", arg)
         else:
             extra.append(arg)
-    # Where gh's splitting and shlex could differ, leave the alias to gh rather than send other words.
+    # Where gh's splitting and ours could differ, leave the alias to gh rather than send other words.
     if re.search(r"\$\d", expansion) or re.search(r"\\|(^|\s)#", _PLAINLY_QUOTED.sub("q", expansion)):
         return None
     try:
-        return [*shlex.split(expansion), *extra]
+        return [*split_words(expansion), *extra]
     except ValueError:
         return None
 

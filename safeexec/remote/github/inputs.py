@@ -4,15 +4,15 @@ import os
 from typing import IO
 
 from safeexec.remote.github.call import Call, InputCopy
-from safeexec.remote.options import Value
 from safeexec.remote.sending import copy_of, read_all
+from safeexec.shell.argv import Option
 
 
 class NotACreate(Exception):
     """gh will prompt, or fail, or make something that we could not find again."""
 
 
-def read_input(call: Call, value: Value, skip: int = 0) -> str:
+def read_input(call: Call, value: Option, skip: int = 0) -> str:
     """The text of the file that `value` names after its first `skip` characters."""
     path = value.text[skip:]
     try:
