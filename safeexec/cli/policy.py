@@ -11,12 +11,19 @@ import typer
 from safeexec import wording
 from safeexec.cli.options import Json, Yes, confirm
 from safeexec.errors import NO_POLICY, REFUSED, PolicyError, SafeexecError, UsageError
-from safeexec.policy.layers import Difference, described, described_lease, differences, shown
 from safeexec.policy.listing import Listing, list_policy
-from safeexec.policy.load import REPOSITORY, TRUSTED, Assembly, assemble, validate_file
+from safeexec.policy.load import REPOSITORY, TRUSTED, LoadedPolicy, load_layers, validate_file
 from safeexec.policy.reference import json_schema
 from safeexec.policy.shipped import starter_policy, suggest_packs, summary
-from safeexec.policy.sources import Source, read_sources, store_trusted
+from safeexec.policy.sources import Source, read_sources
+from safeexec.policy.trust import (
+    PolicyChange,
+    as_toml,
+    describe_lease,
+    describe_selector,
+    policy_changes,
+    store_trusted,
+)
 from safeexec.policy.verdicts import refuses
 from safeexec.proxy import loss_messages
 from safeexec.proxy.consent import record_act, repository_here, require_person
@@ -125,7 +132,7 @@ def check(file: Annotated[Path | None, typer.Argument(help="By default, the file
         validate_file(str(file))
         print(f"{printable(str(file))}: valid")
         return
-    assembly = assemble(_sources(repository_here()))
+    assembly = load_layers(_sources(repository_here()))
     for reading in assembly.readings.values():
         if reading.error:
             say(reading.error)
@@ -140,7 +147,7 @@ def check(file: Annotated[Path | None, typer.Argument(help="By default, the file
 @policy_command.command()
 def show(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
     """Show each value in force here, and where it came from."""
-    assembly = assemble(_sources(repository_here()))
+    assembly = load_layers(_sources(repository_here()))
     listing = list_policy(assembly)
     if as_json:
         print(listing.model_dump_json())
@@ -161,7 +168,7 @@ def trust(yes: Yes = False) -> None:
         raise UsageError("this is not inside a repository")
     sources = _sources(repository)
     (_, _), (_, trusted), (path, content) = sources
-    assembly = assemble(sources)
+    assembly = load_layers(sources)
     if error := assembly.readings[REPOSITORY].error:
         raise PolicyError(f"a broken file cannot be trusted.\n{error}")
     if content is None and trusted is None:
@@ -169,7 +176,7 @@ def trust(yes: Yes = False) -> None:
     if content == trusted:
         print(f"{printable(path)} is trusted already.")
         return
-    changes = differences(assembly.as_trusted, assembly.if_trusted)
+    changes = policy_changes(assembly.as_trusted, assembly.if_trusted)
     against = "the trusted copy" if assembly.readings[TRUSTED].file else "the policy without it"
     print(f"{printable(path)}{' has been removed' if content is None else ''}. Compared with {against}:")
     _print_changes(changes)
@@ -185,14 +192,14 @@ def schema() -> None:
     print(json_schema(), end="")
 
 
-def _print_changes(changes: list[Difference]) -> None:
+def _print_changes(changes: list[PolicyChange]) -> None:
     for change in sorted(changes, key=lambda change: not change.loosens):
         print(f"  {'loosens' if change.loosens else 'tightens':9} {printable(change.text)}")
     if not changes:
         print("  no value differs")
 
 
-def _print_files(assembly: Assembly) -> None:
+def _print_files(assembly: LoadedPolicy) -> None:
     for layer, reading in assembly.readings.items():
         if reading.error:
             state = "its last good version is in force" if reading.file else "it has had no good version"
@@ -205,7 +212,7 @@ def _print_files(assembly: Assembly) -> None:
 def _print_values(listing: Listing) -> None:
     grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
     for value in listing.values:
-        grouped[value.key, value.origin].append(printable(shown(value.value)))
+        grouped[value.key, value.origin].append(printable(as_toml(value.value)))
     for (key, origin), values in grouped.items():
         setting = f"{key} = {', '.join(values)}"
         rows = textwrap.wrap(
@@ -214,15 +221,15 @@ def _print_values(listing: Listing) -> None:
         print("\n".join([f"{rows[0]:44}  # {origin}", *rows[1:]]))
 
 
-def _print_rules(assembly: Assembly) -> None:
+def _print_rules(assembly: LoadedPolicy) -> None:
     for rule, origin, pack in assembly.in_force.rules:
-        print(f"{f'rule {rule.id} = {shown(rule.verdict)}':44}  # {origin}")
+        print(f"{f'rule {rule.id} = {as_toml(rule.verdict)}':44}  # {origin}")
         if not pack:
-            print(f"    {printable(described(rule))}")
+            print(f"    {printable(describe_selector(rule))}")
     for create, origin in assembly.in_force.creates:
-        print(f"{f'create {create.id}':44}  # {origin}\n    {printable(described(create))}")
+        print(f"{f'create {create.id}':44}  # {origin}\n    {printable(describe_selector(create))}")
     for lease, origin in assembly.in_force.leases.values():
-        print(f"{f'lease {printable(described_lease(lease))}':44}  # {origin}")
+        print(f"{f'lease {printable(describe_lease(lease))}':44}  # {origin}")
 
 
 def _print_waiting(waiting: list[str]) -> None:

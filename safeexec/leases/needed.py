@@ -2,8 +2,7 @@
 
 import os
 
-from safeexec.policy.compiled import Policy
-from safeexec.policy.lookup import Match, leases_for
+from safeexec.policy.compiled import Match, Policy, leases_for
 from safeexec.programs.base import Step
 from safeexec.system.run import is_shim_folder
 
@@ -32,8 +31,7 @@ def policies_with_leases(step: Step) -> list[Policy]:
 
 def _in_a_containers_shell(step: Step) -> list[list[str]]:
     """`docker compose exec app sh -c 'cd tests && pytest'` runs its text where there are no shims."""
-    from safeexec.shell.runners import unwrap
-    from safeexec.shell.scripts import shell_call
+    from safeexec.shell.runners import shell_call, unwrap
 
     forms = [step.argv, *unwrap(step.argv)]
     if not any(os.path.basename(form[0]) in _CONTAINERS for form in forms):

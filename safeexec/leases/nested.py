@@ -5,9 +5,9 @@ import re
 
 from safeexec.leases.needed import policies_with_leases
 from safeexec.leases.recipes import recipes_of
-from safeexec.policy.lookup import leases_for
+from safeexec.policy.compiled import leases_for
 from safeexec.programs.base import Step
-from safeexec.shell.scripts import read_start
+from safeexec.shell.runners import read_start
 
 _WORD = re.compile(r"[\w./+@-]+")
 _MOST_WORDS, _MOST_MENTIONS, _MOST_FILES = 20, 200, 10

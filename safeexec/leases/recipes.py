@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from safeexec.records import Record
 from safeexec.shell.argv import parse
-from safeexec.shell.scripts import read_start
+from safeexec.shell.runners import read_start
 
 _MAKE_OPTIONS = "C|directory= f|makefile|file= I|include-dir= o|old-file= W|what-if= O|output-sync? j|jobs?"
 _RUNS_NOTHING = "n|just-print|dry-run q|question t|touch v|version h|help"

@@ -5,10 +5,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from safeexec.policy.compiled import Policy
-from safeexec.policy.lookup import Match, leases_for
+from safeexec.policy.compiled import Match, Policy, leases_for
 from safeexec.programs.shim_bypass import HIDERS, has_shim
-from safeexec.shell import scripts, syntax
+from safeexec.shell import runners, syntax
 from safeexec.shell.grammar import Unparsable
 from safeexec.shell.parser import ParsedStep
 from safeexec.shell.runners import unwrap
@@ -58,13 +57,13 @@ def _meets_a_shim(argv: list[str], policy: Policy, before_shims: list[str]) -> b
 
 def _starts_another_shell(step: ParsedStep) -> bool:
     """Only bash reads the file that defines the functions."""
-    if scripts.shell_call(step.argv):
+    if runners.shell_call(step.argv):
         return "bash" not in os.path.basename(step.argv[0])
-    text = scripts.read_start(os.path.join(step.cwd, step.argv[0])) if "/" in step.argv[0] else None
+    text = runners.read_start(os.path.join(step.cwd, step.argv[0])) if "/" in step.argv[0] else None
     return (
         text is not None
         and text.startswith("#!")
-        and scripts.is_shell_script(text)
+        and runners.is_shell_script(text)
         and "bash" not in text.split("\n")[0]
     )
 

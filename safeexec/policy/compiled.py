@@ -1,4 +1,4 @@
-"""The policy in force, as plain data. On the start-up path: it is validated only when a file's bytes change."""
+"""Load the policy in force as plain data, and look up what it says about a step. On the start-up path."""
 
 from __future__ import annotations
 
@@ -8,8 +8,11 @@ import os
 from safeexec import __version__
 from safeexec.errors import StateError
 from safeexec.policy.sources import read_sources
-from safeexec.policy.triggers import Trigger, fits
+from safeexec.policy.triggers import Trigger, fires, matches_stars
+from safeexec.policy.verdicts import VERDICTS
+from safeexec.records import Record
 from safeexec.system import paths
+from safeexec.system.run import find_programs, is_shim_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,13 +54,13 @@ class Policy:
 
     def needs_shim(self, program: str) -> bool:
         """Whether a rule, a create or a lease names the program."""
-        return f"/{program}/" in self._names or any(fits(program, glob) for glob in self._globs)
+        return f"/{program}/" in self._names or any(matches_stars(program, glob) for glob in self._globs)
 
     def _packed(self, program: str) -> list[tuple[bytes, bytes]]:
         if not self.needs_shim(program):
             return []
         self._programs = self._programs or marshal.loads(self._all_packed)
-        names = {program, *(glob for glob in self._globs if fits(program, glob))}
+        names = {program, *(glob for glob in self._globs if matches_stars(program, glob))}
         return [self._programs[name] for name in sorted(names) if name in self._programs]
 
     def triggers(self, program: str) -> list[Trigger]:
@@ -84,9 +87,9 @@ def load_policy(worktree: str = "", repository: str = "") -> Policy:
         pass
 
     from safeexec.policy.compiler import compile_policy
-    from safeexec.policy.load import assemble
+    from safeexec.policy.load import load_layers
 
-    data = compile_policy(assemble(sources))
+    data = compile_policy(load_layers(sources))
     try:
         paths.make_folder(paths.cache())
         paths.write_atomically(compiled, marshal.dumps((made_from, data)))
@@ -99,3 +102,93 @@ def _shipped_stamp() -> list[tuple[str, int, int]]:
     """The shipped files can change while the version stays, in a checkout or an install from git."""
     with os.scandir(paths.shipped_policies()) as entries:
         return sorted((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in entries)
+
+
+_WRAP_NOTHING = ("git", "gh", "rm")
+
+
+class Match(Record):
+    """`argv` is the command that matched, which may stand behind wrappers."""
+
+    selector: dict[str, Any]
+    argv: list[str]
+
+
+def strictest_rule(
+    policy: Policy, argv: list[str], cwd: str, home: str, env: dict[str, str] | None = None
+) -> Match | None:
+    found = _matching(policy, "rule", argv, cwd, home, env)
+    return max(found, key=lambda match: VERDICTS.index(match.selector["verdict"]), default=None)
+
+
+def create_for(policy: Policy, argv: list[str], cwd: str, home: str) -> Match | None:
+    return next(iter(_matching(policy, "create", argv, cwd, home)), None)
+
+
+def leases_for(policy: Policy, argv: list[str], cwd: str, home: str) -> list[Match]:
+    """Each selector has the lease's name as `id`, and its `wait_seconds`."""
+    return _matching(policy, "lease", argv, cwd, home)
+
+
+def _matching(
+    policy: Policy, kind: str, argv: list[str], cwd: str, home: str, env: dict[str, str] | None = None
+) -> list[Match]:
+    # Most steps are these, and should not pay for importing the matcher.
+    program = os.path.basename(argv[0])
+    if program in _WRAP_NOTHING and not fires(policy.triggers(program), argv[1:]):
+        return []
+    from safeexec.policy.rules import assigned_variables, command_forms, matches
+
+    return [
+        Match(selector, form)
+        for form in command_forms(argv)
+        for selector in policy.selectors(os.path.basename(form[0]))
+        if selector["kind"] == kind and matches(selector, form, cwd, home, (env or {}) | assigned_variables(argv, form))
+    ]
+
+
+_known: dict[str, list[str]] = {}
+
+
+def installed_programs(policy: Policy) -> list[str]:
+    search = f"{policy.stamp}:{os.environ.get('PATH')}"
+    if search not in _known:
+        _known[search] = _installed(policy)
+    return _known[search]
+
+
+def _installed(policy: Policy) -> list[str]:
+    """Remembered for as long as no folder on PATH changes, so that the cost does not grow with the rules."""
+    folders = [folder for folder in os.environ.get("PATH", os.defpath).split(":") if folder.startswith("/")]
+    stamps = [_changed_at(folder) for folder in folders]
+    remembered = paths.installed_programs(":".join([policy.stamp, *folders]))
+    try:
+        with open(remembered, "rb") as file:
+            then, names = marshal.loads(file.read())
+        if then == stamps:
+            return list(names)
+    except (OSError, EOFError, ValueError, TypeError):
+        pass
+    named = {name for folder in folders for name in _listed(folder) if policy.needs_shim(name)} - {"safeexec"}
+    names = sorted(name for name in named if find_programs(name, ":".join(folders)))
+    try:
+        paths.make_folder(paths.cache())
+        paths.write_atomically(remembered, marshal.dumps((stamps, names)))
+    except (OSError, StateError):
+        pass  # Only slower: the next line looks again.
+    return list(names)
+
+
+def _changed_at(folder: str) -> tuple[int, int] | None:
+    try:
+        info = os.stat(folder)
+    except OSError:
+        return None
+    return info.st_ino, info.st_mtime_ns
+
+
+def _listed(folder: str) -> list[str]:
+    try:
+        return [] if is_shim_folder(folder) else os.listdir(folder)
+    except OSError:
+        return []

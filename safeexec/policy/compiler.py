@@ -1,15 +1,22 @@
-"""An assembled policy as the plain data that `compiled.Policy` reads."""
+"""Turn a loaded policy into the plain data that `compiled.Policy` reads."""
 
 import hashlib
 import marshal
+import re
 from collections import defaultdict
+from os.path import normpath
 from typing import Any
 
 from safeexec.policy.layers import Layers
-from safeexec.policy.load import Assembly
-from safeexec.policy.rules import parse_term
-from safeexec.policy.schema import Selector
-from safeexec.policy.selectors import compile_selector, triggers_of
+from safeexec.policy.load import LoadedPolicy
+from safeexec.policy.rules import (
+    SHORTEST_ABBREVIATION,
+    Term,
+    dialect_of,
+    is_option,
+    parse_term,
+)
+from safeexec.policy.schema import Selector, compile_selector
 from safeexec.policy.triggers import Trigger
 from safeexec.policy.verdicts import ALLOW
 
@@ -29,7 +36,7 @@ _REMOVERS: dict[str, Trigger] = {
 }
 
 
-def compile_policy(assembly: Assembly) -> dict[str, Any]:
+def compile_policy(assembly: LoadedPolicy) -> dict[str, Any]:
     layers = assembly.in_force
     selectors = _selectors(layers)
     removers = _REMOVERS if layers.lists.get("files.protected") else {}
@@ -97,3 +104,37 @@ def _selectors(layers: Layers) -> list[dict[str, Any]]:
         for lease, _ in layers.leases.values()
     ]
     return rules + creates + leases
+
+
+def triggers_of(compiled: dict[str, Any]) -> list[tuple[str, Trigger]]:
+    """For each program named, what its arguments must at least look like."""
+    paths = ["~" * path.startswith("~") + _stars(normpath(path).removeprefix("~")) for path in compiled["paths"]]
+    also = [word for first, *_ in compiled["with"] for word in first]
+    return [
+        (_stars(name), (_groups(name, [*terms, also] if also else terms), paths))
+        for names, *terms in compiled["commands"]
+        for name in names
+    ]
+
+
+def _groups(program: str, terms: list[Term]) -> list[list[str]]:
+    dialect = dialect_of(program)
+    if dialect.folds_case:
+        return []
+    return [sorted({_glob(word, dialect.abbreviates) for word in term}) for term in terms]
+
+
+def _glob(spelling: str, abbreviates: bool) -> str:
+    if not is_option(spelling):
+        return _stars(f"*{spelling} *")
+    name = spelling.partition("=")[0]
+    if name.startswith("--"):
+        whole = _stars(name)
+        return _stars(f"* {whole[:SHORTEST_ABBREVIATION] if abbreviates else whole}*")
+    # A letter may stand anywhere in a cluster.
+    return f"* -*{name[1]}*" if name[1:].isalpha() else _stars(f"* {name}*")
+
+
+def _stars(glob: str) -> str:
+    """A glob that takes in at least as much, with `*` as its only wildcard and nothing that a shell would quote."""
+    return re.sub(r"(?:\[.+?\]|[^\w ./=:,@%+-])+", "*", glob, flags=re.ASCII)

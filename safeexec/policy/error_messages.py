@@ -22,7 +22,7 @@ _TOKEN = re.compile(
 )
 
 
-class Lines:
+class TomlLines:
     def __init__(self, text: str) -> None:
         self._tokens: list[tuple[str, int]] = []
         line = 1

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from safeexec.policy.layers import WAYS
-from safeexec.policy.load import Assembly
+from safeexec.policy.layers import TIGHTENED_BY
+from safeexec.policy.load import LoadedPolicy
 from safeexec.policy.schema import Selector
 
 
@@ -33,7 +33,7 @@ class Listing(BaseModel):
     waiting: list[str]
 
 
-def list_policy(assembly: Assembly) -> Listing:
+def list_policy(assembly: LoadedPolicy) -> Listing:
     layers = assembly.in_force
     settings = {key: {setting.value: setting.origin} for key, setting in layers.values.items()} | layers.lists
     return Listing(
@@ -45,7 +45,7 @@ def list_policy(assembly: Assembly) -> Listing:
         usable=assembly.usable,
         values=[
             ListedValue(key=key, value=value, origin=origin)
-            for key in WAYS
+            for key in TIGHTENED_BY
             for value, origin in settings.get(key, {}).items()
         ],
         rules=[_entry(placed.rule, placed.origin) for placed in layers.rules],

@@ -1,22 +1,32 @@
-"""The layers together: the shipped default, the user's policy, the trusted copy, and what the repository tightens."""
+"""Read and validate the policy files, and combine them into the policy in force."""
 
+import codecs
 import os
+import re
+import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from pydantic import ValidationError
+
 from safeexec.errors import PolicyError, StateError
-from safeexec.policy.layers import Layers, differences, lay, tighten
-from safeexec.policy.reading import read_policy
-from safeexec.policy.schema import PolicyFile
-from safeexec.policy.shipped import shipped
+from safeexec.policy.error_messages import Location, TomlLines, explain, suggest
+from safeexec.policy.layers import Layers, apply_file, apply_tightenings
+from safeexec.policy.rules import assigned_variables, command_forms, matches
+from safeexec.policy.schema import PolicyFile, Selector, compile_selector
+from safeexec.policy.shipped import PROFILES, pack_names, shipped
 from safeexec.policy.sources import Source, read_source
+from safeexec.policy.trust import policy_changes
+from safeexec.shell.grammar import Unparsable
+from safeexec.shell.parser import parse_steps
 from safeexec.system import paths
-from safeexec.wording import printable
+from safeexec.wording import count, printable, shorten
 
 DEFAULT, USER, TRUSTED, REPOSITORY = "default", "user", "trusted", "repository"
 
 
 @dataclass(frozen=True)
-class Reading:
+class LayerFile:
     """One file. If it has an `error`, then `file` is its last good version, or None where there has been none."""
 
     path: str
@@ -25,8 +35,8 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Assembly:
-    readings: dict[str, Reading] = field(repr=False)
+class LoadedPolicy:
+    readings: dict[str, LayerFile] = field(repr=False)
     users: Layers  # without either of the repository's files
     in_force: Layers
     as_trusted: Layers  # without the repository's file as it is now
@@ -35,7 +45,7 @@ class Assembly:
     @property
     def waiting(self) -> list[str]:
         """What `safeexec policy trust` would loosen."""
-        return [change.text for change in differences(self.in_force, self.if_trusted) if change.loosens]
+        return [change.text for change in policy_changes(self.in_force, self.if_trusted) if change.loosens]
 
     @property
     def errors(self) -> list[str]:
@@ -48,19 +58,20 @@ class Assembly:
         return not lacking or (lacking == {REPOSITORY} and self.readings[TRUSTED].file is not None)
 
 
-def assemble(sources: tuple[Source, Source, Source]) -> Assembly:
-    base = lay(Layers(), shipped("default"), DEFAULT)
-    user = _read(sources[0], is_users=True)
+def load_layers(sources: tuple[Source, Source, Source]) -> LoadedPolicy:
+    base = apply_file(Layers(), shipped("default"), DEFAULT)
+    user = _read_layer(sources[0], is_users=True)
     if user.file:
-        base = lay(base, user.file, USER)
-    trusted = _read(sources[1])
-    current = _read(sources[2])
-    as_trusted = lay(base, trusted.file, TRUSTED) if trusted.file else base
+        base = apply_file(base, user.file, USER)
+    trusted = _read_layer(sources[1])
+    current = _read_layer(sources[2])
+    as_trusted = apply_file(base, trusted.file, TRUSTED) if trusted.file else base
     if current.file:
-        in_force, if_trusted = tighten(as_trusted, current.file, REPOSITORY), lay(base, current.file, REPOSITORY)
+        in_force = apply_tightenings(as_trusted, current.file, REPOSITORY)
+        if_trusted = apply_file(base, current.file, REPOSITORY)
     else:
         in_force, if_trusted = as_trusted, as_trusted if current.error else base
-    return Assembly({USER: user, TRUSTED: trusted, REPOSITORY: current}, base, in_force, as_trusted, if_trusted)
+    return LoadedPolicy({USER: user, TRUSTED: trusted, REPOSITORY: current}, base, in_force, as_trusted, if_trusted)
 
 
 def validate_file(path: str) -> None:
@@ -75,17 +86,17 @@ def _read_strictly(source: Source, is_users: bool) -> PolicyFile:
     return read_policy(content, path, is_users=is_users)
 
 
-def _read(source: Source, is_users: bool = False) -> Reading:
+def _read_layer(source: Source, is_users: bool = False) -> LayerFile:
     path, content = source
     if content is None:
-        return Reading(path)
+        return LayerFile(path)
     try:
         file = _read_strictly(source, is_users)
     except PolicyError as error:
-        return Reading(path, _last_good(path, is_users), str(error))
+        return LayerFile(path, _last_good(path, is_users), str(error))
     assert isinstance(content, bytes)
     _keep_as_last_good(path, content)
-    return Reading(path, file)
+    return LayerFile(path, file)
 
 
 def _last_good(path: str, is_users: bool) -> PolicyFile | None:
@@ -104,3 +115,125 @@ def _keep_as_last_good(path: str, content: bytes) -> None:
         paths.write_atomically(copy, content)
     except (OSError, StateError):
         pass  # The line says that the state home cannot be written.
+
+
+Problem = tuple[Location, str]
+
+_MOST_PROBLEMS = 10
+_TOML_HINTS = (
+    (r"[^\S \t]", "It holds a no-break or other special space. Use a plain one."),
+    (r"^(<{7}|={7}|>{7})", "The file holds merge conflict markers."),
+    ("[\u2018\u2019\u201c\u201d]", "Use straight quotes, not curly ones."),
+    (r'"[^"]*\\[^btnfruU"\\]', "Put text that holds a backslash in single quotes."),
+    (r"^\s*[\w-]+\s*:", "Write `key = value`."),
+    (r"=\s*\[?\s*(?!true\b|false\b)[A-Za-z]", "Text must be in quotes."),
+    (r"^\s*(//|;)", "A comment starts with #."),
+)
+
+
+def read_policy(data: bytes, path: str, *, is_users: bool) -> PolicyFile:
+    """Raises PolicyError."""
+    text = _decode(data, path)
+    try:
+        file = PolicyFile.model_validate(_parse(text, path))
+    except ValidationError as invalid:
+        problems = [(error["loc"], explain(error)) for error in invalid.errors()]
+    else:
+        problems = [*_misplaced(file, is_users), *_repeated_ids(file), *_unknown_overrides(file)]
+        problems += _failing_examples(file)
+        if not problems:
+            return file
+    lines = TomlLines(text)
+    found = sorted((lines.of(location), message) for location, message in problems)
+    rows = [printable(f"{path}:{line}: {message}") for line, message in found[:_MOST_PROBLEMS]]
+    if len(found) > _MOST_PROBLEMS:
+        rows.append(f"and {count(len(found) - _MOST_PROBLEMS, 'more error')}")
+    raise PolicyError("\n".join(rows))
+
+
+def _decode(data: bytes, path: str) -> str:
+    """As editors and PowerShell save it: with a BOM, in UTF-16 or a Windows code page, with any line ending."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ["utf-16"] if is_wide else ["utf-8-sig", "cp1252"]:
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    raise PolicyError(printable(f"{path}:1: this is not a text file. Save it as UTF-8."))
+
+
+def _parse(text: str, path: str) -> dict[str, object]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise PolicyError(printable(f"{path}:1: its lists or tables are nested too deeply.")) from None
+    except ValueError as error:
+        message, _, place = str(error).partition(" (at ")
+        rows = text.rstrip("\n").split("\n")
+        line = min(int(found[1]), len(rows)) if (found := re.match(r"line (\d+)", place)) else len(rows)
+        hint = next((f" {hint}" for pattern, hint in _TOML_HINTS if re.search(pattern, rows[line - 1][:500])), "")
+        raise PolicyError(printable(f"{path}:{line}: this is not valid TOML: {message[:200]}.{hint}")) from None
+
+
+def _misplaced(file: PolicyFile, is_users: bool) -> Iterator[Problem]:
+    if file.notify and not is_users:
+        yield ("notify",), "only your own policy may set `notify`. `safeexec paths` shows where that is."
+    if file.profile is not None and file.profile not in PROFILES:
+        yield ("profile",), f"there is no profile `{file.profile}`. {suggest(file.profile, PROFILES)}"
+    for index, name in enumerate(file.packs):
+        if name in PROFILES:
+            yield ("packs", index), f'`{name}` is a profile. Write `profile = "{name}"`.'
+        elif name not in pack_names():
+            yield ("packs", index), f"there is no pack `{name}`. {suggest(name, pack_names())}"
+
+
+def _repeated_ids(file: PolicyFile) -> Iterator[Problem]:
+    for table, entries in (("rules", file.rules), ("creates", file.creates)):
+        first: dict[str, int] = {}
+        for index, entry in enumerate(entries):
+            if first.setdefault(entry.id, index) != index:
+                yield (table, index, "id"), f"the id `{entry.id}` is used twice. Give each entry its own."
+
+
+def _failing_examples(file: PolicyFile) -> Iterator[Problem]:
+    for table, entries in (("rules", file.rules), ("creates", file.creates)):
+        for index, entry in enumerate(entries):
+            for location, message in failing_examples(entry):
+                yield (table, index, *location), message
+
+
+def _unknown_overrides(file: PolicyFile) -> Iterator[Problem]:
+    if not file.overrides:
+        return
+    known = [*pack_names(), *(rule.id for pack in pack_names() for rule in shipped(pack).rules)]
+    for name in file.overrides.keys() - known:
+        yield ("overrides", name), f"there is no pack, or rule of a pack, named `{name}`. {suggest(name, known)}"
+
+
+# Fixed, so that a file is valid for everyone or for no one.
+_HOME, _CWD = "/home/user", "/home/user/project"
+
+
+def failing_examples(selector: Selector) -> Iterator[tuple[Location, str]]:
+    compiled = compile_selector(selector)
+    for key, lines in (("match", selector.match), ("no_match", selector.no_match)):
+        for index, line in enumerate(lines):
+            example = f"`{shorten(line, 200)}`"
+            try:
+                steps = parse_steps(line, _CWD, {"HOME": _HOME})
+            except Unparsable as error:
+                yield (key, index), f"the example {example} is not a line of bash: {error}."
+                continue
+            matched = any(
+                matches(compiled, form, step.cwd, _HOME, step.env | assigned_variables(step.argv, form))
+                for step in steps
+                for form in command_forms(step.argv)
+            )
+            if key == "match" and not matched:
+                advice = "Widen `command`, or move the example to `no_match`."
+                yield (key, index), f"`{selector.id}` does not match its example {example}. {advice}"
+            elif key == "no_match" and matched:
+                advice = "Add a word to `unless`, or move the example to `match`."
+                yield (key, index), f"`{selector.id}` matches {example}, and should not. {advice}"

@@ -11,9 +11,10 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from safeexec.policy.error_messages import header, tables_of
-from safeexec.policy.layers import WAYS, Layers, lay, shown
+from safeexec.policy.layers import TIGHTENED_BY, Layers, apply_file
 from safeexec.policy.schema import PolicyFile
 from safeexec.policy.shipped import PROFILES, pack_names, shipped, summary
+from safeexec.policy.trust import as_toml
 
 _GENERATED = (
     "`python -m safeexec.policy.reference docs` generates this page from {}.\n"
@@ -52,7 +53,7 @@ def keys_page() -> str:
 
 
 def _key_table(prefix: str, model: type[BaseModel], without: list[str]) -> Iterator[str]:
-    default = lay(Layers(), shipped("default"), "")
+    default = apply_file(Layers(), shipped("default"), "")
     types = model.model_json_schema(schema_generator=_ForToml)["properties"]
     yield from ("| Key | Type | Default | Meaning |", "|---|---|---|---|")
     for name, field in model.model_fields.items():
@@ -60,13 +61,13 @@ def _key_table(prefix: str, model: type[BaseModel], without: list[str]) -> Itera
         if key in without:
             continue
         if prefix + key in default.values:
-            value = f"`{shown(default.values[prefix + key].value)}`"
+            value = f"`{as_toml(default.values[prefix + key].value)}`"
         elif default.lists.get(prefix + key):
             value = "see [default.toml](../policies/default.toml)"
         else:
             given = getattr(shipped("default"), name) if model is PolicyFile else field.default
-            value = "required" if field.is_required() else f"`{shown(given)}`" if given else ""
-        way = WAYS.get(prefix + key)
+            value = "required" if field.is_required() else f"`{as_toml(given)}`" if given else ""
+        way = TIGHTENED_BY.get(prefix + key)
         tightens = f" Tightened by {way.value}." if way and prefix != "effects." else ""
         yield _row(f"`{key}`", _type(types[key]), value, f"{field.description}{tightens}")
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from safeexec.shell.argv import WHOLE_WORDS, parse
 from safeexec.shell.lexer import split_words
-from safeexec.shell.runners import unwrap
-from safeexec.shell.scripts import shell_call
+from safeexec.shell.runners import shell_call, unwrap
 
 Term = list[str]  # the spellings of one word, each a glob
 
@@ -113,22 +112,22 @@ _OFF = ("false", "none", "no", "off")
 _ASIDE = re.compile(r"\w+=|\+\w")
 
 
-class Option(NamedTuple):
+class PossibleOption(NamedTuple):
     name: str
     value: str | None  # what is attached to it, or else the word after it if that could be its value
     attached: bool
 
 
-class Operand(NamedTuple):
+class PossibleOperand(NamedTuple):
     text: str
     certain: bool  # False where it may be the value of the option before it
 
 
-class Arguments:
+class RuleArguments:
     def __init__(self, program: str, args: list[str]) -> None:
         self.dialect = dialect_of(program)
-        self.options: list[Option] = []
-        self.operands: list[Operand] = []
+        self.options: list[PossibleOption] = []
+        self.operands: list[PossibleOperand] = []
         self._read(args)
 
     def _read(self, args: list[str]) -> None:
@@ -136,7 +135,7 @@ class Arguments:
         before = ""  # the option that may take this word
         for word in args:
             if before in self.dialect.valued or before in self.dialect.prose:
-                self.options[-1] = Option(before, word, attached=False)
+                self.options[-1] = PossibleOption(before, word, attached=False)
                 before = ""
             elif self._is_option(word) and (not ended or word[1:].isdigit()):
                 ended = ended or word == "--"
@@ -145,8 +144,8 @@ class Arguments:
                 before = "" if last.attached or self._is_switch(last.name) else last.name
             else:
                 if before:
-                    self.options[-1] = Option(before, word, attached=False)
-                self.operands.append(Operand(word, certain=not before and not _ASIDE.match(word)))
+                    self.options[-1] = PossibleOption(before, word, attached=False)
+                self.operands.append(PossibleOperand(word, certain=not before and not _ASIDE.match(word)))
                 before = ""
 
     def _is_option(self, word: str) -> bool:
@@ -158,10 +157,10 @@ class Arguments:
     def _takes_value(self, name: str) -> bool:
         return name in self.dialect.valued or name in self.dialect.prose
 
-    def _split(self, word: str) -> list[Option]:
+    def _split(self, word: str) -> list[PossibleOption]:
         """`-am` is `-a -m`. Since `-destroy` may be one option, the whole word stands for itself too."""
         name, equals, value = word.partition("=")
-        whole = Option(name, value if equals else None, bool(equals))
+        whole = PossibleOption(name, value if equals else None, bool(equals))
         if word.startswith("--") or len(name) == 2:
             return [whole]
         for at, letter in enumerate(word[1:], start=1):
@@ -169,7 +168,7 @@ class Arguments:
                 break
             if self._takes_value(f"-{letter}"):
                 rest = word[at + 1 :]
-                return [*_letters(word[1:at]), Option(f"-{letter}", rest or None, bool(rest))]
+                return [*_letters(word[1:at]), PossibleOption(f"-{letter}", rest or None, bool(rest))]
         return [*_letters(word[1:]), whole] if word[1:].isalpha() else [whole]
 
     def _same(self, text: str, spelling: str) -> bool:
@@ -177,7 +176,7 @@ class Arguments:
             text, spelling = text.lower(), spelling.lower()
         return text == spelling or fnmatchcase(text, spelling)
 
-    def _named(self, name: str) -> list[Option]:
+    def _named(self, name: str) -> list[PossibleOption]:
         def abbreviates(given: str) -> bool:
             return self.dialect.abbreviates and len(given) >= SHORTEST_ABBREVIATION and name.startswith(given)
 
@@ -219,8 +218,8 @@ class Arguments:
         return len(terms) in reached
 
 
-def _letters(letters: str) -> list[Option]:
-    return [Option(f"-{letter}", None, attached=False) for letter in letters]
+def _letters(letters: str) -> list[PossibleOption]:
+    return [PossibleOption(f"-{letter}", None, attached=False) for letter in letters]
 
 
 _INTERPRETER = re.compile(r"(?:python|pypy|ruby|perl|php)[\d.]*|node")
@@ -228,13 +227,13 @@ _INTERPRETER_OPTIONS = "W= X= I= r= require= import="
 _RUNS_NO_FILE = ("c", "m", "e", "E", "p", "eval", "print", "")  # The last is a lone `-`, which reads stdin.
 
 
-def forms(argv: list[str]) -> list[list[str]]:
+def command_forms(argv: list[str]) -> list[list[str]]:
     """The step, the commands behind its wrappers, and the script that an interpreter among them is given."""
     commands = [argv, *unwrap(argv)]
     return commands + [script for command in commands if (script := _script(command))]
 
 
-def assigned(argv: list[str], form: list[str]) -> dict[str, str]:
+def assigned_variables(argv: list[str], form: list[str]) -> dict[str, str]:
     """The variables that wrappers such as `env` and `docker exec -e` give to a form of the step."""
     pairs = (word.partition("=") for word in argv[: len(argv) - len(form)])
     return {name: value for name, equals, value in pairs if equals}
@@ -267,7 +266,7 @@ def matches(
     commands = [terms for names, *terms in selector["commands"] if any(fnmatchcase(program, name) for name in names)]
     if not commands:
         return False
-    arguments = Arguments(program, argv[1:])
+    arguments = RuleArguments(program, argv[1:])
     return (
         any(
             _fits(terms, arguments, []) and not _only_asks_for_help(program, argv[1:], terms, arguments)
@@ -277,11 +276,11 @@ def matches(
         and not _has_any(selector["unless"], arguments)
         and not (env and _is_set(selector["unless"], env, argv))
         and (not selector["paths"] or _leads_to(selector["paths"], arguments, cwd, home))
-        and (not selector["statement"] or _states(selector["statement"], argv[1:], arguments.dialect))
+        and (not selector["statement"] or _holds_statement(selector["statement"], argv[1:], arguments.dialect))
     )
 
 
-def _has_any(phrases: list[list[Term]], arguments: Arguments) -> bool:
+def _has_any(phrases: list[list[Term]], arguments: RuleArguments) -> bool:
     return any(arguments.has(terms[0]) if len(terms) == 1 else _fits(terms, arguments, []) for terms in phrases)
 
 
@@ -294,7 +293,7 @@ def _is_set(phrases: list[list[Term]], env: Mapping[str, str], argv: list[str]) 
     )
 
 
-def _fits(terms: list[Term], arguments: Arguments, operands: list[Term]) -> bool:
+def _fits(terms: list[Term], arguments: RuleArguments, operands: list[Term]) -> bool:
     """The word after an option in a rule is read both as that option's value and as an operand."""
     if not terms:
         return arguments.start_with(operands)
@@ -306,7 +305,7 @@ def _fits(terms: list[Term], arguments: Arguments, operands: list[Term]) -> bool
     return arguments.has(first) and _fits(rest, arguments, operands)
 
 
-def _only_asks_for_help(program: str, args: list[str], terms: list[Term], arguments: Arguments) -> bool:
+def _only_asks_for_help(program: str, args: list[str], terms: list[Term], arguments: RuleArguments) -> bool:
     """A script, or a program that is ruled out whole, may well ignore `--help` and do its work."""
     asked = any(option.name in _HELP for option in arguments.options)
     asked = asked or (
@@ -315,7 +314,7 @@ def _only_asks_for_help(program: str, args: list[str], terms: list[Term], argume
     return asked and bool(terms) and "." not in program and not any(word in _HELP for term in terms for word in term)
 
 
-def _leads_to(paths: list[str], arguments: Arguments, cwd: str, home: str) -> bool:
+def _leads_to(paths: list[str], arguments: RuleArguments, cwd: str, home: str) -> bool:
     wanted = [_names(home + path[1:] if path.startswith("~") else path) for path in paths]
     given = (_names(os.path.join(cwd, operand.text)) for operand in arguments.operands if operand.text)
     return any(
@@ -329,7 +328,7 @@ def _names(path: str) -> list[str]:
     return [name for name in os.path.normpath(path).split("/") if name]
 
 
-def _states(pattern: str, args: list[str], dialect: Dialect) -> bool:
+def _holds_statement(pattern: str, args: list[str], dialect: Dialect) -> bool:
     wanted = re.compile(pattern, re.IGNORECASE | re.DOTALL)
     words = [word for before, word in zip(["", *args], args, strict=False) if before not in dialect.valued]
     texts = {

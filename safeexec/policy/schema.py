@@ -2,7 +2,7 @@
 
 import re
 from enum import Enum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -153,7 +153,7 @@ class Limits(Table):
     """How long snapshots are kept. Only the user's own policy counts."""
 
 
-class Remote(Table):
+class RemoteTiming(Table):
     """The timing of remote creates."""
 
     settle_seconds: Amount = None
@@ -198,7 +198,7 @@ class Wake(Table):
     """Whether whoever waits for an event is woken directly. If not, it polls, and gets the same events."""
 
 
-class Lease(Table):
+class DeclaredLease(Table):
     """Commands that take turns: only one step that matches runs at a time."""
 
     name: Name
@@ -241,7 +241,7 @@ class Rule(Selector):
     """A safer alternative, for the agent that is refused."""
 
 
-class Create(Selector):
+class DeclaredCreate(Selector):
     """A command that makes something elsewhere, and must not make it twice. It waits for trust."""
 
     check: Text
@@ -250,7 +250,7 @@ class Create(Selector):
     """Options whose values tell one object from another, such as `--title|-t`. By default, all the arguments do."""
 
     @model_validator(mode="after")
-    def _keys_are_options(self) -> "Create":
+    def _keys_are_options(self) -> "DeclaredCreate":
         if not all(word.startswith("-") for term in self.key for word in parse_term(term)):
             raise ValueError('`key` takes options, as in `key = ["--title|-t"]`')
         return self
@@ -268,7 +268,7 @@ class PolicyFile(Table):
     effects: Effects = Effects()
     files: Files = Files()
     limits: Limits = Limits()
-    remote: Remote = Remote()
+    remote: RemoteTiming = RemoteTiming()
     log: Log = Log()
     approvals: Approvals = Approvals()
     sessions: Sessions = Sessions()
@@ -276,5 +276,17 @@ class PolicyFile(Table):
     overrides: dict[str, Verdict] = {}
     """Another verdict for a whole pack, or for one of a pack's rules, by its name. `allow` turns it off."""
     rules: list[Rule] = []
-    creates: list[Create] = []
-    leases: list[Lease] = []
+    creates: list[DeclaredCreate] = []
+    leases: list[DeclaredLease] = []
+
+
+def compile_selector(selector: Selector) -> dict[str, Any]:
+    """What `matching.matches` reads."""
+    return {
+        "id": selector.id,
+        "commands": [parse_command(command) for command in selector.command],
+        "with": list(map(parse_phrase, selector.with_any)),
+        "unless": list(map(parse_phrase, selector.unless)),
+        "paths": selector.paths,
+        "statement": selector.statement,
+    }

@@ -3,7 +3,6 @@
 import os
 import stat
 
-from safeexec.errors import SafeexecError, StateError
 from safeexec.system import paths
 
 MOST_BYTES = 1_000_000
@@ -42,16 +41,3 @@ def read_source(path: str) -> Source:
         return path, f"it cannot be read: {error.strerror}"
     finally:
         os.close(fd)
-
-
-def store_trusted(repository: str, content: bytes | None) -> None:
-    """`content` is what the person was shown, not what the file holds by now. None forgets the copy."""
-    copy = paths.trusted_policy(repository)
-    try:
-        if content is None:
-            os.unlink(copy)
-        else:
-            paths.make_folder(paths.trusted_policies())
-            paths.write_atomically(copy, content)
-    except (OSError, StateError) as error:
-        raise SafeexecError(f"cannot write {copy}: {getattr(error, 'strerror', error)}") from error

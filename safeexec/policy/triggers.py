@@ -19,7 +19,7 @@ _UNCLEAR_PLACES = "*/..*|*//*|*/./*|*/|*/."
 
 def fires(triggers: list[Trigger], words: list[str]) -> bool:
     text = f" {' '.join(words)} "
-    return any(all(any(fits(text, glob) for glob in group) for group in groups) for groups, _ in triggers)
+    return any(all(any(matches_stars(text, glob) for glob in group) for group in groups) for groups, _ in triggers)
 
 
 def in_shell(triggers: list[Trigger], run_real: str) -> str:
@@ -58,7 +58,7 @@ def _pattern(globs: list[str]) -> str:
     return "|".join(dict.fromkeys(globs)).replace(" ", "\\ ")
 
 
-def fits(text: str, glob: str) -> bool:
+def matches_stars(text: str, glob: str) -> bool:
     """Match a glob whose only wildcard is `*`."""
     if "*" not in glob:
         return text == glob

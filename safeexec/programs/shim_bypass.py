@@ -6,8 +6,7 @@ These are rough tests of its words. They only decide whether the line is worth p
 import os
 import stat
 
-from safeexec.policy.compiled import Policy
-from safeexec.policy.named_programs import installed_programs
+from safeexec.policy.compiled import Policy, installed_programs
 from safeexec.policy.triggers import fires
 from safeexec.shell.lexer import flat_words, is_exact, rough_words, simple_commands
 from safeexec.system import paths

@@ -6,8 +6,7 @@ import time
 from safeexec import wording
 from safeexec.errors import NO_POLICY, REFUSED, UNKNOWN, StateError
 from safeexec.leases.needed import leases_of
-from safeexec.policy.compiled import load_policy
-from safeexec.policy.lookup import create_for
+from safeexec.policy.compiled import create_for, load_policy
 from safeexec.policy.verdicts import BLOCK, SNAPSHOT, refuses
 from safeexec.programs.base import Step
 from safeexec.proxy import ancestry

@@ -1,8 +1,7 @@
 """step → effects → what is at risk now → verdict. Nothing here changes anything."""
 
 from safeexec.ownership.foreign import foreign_risks
-from safeexec.policy.compiled import Policy, load_policy
-from safeexec.policy.lookup import Match, strictest_rule
+from safeexec.policy.compiled import Match, Policy, load_policy, strictest_rule
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest
 from safeexec.programs.base import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
 from safeexec.programs.program import Program

@@ -12,7 +12,7 @@ from safeexec.leases import turns
 from safeexec.leases.git_index import take_git_turn
 from safeexec.leases.nested import later_leases
 from safeexec.leases.turns import TurnRefused, TurnRequest
-from safeexec.policy.lookup import Match
+from safeexec.policy.compiled import Match
 from safeexec.programs.base import Step
 from safeexec.programs.git.argv import WouldFail
 from safeexec.programs.git.program import GitProgram

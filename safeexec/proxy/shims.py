@@ -5,8 +5,7 @@ import sys
 
 from safeexec import __version__
 from safeexec.errors import StateError
-from safeexec.policy.compiled import Policy
-from safeexec.policy.named_programs import installed_programs
+from safeexec.policy.compiled import Policy, installed_programs
 from safeexec.policy.triggers import in_shell
 from safeexec.programs.registry import GUARDED, program_class
 from safeexec.system import paths

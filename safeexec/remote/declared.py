@@ -9,9 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from safeexec.errors import StateError
-from safeexec.policy.compiled import Policy
-from safeexec.policy.lookup import Match
-from safeexec.policy.rules import Arguments
+from safeexec.policy.compiled import Match, Policy
+from safeexec.policy.rules import RuleArguments
 from safeexec.remote.create import CannotTell, Create, Finder, Found, Inquiry, Wanted, digest, find_once_settled
 from safeexec.remote.once import create_once
 from safeexec.remote.sending import Reply, SendProcess, copy_of, read_all
@@ -56,7 +55,7 @@ class _DeclaredCreate(Create):
 
     def __init__(self, match: Match, launch: list[str], place: Place, policy: Policy) -> None:
         name, args = match.selector["id"], match.argv[1:]
-        arguments = Arguments(os.path.basename(match.argv[0]), args)
+        arguments = RuleArguments(os.path.basename(match.argv[0]), args)
         values = [arguments.values(option) for option in match.selector["key"]]
         folder = os.path.relpath(place.cwd, place.top)
         text = read_all(0, "stdin") if any(map(_NAMES_STDIN.fullmatch, args)) else None

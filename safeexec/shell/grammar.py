@@ -57,7 +57,7 @@ class TooDeep(Unparsable):
 
 
 @dataclass(frozen=True)
-class Source:
+class SyntaxTree:
     """Offsets in the tree are offsets in `text`, where each here-document has become `<KEY`."""
 
     text: str
@@ -65,22 +65,22 @@ class Source:
     here_documents: dict[str, tuple[str, str]]
 
 
-def read_source(original: str) -> Source:
+def parse_tree(original: str) -> SyntaxTree:
     text = original
     here_documents: dict[str, tuple[str, str]] = {}
     reread = 0
     while reread < _MOST_REREAD:
         root = _tree(text)
-        mended = _mend(text, root, here_documents)
+        mended = _rewrite_hard_part(text, root, here_documents)
         if mended is not None:
             text = mended
             reread += len(text) + 1_000
         elif text.count("|") > MOST_PIPES:
             raise Unparsable(f"the line has more than {MOST_PIPES:,} `|` characters outside here-documents")
-        elif fault := _fault(text, root):
+        elif fault := _syntax_error(text, root):
             raise BadSyntax(fault)
         else:
-            return Source(text, root, here_documents)
+            return SyntaxTree(text, root, here_documents)
     raise Unparsable("the line has too many here-documents and other hard parts for its length")
 
 
@@ -117,7 +117,7 @@ def _outer_nodes(root: Node) -> Iterator[Node]:
             pending += reversed(node.children)
 
 
-def _mend(text: str, root: Node, here_documents: dict[str, tuple[str, str]]) -> str | None:
+def _rewrite_hard_part(text: str, root: Node, here_documents: dict[str, tuple[str, str]]) -> str | None:
     """The text with its first hard part put more simply. None if it has none."""
     for node in _outer_nodes(root):
         start = node.start_byte
@@ -177,7 +177,7 @@ def _has_here_document(node: Node) -> bool:
     return any(inner.type == "heredoc_start" for inner in _outer_nodes(node))
 
 
-def _fault(text: str, root: Node) -> str | None:
+def _syntax_error(text: str, root: Node) -> str | None:
     for node in _outer_nodes(root):
         near = text[node.start_byte : node.start_byte + 40].partition("\n")[0]
         if node.is_missing:

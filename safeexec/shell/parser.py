@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from safeexec.shell import scripts, syntax
+from safeexec.shell import runners, syntax
 from safeexec.shell.expand import Expander
 from safeexec.shell.grammar import DEEPEST, BadSyntax, TooDeep, Unparsable
 from safeexec.shell.readonly import only_reads
@@ -331,7 +331,7 @@ class _Walk:
             with scope.restoring(["@"] if argv[2:] else []):
                 scope.variables |= {"@": argv[2:]} if argv[2:] else {}
                 self.script_file(argv[1], scope, streams.stdin)
-        elif call := scripts.shell_call(argv):
+        elif call := runners.shell_call(argv):
             inner = scope.new_shell(call.args)
             inner.stops_on_error = call.stops_on_error
             if call.text is not None:
@@ -343,7 +343,7 @@ class _Walk:
             else:
                 self.doubt(len(self.steps) - 1)
             self.leave(inner)
-        elif "/" in argv[0] and (text := self.file_text(argv[0], scope)) and scripts.is_shell_script(text):
+        elif "/" in argv[0] and (text := self.file_text(argv[0], scope)) and runners.is_shell_script(text):
             inner = scope.new_shell(argv)
             self.script_file(argv[0], inner, streams.stdin)
             self.leave(inner)
@@ -362,14 +362,14 @@ class _Walk:
         if not is_known(name) or not (scope.cwd_known or os.path.isabs(name)):
             return None
         path = scope.path(name)
-        return self.written[path] if path in self.written else scripts.read_start(path)
+        return self.written[path] if path in self.written else runners.read_start(path)
 
     def script_file(self, name: str, scope: Scope, stdin: str | None) -> None:
         """A script that cannot be followed is no fault of the line's: the step that runs it becomes unknown."""
         runner = len(self.steps) - 1
         text = stdin if name == "/dev/stdin" else self.file_text(name, scope)
         too_deep = len(self.open_scripts) >= DEEPEST_SCRIPTS or scope.path(name) in self.open_scripts
-        if text is None or too_deep or "\0" in text or len(os.fsencode(text)) > scripts.LARGEST_SCRIPT:
+        if text is None or too_deep or "\0" in text or len(os.fsencode(text)) > runners.LARGEST_SCRIPT:
             self.doubt(runner)
             return
         self.open_scripts.append(scope.path(name))

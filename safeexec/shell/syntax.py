@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from safeexec.shell.grammar import DEEPEST, Source, TooDeep, read_source
+from safeexec.shell.grammar import DEEPEST, SyntaxTree, TooDeep, parse_tree
 
 
 @dataclass(frozen=True)
@@ -78,12 +78,12 @@ _NOTHING = Group([])
 
 
 def parse_script(text: str) -> Group:
-    source = read_source(text)
+    source = parse_tree(text)
     return _Reader(source).group(source.root.children, 0)
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SyntaxTree) -> None:
         self.source = source
 
     def text(self, node: Node) -> str:

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from safeexec.policy.sources import store_trusted
+from safeexec.policy.trust import store_trusted
 
 RULE = '[[rules]]\nid = "r"\ncommand = "{}"\nverdict = "{}"\n'
 

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safeexec.policy.reading import failing_examples
-from safeexec.policy.rules import forms, matches
-from safeexec.policy.schema import Rule
-from safeexec.policy.selectors import compile_selector, triggers_of
+from safeexec.policy.compiler import triggers_of
+from safeexec.policy.load import failing_examples
+from safeexec.policy.rules import command_forms, matches
+from safeexec.policy.schema import Rule, compile_selector
 from safeexec.policy.shipped import pack_names, shipped
-from safeexec.policy.triggers import fires, fits
+from safeexec.policy.triggers import fires, matches_stars
 
 SHIPPED = [rule for pack in pack_names() for rule in shipped(pack).rules]
 
@@ -20,7 +20,7 @@ def selector(command, **keys):
 
 def is_triggered(compiled, argv):
     program = argv[0].rpartition("/")[2]
-    return fires([trigger for name, trigger in triggers_of(compiled) if fits(program, name)], argv[1:])
+    return fires([trigger for name, trigger in triggers_of(compiled) if matches_stars(program, name)], argv[1:])
 
 
 CASES = [
@@ -112,7 +112,7 @@ def test_the_strict_profile_has_every_pack():
 @given(st.data())
 def test_no_step_that_a_rule_matches_slips_past_its_trigger(data):
     rule = data.draw(st.sampled_from(SHIPPED))
-    program, *args = forms(shlex.split(data.draw(st.sampled_from(rule.match))))[-1]
+    program, *args = command_forms(shlex.split(data.draw(st.sampled_from(rule.match))))[-1]
     others = [word for line in rule.match + rule.no_match for word in shlex.split(line)[1:]]
     for word in data.draw(st.lists(st.sampled_from([*others, "-v", "--x=y", "--", "a b"]), max_size=3)):
         args.insert(data.draw(st.integers(0, len(args))), word)

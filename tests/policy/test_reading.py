@@ -3,8 +3,8 @@ import os
 import pytest
 
 from safeexec.errors import PolicyError
-from safeexec.policy.error_messages import Lines
-from safeexec.policy.reading import read_policy
+from safeexec.policy.error_messages import TomlLines
+from safeexec.policy.load import read_policy
 
 CLEAN = """\
 # Règles de l'équipe
@@ -114,7 +114,7 @@ def test_a_key_cannot_drive_the_terminal():
 
 
 def test_lines_are_found_past_strings_that_look_like_structure():
-    lines = Lines(
+    lines = TomlLines(
         'a = """\n[b]\nc = 1"""\n"d.e".f = 1979-05-27 07:32:00\nr = [\n {x = \'#\'},\n {x = [1,\n2]}]\n[b]\nc = 2'
     )
     wanted = {("d.e", "f"): 4, ("r", 0, "x"): 6, ("r", 1, "x", 1): 8, ("b", "c"): 10, ("b", "missing"): 9}

@@ -5,7 +5,7 @@ import tomllib
 import jsonschema
 import pytest
 
-from safeexec.policy.reading import read_policy
+from safeexec.policy.load import read_policy
 from safeexec.policy.reference import generated_files, json_schema
 from tests.world import PROJECT
 

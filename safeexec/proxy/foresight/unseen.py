@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from safeexec.errors import REFUSED
 from safeexec.leases.needed import leases_of
 from safeexec.leases.whole_line import hold_request, may_exec
-from safeexec.policy.compiled import Policy
-from safeexec.policy.lookup import Match, create_for
+from safeexec.policy.compiled import Match, Policy, create_for
 from safeexec.policy.verdicts import BLOCK, FORBID, SNAPSHOT
 from safeexec.programs.base import Step
 from safeexec.programs.shim_bypass import BUILTINS, HIDERS, PATH_SETTERS, has_shim
@@ -24,8 +23,7 @@ from safeexec.proxy.refusing import announce, record
 from safeexec.proxy.shims import CATCH_VARIABLE, EXEC_VARIABLE, HOLD_VARIABLE
 from safeexec.shell.grammar import Unparsable
 from safeexec.shell.parser import ParsedStep, parse_steps
-from safeexec.shell.runners import unwrap
-from safeexec.shell.scripts import shell_call
+from safeexec.shell.runners import shell_call, unwrap
 from safeexec.system.caller import LineContext
 
 # These find their command through PATH, as it is.
