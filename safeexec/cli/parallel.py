@@ -142,7 +142,7 @@ Paths = Annotated[list[str], typer.Argument(metavar="PATH...")]
 
 
 class _KeepsDashes(TyperCommand):
-    """The arguments are git's, and `--` among them has a meaning."""
+    """A command that passes its arguments on unparsed. They are git's, and `--` among them has a meaning."""
 
     def parse_args(self, context: Any, args: list[str]) -> list[str]:
         return super().parse_args(context, args if args in (["-h"], ["--help"]) else ["--", *args])
@@ -176,6 +176,8 @@ def _report(done: str, paths: list[str]) -> None:
 
 
 class _SendsByDefault(TyperGroup):
+    """A group that runs `send` when no other command is named."""
+
     def parse_args(self, context: Any, args: list[str]) -> list[str]:
         is_chosen = bool(args) and args[0] in (*self.commands, "-h", "--help")
         return super().parse_args(context, args if is_chosen else ["send", *args])

@@ -1,1 +1,1 @@
-"""Background jobs and the inbox."""
+"""Run guarded lines in the background, and tell their sessions how they end."""

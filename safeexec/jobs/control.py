@@ -22,7 +22,10 @@ _LONGEST_LINE = 131_071
 
 
 def start(command: str, policy: Policy) -> Job:
-    """The job has a process session of its own, and none of the caller's files, so it outlives the caller's line."""
+    """Start a line as a job.
+
+    It gets its own process session and none of the caller's files, so it outlives the caller.
+    """
     if not command.strip():
         raise UsageError("the line is empty. For example: safeexec job start 'make test'")
     if len(os.fsencode(command)) > _LONGEST_LINE:
@@ -58,7 +61,7 @@ def start(command: str, policy: Policy) -> Job:
 
 
 def wait(job_ids: list[str], seconds: float | None, live: bool) -> list[Job]:
-    """The jobs, once all have ended or the time is up."""
+    """Return the jobs once all have ended, or the time is up."""
     with wakeups.Listener("jobs", seconds, live) as listener:
         while True:
             jobs = [lifecycle.find(job_id) for job_id in job_ids]
@@ -70,14 +73,14 @@ def wait(job_ids: list[str], seconds: float | None, live: bool) -> list[Job]:
 
 
 def outstanding() -> list[str]:
-    """The session's jobs whose end it has not been told of. One that failed before the wait began still counts."""
+    """Return the jobs whose end this session has not been told of, even those that ended before it asked."""
     session, inside = caller.session(), os.environ.get(JOB_VARIABLE)
     untold = {event.n for event in undelivered_events(session)}
     return [job.id for job in lifecycle.jobs_of(session) if job.event in untold and job.id != inside]
 
 
 def cancel(job_ids: list[str], seconds: float, live: bool) -> list[Job]:
-    """Asks each job's runner, since the job's pids may be those of another namespace."""
+    """Ask each job's runner to stop it, and wait for that. We cannot signal it: its pids may be another namespace's."""
     for job in [lifecycle.find(job_id) for job_id in job_ids]:
         if job.state == RUNNING:
             request_cancel(job.id, caller.session())

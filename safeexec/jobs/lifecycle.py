@@ -1,4 +1,4 @@
-"""What is known of each job."""
+"""Create, find and prune jobs, and put their states into words."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ _MOST_KEPT = 1000
 
 
 def create(session: str, command: str, cwd: str) -> tuple[Job, int]:
-    """The job counts as running for as long as the descriptor is open in any process."""
+    """Store a new job, and return it with its lifeline. It counts as running while any process has that open."""
     command = storable(command)
     with transaction():
         while job_exists(job_id := new_id()):
@@ -43,7 +43,7 @@ def find(job_id: str) -> Job:
 
 
 def jobs_of(session: str | None) -> list[Job]:
-    """Those of a session and its subagents, or of every session. Oldest first."""
+    """Return the jobs of a session and its subagents, or with None those of every session, oldest first."""
     while _settle_killed(jobs := list_jobs(session)):
         pass
     return jobs

@@ -1,4 +1,4 @@
-"""A job's output: its start and its end, redacted before any of it reaches the disk."""
+"""Keep the start and the end of a job's output, redacted before any of it reaches the disk."""
 
 import os
 import time
@@ -14,7 +14,7 @@ _SHORTEST_PAUSE = 0.1
 
 
 class JobOutput:
-    """The file is rewritten whole, since a secret may arrive in pieces, or span lines."""
+    """A running job's output. The file is rewritten whole, since a secret may arrive in pieces or span lines."""
 
     def __init__(self, job_id: str, patterns: list[str]) -> None:
         self._path, self._patterns = paths.job_output(job_id), patterns
@@ -35,13 +35,13 @@ class JobOutput:
         return self._size > 2 * (KEPT_AT_EACH_END + _MARGIN)
 
     def save_if_due(self) -> float | None:
-        """Returns the seconds until it is next due, or None if nothing waits to be saved."""
+        """Save if enough time has passed. Return the seconds until the next save, or None if nothing is new."""
         if self._changed and time.monotonic() >= self._next_save:
             self.save()
         return max(0, self._next_save - time.monotonic()) if self._changed else None
 
     def save(self) -> None:
-        """A full disk costs the output, and never the job."""
+        """Write the file. A failure, such as a full disk, is kept in `failure` and never stops the job."""
         if not self._changed:
             return
         before = time.process_time()

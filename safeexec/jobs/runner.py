@@ -1,4 +1,4 @@
-"""The process that runs one job's line, keeps its output, and tells how it ended."""
+"""Run one job's line in a process of its own, keep its output, and post how it ended."""
 
 import json
 import os
@@ -28,7 +28,7 @@ _KILLED_STATUSES = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 
 @dataclass
 class JobSpec:
-    """They come on stdin, which keeps the line's text out of this process's arguments."""
+    """What a runner is to run. It is passed on stdin, which keeps the line's text out of the runner's arguments."""
 
     job: str
     lifeline: int
@@ -43,6 +43,7 @@ def cancel_topic(job_id: str) -> str:
 
 
 def main() -> None:
+    """Read a JobSpec, detach from the caller, and run the job."""
     spec = JobSpec(**json.load(sys.stdin))
     if os.fork():
         os._exit(0)
@@ -90,7 +91,7 @@ class JobRunner:
         self.output.save()
 
     def _follow(self, listener: wakeups.Listener) -> None:
-        """Until the line ends, or is to be stopped."""
+        """Collect output until the line ends, is cancelled, or this process is signalled."""
         next_check = 0.0
         while self.processes.status() is None and not self.signalled:
             if time.monotonic() >= next_check:
@@ -103,6 +104,7 @@ class JobRunner:
                 next_check = 0
 
     def _stop(self) -> None:
+        """Terminate the job's processes, and kill those that outlast the grace period."""
         deadline = time.monotonic() + GRACE_SECONDS
         self.processes.terminate()
         while self.processes.any_alive() and time.monotonic() < deadline:
@@ -112,7 +114,7 @@ class JobRunner:
             self._pump(0.02)
 
     def _pump(self, seconds: float | None, *also: int) -> list[int]:
-        """Wait for output, a signal or one of `also`. Returns the descriptors that were ready."""
+        """Wait for output, a signal or one of `also`, and return the descriptors that were ready."""
         waits = [max(0, wait) for wait in (seconds, self.output.save_if_due()) if wait is not None]
         ready = select.select([self.signals, *self.reading, *also], [], [], min(waits, default=None))[0]
         if self.signals in ready:
@@ -125,7 +127,7 @@ class JobRunner:
         return ready
 
     def _drain(self) -> None:
-        """A few reads take all that a pipe holds. Something left behind may write for ever."""
+        """Read what is left in the pipe. The reads are limited, since a process left behind may write for ever."""
         for _ in range(16):
             if self.processes.output not in self._pump(0):
                 break
@@ -149,20 +151,22 @@ class JobRunner:
 
 
 def _lines_to_quote(job_id: str, state: str) -> list[str]:
-    """Why it failed, or else safeexec's own remarks, such as the way to undo a loss."""
+    """Return the output to quote in the event: why it failed, or else safeexec's own remarks, such as an undo."""
     last = os.fsdecode(read_output(job_id, _LINES_IN_EVENT)).splitlines()[-_LINES_IN_EVENT:]
     if state == FAILED:
         return last
     return next((last[at:] for at, line in enumerate(last) if "safeexec: " in line or "safeexec undo " in line), [])
 
 
-# It reads a pipe from the runner. Otherwise a job that is reported killed could still be at work.
+# Kills the job if the pipe from the runner closes. Otherwise a job that is reported killed could still be at work.
 _WATCHDOG = 'trap "" TERM HUP INT; read -r group || exit; read -r _ || kill -s KILL -- "-$group"'
 # A shell starts its background commands with some of these ignored, and a job should not depend on how it was started.
 _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM)
 
 
 class JobProcesses:
+    """The process group of a job's line, with a watchdog that kills it if the runner dies."""
+
     def __init__(self, argv: list[str], env: dict[str, str]) -> None:
         (reading, self._watchdog), (self.output, writing) = os.pipe(), os.pipe()
         os.posix_spawn(
@@ -177,7 +181,7 @@ class JobProcesses:
         self._known: set[int] = set()
 
     def status(self) -> int | None:
-        """The line's, or minus the signal that ended it. None while it runs."""
+        """Return the line's status, minus the signal that ended it, or None while it runs."""
         if self._status is None and (ended := os.waitpid(self.group, os.WNOHANG))[0]:
             self._status = os.waitstatus_to_exitcode(ended[1])
         return self._status
@@ -189,7 +193,11 @@ class JobProcesses:
             pass
 
     def terminate(self) -> None:
-        """A proxy that has started its shell would pass the signal on, and a second one cuts an EXIT trap short."""
+        """Send SIGTERM once to each of the job's processes.
+
+        A proxy that has started its shell is skipped: it would pass the signal on, and a second one cuts an EXIT trap
+        short.
+        """
         family = self._family()
         children = (processes.environment_of(one.pid) or {} for one in family if one.parent == self.group)
         if any(LINE_VARIABLE in environment for environment in children):
@@ -201,19 +209,16 @@ class JobProcesses:
         _send(signal.SIGKILL, [-self.group, *(one.pid for one in self._family())])
 
     def any_alive(self) -> bool:
-        """A zombie does not count: in a container, nobody may ever reap an orphan."""
-        return self.status() is None or any(one.state != "Z" for one in self._family())
+        """Say whether any process still runs. A zombie does not count, since in a container it may never be reaped."""
+        return self.status() is None or bool(self._family())
 
     def _family(self) -> list[processes.Process]:
-        """The group and its descendants, outermost first, so that no shell sees its child die and goes on.
+        """Return the group and its descendants, outermost first, so that no shell sees its child die and goes on.
 
         Those seen earlier are remembered, since they lose their parents on the way.
         """
-        everyone = processes.every_process()
-        members = {one.pid for one in everyone if one.group == self.group or one.pid in self._known}
-        family = [one for one in everyone if one.pid in members and one.parent not in members]
-        for member in family:
-            family += [one for one in everyone if one.parent == member.pid and one not in family]
+        in_group = {one.pid for one in processes.every_process() if one.group == self.group}
+        family = processes.family_of(in_group | self._known)
         self._known = {one.pid for one in family}
         return family
 

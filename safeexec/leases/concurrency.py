@@ -9,7 +9,10 @@ from safeexec.system import paths
 
 
 def update_concurrency_marker() -> None:
-    """The marker is a file, because a line that began alone has to learn of later ones."""
+    """Create the marker if lines are running side by side, and remove it if they no longer are.
+
+    It is a file because a line that began alone has to learn of later ones.
+    """
     marker = paths.concurrency_marker()
     try:
         if os.path.exists(marker) or _lines_share_a_repository():
@@ -23,7 +26,7 @@ def update_concurrency_marker() -> None:
 
 
 def _lines_share_a_repository() -> bool:
-    """Whether two running lines share a repository. One session's own count if both mention git."""
+    """Say whether two running lines share a repository. Two of one session count if both mention git."""
     rows = log.open_lines()[:64]
     running = [row for row in rows if log.is_running(row)] if len(rows) > 1 else []
     return any(

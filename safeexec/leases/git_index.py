@@ -1,4 +1,4 @@
-"""git fails at once if another git has the index locked. So steps that write to an index take turns at it."""
+"""Make git steps take turns at an index, since git fails at once if another git has it locked."""
 
 import os
 import time
@@ -15,7 +15,7 @@ _UNGUARDED_SECONDS, _STALE_SECONDS = 5, 60
 
 
 def take_git_turn(git_dir: str, request: turns.TurnRequest) -> None:
-    """Whatever happens the step runs, and git has the last word."""
+    """Wait for a turn at an index, and then for its lock file to go. If the time runs out, the step still runs."""
     deadline = time.monotonic() + TURN_SECONDS
     try:
         turns.take([GIT_PREFIX + git_dir], TURN_SECONDS, request, lambda _: None)

@@ -1,4 +1,4 @@
-"""The leases that a step needs."""
+"""Find the leases that a step needs."""
 
 import os
 
@@ -10,7 +10,7 @@ _CONTAINERS = ("docker", "docker-compose", "podman")
 
 
 def leases_of(step: Step) -> list[Match]:
-    """Its own, and those of the commands that it will start where no shim would see them."""
+    """Return a step's own leases, and those of the commands that it will start where no shim would see them."""
     if not (policies := policies_with_leases(step)):
         return []
     commands = [step.argv, *_in_a_containers_shell(step)]
@@ -30,7 +30,10 @@ def policies_with_leases(step: Step) -> list[Policy]:
 
 
 def _in_a_containers_shell(step: Step) -> list[list[str]]:
-    """`docker compose exec app sh -c 'cd tests && pytest'` runs its text where there are no shims."""
+    """Return the commands in shell text that a step runs in a container, where there are no shims.
+
+    An example is `docker compose exec app sh -c 'cd tests && pytest'`.
+    """
     from safeexec.shell.runners import shell_call, unwrap
 
     forms = [step.argv, *unwrap(step.argv)]
@@ -48,7 +51,7 @@ def _in_a_containers_shell(step: Step) -> list[list[str]]:
 
 
 def _in_recipes(step: Step, policy: Policy) -> list[Match]:
-    """`make test` holds the lease of a `.venv/bin/pytest` in its Makefile."""
+    """Return the leases of recipe commands that bypass the shims, such as `.venv/bin/pytest` in a Makefile."""
     from safeexec.leases.recipes import recipes_of
 
     if not (recipes := recipes_of(step.argv, step.cwd, step.env)):

@@ -1,4 +1,4 @@
-"""The further leases that a leased step may come to ask for, going by the words of what it runs."""
+"""Guess which further leases a leased step will ask for, from the words of what it runs."""
 
 import os
 import re
@@ -14,7 +14,10 @@ _MOST_WORDS, _MOST_MENTIONS, _MOST_FILES = 20, 200, 10
 
 
 def later_leases(step: Step, program: str, taken: set[str]) -> set[str]:
-    """A miss or a false find costs no safety, only a retry or a wait."""
+    """Return the leases, besides those taken, that the commands inside a step may ask for.
+
+    A wrong guess costs no safety, only a retry or a wait.
+    """
     found: set[str] = set()
     for policy in policies_with_leases(step):
         if policy.leases.keys() - taken:
@@ -30,7 +33,7 @@ def later_leases(step: Step, program: str, taken: set[str]) -> set[str]:
 
 
 def _rows(step: Step, program: str) -> list[list[str]]:
-    """The words of its arguments, its recipes, its own text, and the scripts that any of these name."""
+    """Return, row by row, the words of a step's arguments, recipes and program, and of the scripts that they name."""
     recipes = recipes_of(step.argv, step.cwd, step.env)
     rows = _words("\n".join([" ".join(step.argv[1:]), *(recipe.text for recipe in recipes)]))
     files = [program, *step.argv[1:2], *_scripts_in(rows)]

@@ -8,7 +8,7 @@ from safeexec.system import processes
 
 
 def are_joined(one: int, other: int) -> bool:
-    """Whether what either process writes reaches the other's stdin, through any stages between."""
+    """Say whether what either process writes reaches the other's stdin, through any stages between."""
     if not any(_pipe(writer, 1) and _pipe(reader, 0) for writer, reader in ((one, other), (other, one))):
         return False
     stages = {(_pipe(each.pid, 0), _pipe(each.pid, 1)) for each in processes.every_process()}
@@ -16,7 +16,7 @@ def are_joined(one: int, other: int) -> bool:
 
 
 def are_written_as_stages(line_id: str, one: str, other: str) -> bool:
-    """Whether a line's text has these commands' programs in two stages of one pipeline. ps does not show pipes."""
+    """Say whether a line's text has these programs in two stages of one pipeline. ps does not show pipes."""
     # The parser is slow to load, and only a system without /proc needs it here.
     from safeexec.shell import grammar, syntax
 
@@ -51,6 +51,7 @@ def are_written_as_stages(line_id: str, one: str, other: str) -> bool:
 
 
 def _fed_by(pid: int, stages: set[tuple[str, str]]) -> set[str]:
+    """Return the pipes that a process's output flows into, directly or through later stages."""
     found, newest = set[str](), {_pipe(pid, 1)}
     while newest := newest - found - {""}:
         found |= newest

@@ -1,4 +1,4 @@
-"""Who may go next. Pure functions over the turns of living processes."""
+"""Decide whose turn is next. These are pure functions over the turns of living processes."""
 
 from collections.abc import Callable, Iterable
 
@@ -13,7 +13,10 @@ def _is_for_git(turn: Turn) -> bool:
 
 
 def blockers(turn: Turn, turns: list[Turn]) -> list[Turn]:
-    """The holders of its leases and those who asked earlier, less any waiter that cannot go until this one has."""
+    """Return the turns that must go first: the holders of this turn's leases, and those who asked earlier.
+
+    A waiter that cannot go until this turn has gone is left out.
+    """
     others = _competitors(turn, turns)
     if not turn.within:
         return others
@@ -21,7 +24,10 @@ def blockers(turn: Turn, turns: list[Turn]) -> list[Turn]:
 
 
 def deadlocked_with(turn: Turn, turns: list[Turn]) -> Turn | None:
-    """A holder that this turn waits for, and that waits for it. A git step gives way by itself, so it is no cause."""
+    """Return a holder that this turn waits for, and that waits for it in return.
+
+    A git step stops waiting by itself, so it never causes a deadlock.
+    """
 
     def unavoidable(one: Turn) -> list[Turn]:
         if one.started:
@@ -33,13 +39,14 @@ def deadlocked_with(turn: Turn, turns: list[Turn]) -> Turn | None:
 
 
 def _competitors(turn: Turn, turns: list[Turn]) -> list[Turn]:
+    """Return the running or earlier turns that cannot run beside this one."""
     others = (other for other in turns if other.n != turn.n and other.n not in turn.within)
     ahead = [other for other in others if other.started or other.n < turn.n]
     return [other for other in ahead if other.leases & turn.leases or _could_deadlock(turn, other, ahead)]
 
 
 def _could_deadlock(turn: Turn, other: Turn, ahead: list[Turn]) -> bool:
-    """Whether, with both running, their inner steps could come to wait for each other in a ring."""
+    """Say whether, with both turns running, their inner steps could come to wait for each other in a cycle."""
 
     def needed_by(one: Turn) -> list[Turn]:
         return [holder for holder in (*ahead, turn) if one.later & holder.leases]
@@ -48,7 +55,7 @@ def _could_deadlock(turn: Turn, other: Turn, ahead: list[Turn]) -> bool:
 
 
 def _awaited(turn: Turn, turns: list[Turn]) -> list[Turn]:
-    """A holder waits for the steps inside it."""
+    """Return the turns that a turn waits for. A holder waits for the steps inside it."""
     return [other for other in turns if turn.n in other.within] if turn.started else _competitors(turn, turns)
 
 

@@ -1,4 +1,4 @@
-"""The shell text that `make` or `npm run` would run, as far as their files show it. Nothing is run to find out."""
+"""Read the shell text that `make` or `npm run` would run, as far as their files show it. Nothing is run to find out."""
 
 import json
 import os
@@ -18,7 +18,7 @@ _MOST_INCLUDES, _MOST_EXPANSIONS, _LONGEST_TEXT = 20, 10, 20_000
 
 
 class Recipe(Record):
-    """`first_on_path` are the folders that its runner puts in front of PATH."""
+    """Shell text that a task runner would run. `first_on_path` are the folders that it puts in front of PATH."""
 
     text: str
     cwd: str
@@ -63,7 +63,10 @@ def _of_make(args: list[str], cwd: str, env: dict[str, str]) -> list[Recipe]:
 
 
 class _Makefile:
-    """Variables and plain rules. Both sides of a conditional are read, and a function's result is its last argument."""
+    """The variables and plain rules of a Makefile.
+
+    Both sides of a conditional are read, and a function's result is taken to be its last argument.
+    """
 
     def __init__(self, cwd: str, env: dict[str, str], given: dict[str, str]) -> None:
         self.cwd, self.given, self.includes = cwd, given, 0
@@ -111,7 +114,7 @@ class _Makefile:
         return text.replace(_DOLLAR, "$")
 
     def commands(self, goals: list[str]) -> list[str]:
-        """Those of the goals and of all that they need, up to date or not."""
+        """Return the commands of the goals and of all that they need, up to date or not."""
         first = [target for target in self.needs if not target.startswith(".") and "%" not in target][:1]
         wanted = list(goals or self.expand("$(.DEFAULT_GOAL)").split() or first)
         for target in wanted:

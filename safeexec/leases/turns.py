@@ -25,9 +25,10 @@ _MOST_WORDS_BEFORE = 4
 
 @dataclass(frozen=True)
 class TurnRequest:
-    """`ancestors` are the pids above it. `pid` is the process that the turn is for.
+    """A step that asks for a turn.
 
-    `behind` is the leased command, if that process only wraps it. `later` are leases that steps inside may ask for.
+    `pid` is the process that the turn is for, and `ancestors` are the pids above it. `behind` is the leased command, if
+    that process only wraps it. `later` are leases that steps inside it may ask for.
     """
 
     session: str
@@ -40,7 +41,7 @@ class TurnRequest:
 
 
 class TurnRefused(Exception):
-    """`ahead` were in the way. With `deadlock`, that is one holder, which waits for the request."""
+    """A step did not get its turn. `ahead` were in the way. With `deadlock`, that is one holder which waits for it."""
 
     def __init__(self, ahead: list[Turn], deadlock: bool) -> None:
         self.ahead, self.deadlock = ahead, deadlock
@@ -58,7 +59,11 @@ class LeaseUser:
 
 @dataclass(frozen=True)
 class Lease:
-    """Several holders are nested in each other. A name that starts with "git:" is the index in that git directory."""
+    """A lease with its holders and waiters.
+
+    If there are several holders, they are nested in each other. A name that starts with "git:" is the index in that git
+    directory.
+    """
 
     name: str
     holders: list[LeaseUser]
@@ -66,7 +71,7 @@ class Lease:
 
 
 def current_leases() -> list[Lease]:
-    """The leases that are held or waited for, with their waiters in order."""
+    """Return the leases that are held or waited for, with their waiters in order."""
     turns = [turn for turn in all_turns() if _is_alive(turn)]
 
     def places(name: str, holding: bool) -> list[LeaseUser]:
@@ -78,7 +83,7 @@ def current_leases() -> list[Lease]:
 
 
 def take(names: Collection[str], seconds: float, request: TurnRequest, on_wait: Callable[[list[Turn]], None]) -> None:
-    """Return holding all of `names`, or raise NoTurn. `on_wait` hears once who is ahead, if anyone is."""
+    """Wait until this process holds all of `names`, or raise TurnRefused. `on_wait` is told once who is ahead."""
     deadline, number, told = time.monotonic() + seconds, _enqueue(names, request), False
     while True:
         ahead, failure = _try_to_start(number, last_chance=time.monotonic() >= deadline)
@@ -98,6 +103,7 @@ def take(names: Collection[str], seconds: float, request: TurnRequest, on_wait: 
 
 
 def _enqueue(names: Collection[str], request: TurnRequest) -> int:
+    """Add a turn to the queue, take the lock that shows it to be alive, and return its number."""
     command = storable(request.command)
     with transaction():
         within = {n for turn in all_turns() if _is_part_of(turn, request) for n in (turn.n, *turn.within)}
@@ -121,7 +127,7 @@ def _enqueue(names: Collection[str], request: TurnRequest) -> int:
 
 
 def _is_part_of(turn: Turn, request: TurnRequest) -> bool:
-    """Whether the request runs inside that turn's step, or in one pipeline with it."""
+    """Say whether the requesting step runs inside that turn's step, or in one pipeline with it."""
     if _token(turn.n, turn.line) in os.environ.get(TURNS_VARIABLE, "").split():
         return True
     # A tool may have cleared the environment, and an orphan has lost its ancestors.
@@ -136,7 +142,10 @@ def _in_one_pipeline(turn: Turn, request: TurnRequest) -> bool:
 
 
 def _try_to_start(number: int, last_chance: bool) -> tuple[list[Turn], TurnRefused | None]:
-    """Start the turn if nobody is ahead. Leaving is part of the transaction, so a deadlock costs only one step."""
+    """Start a turn if nobody is ahead. Return those who are, and the refusal if it must give up.
+
+    It leaves the queue in the same transaction, so that a deadlock costs only one step.
+    """
     with transaction():
         recorded = all_turns()
         own = next(turn for turn in recorded if turn.n == number)
@@ -171,17 +180,17 @@ def _lock(number: int) -> str:
 
 
 def _token(number: int, line: str) -> str:
-    """The line's id keeps it from meaning a turn in another state home."""
+    """Return what marks a turn in the environment. The line's id keeps it from meaning a turn in another state home."""
     return f"{number}@{line}"
 
 
 def command_signature(argv: list[str]) -> str:
-    """Name a command by its words, since ps does not show where an argument ends."""
+    """Return a digest of a command's words. It ignores where arguments end, since ps does not show that."""
     return locks.lock_name("run", "\0".join([os.path.basename(argv[0]), *" ".join(argv[1:]).split()])) if argv else ""
 
 
 def _is_still_running(wanted: str, token: str) -> bool:
-    """Whether a process has that signature, and a turn's `token` in its environment."""
+    """Say whether some process has that signature, and a turn's `token` in its environment."""
     for pid, argv in processes.every_argv().items():
         if any(command_signature(argv[at:]) == wanted for at in range(_MOST_WORDS_BEFORE)):
             values = (processes.environment_of(pid) or {}).values()

@@ -14,7 +14,7 @@ from safeexec.shell.runners import unwrap
 
 
 def hold_request(steps: list[ParsedStep], caught: list[str], policy: Policy, home: str) -> str:
-    """What `queueing.hold_for_shell` reads, or "" if every leased step will be caught as it runs."""
+    """Return the request with which a line's shell takes leases, or "" if each leased step will be caught as it runs."""
     if not (matches := uncaught(steps, caught, policy, home, [])):
         return ""
     waits = {match.selector["id"]: match.selector["wait_seconds"] for match in matches}
@@ -24,7 +24,10 @@ def hold_request(steps: list[ParsedStep], caught: list[str], policy: Policy, hom
 def uncaught(
     steps: list[ParsedStep], caught: list[str], policy: Policy, home: str, before_shims: list[str]
 ) -> list[Match]:
-    """`caught` are the words that bash has functions for, and `before_shims` the folders that come first on PATH."""
+    """Return the leases of the steps that nothing will catch as they run.
+
+    `caught` are the words that bash has functions for, and `before_shims` the folders that come first on PATH.
+    """
     found: list[Match] = []
     covered: list[list[str]] = []
     other_shell, path_is_ours = False, True
@@ -56,7 +59,7 @@ def _meets_a_shim(argv: list[str], policy: Policy, before_shims: list[str]) -> b
 
 
 def _starts_another_shell(step: ParsedStep) -> bool:
-    """Only bash reads the file that defines the functions."""
+    """Say whether a step starts a shell other than bash, which would not read our functions."""
     if runners.shell_call(step.argv):
         return "bash" not in os.path.basename(step.argv[0])
     text = runners.read_start(os.path.join(step.cwd, step.argv[0])) if "/" in step.argv[0] else None
@@ -69,7 +72,7 @@ def _starts_another_shell(step: ParsedStep) -> bool:
 
 
 def may_exec(text: str, words: list[str]) -> list[str]:
-    """Those of `words` that never share a subshell with a later command."""
+    """Return those of `words` that never share a subshell with a later command, and so may replace it with `exec`."""
     try:
         calls = list(_safe_calls(syntax.parse_script(text), alone=False, forked=False)) if "$!" in text else []
     except Unparsable:
@@ -80,7 +83,7 @@ def may_exec(text: str, words: list[str]) -> list[str]:
 
 
 def _safe_calls(statement: syntax.Statement, alone: bool, forked: bool) -> Iterator[list[str]]:
-    """The words of each command that runs in the main shell, or is the last that its subshell runs."""
+    """Yield the words of each command that runs in the main shell, or is the last that its subshell runs."""
     match statement:
         case syntax.Command(words) if alone or not forked:
             yield words

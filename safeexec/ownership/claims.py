@@ -1,4 +1,4 @@
-"""`safeexec claim` and `safeexec release`: give a file one owner up front, and let go."""
+"""Claim files for one session in advance, and release claims and holds."""
 
 import os
 import time
@@ -21,11 +21,13 @@ _LONGEST_SESSION = 500
 
 
 class HeldByAnother(SafeexecError):
+    """A verb was refused because another session holds what it would change."""
+
     status = REFUSED
 
 
 def locate(words: list[str]) -> tuple[Repository, list[str]]:
-    """The worktree that holds these paths, and their names in it. With no path, the current worktree."""
+    """Return the worktree that holds these paths, and their names in it. With no path, return the current worktree."""
     if "" in words:
         raise UsageError("a path is empty")
     paths = [os.path.realpath(word) for word in words]
@@ -40,12 +42,15 @@ def locate(words: list[str]) -> tuple[Repository, list[str]]:
 
 
 def holds_in(repository: Repository) -> Holds:
-    """As the caller finds them."""
+    """Return a worktree's holds as the calling session sees them."""
     return Holds(repository, policy_for(repository), caller.session())
 
 
 def resolve_session(word: str) -> str:
-    """A parent may name its subagent by the part after the slash. A session need not have started yet."""
+    """Return the full name of the session that a user typed, which need not have started yet.
+
+    A parent may name its subagent by the part after the slash.
+    """
     if not word.strip() or len(word) > _LONGEST_SESSION or not word.isprintable():
         raise UsageError(f"{wording.quote(wording.shorten(word, 40))} is not a session's name")
     subagent = f"{caller.session()}/{word}"
@@ -53,18 +58,18 @@ def resolve_session(word: str) -> str:
 
 
 def may_act_for(holds: Holds, session: str) -> bool:
-    """A session may for itself and its subagents, and a person for anyone."""
+    """Say whether the caller may act for a session. A session may for itself and its subagents, a person for anyone."""
     return holds.is_own(session) or holds.session in sessions.ancestors(session) or caller.named_session() is None
 
 
 def may_override(holds: Holds, name: str, holder: str) -> bool:
-    """Whoever shares out a file stands to it as a parent does, however the sessions are named."""
+    """Say whether the caller may overrule a file's holder: it may act for the holder, or gave it the claim."""
     given = holds.claim_on(name)
     return may_act_for(holds, holder) or bool(given and given.session == holder and holds.is_own(given.giver))
 
 
 def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
-    """All of the paths, or none. Returns the owner, and the paths."""
+    """Claim all of the paths, or none of them. Return the owner and the absolute paths."""
     repository, names = locate(words)
     holds = holds_in(repository)
     owner = holds.session if for_session is None else resolve_session(for_session)
@@ -98,7 +103,7 @@ def claim(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
 
 
 def _held_files(holds: Holds, names: list[str]) -> list[tuple[str, str]]:
-    """The changed files at or under these paths that no claim covers, with each session that holds a part."""
+    """Return each changed, unclaimed file at or under these paths, paired with each session that holds a part."""
     changes = Scan(holds.repository, holds.policy.files["disposable"]).changes
     wanted = set(names)
     files = [n for n, change in changes.items() if change.origin != IGNORED and not wanted.isdisjoint(enclosing(n))]
@@ -122,7 +127,10 @@ def _claim_refusal(holds: Holds, name: str, why: str) -> HeldByAnother:
 
 
 def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
-    """End a session's claims and holds at or under the paths, or in all the worktree. Returns it, and what it held."""
+    """End a session's claims and holds at or under the paths, or in the whole worktree.
+
+    Return the session, and the paths that it held. A caller that only gave a claim may take back that claim alone.
+    """
     repository, names = locate(words)
     holds = holds_in(repository)
     owner = _claimant(holds, names) if for_session is None else resolve_session(for_session)
@@ -153,6 +161,6 @@ def release(words: list[str], for_session: str | None) -> tuple[str, list[str]]:
 
 
 def _claimant(holds: Holds, names: list[str]) -> str:
-    """Whose holds a plain `release` means: the caller's, unless one other session has claimed every path named."""
+    """Return the session that a plain `release` is for: the one that has claimed every path, or else the caller."""
     claimants = {one.session if one else holds.session for one in map(holds.claim_on, names)}
     return claimants.pop() if len(claimants) == 1 else holds.session

@@ -1,4 +1,4 @@
-"""Of what a step would take, the part that is not its session's to take."""
+"""Find the work of other sessions that a step would discard, stage, commit or move."""
 
 from collections.abc import Iterator
 
@@ -15,15 +15,16 @@ from safeexec.worktree import hunks
 from safeexec.worktree.refs import STASH, stashes
 from safeexec.worktree.scan import IGNORED
 
-# In place of a session's name.
+# Stands in place of a session's name for work that a person did before any session came.
 THE_PERSON = ""
 
 
 class OwnershipConflict(Risk):
-    """`held` gives each file's holders with their regions, and `commits` each commit's or stash's holder.
+    """The risk that a step takes work which other sessions hold.
 
-    Of the files that the step would take, `own` have the caller's work and no other session's, `mixed` have both,
-    and `unclear` have only work of unknown origin.
+    `held` gives each file's holders with their regions, and `commits` each commit's or stash's holder. Of the files
+    that the step would take, `own` have the caller's work and no other session's, `mixed` have both, and `unclear` have
+    only work of unknown origin.
     """
 
     def __init__(self, step: Step, taking: AffectedChanges, holds: Holds, call: GitCall | None) -> None:
@@ -43,7 +44,7 @@ class OwnershipConflict(Risk):
         return list(dict.fromkeys([*(one for owners in self.held.values() for one in owners), *self.commits.values()]))
 
     def rows(self, cwd: str) -> tuple[str, list[tuple[str, str]]]:
-        """An opening, and a table."""
+        """Return the opening sentence of the refusal, and the rows of its table."""
         whose = "another live session" if len(self.holders) == 1 else "other live sessions"
         if self.commits:
             kind = "stash" if any(name.startswith(STASH) for name in self.commits) else "commit"
@@ -78,7 +79,10 @@ class OwnershipConflict(Risk):
 def find_conflicts(
     step: Step, takings: list[AffectedChanges], call: GitCall | None, persons_too: bool = False
 ) -> Iterator[OwnershipConflict]:
-    """With `persons_too`, the person's work counts as held wherever another session is live."""
+    """Yield a conflict for each set of affected changes in which another session holds something.
+
+    With `persons_too`, the person's work counts as held wherever another session is live.
+    """
     for taking in takings:
         holds = Holds(taking.repository, step.policy, step.line.session)
         found = OwnershipConflict(step, taking, holds, call)
@@ -93,6 +97,7 @@ def find_conflicts(
 
 
 def _classify_files(found: OwnershipConflict, persons_too: bool) -> None:
+    """Sort the affected files into the conflict's `held`, `own`, `mixed` and `unclear`."""
     holds, taking = found.holds, found.taking
     changes = found.step.scan(taking.repository).changes
     # Every session's tests write to the same ignored files. Only a claim holds one.
@@ -129,6 +134,7 @@ def _has_others_work(holds: Holds, name: str) -> bool:
 
 
 def _affected_regions(holds: Holds, part: Part) -> list[Region]:
+    """Return the regions of a file that the step would take."""
     blame = holds.blames.of(part.name) if part.version is None else holds.blames.of_blob(part.name, part.version)
     if part.spared is None or not blame.hunks:
         return blame.regions()
@@ -136,7 +142,7 @@ def _affected_regions(holds: Holds, part: Part) -> list[Region]:
 
 
 def regions_missing_from(blame: Blame, version: list[bytes]) -> list[Region]:
-    """The regions that another version of the file lacks."""
+    """Return the regions that another version of the file lacks."""
     edits = hunks.between(version, blame.lines)
 
     def differs(region: Region) -> bool:

@@ -1,4 +1,4 @@
-"""How sessions, regions and holds are put into words."""
+"""Put sessions, holds and ranges of lines into words."""
 
 import os
 import time
@@ -23,7 +23,7 @@ def lines(regions: list[Region]) -> str:
 
 
 def spans(places: list[tuple[int, int]]) -> str:
-    """Like `lines 3-7, 12`, from each place's first line and length. A removal goes by the line that follows it."""
+    """Return text like `lines 3-7, 12`, from first lines and lengths. A removal goes by the line that follows it."""
     joined: list[list[int]] = []
     for first, length in sorted(places):
         last = first + max(length, 1) - 1
@@ -39,7 +39,7 @@ def spans(places: list[tuple[int, int]]) -> str:
 
 
 def path(absolute: str, cwd: str) -> str:
-    """As it would be typed in `cwd`."""
+    """Return a path as it would be typed in `cwd`."""
     relative = os.path.relpath(absolute, cwd) if cwd else absolute
     if relative.startswith("../../.."):
         return absolute

@@ -1,4 +1,4 @@
-"""An edit in a shared worktree: whether it touches lines that another session holds, and what to do then."""
+"""Refuse an edit tool's change to lines that another session holds."""
 
 import time
 
@@ -19,6 +19,7 @@ from safeexec.worktree.repository import Repository
 def edit_refusal(
     session: str, repository: Repository, name: str, new: bytes | None, policy: Policy, cwd: str
 ) -> str | None:
+    """Return the refusal of an edit, and keep the edit as a draft hand-off. If it may go on, return None."""
     holds = Holds(repository, policy, session)
     held = held_regions(holds, name, new)
     current = read_content(repository.path(name), hunks.MOST_BYTES)
@@ -45,7 +46,10 @@ def _is_paused() -> bool:
 
 
 def held_regions(holds: Holds, name: str, new: bytes | None) -> dict[str, list[Region]]:
-    """By their holder, the regions that a file's new content would change. A claim holds a file without any."""
+    """Map each other session to its regions that a file's new content would change.
+
+    A session that has claimed the file is listed with no regions.
+    """
     if claim := holds.claim_on(name):
         return {} if holds.is_own(claim.session) else {claim.session: []}
     blame = holds.blames.of(name)
@@ -67,7 +71,10 @@ def held_regions(holds: Holds, name: str, new: bytes | None) -> dict[str, list[R
 
 
 def _touches(edit: Hunk, region: Region, blame: Blame, lines: list[bytes]) -> bool:
-    """Lines next to a region are free. One that only removed lines is touched by an edit that brings them back."""
+    """Say whether an edit changes a region.
+
+    Lines next to a region are free. A region that only removed lines is touched by an edit that brings them back.
+    """
     if not region.new:
         removed = {blame.base[at].strip() for at in region.old} - {b""}
         at_the_gap = edit.old.start <= region.new.start <= edit.old.stop
@@ -78,7 +85,10 @@ def _touches(edit: Hunk, region: Region, blame: Blame, lines: list[bytes]) -> bo
 
 
 def _insertion_range(insertion: Hunk, old: list[bytes], new: list[bytes]) -> list[int]:
-    """The first and last place where the same lines could be said to go in, as a function before a similar one."""
+    """Return the first and last place at which an insertion could be said to go in.
+
+    They differ when, for example, a function is added before a similar one.
+    """
     up = down = 0
     while up < insertion.old.start and old[insertion.old.start - up - 1] == new[insertion.new.stop - up - 1]:
         up += 1
@@ -88,6 +98,7 @@ def _insertion_range(insertion: Hunk, old: list[bytes], new: list[bytes]) -> lis
 
 
 def _announce_edit(holds: Holds, name: str, current: bytes | None, new: bytes | None) -> None:
+    """Record which lines an edit will change, so that simultaneous edits of one file can be told apart."""
     old, lines = hunks.split(current), hunks.split(new)
     changed = {checksum for hunk in hunks.between(old, lines) for checksum in hunks.checksums(hunk, old, lines)}
     add_announced_edit(holds.repository.top, name, holds.session, changed)

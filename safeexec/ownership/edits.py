@@ -1,4 +1,4 @@
-"""Whether an edit tool may change a file. On the start-up path: a lone session gets its answer from one query."""
+"""Check whether an edit tool may change a file. On the start-up path: a lone session's check is one query."""
 
 import os
 
@@ -10,9 +10,10 @@ from safeexec.worktree.repository import find_repository
 
 
 def check_edit(session: str, path: str, new: bytes | None, policy: Policy, cwd: str) -> str | None:
-    """The refusal's text, or None if the edit may go on. `new` is the whole file as it would be.
+    """Return the refusal of an edit, or None if it may go on.
 
-    With no `new` the file is to be removed, or the result cannot be known, and any held line is in the way.
+    `new` is the whole file as it would be. With None, the file is to be removed or the result cannot be known, and any
+    held line is in the way.
     """
     path = os.path.realpath(os.path.join(cwd, path))
     repository = find_repository(os.path.dirname(path))

@@ -1,4 +1,4 @@
-"""`safeexec handoff`: send a change to the session that holds its files, and apply or decline one."""
+"""Send a change to the session that holds its files, and apply or decline one."""
 
 import os
 
@@ -51,13 +51,14 @@ def summary(handoff: Handoff) -> str:
 
 
 def from_patch(patch: bytes) -> Handoff:
+    """Store a patch as a draft hand-off of the caller's."""
     repository, _ = claims.locate([])
     changes = patches.read_patch(repository, patch)
     return by_id(save_draft(repository.top, caller.session(), changes))
 
 
 def refused_edit_of(path: str) -> Handoff | None:
-    """The caller's latest of that file."""
+    """Return the caller's latest refused edit of a file."""
     drafts = drafts_of(caller.session())
     wanted = os.path.realpath(path)
     return next((one for one in drafts if wanted in (f"{one.worktree}/{name}" for name in names_in(one))), None)
@@ -72,7 +73,11 @@ def latest_refused_edit() -> Handoff:
 
 
 def send(handoff: Handoff, to: str | None, note: str) -> Handoff:
-    """To the session that holds what it changes; if several do, or none, to the sender's parent."""
+    """Send a hand-off, and return it as sent.
+
+    Without `to`, it goes to the session that holds what it changes. If several do, or none, it goes to the sender's
+    parent.
+    """
     holds = claims.holds_in(_repository(handoff))
     if not claims.may_act_for(holds, handoff.sender):
         raise HeldByAnother(f"refused: hand-off {handoff.id} is {describe.session(handoff.sender)}'s to send")
@@ -122,6 +127,7 @@ def _recipient(holds: Holds, handoff: Handoff) -> str:
 
 
 def _result(repository: Repository, change: HandoffFile) -> bytes | None:
+    """Return what a file would hold after a change. If the merge conflicts, return the change's own version."""
     data, is_clean = patches.merge_change(change, read_content(repository.path(change.name), hunks.MOST_BYTES))
     return data if is_clean else change.after
 
@@ -133,7 +139,7 @@ def _repository(handoff: Handoff) -> Repository:
 
 
 def apply(word: str) -> tuple[str, list[str]]:
-    """Merge it into every file, or into none. Returns the id of the line that did, and the files that changed."""
+    """Merge a hand-off into all of its files or none. Return the id of the line that did it, and the changed files."""
     with Lock(HANDOFF):
         handoff = _find_open(word)
         repository = _repository(handoff)
@@ -161,6 +167,7 @@ def apply(word: str) -> tuple[str, list[str]]:
 
 
 def _require_permission(holds: Holds, handoff: Handoff, name: str, data: bytes | None) -> None:
+    """Raise if a session that did not send this hand-off, and cannot be overruled, holds what it changes."""
     for holder in held_regions(holds, name, data):
         sent_by_holder = holder == handoff.sender and handoff.recipient == holds.session
         if not sent_by_holder and not claims.may_override(holds, name, holder):
@@ -171,7 +178,7 @@ def _require_permission(holds: Holds, handoff: Handoff, name: str, data: bytes |
 
 
 def decline(word: str, note: str) -> Handoff:
-    """Its sender may withdraw it in the same way."""
+    """Decline a hand-off. Its sender may withdraw it in the same way."""
     with Lock(HANDOFF):
         handoff = _find_open(word)
         gone = not os.path.isdir(handoff.worktree)

@@ -1,4 +1,7 @@
-"""Whose work stands in a session's way. Nothing is kept for a hold: it follows from who wrote what, and who is live."""
+"""Work out which session holds each piece of uncommitted work.
+
+Holds are not stored. They follow from who wrote what, who is live, and what has been claimed or released.
+"""
 
 import os
 from functools import cached_property
@@ -15,12 +18,12 @@ from safeexec.worktree.repository import Repository
 
 
 def enclosing(name: str) -> list[str]:
-    """A path, the folders above it, and "" for the worktree."""
+    """Return a path, the folders above it, and "" for the worktree."""
     return [name, *parents(name), ""]
 
 
 class Holds:
-    """One worktree as `session` finds it."""
+    """The holds in one worktree, as seen by `session`. `active` maps each live session to when it last acted."""
 
     def __init__(self, repository: Repository, policy: Policy, session: str) -> None:
         self.repository, self.policy, self.session = repository, policy, session
@@ -31,15 +34,22 @@ class Holds:
         }
 
     def is_own(self, session: str) -> bool:
-        """A script that starts lines itself, and through its children, is one worker under several names."""
+        """Say whether a session is the caller.
+
+        A script that starts lines itself, and through its children, is one worker under several names.
+        """
         return session == self.session or (bool(sessions.process_of(self.session)) and self._is_above(session))
 
     @property
     def is_alone(self) -> bool:
-        """The harness that runs an agent may start lines of its own, with no name on them."""
+        """Say whether no other agent is live here.
+
+        The harness that runs an agent may start unnamed lines of its own, and those do not count.
+        """
         return all(map(self._is_above, self.others_here))
 
     def _is_above(self, session: str) -> bool:
+        """Say whether a session is named after this process or one of its ancestors."""
         process = sessions.process_of(session)
         return bool(process and process[0] in self._processes_above)
 
@@ -60,7 +70,10 @@ class Holds:
 
     @cached_property
     def claims(self) -> dict[str, Claim]:
-        """Those of live sessions. A claim on a file ends when a change to it is committed."""
+        """Map each claimed path to its claim, for live sessions.
+
+        A file's claim ends when a change to it is committed.
+        """
         claims = [claim for claim in claims_in(self.repository.top) if claim.session in self.active]
         committed = self.repository.git.resolve_many([f"HEAD:{claim.name}" for claim in claims])
         return {
@@ -68,6 +81,7 @@ class Holds:
         }
 
     def claim_on(self, name: str) -> Claim | None:
+        """Return the claim on a path, or on the nearest folder above it."""
         return next((self.claims[place] for place in enclosing(name) if place in self.claims), None)
 
     @cached_property
@@ -75,7 +89,10 @@ class Holds:
         return release_times(self.repository.top)
 
     def holder(self, name: str, author: Author) -> str | None:
-        """The live session that holds a piece of work, claims apart. A subagent leaves its work to its parent."""
+        """Return the live session that holds a piece of work, ignoring claims.
+
+        The work of a subagent that has ended passes to its parent.
+        """
         if author.kind != SESSION:
             return None
         for session in (author.session, *sessions.ancestors(author.session)):
@@ -86,7 +103,10 @@ class Holds:
         return None
 
     def against(self, name: str, author: Author) -> str | None:
-        """The other session that holds a piece of work, if one does. A subagent may carry on from an ended one."""
+        """Return the session that holds a piece of work against the caller, if one does.
+
+        A subagent may carry on the work that an ended subagent left to their parent. For a commit, `name` is "".
+        """
         if claim := self.claim_on(name) if name else None:
             return None if self.is_own(claim.session) else claim.session
         holder = self.holder(name, author)
@@ -94,13 +114,13 @@ class Holds:
         return None if not holder or self.is_own(holder) or inherited else holder
 
     def is_callers(self, name: str, author: Author) -> bool:
-        """Whether the session wrote it, or a subagent of its that has ended did, or it has claimed the file."""
+        """Say whether the caller wrote a piece of work, inherited it from a subagent, or has claimed its file."""
         if claim := self.claim_on(name) if name else None:
             return self.is_own(claim.session)
         return author.kind == SESSION and self.is_own(self.holder(name, author) or author.session)
 
     def was_handed_down(self, author: Author) -> bool:
-        """What a parent wrote before it started a subagent is that subagent's to work on."""
+        """Say whether the caller's parent wrote this before it started the caller, who may then work on it."""
         return author.session in sessions.ancestors(self.session) and author.at < self._started
 
     @cached_property

@@ -1,4 +1,4 @@
-"""A write by the shell cannot be refused. Where one has changed held work, tell both sessions."""
+"""Report a line that has changed held work. A write by the shell cannot be refused, so both sessions are told."""
 
 from safeexec import events, wording
 from safeexec.ownership import describe
@@ -20,7 +20,10 @@ _MOST_NAMES = 10
 def report_overwrites(
     line: LineRecord, checkpoint: Snapshot, repository: Repository, policy: Policy, names: list[str]
 ) -> None:
-    """The writer needs no telling where a step or a verb of its line was judged, and allowed to do it."""
+    """Post an event to each session whose held work a line changed in these files, and one to the writer.
+
+    The writer is not told if a step or a verb of its line was judged, and allowed to make the change.
+    """
     if not refuses(policy.effects["foreign"]):
         return
     holds, by_holder = Holds(repository, policy, line.session), dict[str, list[str]]()
@@ -44,7 +47,7 @@ def report_overwrites(
 
 
 def _lost_new_lines(checkpoint: Snapshot, holds: Holds, name: str) -> bool:
-    """Whether any uncommitted line is gone. Most lines only add or change committed ones, and need no history."""
+    """Say whether a file has lost any uncommitted line. If not, its history need not be read."""
     if not (entry := checkpoint.manifest.files.get(name)):
         return False
     now = read_content(checkpoint.path(name), hunks.MOST_BYTES) or b""
@@ -53,7 +56,10 @@ def _lost_new_lines(checkpoint: Snapshot, holds: Holds, name: str) -> bool:
 
 
 def _overwritten_holders(holds: Holds, checkpoint: Snapshot, name: str) -> set[str]:
-    """Who held what the session has changed in a file since the checkpoint. New spacing is no change."""
+    """Return the sessions that held what the caller has changed in a file since the checkpoint.
+
+    A change of spacing alone does not count.
+    """
     now, entry = holds.blames.of(name), checkpoint.manifest.files.get(name)
     if now.latest.session != holds.session or now.latest.at < checkpoint.at - TICK:
         return set()

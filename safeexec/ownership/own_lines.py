@@ -1,4 +1,4 @@
-"""`safeexec mine`: stage, commit or discard only the caller's own lines, in files that hold others' work too."""
+"""Stage, commit or discard only the caller's own lines, even in files that hold others' work (`safeexec mine`)."""
 
 import os
 import shutil
@@ -35,13 +35,16 @@ _LOCK_SECONDS = 10
 
 
 class IndexBusy(SafeexecError):
+    """Another git has kept the index locked for too long."""
+
     status = UNKNOWN
 
 
 class _OwnFiles:
-    """The changed files at or under some paths that have work of the caller's: `whole` have no other, `shared` do.
+    """The changed files at or under some paths that have work of the caller's.
 
-    A claim makes all of a file the caller's, but with `spare_persons` not the person's lines.
+    `whole` have no other work, and `shared` do. A claim makes all of a file the caller's, except for the person's lines
+    if `spare_persons` is set.
     """
 
     def __init__(self, repository: Repository, names: list[str], spare_persons: bool = False) -> None:
@@ -72,7 +75,7 @@ class _OwnFiles:
 
 
 def with_only(blame: Blame, wanted: Callable[[Region], bool]) -> bytes:
-    """HEAD's version with only some of the regions."""
+    """Return HEAD's version of a file with only the wanted regions applied."""
     lines, at = [], 0
     for region in filter(wanted, blame.regions()):
         lines += blame.base[at : region.old.start] + blame.lines[region.new.start : region.new.stop]
@@ -81,7 +84,7 @@ def with_only(blame: Blame, wanted: Callable[[Region], bool]) -> bytes:
 
 
 def without(blame: Blame, unwanted: Callable[[Region], bool]) -> bytes:
-    """The file with some of the regions taken back. Their lines return with the file's own endings."""
+    """Return a file with the unwanted regions taken back. Restored lines get the file's own line endings."""
     converts = all(line.endswith(b"\r\n") for line in blame.lines[:1]) and b"\r\n" not in b"".join(blame.base[:1])
     lines, at = [], 0
     for region in filter(unwanted, blame.regions()):
@@ -93,11 +96,12 @@ def without(blame: Blame, unwanted: Callable[[Region], bool]) -> bytes:
 
 
 def _joined(lines: list[bytes]) -> bytes:
-    """A line that was the last may have had no ending."""
+    """Join lines, adding the line ending that one may lack because it used to be the last."""
     return b"".join([*(line if line.endswith(b"\n") else line + b"\n" for line in lines[:-1]), *lines[-1:]])
 
 
 def add(words: list[str]) -> list[str]:
+    """Stage the caller's lines at or under some paths, and return the files."""
     repository, names = claims.locate(words)
     with _locked_index(repository) as git:
         files = _OwnFiles(repository, names)
@@ -108,6 +112,7 @@ def add(words: list[str]) -> list[str]:
 
 
 def _added_to_index(files: _OwnFiles, name: str) -> bytes:
+    """Return a file's staged version with the caller's lines added to it."""
     blame, staged = files.blame(name), files.holds.blames.blob(files.changes[name].index) or b""
     unstaged, is_own = regions_missing_from(blame, hunks.split(staged)), files.is_own(name)
     change = HandoffFile(name, b"".join(blame.base), with_only(blame, is_own))
@@ -116,7 +121,7 @@ def _added_to_index(files: _OwnFiles, name: str) -> bytes:
 
 
 def commit(args: list[str]) -> int:
-    """From an index of its own, so that what others have staged stays staged. Returns git's status."""
+    """Commit the caller's lines, and return git's status. A private index lets what others have staged stay staged."""
     given = parse(COMMIT_OPTIONS, args)
     if given.on("all", "include", "only", "patch", "interactive", "pathspec-from-file"):
         raise UsageError("`mine commit` chooses the lines itself, and takes none of git's options for that")
@@ -147,7 +152,7 @@ def commit(args: list[str]) -> int:
 
 
 def _require_own_commit(holds: Holds, oid: str) -> None:
-    """Outside a line there is no shim to judge the commit."""
+    """Refuse to amend another session's commit. Outside a line there is no shim to do that."""
     holder = holds.against("", holds.author_of_commit(oid))
     if holder and not claims.may_act_for(holds, holder):
         raise claims.HeldByAnother(f"refused (foreign): it would amend a commit of {describe.holder(holds, holder)}")
@@ -161,7 +166,7 @@ def _runs_in(repository: Repository) -> bool:
 
 
 def _update_index_after_commit(git: Git, files: _OwnFiles) -> None:
-    """Left as it was, the index would undo the new commit with the next."""
+    """Bring the real index up to date with the new commit, which the next one would otherwise undo."""
     listed = os.fsencode("".join(f":(literal){name}\0" for name in files.whole + files.shared))
     git.run("reset", "-q", "HEAD", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
     for name in (name for name in files.shared if files.changes[name].staged):
@@ -169,7 +174,7 @@ def _update_index_after_commit(git: Git, files: _OwnFiles) -> None:
 
 
 def discard(words: list[str]) -> tuple[str, list[str]]:
-    """Returns the id of the line that undoes it, and the files."""
+    """Save and then take back the caller's lines. Return the id of the line to undo, and the files."""
     repository, names = claims.locate(words)
     for name in filter(lambda name: is_folder(repository.path(name)), names):
         raise UsageError(f"{wording.quote(name or '.')} is a folder. discard takes files, named one by one")
@@ -208,14 +213,14 @@ def _stage(git: Git, files: _OwnFiles, name: str, data: bytes) -> None:
 
 
 def _copy_index(index: str, to: str) -> None:
-    """With its time, by which git knows which of its entries to doubt."""
+    """Copy an index with its modification time, which git uses to decide which entries to check again."""
     if os.path.exists(index):
         shutil.copy2(index, to)
 
 
 @contextmanager
 def _locked_index(repository: Repository) -> Iterator[Git]:
-    """Holds git's own lock, so that no other commit comes between. Yields git on the copy that becomes the index."""
+    """Take git's own lock on the index, and yield a git that works on a copy. On success, the copy replaces it."""
     index = f"{repository.git_dir}/index"
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if not poll_until(lambda: _create_lock_file(f"{index}.lock"), _LOCK_SECONDS):

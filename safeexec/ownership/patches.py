@@ -1,4 +1,4 @@
-"""Read a patch as whole files before and after, and merge those into files that have moved on."""
+"""Read a patch as whole files before and after, and merge those into files that have changed since."""
 
 import os
 import stat
@@ -17,7 +17,7 @@ MOST_PATCH_BYTES = 16_000_000
 
 
 def plain_path(repository: Repository, name: str) -> str:
-    """Of a regular file, or of none yet, that lies in the worktree with no link on the way."""
+    """Return the path of a regular or missing file that lies in the worktree with no link on the way, or raise."""
     path = repository.path(name)
     if real_location(path) != path or ".git" in name.lower().split("/") or os.path.islink(path) or os.path.isdir(path):
         raise UsageError(f"{wording.quote(name)} is not a plain file in this worktree. Nothing was changed")
@@ -27,12 +27,15 @@ def plain_path(repository: Repository, name: str) -> str:
 
 
 def is_piped(fd: int) -> bool:
-    """A harness may give a command a socket or a terminal that nothing is ever written to."""
+    """Say whether input comes from a pipe or a file. A harness may pass a socket or terminal that stays silent."""
     return stat.S_IFMT(os.fstat(fd).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
 
 
 def read_patch(repository: Repository, patch: bytes) -> list[HandoffFile]:
-    """It may have been made against the files as they are, the index or HEAD. Its paths are from the worktree's top."""
+    """Return the files that a patch changes.
+
+    It may have been made against the files as they are, the index or HEAD. Its paths are from the worktree's top.
+    """
     if len(patch) > MOST_PATCH_BYTES:
         raise UsageError(f"the patch is over {wording.size(MOST_PATCH_BYTES)}")
     patch = patch.removeprefix(b"\xef\xbb\xbf")
@@ -57,7 +60,7 @@ def read_patch(repository: Repository, patch: bytes) -> list[HandoffFile]:
 
 
 def _git_in(folder: Path) -> Git:
-    """Outside any repository, where no setting converts line endings."""
+    """Return a git that runs outside any repository, where no setting converts line endings."""
     return Git(["-C", str(folder), "-c", "core.autocrlf=false"]).with_env(GIT_CEILING_DIRECTORIES=str(folder.parent))
 
 
@@ -66,7 +69,7 @@ def _git_error(stderr: bytes) -> str:
 
 
 def _names(folder: Path, options: list[str], patch: bytes) -> list[str]:
-    """Read backwards, a patch gives the old names of renamed files."""
+    """Return the paths in a patch. It is also read in reverse, which gives the old names of renamed files."""
     names = []
     for direction in ([], ["-R"]):
         listed = _git_in(folder).attempt(*options, *direction, "--numstat", "-z", stdin=patch)
@@ -105,7 +108,7 @@ def _change(repository: Repository, folder: Path, name: str, before: bytes | Non
 
 
 def merge_change(change: HandoffFile, current: bytes | None) -> tuple[bytes | None, bool]:
-    """The file with the change in it, and whether that went without a conflict."""
+    """Return a file with a change merged into it, and whether that went without a conflict."""
     if current in (change.before, change.after):
         return change.after, True
     if current is None or change.before is None or change.after is None:

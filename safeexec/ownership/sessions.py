@@ -1,4 +1,7 @@
-"""Which sessions are live in a worktree, and the markers that tell the shims so. On the start-up path."""
+"""Find the sessions that are live in a worktree, and keep the markers that tell the shims of them.
+
+On the start-up path.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,10 @@ def idle_seconds(policy: Policy) -> float:
 
 
 def register_session(session: str, repository: Repository, policy: Policy) -> None:
-    """Call before a line may write to a worktree. From then on every line's shims know whether it is shared."""
+    """Record that a session works in a worktree, and update the markers that say whether it is shared.
+
+    Call this before a line may write there.
+    """
     add_presence(session, repository.top, repository.common_dir)
     if _stale_markers(session, repository, policy):
         # One at a time, or a session that found itself alone could remove the marker of one that has just come.
@@ -28,6 +34,7 @@ def register_session(session: str, repository: Repository, policy: Policy) -> No
 
 
 def _stale_markers(session: str, repository: Repository, policy: Policy) -> list[str]:
+    """Return the places, of the worktree and its repository, whose marker must be created or removed."""
     others = live(repository, policy, but=session)
     # Linked worktrees share their stashes.
     shared = {
@@ -47,11 +54,15 @@ def _toggle_marker(place: str) -> None:
 
 
 def is_shared(session: str, repository: Repository, policy: Policy) -> bool:
+    """Say whether another session is live in this worktree."""
     return any(row.worktree == repository.top for row in live(repository, policy, but=session))
 
 
 def live(repository: Repository, policy: Policy, but: str = "") -> list[Presence]:
-    """The rows of `presence`, in all of a repository's worktrees, of sessions that have not ended or gone idle."""
+    """Return the presence, in all of a repository's worktrees, of the sessions that have not ended or gone idle.
+
+    The session named by `but` is left out.
+    """
     since = time.time() - idle_seconds(policy)
     found = [row for row in active_since(repository.common_dir, since, but) if _still_exists(row)]
     awake = {row.session for row in found} | {but}
@@ -63,7 +74,10 @@ def live(repository: Repository, policy: Policy, but: str = "") -> list[Presence
 
 
 def _with_running_lines(since: float, but: str) -> list[str]:
-    """A shell that is merely open, or a line whose closing hook never came, does not keep a session live."""
+    """Return the sessions that are running a line now.
+
+    A shell that is merely open, or a line whose closing hook never came, does not count.
+    """
     found = []
     for line in (line for line in open_lines() if line.session != but):
         context = caller.decode_context(line.context or "")
@@ -74,6 +88,7 @@ def _with_running_lines(since: float, but: str) -> list[str]:
 
 
 def _still_exists(row: Presence) -> bool:
+    """Say whether a session's process still runs. If it has exited, record that, so that nobody asks again."""
     if not has_exited(row.session):
         return True
     set_last_active(row.session, 0)
@@ -81,12 +96,12 @@ def _still_exists(row: Presence) -> bool:
 
 
 def ancestors(session: str) -> list[str]:
-    """Its parent first."""
+    """Return a subagent's parent session, and then that one's parent, and so on."""
     return [session[:at] for at in range(len(session) - 1, 0, -1) if session[at] == "/"]
 
 
 def process_of(session: str) -> tuple[int, str] | None:
-    """The pid and start time of a session that only its calling process names."""
+    """Return the pid and start time in the name of a session that is known only by its calling process."""
     word, _, rest = session.partition("-")
     pid, _, started = rest.partition("-")
     is_process = word == "pid" and pid.isascii() and pid.isdigit() and len(pid) < 10 and (started or "0").isdigit()
@@ -94,7 +109,7 @@ def process_of(session: str) -> tuple[int, str] | None:
 
 
 def has_exited(session: str) -> bool:
-    """Whether a process names the session, and has exited."""
+    """Say whether a session is named after a process that has exited."""
     if not (process := process_of(session)):
         return False
     pid, started = process

@@ -1,4 +1,4 @@
-"""What `safeexec status` reports. The fields are those of its JSON; times are seconds since 1970."""
+"""Gather what `safeexec status` reports. The fields are those of its JSON, and times are seconds since 1970."""
 
 import time
 from dataclasses import dataclass, field
@@ -27,7 +27,10 @@ class LiveSession:
 
 @dataclass
 class OwnedRegion:
-    """`owner` is "session", "person" or "unknown". It added `added` lines from `line` on, and removed `removed`."""
+    """A run of changed lines with one author.
+
+    `owner` is "session", "person" or "unknown". It added `added` lines from `line` on, and removed `removed`.
+    """
 
     owner: str
     session: str | None
@@ -40,7 +43,7 @@ class OwnedRegion:
 
 @dataclass
 class OwnedFile:
-    """`owners` has each region's session, or else its `owner`, once."""
+    """A changed file. `owners` lists each region's session, or else its `owner`, once."""
 
     path: str
     owners: list[str]
@@ -79,7 +82,7 @@ class WorktreeStatus:
 
 
 def current_status() -> WorktreeStatus:
-    """Outside a worktree there are only leases."""
+    """Return the status of the current worktree. Outside a worktree there are only leases."""
     repository = find_repository(caller.working_folder())
     found = WorktreeStatus(repository.top if repository else None, caller.named_session(), turns.current_leases())
     if repository:
@@ -125,7 +128,7 @@ def _region(holds: Holds, name: str, region: Region, claim: Claim | None) -> Own
 
 
 def waiting_changes(holds: Holds) -> list[WaitingChange]:
-    """A refused edit counts for as long as a session would take to go idle."""
+    """Return a worktree's open hand-offs, oldest first. A draft is listed for as long as the idle limit."""
     waiting = open_handoffs(holds.repository.top, drafts_since=time.time() - sessions.idle_seconds(holds.policy))
     return [
         WaitingChange(one.id, one.state, one.sender, one.recipient, names_in(one), one.at) for one in reversed(waiting)

@@ -1,4 +1,4 @@
-"""Ways forward from a `foreign` refusal: above all, the same command limited to the caller's own work."""
+"""Suggest what to run after a `foreign` refusal: above all, the same command limited to the caller's own work."""
 
 import os
 
@@ -15,12 +15,12 @@ from safeexec.worktree.scan import TRACKED
 
 Way = tuple[str, list[str]]
 _FEW_FILES, _MOST_FILES = 20, 200
-_CHOOSE_FILES = ("all", "update", "include", "only", "pathspec-from-file", "pathspec-file-nul")
-_FROM_OLD_COMMIT = ("amend", "edit", "reset-author")
+_FILE_OPTIONS = ("all", "update", "include", "only", "pathspec-from-file", "pathspec-file-nul")
+_AMEND_OPTIONS = ("amend", "edit", "reset-author")
 
 
 def ways_forward(found: list[OwnershipConflict], cwd: str) -> list[Way]:
-    """`found` are all of one step's. `cwd` is where the commands will be typed."""
+    """Return each suggested command with its purpose. `found` are one step's, and `cwd` is where they are typed."""
     first = found[0]
     if first.taking.act == affected_changes.AMEND:
         ways = _new_commit(found, cwd)
@@ -32,7 +32,7 @@ def ways_forward(found: list[OwnershipConflict], cwd: str) -> list[Way]:
 
 
 def _claim_suggestions(found: OwnershipConflict, cwd: str) -> list[Way]:
-    """A claim moves files between a parent and its subagents."""
+    """Suggest a claim where the holders are the caller's parent or subagents, since that moves the files."""
     holds, taking_over = found.holds, ["safeexec", "claim", *_paths(found, list(found.held), cwd)]
     if not found.held:
         return []
@@ -48,7 +48,7 @@ def _paths(found: OwnershipConflict, names: list[str], cwd: str) -> list[str]:
 
 
 def _git(found: OwnershipConflict, cwd: str) -> tuple[list[str], str]:
-    """git with the step's own settings, and the folder that its paths are then from."""
+    """Return the words that start git with the step's own settings, and the folder that its paths are relative to."""
     call, repository = found.call, found.holds.repository
     folder = os.path.normpath(repository.path(call.prefix)) if call and call.worktree.top == repository.top else cwd
     words, settings = call.globals if call else [], []
@@ -58,7 +58,7 @@ def _git(found: OwnershipConflict, cwd: str) -> tuple[list[str], str]:
 
 
 def _collapse_to_folders(found: OwnershipConflict, names: list[str]) -> list[str]:
-    """Many files go by the folders that hold no other change."""
+    """Shorten a long list of files by naming the folders that hold no other change."""
     if len(names) <= _FEW_FILES:
         return names
     others = found.step.scan(found.holds.repository).changes.keys() - set(names)
@@ -76,6 +76,7 @@ def _pathspecs(found: OwnershipConflict, names: list[str], folder: str) -> list[
 
 
 def options_as_words(options: Options, spec: str, without: tuple[str, ...]) -> list[str]:
+    """Turn parsed options back into arguments, leaving out those named in `without`."""
     entries = {entry.rstrip("=?").split("|")[-1]: entry for entry in spec.split()}
     words = list(options.unknown)
     for option in options.given:
@@ -94,6 +95,7 @@ def options_as_words(options: Options, spec: str, without: tuple[str, ...]) -> l
 
 
 def _own_files(found: OwnershipConflict, cwd: str, without: tuple[str, ...] = ()) -> list[Way]:
+    """Suggest the refused command, limited to the caller's own lines or files."""
     act, options = found.taking.act, found.taking.options
     git, folder = _git(found, cwd)
     names = sorted(found.own + found.mixed)
@@ -119,11 +121,11 @@ def _own_files(found: OwnershipConflict, cwd: str, without: tuple[str, ...] = ()
     if act == affected_changes.DISCARD:
         return [(f"{purpose} (saved first)", _discard(found, names, cwd))]
     if act == affected_changes.STAGE:
-        words = ["add", *(options_as_words(options, ADD_OPTIONS, _CHOOSE_FILES) if options else [])]
+        words = ["add", *(options_as_words(options, ADD_OPTIONS, _FILE_OPTIONS) if options else [])]
     elif act == affected_changes.COMMIT and options:
-        words = ["commit", *options_as_words(options, COMMIT_OPTIONS, _CHOOSE_FILES + without)]
+        words = ["commit", *options_as_words(options, COMMIT_OPTIONS, _FILE_OPTIONS + without)]
     elif act == affected_changes.STASH_AWAY and options:
-        words = ["stash", "push", *options_as_words(options, STASH_OPTIONS, _CHOOSE_FILES[-2:])]
+        words = ["stash", "push", *options_as_words(options, STASH_OPTIONS, _FILE_OPTIONS[-2:])]
     else:
         return []
     return [(purpose, [*git, *words, *_pathspecs(found, names, folder)])]
@@ -136,7 +138,7 @@ def _without_autostash(found: OwnershipConflict) -> list[str]:
 def _own_lines(
     found: OwnershipConflict, paths: list[str], folder: str, cwd: str, without: tuple[str, ...]
 ) -> list[str]:
-    """git itself takes only whole files."""
+    """Return the `safeexec mine` command for the step, if there is one. git itself takes only whole files."""
     act, options = found.taking.act, found.taking.options
     if act in (affected_changes.STAGE, affected_changes.DISCARD):
         return ["safeexec", "mine", "add" if act == affected_changes.STAGE else "discard", *paths]
@@ -148,12 +150,12 @@ def _own_lines(
         else option
         for option in options.given
     ]
-    words = options_as_words(Options(moved), COMMIT_OPTIONS, _CHOOSE_FILES + without)
+    words = options_as_words(Options(moved), COMMIT_OPTIONS, _FILE_OPTIONS + without)
     return ["safeexec", "mine", "commit", *words, "--", *paths]
 
 
 def _discard(found: OwnershipConflict, names: list[str], cwd: str) -> list[str]:
-    """A revert of the caller's own files would be refused in its turn, and `discard` is the way to do that."""
+    """Return the command that discards the caller's own files. A plain revert of them would be refused in its turn."""
     plan, paths = found.taking.plan, _paths(found, names, cwd)
     if not plan or plan.effect != DELETE or refuses(found.step.policy.effects[DELETE]):
         return ["safeexec", "discard", *paths]
@@ -164,14 +166,15 @@ def _discard(found: OwnershipConflict, names: list[str], cwd: str) -> list[str]:
 
 
 def _new_commit(found: list[OwnershipConflict], cwd: str) -> list[Way]:
+    """Suggest a new commit in place of an amendment to another session's."""
     first = found[0]
     options = first.taking.options or Options()
     if not options.on("message", "file"):
         options.given.append(Option("message", "Follow up the previous commit"))
     if len(found) > 1:
-        return [(f"{purpose}, in a new commit", argv) for purpose, argv in _own_files(found[1], cwd, _FROM_OLD_COMMIT)]
+        return [(f"{purpose}, in a new commit", argv) for purpose, argv in _own_files(found[1], cwd, _AMEND_OPTIONS)]
     git, _ = _git(first, cwd)
-    words = options_as_words(options, COMMIT_OPTIONS, _FROM_OLD_COMMIT)
+    words = options_as_words(options, COMMIT_OPTIONS, _AMEND_OPTIONS)
     return [
         (
             "To make a commit of your own instead",
@@ -181,6 +184,7 @@ def _new_commit(found: list[OwnershipConflict], cwd: str) -> list[Way]:
 
 
 def _own_stash(found: OwnershipConflict, cwd: str) -> list[Way]:
+    """Suggest the refused stash command, applied to the caller's own latest stash."""
     holds, call = found.holds, found.call
     if not call or call.verb != "stash" or not any(name.startswith(STASH) for name in found.commits):
         return []

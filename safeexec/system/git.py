@@ -1,4 +1,4 @@
-"""The one way to call git. On the start-up path."""
+"""Run git. Every call of safeexec's own goes through here. On the start-up path."""
 
 import os
 
@@ -12,6 +12,7 @@ _found: list[str] = []
 
 
 def program() -> str:
+    """Return the path of the real git, never a shim's."""
     if not _found:
         _found.extend(find_programs("git") or find_programs("git", os.defpath))
     if not _found:
@@ -24,16 +25,17 @@ def use_program(path: str) -> None:
 
 
 def inherited_env(env: dict[str, str]) -> dict[str, str]:
-    """A step's own environment, with git's messages in English and its tracing off."""
+    """Return a step's own environment, with git's messages in English and its tracing off."""
     return {name: value for name, value in env.items() if not name.startswith("GIT_TRACE")} | _QUIET
 
 
 def clean_env() -> dict[str, str]:
+    """Return our environment without the variables that could point git at another repository."""
     return {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)} | _QUIET
 
 
 class Git:
-    """git with fixed leading options and a fixed environment."""
+    """A way to run git with fixed leading options and a fixed environment."""
 
     def __init__(self, options: list[str], env: dict[str, str] | None = None) -> None:
         self.options, self._env = options, env
@@ -51,14 +53,15 @@ class Git:
         return Captured([program(), *self.options, *args], self.env, stdin)
 
     def attempt(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> Result:
+        """Run git and return its result, even if it failed."""
         return self.start(*args, stdin=stdin).finish(timeout)
 
     def run(self, *args: str, stdin: bytes = b"") -> Result:
-        """Like `attempt`, but a failure raises."""
+        """Run git and return its result. A failure raises GitError."""
         return checked(self.attempt(*args, stdin=stdin), args[0])
 
     def value(self, *args: str) -> str:
-        """What git printed, or "" if it failed."""
+        """Return what git printed, or "" if it failed."""
         result = self.attempt(*args)
         return "" if result.status else result.text
 
@@ -66,7 +69,7 @@ class Git:
         return self.value("rev-parse", "-q", "--verify", "--end-of-options", revision)
 
     def resolve_many(self, revisions: list[str]) -> list[str]:
-        """An object id, or "", for each revision."""
+        """Return an object id, or "", for each revision."""
         if not revisions:
             return []
         asked = join_lines([name if "\n" not in name else "" for name in revisions])
@@ -74,7 +77,7 @@ class Git:
         return ["" if " " in row else row for row in rows]
 
     def blobs(self, oids: list[str], most: int | None = None) -> dict[str, bytes]:
-        """The contents of those objects that exist, in order, until about `most` bytes have been read."""
+        """Return the contents of those objects that exist, in order, until about `most` bytes have been read."""
         if not (wanted := list(dict.fromkeys(filter(None, oids)))):
             return {}
         result = self.start("cat-file", "--batch", stdin=join_lines(wanted)).finish(most=most)

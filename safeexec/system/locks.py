@@ -1,4 +1,8 @@
-"""Kernel locks, which die with their holder. On the start-up path."""
+"""Take kernel locks, which are released when their holder dies. On the start-up path.
+
+There are three kinds. A `Lock` guards a block of code. A line lock shows that a line's proxy still runs. A process lock
+shows that a step still holds its leases, and lasts through exec.
+"""
 
 from __future__ import annotations
 
@@ -42,12 +46,12 @@ def _open(name: str) -> int:
 
 
 def lock_name(kind: str, subject: str) -> str:
-    """A file name for any text."""
+    """Return a lock's file name for any text."""
     return f"{kind}-{short_digest(os.fsencode(subject))}"
 
 
 class Lock:
-    """Held inside `with`. Raises TimeoutError if it is not free within `timeout` seconds."""
+    """A lock that is held inside `with`. Entering raises TimeoutError if it is not free within `timeout` seconds."""
 
     def __init__(self, name: str, shared: bool = False, timeout: float | None = None) -> None:
         self.name, self.shared, self.timeout = name, shared, timeout
@@ -75,7 +79,10 @@ class Lock:
 
 
 def _line_byte(line_id: str) -> int:
-    """Each running line locks one byte of one file. Closing any descriptor of it would drop our own lock."""
+    """Return a descriptor that is positioned at the byte which a running line locks.
+
+    All lines share one file. It stays open, since closing any descriptor of it would drop our own lock.
+    """
     home = paths.state_home()
     if home not in _lines_file:
         _lines_file[home] = _open("lines")
@@ -84,7 +91,7 @@ def _line_byte(line_id: str) -> int:
 
 
 def hold_line(line_id: str) -> bool:
-    """Mark a line as running for as long as this process lives. False if another process has that id."""
+    """Mark a line as running for as long as this process lives. Return False if another process has that id."""
     try:
         os.lockf(_line_byte(line_id), os.F_TLOCK, 1)
     except (BlockingIOError, PermissionError):
@@ -93,7 +100,7 @@ def hold_line(line_id: str) -> bool:
 
 
 def line_is_held(line_id: str) -> bool:
-    """Whether another process is still running that line. Unlike a pid, this holds across pid namespaces."""
+    """Say whether another process is still running a line. Unlike a pid, this works across pid namespaces."""
     try:
         os.lockf(_line_byte(line_id), os.F_TEST, 1)
     except (BlockingIOError, PermissionError):

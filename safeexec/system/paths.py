@@ -1,4 +1,4 @@
-"""Where each piece of state lives. Nothing else builds such a path. On the start-up path."""
+"""Say where each piece of state lives. Nothing else builds such a path. On the start-up path."""
 
 import os
 import sys
@@ -28,7 +28,7 @@ def _under(chosen: str, home: str, default: str) -> str:
 
 
 def homes_in(env: dict[str, str]) -> tuple[str, str]:
-    """The state home and the config home of a process with that environment."""
+    """Return the state home and the config home of a process with that environment."""
     home = env.get("HOME") or user_home()
     state = env.get("SAFEEXEC_HOME") or _under(env.get("XDG_STATE_HOME", ""), home, ".local/state")
     return state, _under(env.get("XDG_CONFIG_HOME", ""), home, ".config")
@@ -52,7 +52,7 @@ def store() -> str:
 
 
 def handoffs() -> str:
-    """The contents of the files in hand-offs."""
+    """Return the folder that holds the contents of the files in hand-offs."""
     return f"{state_home()}/handoffs"
 
 
@@ -66,7 +66,7 @@ def concurrency_marker() -> str:
 
 
 def shared_marker(place: str) -> str:
-    """Exists while several sessions may be live in a worktree or repository. The shims read this folder too."""
+    """Return the file that exists while several sessions may be live in a worktree or repository. Shims read it."""
     return f"{state_home()}/shared/{_name_for(place)}"
 
 
@@ -79,7 +79,7 @@ def job_output(job_id: str) -> str:
 
 
 def cache() -> str:
-    """Whatever is here can be made again: compiled policy, private copies of indexes, scratch files."""
+    """Return the folder for what can be made again: compiled policy, private copies of indexes, scratch files."""
     return f"{state_home()}/cache"
 
 
@@ -92,7 +92,7 @@ def shims() -> str:
 
 
 def spare_shims() -> list[str]:
-    """Where shims go when the state home cannot be written."""
+    """Return the folders where shims may go when the state home cannot be written."""
     folders = (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm")
     return [f"{folder}/safeexec-{os.getuid()}" for folder in folders]
 
@@ -102,17 +102,20 @@ def default_state_home() -> str:
 
 
 def harness_folder(name: str) -> str:
-    """What `safeexec setup` leaves for a harness to call. It outlives both the state and the package."""
+    """Return the folder of what `safeexec setup` leaves for a harness to call. It outlives the state and package."""
     return f"{config_home()}/harnesses/{name}"
 
 
 def state_home_links() -> str:
-    """For `doctor` to find a repository's other homes. It is not in TMPDIR, which differs from harness to harness."""
+    """Return the folder of links by which `doctor` finds a repository's other state homes.
+
+    It is not in TMPDIR, which differs from harness to harness.
+    """
     return f"/tmp/safeexec-homes-{os.getuid()}"
 
 
 def state_home_link(repository: str, home: str) -> str:
-    """With a `home` of "", what all of that repository's links start with."""
+    """Return the link for a repository and a state home. With a `home` of "", return the prefix of all its links."""
     return f"{state_home_links()}/{_name_for(repository)}-{home and _name_for(home)}"
 
 
@@ -125,7 +128,7 @@ def package_file(name: str) -> str:
 
 
 def launcher_folder() -> str:
-    """Where the installer put `safeexec` and `safeexec-python`."""
+    """Return the folder where the installer put `safeexec` and `safeexec-python`."""
     if os.path.basename(sys.argv[0]) == "safeexec-python":
         return os.path.dirname(sys.argv[0])
     import sysconfig
@@ -135,7 +138,7 @@ def launcher_folder() -> str:
 
 
 def shipped_policies() -> str:
-    """Inside the package in a wheel, beside it in a checkout."""
+    """Return the folder of shipped policies: inside the package in a wheel, and beside it in a checkout."""
     inside = package_file("policies")
     return inside if os.path.isdir(inside) else f"{os.path.dirname(_PACKAGE)}/policies"
 
@@ -161,12 +164,12 @@ def last_good_policy(path: str) -> str:
 
 
 def compiled_policy(files: str) -> str:
-    """`files` names those that it is made from, besides the shipped ones."""
+    """Return the cache file of a policy. `files` names those that it is made from, besides the shipped ones."""
     return f"{cache()}/policy-{_name_for(files)}" if files else f"{cache()}/policy"
 
 
 def installed_programs(search: str) -> str:
-    """`search` says which programs were looked for, and where."""
+    """Return the cache file of a search for programs. `search` says which were looked for, and where."""
     return f"{cache()}/programs-{_name_for(search)}"
 
 
@@ -189,7 +192,7 @@ def make_folder(path: str) -> str:
 
 
 def is_private(folder: str) -> bool:
-    """In a shared place such as /tmp, another user may have made it first."""
+    """Say whether only this user can write to a folder. In a place such as /tmp, another may have made it first."""
     try:
         info = os.lstat(folder)
     except OSError:
@@ -198,7 +201,7 @@ def is_private(folder: str) -> bool:
 
 
 def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
-    """Readers see the old file or the whole new one, even if this process is killed."""
+    """Write a file so that readers see the old one or the whole new one, even if this process is killed."""
     aside = f"{os.path.dirname(path)}/.safeexec-tmp-{os.urandom(6).hex()}"
     try:
         with open(aside, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -212,7 +215,7 @@ def write_atomically(path: str, data: bytes, mode: int = 0o600) -> None:
 
 
 def note_home(repository: str) -> None:
-    """Only a chosen home needs a note, since anyone can find the default one."""
+    """Leave a link from a repository to this state home, unless it is the default one, which anyone can find."""
     if not repository or state_home() == default_state_home():
         return
     link = state_home_link(repository, state_home())
@@ -224,10 +227,11 @@ def note_home(repository: str) -> None:
             for stale in (other for other in _links() if not os.path.exists(other)):
                 os.unlink(stale)
     except (OSError, StateError):
-        pass  # Only `doctor` is the poorer for it.
+        pass  # Only `doctor` needs the link.
 
 
 def possible_homes(repository: str) -> set[str]:
+    """Return the state homes that a repository's lines may have used."""
     start = state_home_link(repository, "")
     return set(map(os.path.realpath, [default_state_home(), *(one for one in _links() if one.startswith(start))]))
 

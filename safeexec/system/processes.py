@@ -41,11 +41,11 @@ class Process:
         self.is_exiting, self.signal_masks = is_exiting, signal_masks
 
     def ignores(self, number: int) -> bool:
-        """Whether it is known to ignore that signal."""
+        """Say whether it is known to ignore a signal."""
         return bool(self.signal_masks and self.signal_masks[0] >> (number - 1) & 1)
 
     def takes_default_action(self, number: int) -> bool:
-        """Whether it is known neither to ignore nor to catch that signal."""
+        """Say whether it is known neither to ignore nor to catch a signal."""
         return bool(self.signal_masks and not (self.signal_masks[0] | self.signal_masks[1]) >> (number - 1) & 1)
 
 
@@ -99,7 +99,7 @@ def send_signal(processes: list[Process], number: int) -> None:
 
 
 def exists(pid: int) -> bool:
-    """Whether there is such a process, even a zombie. This needs neither /proc nor ps."""
+    """Say whether there is such a process, even a zombie. This needs neither /proc nor ps."""
     try:
         os.kill(pid, 0)
     except OSError as error:
@@ -152,7 +152,7 @@ def environment_of(pid: int) -> dict[str, str] | None:
 
 
 def is_only_forked(pid: int) -> bool:
-    """Whether a process is known to be a copy of its parent that has not started a program of its own."""
+    """Say whether a process is known to be a copy of its parent that has not started a program of its own."""
     if HAS_PROC:
         fields = _stat(_folder_of(pid))[1]
         return bool(fields and int(fields[6]) & _FORKED_WITHOUT_EXEC)
@@ -161,7 +161,7 @@ def is_only_forked(pid: int) -> bool:
 
 
 def is_open_anywhere(paths: list[str]) -> bool:
-    """Whether a process that we can see has one of these files open. With /proc, a deleted file counts too."""
+    """Say whether a process that we can see has one of these files open. With /proc, a deleted file counts too."""
     if not HAS_PROC:
         lsof = find_programs("lsof", "/usr/sbin") or find_programs("lsof")
         present = [path for path in paths if os.path.exists(path)]
@@ -187,7 +187,7 @@ def open_file(pid: int, fd: int) -> str:
 
 
 def shares_file(pid: int, fd: int) -> bool:
-    """Whether that descriptor is the same file in that process as in this one."""
+    """Say whether a descriptor is the same file in that process as in this one."""
     try:
         return os.path.samestat(os.fstat(fd), os.stat(f"{_folder_of(pid)}/fd/{fd}"))
     except OSError:

@@ -24,7 +24,7 @@ def is_shim_folder(folder: str) -> bool:
 
 
 def find_programs(name: str, path: str | None = None) -> list[str]:
-    """Every program of that name on PATH, in order, without safeexec's shims."""
+    """Return every program of that name on PATH, in order, without safeexec's shims."""
     folders = (os.environ.get("PATH", os.defpath) if path is None else path).split(":")
     found = [(folder, f"{folder or '.'}/{name}") for folder in folders]
     return [
@@ -240,6 +240,7 @@ class Captured:
                 os.close(fd)
 
     def finish(self, timeout: float | None = None, most: int | None = None) -> Result:
+        """Feed the input and collect the output. Kill the program after `timeout` seconds or `most` bytes."""
         import select
 
         deadline = None if timeout is None else time.monotonic() + timeout

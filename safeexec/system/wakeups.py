@@ -13,12 +13,12 @@ from safeexec.errors import StateError
 from safeexec.system import paths
 from safeexec.system.locks import lock_name, remove_lock_file
 
-# A wake-up is only ever a hint to look again, and a sleeper looks this often without one.
+# A wake-up is only a hint to check again. Without one, a listener still checks this often.
 _LIVE_SECONDS, _POLLING_SECONDS = 1.0, 0.1
 
 
 def _make_pipe(name: str) -> int:
-    """It gets its name only once it is open, so nobody takes it for a dead process's."""
+    """Create and open a named pipe. It gets its name only once it is open, so nobody takes it for a dead process's."""
     folder = paths.make_folder(paths.locks())
     aside = f"{folder}/new-{os.urandom(8).hex()}"
     try:
@@ -31,7 +31,7 @@ def _make_pipe(name: str) -> int:
 
 
 def hold_lifeline(name: str) -> int:
-    """The lifeline is alive for as long as any process has this descriptor open."""
+    """Create a lifeline and return its descriptor. It is alive for as long as any process has that open."""
     return _make_pipe(f"life-{name}")
 
 
@@ -40,7 +40,7 @@ def drop_lifeline(name: str) -> None:
 
 
 def _watch(name: str) -> int | None:
-    """A descriptor that becomes readable when the lifeline dies. None if it is dead."""
+    """Return a descriptor that becomes readable when a lifeline dies, or None if it is dead already."""
     try:
         fd = os.open(f"{paths.locks()}/life-{name}", os.O_RDONLY | os.O_NONBLOCK)
     except FileNotFoundError:
@@ -61,12 +61,12 @@ def is_alive(name: str) -> bool:
 
 
 def notify(topic: str) -> bool:
-    """Wake everyone who listens for `topic`. Returns whether anyone does."""
+    """Wake everyone who listens for `topic`, and return whether anyone does."""
     return _notify_all(lock_name("bell", topic))
 
 
 def remove_dead_listeners() -> None:
-    """Remove what killed listeners left behind. The others wake for nothing, which does no harm."""
+    """Remove the pipes of killed listeners. Living ones wake for nothing, which does no harm."""
     _notify_all("bell-")
 
 
@@ -91,7 +91,7 @@ def _notify_all(prefix: str) -> bool:
 
 
 class Listener:
-    """Inside `with`, no ring for `topic` is missed. Look for what you await, then `sleep`, and repeat.
+    """A subscription to a topic. Inside `with` no notification is missed, so check, `sleep`, and repeat.
 
     Without `live`, it sleeps a short while each time and nothing wakes it.
     """
@@ -109,7 +109,7 @@ class Listener:
         os.close(self.fd)
 
     def sleep(self, lifelines: list[str]) -> bool:
-        """Until a ring, or the death of one of `lifelines`. False, at once, if the time is up."""
+        """Sleep until a notification, or the death of one of `lifelines`. If the time is up, return False at once."""
         import select
 
         if (left := self._deadline - time.monotonic()) <= 0:
