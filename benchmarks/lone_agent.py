@@ -1,28 +1,25 @@
-"""What coordination costs a session that is alone: its lines, against a copy of safeexec that has none.
+"""Measure what coordination costs a session that is alone, against a copy of safeexec that has none.
 
-That copy has no ownership, leases, turns at git's index, jobs or events: not their code, tables or tests in the shims.
+In that copy, every module of ownership, leases and events is replaced by one whose functions do nothing, and the
+database has no trigger for presence or claims. No policy key turns all of that off. Both copies have the same shims, so
+the shims' tests for the marker files of a shared worktree are not measured.
 """
 
-import re
-import shutil
-import subprocess
+import compileall
 import sys
 from pathlib import Path
 
 from benchmarks.timing import medians, report, sealed_world, timed
-from tests.world import BIN, PROJECT, World
+from tests.installed import install_copy
+from tests.world import World
 
-# An import of these becomes a function that finds nothing.
-IMPORT = re.compile(r"from safeexec\.(?:coordination[\w.]*|proxy\.leasing\.leased) import (\w+)$", re.MULTILINE)
-REMOVED = ("coordination", "jobs", "proxy/leasing/leased.py", "store/schema/1/ownership.sql", "store/schema/1/jobs.sql")
-# In each file, a pattern for the shell that asks about other sessions.
-CUTS = {
-    "proxy/scripts/git.sh": r"(?ms)^_se_shared\(\).*?^}$|if _se_shared [^\n]*; fi",
-    "proxy/scripts/rm.sh": r"(?ms)^_se_shared\(\).*?^}$|if _se_shared [^\n]*; fi",
-    "proxy/scripts/turns.sh": r"(?s).+",
-    "proxy/scripts/leases.sh": r"(?s).+",
-    "proxy/shims.py": r'_se_contended "\$@" && \S+ _se_judge "\$@"',
-}
+COORDINATION = ("ownership/*.py", "leases/*.py", "events.py")
+EMPTY_MODULE = """
+def __getattr__(name):
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return lambda *args, **named: []
+"""
 LINES = {
     "a read-only line": "ls",
     "a line that writes nothing": "sh -c true",
@@ -34,35 +31,31 @@ LINES = {
 EARLIER_SESSIONS = 30
 
 
-def installed_copy(folder: Path, with_coordination: bool) -> str:
-    """Returns the copy's launcher. Both sides are copies, since an editable install starts more slowly."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    (packages,) = folder.glob("lib/*/site-packages")
-    # The libraries are needed once, to check the policy.
-    (packages / "libraries.pth").write_text(f"{next(BIN.parent.glob('lib/*/site-packages'))}\n")
-    package = shutil.copytree(PROJECT / "safeexec", packages / "safeexec")
-    shutil.copytree(PROJECT / "policies", package / "policies")
+def install(world: World, with_coordination: bool) -> str:
+    """Install a copy of safeexec in a world, and return its launcher."""
+    package = install_copy(world.top / "copy")
+    launcher = str(world.top / "copy/bin/safeexec")
     if not with_coordination:
-        cut_out_coordination(package)
-    for launcher in ("safeexec", "safeexec-python"):
-        shutil.copy(BIN / launcher, folder / "bin")
-    return str(folder / "bin/safeexec")
+        # The first line creates the database.
+        world.run([launcher, "-c", "true"]).check_returncode()
+        remove_coordination(world, package)
+    compileall.compile_dir(package, quiet=2)
+    return launcher
 
 
-def cut_out_coordination(package: Path) -> None:
-    for path in (package / name for name in REMOVED):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    for path in package.rglob("*.py"):
-        path.write_text(IMPORT.sub(r"\1 = lambda *_: []", path.read_text()))
-    for name, pattern in CUTS.items():
-        text, count = re.subn(pattern, "", (package / name).read_text())
-        if not count:
-            raise SystemExit(f"{name} no longer has `{pattern}`")
-        (package / name).write_text(text)
+def remove_coordination(world: World, package: Path) -> None:
+    for pattern in COORDINATION:
+        if not (modules := [path for path in package.glob(pattern) if path.name != "__init__.py"]):
+            raise SystemExit(f"the package has no {pattern}")
+        for path in modules:
+            path.write_text(EMPTY_MODULE)
+    for trigger in world.query("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'"):
+        if "presence" in trigger["sql"] or "claims" in trigger["sql"]:
+            world.query(f"DROP TRIGGER {trigger['name']}")
 
 
-def with_a_past(world: World, launcher: str) -> None:
-    """Uncommitted work, and sessions that have come and gone."""
+def add_history(world: World, launcher: str) -> None:
+    """Give a world uncommitted work, and sessions that have come and gone."""
     world.sh("for n in $(seq 20); do echo $n > notes-$n.txt; done")
     for _ in range(EARLIER_SESSIONS):
         world.sh(f"'{launcher}' -c 'echo >> README.md'; true")
@@ -70,9 +63,9 @@ def with_a_past(world: World, launcher: str) -> None:
 
 def main() -> bool:
     with sealed_world() as ours, sealed_world() as theirs:
-        launchers = [(world, installed_copy(world.top / "copy", world is ours)) for world in (ours, theirs)]
+        launchers = [(world, install(world, world is ours)) for world in (ours, theirs)]
         for world, launcher in launchers:
-            with_a_past(world, launcher)
+            add_history(world, launcher)
         env = {"SAFEEXEC_SESSION": "alone"}
         # A line survives a fault of safeexec's with only a remark, and would then be quick for the wrong reason.
         for world, launcher in launchers:
@@ -86,8 +79,9 @@ def main() -> bool:
                 for side, (world, launcher) in enumerate(launchers)
             }
         )
-        if theirs.query("SELECT 1 FROM sqlite_master WHERE name IN ('presence', 'events', 'turns')"):
-            raise SystemExit("the copy did not run its own code")
+        present = "SELECT 1 FROM presence WHERE session = 'alone'"
+        if theirs.query(present) or not ours.query(present):
+            raise SystemExit("exactly one of the copies must have run with coordination")
     results = [report(f"alone, {name} / without", seconds[f"{name} 0"], seconds[f"{name} 1"], 1.1) for name in LINES]
     return all(results)
 

@@ -14,7 +14,7 @@ from safeexec.shell.runners import unwrap
 
 
 def hold_request(steps: list[ParsedStep], caught: list[str], policy: Policy, home: str) -> str:
-    """Return the request with which a line's shell takes leases, or "" if each leased step will be caught as it runs."""
+    """Return the request for the leases that a line's shell must hold, or "" if every leased step will be caught."""
     if not (matches := uncaught(steps, caught, policy, home, [])):
         return ""
     waits = {match.selector["id"]: match.selector["wait_seconds"] for match in matches}

@@ -7,7 +7,7 @@ from safeexec.ownership import describe
 from safeexec.ownership.blame import Blame, Region
 from safeexec.ownership.holds import Holds
 from safeexec.policy.compiled import Policy
-from safeexec.store.database import connect
+from safeexec.store.approvals import latest_pause_end
 from safeexec.store.handoffs import HandoffFile, save_draft
 from safeexec.store.ownership import add_announced_edit
 from safeexec.worktree import hunks
@@ -23,7 +23,7 @@ def edit_refusal(
     holds = Holds(repository, policy, session)
     held = held_regions(holds, name, new)
     current = read_content(repository.path(name), hunks.MOST_BYTES)
-    if not held or _is_paused():
+    if not held or latest_pause_end() > time.time():
         _announce_edit(holds, name, current, new)
         return None
     shown = describe.path(repository.path(name), cwd)
@@ -39,10 +39,6 @@ def edit_refusal(
         draft = save_draft(repository.top, session, [HandoffFile(name, current, new)])
         rows.append(f"To send this edit to its owner, who can apply it:  safeexec handoff {draft}")
     return "\n".join([*rows, "To see who holds what:  safeexec status"])
-
-
-def _is_paused() -> bool:
-    return bool(connect().value("SELECT ends > ? FROM pauses ORDER BY n DESC LIMIT 1", time.time()))
 
 
 def held_regions(holds: Holds, name: str, new: bytes | None) -> dict[str, list[Region]]:
