@@ -64,7 +64,7 @@ def quote_json(text: str) -> str:
         return json.dumps(text)
 
 
-def hex_digest(data: bytes, algorithm: str) -> str:
+def hex_digest(data: bytes, algorithm: str = "sha1") -> str:
     """Hash the data with "sha1" or "sha256". `hashlib` loads OpenSSL, which costs more than hashing a small file."""
     try:
         return str(getattr(__import__(_SHA_MODULES[algorithm]), algorithm)(data).hexdigest())

@@ -11,8 +11,8 @@ from safeexec.errors import StateError
 from safeexec.ownership.versions import History, Version
 from safeexec.ownership.writers import UNKNOWN, Author, Writers, may_give_back
 from safeexec.policy.compiled import Policy
-from safeexec.worktree import hunks
-from safeexec.worktree.hunks import Hunk
+from safeexec.worktree import diff
+from safeexec.worktree.diff import Hunk
 from safeexec.worktree.repository import Repository
 
 _MOST_RETURNS = 20
@@ -54,7 +54,7 @@ class Blame:
 
     @cached_property
     def hunks(self) -> list[Hunk]:
-        return hunks.between(self.base, self.lines)
+        return diff.hunks_between(self.base, self.lines)
 
     @cached_property
     def added(self) -> dict[int, Author]:
@@ -77,7 +77,7 @@ class Blame:
         for hunk in self.hunks:
             otherwise = next((self.written[at] for at in hunk.new if at in self.written), self.latest)
             for at in hunk.old:
-                alike = by_text.get(hunks.bare(self.base[at]))
+                alike = by_text.get(diff.without_ending(self.base[at]))
                 found[at] = _nearest(alike, hunk.new).author if alike else otherwise
         return found
 
@@ -100,19 +100,21 @@ class Blame:
 
     def then(self, lines: list[bytes], latest: Author, author_of: Callable[[Hunk], Author] | None = None) -> "Blame":
         """The next version. A line that is only spaced anew keeps its author."""
-        edits = hunks.loosely_between(self.lines, lines)
+        edits = diff.hunks_ignoring_spacing(self.lines, lines)
         result = Blame(self.base, lines, latest, removals=[_shifted(one, edits) for one in self.removals])
-        for old, new in hunks.unchanged(edits, len(self.lines)):
-            if self.lines[old] != lines[new] and hunks.bare(self.lines[old]) != hunks.bare(lines[new]):
+        for old, new in diff.unchanged_lines(edits, len(self.lines)):
+            if self.lines[old] != lines[new] and diff.without_ending(self.lines[old]) != diff.without_ending(
+                lines[new]
+            ):
                 result.written[new] = self.written.get(old, latest)
                 if old not in self.written:
-                    result.removals.append(Removal(new, hunks.bare(self.lines[old]), latest))
+                    result.removals.append(Removal(new, diff.without_ending(self.lines[old]), latest))
             elif old in self.written:
                 result.written[new] = self.written[old]
         for edit in edits:
             author = author_of(edit) if author_of else latest
             result.written |= dict.fromkeys(edit.new, author)
-            result.removals += [Removal(edit.new.start, hunks.bare(self.lines[at]), author) for at in edit.old]
+            result.removals += [Removal(edit.new.start, diff.without_ending(self.lines[at]), author) for at in edit.old]
         return result
 
 
@@ -172,7 +174,7 @@ class WorktreeBlame:
 
     def of_blob(self, name: str, oid: str) -> Blame:
         """Another version of it, such as the staged one. "" is no file."""
-        return self.seen(name, oid) or self.of(name).then(hunks.split(self.blob(oid)), Author(UNKNOWN))
+        return self.seen(name, oid) or self.of(name).then(diff.split_lines(self.blob(oid)), Author(UNKNOWN))
 
     def seen(self, name: str, oid: str) -> Blame | None:
         """A version that the file went through on its way to what it is."""
@@ -180,13 +182,13 @@ class WorktreeBlame:
         return self._by_content.get((name, oid))
 
     def _replay(self, name: str, versions: list[Version], returns: int) -> Blame:
-        base = hunks.split(self.blob(f"HEAD:{name}"))
+        base = diff.split_lines(self.blob(f"HEAD:{name}"))
         blame = Blame(base, base, Author(UNKNOWN))
         contents: Contents = []
         for version in versions:
             try:
                 data = self.blob(f"{version.clean}:{name}") if version.clean else version.content()
-                contents.append((version, hunks.split(data)))
+                contents.append((version, diff.split_lines(data)))
             except StateError:
                 contents.clear()
         most = max(4, _MOST_LINES // max(len(lines) or 1 for _, lines in contents))

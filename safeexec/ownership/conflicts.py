@@ -11,7 +11,7 @@ from safeexec.ownership.writers import PERSON, UNKNOWN
 from safeexec.programs.affected_changes import DISCARD, POP, STASH_AWAY, AffectedChanges, Part
 from safeexec.programs.base import REVERT, Risk, Step
 from safeexec.programs.git.argv import GitCall
-from safeexec.worktree import hunks
+from safeexec.worktree import diff
 from safeexec.worktree.refs import STASH, stashes
 from safeexec.worktree.scan import IGNORED
 
@@ -138,18 +138,18 @@ def _affected_regions(holds: Holds, part: Part) -> list[Region]:
     blame = holds.blames.of(part.name) if part.version is None else holds.blames.of_blob(part.name, part.version)
     if part.spared is None or not blame.hunks:
         return blame.regions()
-    return regions_missing_from(blame, hunks.split(holds.blames.blob(part.spared)))
+    return regions_missing_from(blame, diff.split_lines(holds.blames.blob(part.spared)))
 
 
 def regions_missing_from(blame: Blame, version: list[bytes]) -> list[Region]:
     """Return the regions that another version of the file lacks."""
-    edits = hunks.between(version, blame.lines)
+    edits = diff.hunks_between(version, blame.lines)
 
     def differs(region: Region) -> bool:
         if region.new:
             return any(edit.new.start < region.new.stop and region.new.start < edit.new.stop for edit in edits)
-        removed = {hunks.bare(blame.base[at]) for at in region.old}
+        removed = {diff.without_ending(blame.base[at]) for at in region.old}
         near = (edit for edit in edits if edit.new.start <= region.new.start <= edit.new.stop)
-        return any(hunks.bare(version[at]) in removed for edit in near for at in edit.old)
+        return any(diff.without_ending(version[at]) in removed for edit in near for at in edit.old)
 
     return blame.regions() if edits == blame.hunks else list(filter(differs, blame.regions()))

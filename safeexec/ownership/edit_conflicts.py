@@ -10,9 +10,9 @@ from safeexec.policy.compiled import Policy
 from safeexec.store.approvals import latest_pause_end
 from safeexec.store.handoffs import HandoffFile, save_draft
 from safeexec.store.ownership import add_announced_edit
-from safeexec.worktree import hunks
+from safeexec.worktree import diff
+from safeexec.worktree.diff import Hunk
 from safeexec.worktree.files import read_content
-from safeexec.worktree.hunks import Hunk
 from safeexec.worktree.repository import Repository
 
 
@@ -22,7 +22,7 @@ def edit_refusal(
     """Return the refusal of an edit, and keep the edit as a draft hand-off. If it may go on, return None."""
     holds = Holds(repository, policy, session)
     held = held_regions(holds, name, new)
-    current = read_content(repository.path(name), hunks.MOST_BYTES)
+    current = read_content(repository.path(name), diff.MOST_TEXT_BYTES)
     if not held or latest_pause_end() > time.time():
         _announce_edit(holds, name, current, new)
         return None
@@ -35,7 +35,7 @@ def edit_refusal(
         rows += [f"  {describe.lines(regions)}: {describe.holder(holds, owner)}" for owner, regions in held.items()]
         rows.append("An edit that leaves those lines as they are goes through. Read the file again first.")
     rows.append(describe.when_holds_end(holds))
-    if new is not None and len(new) <= hunks.MOST_BYTES:
+    if new is not None and len(new) <= diff.MOST_TEXT_BYTES:
         draft = save_draft(repository.top, session, [HandoffFile(name, current, new)])
         rows.append(f"To send this edit to its owner, who can apply it:  safeexec handoff {draft}")
     return "\n".join([*rows, "To see who holds what:  safeexec status"])
@@ -57,8 +57,8 @@ def held_regions(holds: Holds, name: str, new: bytes | None) -> dict[str, list[R
     # Every session's tests write to the same ignored files.
     if not theirs or not holds.repository.git.attempt("check-ignore", "-q", "--", f"./{name}").status:
         return {}
-    lines = hunks.split(new)
-    edits = hunks.between(blame.lines, lines)
+    lines = diff.split_lines(new)
+    edits = diff.hunks_between(blame.lines, lines)
     found: dict[str, list[Region]] = {}
     for owner, region in theirs:
         if any(_touches(edit, region, blame, lines) for edit in edits):
@@ -95,6 +95,6 @@ def _insertion_range(insertion: Hunk, old: list[bytes], new: list[bytes]) -> lis
 
 def _announce_edit(holds: Holds, name: str, current: bytes | None, new: bytes | None) -> None:
     """Record which lines an edit will change, so that simultaneous edits of one file can be told apart."""
-    old, lines = hunks.split(current), hunks.split(new)
-    changed = {checksum for hunk in hunks.between(old, lines) for checksum in hunks.checksums(hunk, old, lines)}
+    old, lines = diff.split_lines(current), diff.split_lines(new)
+    changed = {checksum for hunk in diff.hunks_between(old, lines) for checksum in diff.checksums(hunk, old, lines)}
     add_announced_edit(holds.repository.top, name, holds.session, changed)

@@ -29,7 +29,7 @@ from safeexec.store.handoffs import (
 from safeexec.store.log import find_session
 from safeexec.system import caller
 from safeexec.system.locks import Lock
-from safeexec.worktree import hunks
+from safeexec.worktree import diff
 from safeexec.worktree.files import read_content
 from safeexec.worktree.repository import Repository, repository_at
 
@@ -128,7 +128,7 @@ def _recipient(holds: Holds, handoff: Handoff) -> str:
 
 def _result(repository: Repository, change: HandoffFile) -> bytes | None:
     """Return what a file would hold after a change. If the merge conflicts, return the change's own version."""
-    data, is_clean = patches.merge_change(change, read_content(repository.path(change.name), hunks.MOST_BYTES))
+    data, is_clean = patches.merge_change(change, read_content(repository.path(change.name), diff.MOST_TEXT_BYTES))
     return data if is_clean else change.after
 
 
@@ -145,7 +145,7 @@ def apply(word: str) -> tuple[str, list[str]]:
         repository = _repository(handoff)
         holds, results, conflicts = claims.holds_in(repository), {}, []
         for change in files_in(handoff):
-            current = read_content(patches.plain_path(repository, change.name), hunks.MOST_BYTES)
+            current = read_content(patches.plain_path(repository, change.name), diff.MOST_TEXT_BYTES)
             data, is_clean = patches.merge_change(change, current)
             conflicts += [change.name] * (not is_clean)
             if data != current or change.executable is not None:

@@ -8,8 +8,8 @@ from safeexec.policy.verdicts import refuses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.store.log import LineRecord
 from safeexec.store.ownership import was_allowed_to_change_held_work
-from safeexec.worktree import hunks
-from safeexec.worktree.diff import lines_of
+from safeexec.worktree import diff
+from safeexec.worktree.diff import distinct_lines
 from safeexec.worktree.files import TICK, read_content
 from safeexec.worktree.repository import Repository
 
@@ -50,9 +50,9 @@ def _lost_new_lines(checkpoint: Snapshot, holds: Holds, name: str) -> bool:
     """Say whether a file has lost any uncommitted line. If not, its history need not be read."""
     if not (entry := checkpoint.manifest.files.get(name)):
         return False
-    now = read_content(checkpoint.path(name), hunks.MOST_BYTES) or b""
-    gone = lines_of(checkpoint.manifest.store.get(entry.oid)) - lines_of(now)
-    return bool(gone and gone - lines_of(holds.blames.blob(f"HEAD:{name}") or b""))
+    now = read_content(checkpoint.path(name), diff.MOST_TEXT_BYTES) or b""
+    gone = distinct_lines(checkpoint.manifest.store.get(entry.oid)) - distinct_lines(now)
+    return bool(gone and gone - distinct_lines(holds.blames.blob(f"HEAD:{name}") or b""))
 
 
 def _overwritten_holders(holds: Holds, checkpoint: Snapshot, name: str) -> set[str]:
@@ -64,7 +64,7 @@ def _overwritten_holders(holds: Holds, checkpoint: Snapshot, name: str) -> set[s
     if now.latest.session != holds.session or now.latest.at < checkpoint.at - TICK:
         return set()
     before = holds.blames.seen(name, entry.oid) if entry else None
-    edits = hunks.loosely_between(before.lines if before else now.base, now.lines)
+    edits = diff.hunks_ignoring_spacing(before.lines if before else now.base, now.lines)
     if claim := holds.claim_on(name):
         return {claim.session} if edits and not holds.is_own(claim.session) else set()
     if not before:

@@ -26,7 +26,7 @@ from safeexec.system import caller
 from safeexec.system.git import Git, split_nul
 from safeexec.system.locks import poll_until
 from safeexec.system.run import find_programs, run_attached
-from safeexec.worktree import hunks
+from safeexec.worktree import diff
 from safeexec.worktree.files import is_folder, lstat_or_none, read_content
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import CONFLICTED, IGNORED, Change, Scan
@@ -114,7 +114,7 @@ def add(words: list[str]) -> list[str]:
 def _added_to_index(files: _OwnFiles, name: str) -> bytes:
     """Return a file's staged version with the caller's lines added to it."""
     blame, staged = files.blame(name), files.holds.blames.blob(files.changes[name].index) or b""
-    unstaged, is_own = regions_missing_from(blame, hunks.split(staged)), files.is_own(name)
+    unstaged, is_own = regions_missing_from(blame, diff.split_lines(staged)), files.is_own(name)
     change = HandoffFile(name, b"".join(blame.base), with_only(blame, is_own))
     data, is_clean = patches.merge_change(change, staged)
     return data if is_clean and data else with_only(blame, lambda region: is_own(region) or region not in unstaged)
@@ -186,7 +186,7 @@ def discard(words: list[str]) -> tuple[str, list[str]]:
             results[name] = (without(blame, files.is_own(name)), None)
         elif files.changes[name].head:
             results[name] = (repository.git.run("cat-file", "--filters", f"HEAD:{name}").out, None)
-        elif read_content(path, hunks.MOST_BYTES) is not None:
+        elif read_content(path, diff.MOST_TEXT_BYTES) is not None:
             results[name] = (None, None)
     command = wording.command(["safeexec", "mine", "discard", *words])
     with _locked_index(repository) as git:

@@ -9,7 +9,7 @@ from safeexec import wording
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.store.handoffs import HandoffFile
 from safeexec.system.git import Git, split_nul
-from safeexec.worktree import hunks
+from safeexec.worktree import diff
 from safeexec.worktree.files import lstat_or_none, read_content, real_location
 from safeexec.worktree.repository import Repository
 
@@ -21,8 +21,8 @@ def plain_path(repository: Repository, name: str) -> str:
     path = repository.path(name)
     if real_location(path) != path or ".git" in name.lower().split("/") or os.path.islink(path) or os.path.isdir(path):
         raise UsageError(f"{wording.quote(name)} is not a plain file in this worktree. Nothing was changed")
-    if (info := lstat_or_none(path)) and info.st_size > hunks.MOST_BYTES:
-        raise UsageError(f"{wording.quote(name)} is over {wording.size(hunks.MOST_BYTES)}. Nothing was changed")
+    if (info := lstat_or_none(path)) and info.st_size > diff.MOST_TEXT_BYTES:
+        raise UsageError(f"{wording.quote(name)} is over {wording.size(diff.MOST_TEXT_BYTES)}. Nothing was changed")
     return path
 
 
@@ -46,7 +46,7 @@ def read_patch(repository: Repository, patch: bytes) -> list[HandoffFile]:
         # A model that writes a patch by hand often miscounts its lines.
         options += ["--recount"] * bool(_git_in(Path(scratch)).attempt(*options, "--stat", stdin=spellings[-1]).status)
         names = _names(Path(scratch), options, spellings[-1])
-        current = [read_content(plain_path(repository, name), hunks.MOST_BYTES) for name in names]
+        current = [read_content(plain_path(repository, name), diff.MOST_TEXT_BYTES) for name in names]
         bases = [current, *(_blobs_at(repository, [f"{where}:{name}" for name in names]) for where in (":0", "HEAD"))]
         failure = b""
         for base, text in ((base, text) for base in bases for text in spellings):

@@ -11,10 +11,9 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.objects import store_for
 from safeexec.store.database import connect
-from safeexec.worktree.diff import blob_id
+from safeexec.worktree.diff import MOST_TEXT_BYTES
 from safeexec.worktree.files import TICK, holds_content, lstat_or_none, parents, read_content
-from safeexec.worktree.hunks import MOST_BYTES
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, blob_id
 
 _MOST_CHECKPOINTS = 20_000
 _MOST_VERSIONS = 200
@@ -54,7 +53,7 @@ class History:
 
     def now(self, name: str) -> Version:
         path = self._repository.path(name)
-        data, info = read_content(path, MOST_BYTES), lstat_or_none(path)
+        data, info = read_content(path, MOST_TEXT_BYTES), lstat_or_none(path)
         if not info or not holds_content(info):
             return Version("", 0, time.time())
         oid = f"{_LARGE}{info.st_size}:{info.st_mtime_ns}" if data is None else blob_id(data, self._format)
@@ -123,7 +122,7 @@ def _in_checkpoint(checkpoint: Snapshot, name: str) -> Version:
     entry = manifest.files.get(name) or manifest.skipped.get(name)
     if entry and entry.stamp:
         size, written, changed = entry.stamp.split(":")[:3]
-        version.oid = entry.oid if entry.oid and int(size) <= MOST_BYTES else f"{_LARGE}{size}:{written}"
+        version.oid = entry.oid if entry.oid and int(size) <= MOST_TEXT_BYTES else f"{_LARGE}{size}:{written}"
         version.changed = int(changed) / 1e9
     elif name not in _deleted(manifest):
         version.clean = manifest.head

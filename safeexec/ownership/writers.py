@@ -14,10 +14,9 @@ from safeexec.policy.compiled import Policy
 from safeexec.shell.lexer import rough_commands
 from safeexec.store import log
 from safeexec.store.database import connect
-from safeexec.worktree.diff import words_of
+from safeexec.worktree.diff import Hunk, checksums, words_of
 from safeexec.worktree.files import TICK, lstat_or_none, parents
 from safeexec.worktree.gitignore import glob_matches
-from safeexec.worktree.hunks import Hunk, checksums
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import Repository
 

@@ -4,10 +4,9 @@ import os
 
 from safeexec.programs.base import ABORT, PROTECTED, Plan, Risk, Step
 from safeexec.system.git import split_nul
-from safeexec.worktree import diff
 from safeexec.worktree.files import TICK, birth_time, is_folder, parents, read_content
 from safeexec.worktree.gitignore import Patterns
-from safeexec.worktree.repository import Repository, policy_for
+from safeexec.worktree.repository import Repository, blob_id, object_format_of, policy_for
 
 _MOST_BYTES = 64_000_000
 
@@ -49,7 +48,7 @@ def _is_protected_output(step: Step, plan: Plan, protected: Patterns, name: str)
 def _changes(plan: Plan, name: str) -> bool:
     path, wanted = plan.repository.path(name), plan.files.get(name, "")
     data = read_content(path, _MOST_BYTES) if wanted else None
-    return os.path.lexists(path) and (data is None or diff.blob_id(data, diff.format_of(wanted)) != wanted)
+    return os.path.lexists(path) and (data is None or blob_id(data, object_format_of(wanted)) != wanted)
 
 
 def _is_new(step: Step, repository: Repository, name: str) -> bool:

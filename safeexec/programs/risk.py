@@ -2,7 +2,6 @@
 
 from safeexec.errors import StateError
 from safeexec.programs.base import ABORT, CLEAN, DELETE, DELETE_REPO, DROP_HISTORY, Plan, Risk, Step
-from safeexec.programs.held_copies import Holding
 from safeexec.programs.protected import protected_risks
 from safeexec.records import cached_property
 from safeexec.snapshots import sqlite_files
@@ -10,12 +9,12 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.history import concurrent_lines
 from safeexec.startup import Callable
 from safeexec.store.log import find_line, is_running
-from safeexec.worktree import commits as history
-from safeexec.worktree.diff import blob_id
+from safeexec.worktree.commits import changes_in_commits
+from safeexec.worktree.copies import CopiesSparedByStep, Overwrite
 from safeexec.worktree.files import TICK, birth_time, holds_content, is_folder, lstat_or_none, parents, read_content
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import REMOTES, commits_only_in, refs_holding_commits, unique_tags
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, blob_id
 from safeexec.worktree.scan import IGNORED, UNTRACKED, Change
 
 
@@ -42,9 +41,12 @@ def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:
     protected = protected_risks(step, plan, victims)
     if not victims and not unlisted and not any(name in changes and changes[name].staged for name in plan.index):
         return protected
-    holding = Holding(step, plan, victims, [*doomed, *map(repository.path, victims)], _named_places(step))
-    files, staged = holding.files_at_risk(), holding.staged_at_risk()
-    probes = probes_among(step, repository, [*files, *staged], holding.holds_blob)
+    overwrite = Overwrite(
+        plan.files, plan.index, set(victims), {*doomed, *map(repository.path, victims)}, bool(plan.destroys)
+    )
+    copies = CopiesSparedByStep(repository, changes, overwrite, _named_places(step))
+    files, staged = copies.files_at_risk(), copies.staged_at_risk()
+    probes = probes_among(step, repository, [*files, *staged], copies.is_committed)
     risks = {plan.effect: Risk(plan.effect, repository, unlisted=unlisted, asks=plan.asks)} if unlisted else {}
     for names, side in ((files, "files"), (staged, "staged")):
         for name in names:
@@ -195,5 +197,5 @@ class _Probes:
         commits = commits_only_in(self._repository, dropped, list(now.values()))
         return {
             row.name
-            for row in history.logged(self._repository.git, commits, [], "--no-walk", "--diff-merges=first-parent")
+            for row in changes_in_commits(self._repository.git, commits, [], "--no-walk", "--diff-merges=first-parent")
         }

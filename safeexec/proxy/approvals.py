@@ -10,11 +10,11 @@ from safeexec.errors import SafeexecError, StateError
 from safeexec.programs.base import Risk, Step
 from safeexec.proxy.consent import record_act
 from safeexec.proxy.judge import Judgement
+from safeexec.startup import hex_digest
 from safeexec.store.database import connect
 from safeexec.store.ids import new_id
 from safeexec.store.log import storable
 from safeexec.system import processes
-from safeexec.worktree.diff import digest
 from safeexec.worktree.files import lstat_or_none, read_content
 
 TYPE_CHECKING = False
@@ -119,7 +119,7 @@ def _oldest() -> float:
 
 def _key(*parts: object) -> str:
     """Arguments and contents may be secret, so only digests are stored."""
-    return digest(os.fsencode(ascii(parts)))[:20]
+    return hex_digest(os.fsencode(ascii(parts)))[:20]
 
 
 def _step_key(step: Step) -> str:
@@ -150,4 +150,4 @@ def _at_stake(step: Step, risk: Risk) -> list[object]:
 
 def _version(path: str) -> object:
     content, info = read_content(path, _MOST_HASHED_BYTES), lstat_or_none(path)
-    return digest(content) if content is not None else info and (info.st_size, info.st_mtime_ns)
+    return hex_digest(content) if content is not None else info and (info.st_size, info.st_mtime_ns)

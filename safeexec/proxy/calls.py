@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
+from safeexec.startup import hex_digest
 from safeexec.store.database import connect
-from safeexec.worktree.diff import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _IN_FAMILY = "(session = ?1 OR (session > ?1 || '/' AND session < ?1 || '0'))"
 
 def fingerprint(text: str) -> str:
     """Lines may hold secrets."""
-    return digest(text.strip().encode("utf-8", "surrogatepass"))[:20]
+    return hex_digest(text.strip().encode("utf-8", "surrogatepass"))[:20]
 
 
 def announce(harness: str, session: str, key: str, command: str | None, **more: str | None) -> None:

@@ -13,11 +13,10 @@ from safeexec.proxy.judge import Judgement
 from safeexec.proxy.loss_messages import MOST_ROWS, shown, table
 from safeexec.proxy.saving import CannotSave
 from safeexec.snapshots import catalog
-from safeexec.snapshots.remains import MOST_BYTES
 from safeexec.worktree import diff
-from safeexec.worktree.files import TICK, lstat_or_none, read_content
+from safeexec.worktree.files import MOST_BYTES, TICK, lstat_or_none, read_content
 from safeexec.worktree.refs import STASH, TAGS, commits_only_in, short_name
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, blob_id, object_format_of
 from safeexec.worktree.scan import IGNORED, UNTRACKED
 
 TYPE_CHECKING = False
@@ -211,7 +210,7 @@ def _take_back(repository: Repository, names: list[str], cwd: str) -> list[Way]:
     except StateError:
         return []
     data = read_content(repository.path(name), MOST_BYTES)
-    if not entry or data is None or entry.oid == diff.blob_id(data, diff.format_of(entry.oid)):
+    if not entry or data is None or entry.oid == blob_id(data, object_format_of(entry.oid)):
         return []
     purpose = f"To take back only the latest edit ({wording.ago(time.time() - moment)})"
     return [(purpose, ["safeexec", "undo", before[0].line, shown(repository.path(name), cwd)])]

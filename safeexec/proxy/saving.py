@@ -60,7 +60,7 @@ def save_worktree(step: Step, line_id: str) -> None:
 
 
 def _save_group(step: Step, line_id: str, risks: list[Risk], kind: str) -> None:
-    from safeexec.snapshots.commits import save_stash
+    from safeexec.snapshots.packs import save_stash
 
     limits = step.policy.limits
     repository = risks[0].repository or Repository(risks[0].place, "")
@@ -96,7 +96,7 @@ def _require_all(step: Step, repository: Repository, capture: Capture, unlisted:
 
 
 def _add_commits(risk: Risk, repository: Repository, capture: Capture, most_mb: float) -> None:
-    from safeexec.snapshots.commits import save_commits
+    from safeexec.snapshots.packs import save_commits
 
     if not risk.refs:
         return

@@ -8,11 +8,11 @@ from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy, installed_programs
 from safeexec.policy.triggers import in_shell
 from safeexec.programs.registry import GUARDED, program_class
+from safeexec.startup import hex_digest
 from safeexec.system import paths
 from safeexec.system.paths import concurrency_marker
 from safeexec.system.run import SHIM_MARKER, find_programs, is_shim_folder
 from safeexec.wording import quote
-from safeexec.worktree.diff import digest
 from safeexec.worktree.files import lstat_or_none
 
 # The folders of the files that the shims are made from.
@@ -59,7 +59,9 @@ def shim_folder(policy: Policy) -> str:
         if entry.is_file()
     ]
     settings = (sys.executable, paths.launcher_folder(), paths.state_home(), paths.config_home(), policy.stamp)
-    key = digest(os.fsencode(repr((__version__, sorted(sources), os.stat(__file__).st_mtime_ns, settings, names))))[:12]
+    key = hex_digest(os.fsencode(repr((__version__, sorted(sources), os.stat(__file__).st_mtime_ns, settings, names))))[
+        :12
+    ]
     failure = "no folder can go on PATH"
     for parent in (paths.shims(), *paths.spare_shims()):
         try:

@@ -24,11 +24,10 @@ from safeexec.snapshots.manifest import Entry, Manifest, stamp_of
 from safeexec.store.database import connect
 from safeexec.store.line_filter import LineFilter, condition_for
 from safeexec.system.git import join_lines
-from safeexec.worktree import commits as history
-from safeexec.worktree import diff
+from safeexec.worktree.commits import changes_in_commits
 from safeexec.worktree.files import TICK, holds_content, lstat_or_none, parents, read_content
 from safeexec.worktree.named_files import NamedFiles
-from safeexec.worktree.repository import repository_at
+from safeexec.worktree.repository import blob_id, repository_at
 from safeexec.worktree.scan import GITLINK
 
 if TYPE_CHECKING:
@@ -192,7 +191,7 @@ class _Comparer:
         dated = (one.split() for one in listed.splitlines())
         commits = [oid for date, oid in dated if oid in self._own_commits and int(date) <= _end(row)]
         found: dict[str, tuple[str, str]] = {}
-        for one in history.logged(git, commits, [], "--no-walk=unsorted", "--diff-merges=off"):
+        for one in changes_in_commits(git, commits, [], "--no-walk=unsorted", "--diff-merges=off"):
             if GITLINK not in (one.old_mode, one.new_mode):
                 found[one.name] = one.old, found.get(one.name, ("", one.new))[1]
         return found
@@ -211,7 +210,7 @@ class _Comparer:
                 now.files[name] = earlier
             elif self._rows[-1]["started"] - TICK <= info.st_ctime <= self._until:
                 data = read_content(path, MB)
-                oid = "" if data is None else diff.blob_id(data, latest.store.object_format)
+                oid = "" if data is None else blob_id(data, latest.store.object_format)
                 now.files[name] = Entry("", oid, change.head, change.origin, stamp_of(info))
             elif earlier:
                 now.files[name] = earlier

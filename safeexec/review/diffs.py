@@ -2,10 +2,8 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from difflib import SequenceMatcher
 from fnmatch import fnmatch
 from functools import cache
 
@@ -17,9 +15,9 @@ from safeexec.store.redaction import redact
 from safeexec.store.review import latest_checkpoint_manifests
 from safeexec.store.secret_hints import MARK, is_placeholder
 from safeexec.system.git import join_lines, split_nul
-from safeexec.worktree.diff import blob_id, format_of, is_binary
+from safeexec.worktree.diff import count_changes, exact_hunks, is_binary, unified_rows
 from safeexec.worktree.files import read_content
-from safeexec.worktree.repository import repository_at
+from safeexec.worktree.repository import blob_id, object_format_of, repository_at
 from safeexec.worktree.scan import IGNORED
 
 _SECRET_FILES = [".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"]
@@ -107,9 +105,6 @@ MOST_ROWS = 400
 _MOST_READ_BYTES = 60_000_000
 _MOST_SHOWN_ROWS = 60_000
 _WIDEST_ROW, _REDACTED_OF_A_ROW = 300, 4000
-_CONTEXT = 3
-# difflib takes quadratic time at worst. Past this, a stretch is shown as removed and added whole.
-_MOST_PAIRS = 4_000_000
 
 
 def diffs_of(wanted: Iterable[Versions], present: Present, with_rows: bool = True) -> dict[Versions, DiffView]:
@@ -143,8 +138,8 @@ def _fill(diff: DiffView, before: bytes | None, after: bytes | None, privacy: Pr
         diff.note = "binary"
     else:
         old, new = _rows(before), _rows(after)
-        diff.added, diff.removed = (Counter(new) - Counter(old)).total(), (Counter(old) - Counter(new)).total()
-        rows = list(_unified(old, new)) if privacy else []
+        diff.added, diff.removed = count_changes(old, new)
+        rows = list(unified_rows(exact_hunks(old, new), without_keys(old), without_keys(new))) if privacy else []
         if privacy:
             diff.rows = [sign + _safe(text, privacy) if sign else text for sign, text in rows[:MOST_ROWS]]
         if len(rows) > MOST_ROWS:
@@ -160,23 +155,6 @@ def _safe(row: str, privacy: Privacy) -> str:
     whole = privacy.redacted(row[:_REDACTED_OF_A_ROW])
     # What was cut off may have been the end of a secret.
     return wording.shorten(whole if len(row) <= _REDACTED_OF_A_ROW else whole[:-1000] + "…", _WIDEST_ROW)
-
-
-def _unified(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Each row's sign and text. A hunk's header has no sign."""
-    start = max(0, len(os.path.commonprefix([old, new])) - _CONTEXT)  # noqa: RUF071
-    end = max(0, len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]])) - _CONTEXT)  # noqa: RUF071
-    left, right = old[start : len(old) - end], new[start : len(new) - end]
-    hunks: Iterable[list[tuple[str, int, int, int, int]]] = [[("replace", 0, len(left), 0, len(right))]]
-    if len(left) * len(right) <= _MOST_PAIRS:
-        hunks = SequenceMatcher(None, left, right).get_grouped_opcodes(_CONTEXT)
-    left, right = without_keys(old)[start:], without_keys(new)[start:]
-    for hunk in hunks:
-        (_, i, _, j, _), (_, _, last_i, _, last_j) = hunk[0], hunk[-1]
-        yield "", f"@@ -{start + i + (last_i > i)},{last_i - i} +{start + j + (last_j > j)},{last_j - j} @@"
-        for tag, i, last_i, j, last_j in hunk:
-            yield from ((" " if tag == "equal" else "-", row) for row in left[i:last_i])
-            yield from (("+", row) for row in right[j:last_j] if tag != "equal")
 
 
 class _Blobs:
@@ -199,4 +177,4 @@ class _Blobs:
         if oid in self._committed or is_stored(oid):
             return self._committed[oid] if oid in self._committed else stored_blob(oid)
         data = read_content(versions.path, MOST_FILE_BYTES)
-        return data if data is not None and blob_id(data, format_of(oid)) == oid else None
+        return data if data is not None and blob_id(data, object_format_of(oid)) == oid else None

@@ -20,7 +20,7 @@ from safeexec.store.log_reader import open_log_reader
 from safeexec.store.review import open_writing_lines
 from safeexec.store.snapshot_reports import losses_of
 from safeexec.store.snapshots import LossRecord, snapshots_of_line
-from safeexec.worktree.diff import format_of
+from safeexec.worktree.repository import object_format_of
 
 
 class LineFacts:
@@ -88,7 +88,7 @@ def _is_back(loss: LossRecord) -> bool:
     """Say whether a lost file is as it was before, by whatever means."""
     if (loss.kind, loss.fate) != (losses.FILE, losses.LOST) or not (oid := _oid(loss)):
         return False
-    return file_version(f"{loss.worktree}/{loss.name}", format_of(oid)).endswith(oid)
+    return file_version(f"{loss.worktree}/{loss.name}", object_format_of(oid)).endswith(oid)
 
 
 def _oid(loss: LossRecord) -> str:

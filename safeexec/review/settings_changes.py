@@ -14,9 +14,9 @@ from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
 from safeexec.store.review import writing_line_during, writing_lines_containing
 from safeexec.system import paths
-from safeexec.worktree.diff import format_of
 from safeexec.worktree.files import TICK, lstat_or_none
 from safeexec.worktree.named_files import NamedFiles
+from safeexec.worktree.repository import object_format_of
 
 # In a worktree or in the home folder.
 _SETTINGS = (
@@ -79,7 +79,7 @@ def altered_settings(lines: LineFilter, changes: Changes, worktrees: list[str]) 
 
 
 def _is_as_before(first: Versions) -> bool:
-    now = file_version(first.path, format_of(first.before)).partition(" ")[2]
+    now = file_version(first.path, object_format_of(first.before)).partition(" ")[2]
     return now == first.before
 
 

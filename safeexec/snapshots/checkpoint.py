@@ -14,8 +14,8 @@ from safeexec.snapshots.capture import MB, Capture, current_stamp
 from safeexec.snapshots.manifest import Entry, Manifest
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.sqlite_files import database_of
+from safeexec.startup import hex_digest
 from safeexec.store import counters
-from safeexec.worktree.diff import digest
 from safeexec.worktree.files import read_text
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import REMOTES, finish_reading_refs, head_ref, range_input, start_reading_refs
@@ -86,7 +86,7 @@ def _add_unpushed(
     """`refs` include the remote branches. A linked worktree leaves this to the main one."""
     if repository.git_dir != repository.common_dir:
         return
-    manifest.refs_digest = digest(os.fsencode(repr(refs)))
+    manifest.refs_digest = hex_digest(os.fsencode(repr(refs)))
     too_much = f"too much unpushed in {repository.top}"
     if previous and previous.refs_digest == manifest.refs_digest:
         manifest.unpushed, manifest.packs = previous.unpushed, previous.packs

@@ -6,11 +6,11 @@ from safeexec import wording
 from safeexec.errors import REFUSED, SafeexecError, UsageError
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
-from safeexec.snapshots.commits import save_stash
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import file_version, index_versions
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.own_operations import logged_operation
+from safeexec.snapshots.packs import save_stash
 from safeexec.store.database import transaction
 from safeexec.store.log import DISCARD
 from safeexec.system.paths import write_atomically

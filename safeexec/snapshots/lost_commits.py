@@ -12,11 +12,11 @@ from safeexec.snapshots.catalog import Snapshot, repository_now
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.objects import ObjectStore, pruning_lock
-from safeexec.snapshots.remains import MOST_BYTES, Remains
 from safeexec.system.git import join_lines
-from safeexec.worktree import commits as history
 from safeexec.worktree import diff
-from safeexec.worktree.files import lstat_or_none
+from safeexec.worktree.commits import changes_in_commits
+from safeexec.worktree.copies import CopiesLeftByLine, LineStart
+from safeexec.worktree.files import MOST_BYTES, lstat_or_none
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import (
     NOTES,
@@ -43,7 +43,7 @@ def ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> l
     missing = _missing(repository, {**dict.fromkeys(first.manifest.unpushed.items(), first), **saved})
     if repository and not missing:
         return _losses(line, repository, first, saved, policy)
-    from safeexec.snapshots.commits import unpacked_aside
+    from safeexec.snapshots.packs import unpacked_aside
 
     # The line went on to prune them, or destroyed the repository.
     missing = {ref: one for ref, one in missing.items() if ref in saved or not _in_another_repository(line, ref[1])}
@@ -112,26 +112,27 @@ def _fate(
     """With the files whose work is lost. A squash, a rebase, a soft reset or a popped stash loses none."""
     is_stash = ref.startswith(STASH)
     merges = "--diff-merges=first-parent" if is_stash else "--diff-merges=off"
-    rows = history.logged(repository.git, commits, [], "--no-walk=unsorted", merges)
+    rows = changes_in_commits(repository.git, commits, [], "--no-walk=unsorted", merges)
     rows = [row for row in rows if row.new_mode != GITLINK]
     bases = {row.name: row.old for row in rows}
     latest = {row.name: row.new for row in reversed(rows)}
     blobs = repository.git.blobs([*latest.values(), *bases.values(), *(row.new for row in rows)], MOST_BYTES)
-    remains = Remains(first, list(bases), naming, policy)
+    start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), naming.places())
+    copies = CopiesLeftByLine(repository_now(first), start, list(bases), policy)
     fate = losses.KEPT
     lost: list[str] = []
     for row in rows:
         data, base = blobs.get(row.new), blobs.get(bases[row.name], b"")
         if row.new and data is None:
             return losses.LOST, lost
-        if not data or remains.has_whole(row.name, row.new, data):
+        if not data or copies.has_whole(row.name, row.new, data):
             continue
         work = diff.new_lines(data, base)
-        if missing := remains.not_found(row.name, work):
+        if missing := copies.not_found(row.name, work):
             fate = losses.REPLACED
-            written = remains.lines_at(row.name) - diff.lines_of(data) - diff.lines_of(base)
+            written = copies.lines_at(row.name) - diff.distinct_lines(data) - diff.distinct_lines(base)
             is_last_version = is_stash or row.new == latest[row.name]
-            if is_last_version and diff.is_most(diff.not_reworded(missing, written), work):
+            if is_last_version and diff.is_mostly_gone(work, missing, written):
                 lost.append(row.name)
     return losses.LOST if lost else fate, lost
 
@@ -153,7 +154,7 @@ def _save_late(
     line: LineRecord, repository: Repository, first: Snapshot, name: str, oid: str, kept: list[str], policy: Policy
 ) -> Snapshot:
     """No guarded step dropped these, but git keeps unreachable commits until its next gc."""
-    from safeexec.snapshots.commits import save_commits
+    from safeexec.snapshots.packs import save_commits
 
     manifest = Manifest(ObjectStore(repository.object_format()))
     manifest.git_dir, manifest.common_dir = first.manifest.git_dir, first.manifest.common_dir

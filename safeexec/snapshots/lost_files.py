@@ -12,20 +12,26 @@ from safeexec.snapshots.catalog import Snapshot, repository_now
 from safeexec.snapshots.history import Authorship, concurrent_lines
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
-from safeexec.snapshots.remains import MOST_BYTES, Remains
 from safeexec.system.git import split_nul
 from safeexec.worktree import diff
-from safeexec.worktree.copies import named_copies
-from safeexec.worktree.files import birth_time, holds_content, is_folder, lstat_or_none, parents, read_content
+from safeexec.worktree.copies import CopiesLeftByLine, LineStart, named_copies
+from safeexec.worktree.files import (
+    MOST_BYTES,
+    birth_time,
+    holds_content,
+    is_folder,
+    lstat_or_none,
+    parents,
+    read_content,
+)
 from safeexec.worktree.named_files import NamedFiles
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, blob_id, object_format_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.store.log import LineRecord
 
 _EDITORS = frozenset(("sed", "gsed", "perl", "awk", "ed", "sd", "patch", "apply"))
-_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
 
 
 class Version:
@@ -57,13 +63,13 @@ class Version:
             return True
         if self.entry.is_sqlite or (self.by_step and self.kind == losses.FILE):
             return False
-        return diff.lines_of(saved) <= diff.lines_of(now)
+        return diff.distinct_lines(saved) <= diff.distinct_lines(now)
 
     def compare(self, base: bytes) -> None:
-        saved, lines_now = self.saved(), diff.lines_of(self.now() or b"")
+        saved, lines_now = self.saved(), diff.distinct_lines(self.now() or b"")
         self.base = base
-        self.work = {line for line in diff.new_lines(saved, base) if not line.startswith(_MARKERS)}
-        self.written = lines_now - diff.lines_of(saved) - diff.lines_of(base)
+        self.work = {line for line in diff.new_lines(saved, base) if not line.startswith(diff.CONFLICT_MARKERS)}
+        self.written = lines_now - diff.distinct_lines(saved) - diff.distinct_lines(base)
         self.missing = self.work - lines_now
 
 
@@ -81,7 +87,7 @@ def file_version(path: str, object_format: str) -> str:
         return ""
     if data and data.startswith(sqlite_files.MAGIC):
         data = sqlite_files.read_database(path, MOST_BYTES)
-    return f"{info.st_mode:o} {'?' if data is None else diff.blob_id(data, object_format)}"
+    return f"{info.st_mode:o} {'?' if data is None else blob_id(data, object_format)}"
 
 
 def index_versions(repository: Repository | None) -> dict[str, str]:
@@ -104,7 +110,7 @@ class FileFates:
         if any(one.kind == losses.STAGED for one in self._versions):
             self._index = index_versions(self._repository)
             self._versions = [one for one in self._versions if not self._still_staged(one)]
-        self._remains: Remains | None = None
+        self._copies: CopiesLeftByLine | None = None
         self._authorship: Authorship | None = None
         self._others: list[tuple[LineRecord, NamedFiles]] | None = None
 
@@ -154,14 +160,12 @@ class FileFates:
         return self._fate_by_search(version)
 
     def _is_edit(self, version: Version) -> bool:
-        return not diff.is_most(diff.not_reworded(version.missing, version.written), version.work)
+        return not diff.is_mostly_gone(version.work, version.missing, version.written)
 
     def _fate_by_search(self, version: Version) -> str:
-        remains = self._search()
-        version.missing = remains.not_found(version.name, version.missing)
-        if (version.work and not version.missing) or remains.has_whole(
-            version.name, version.entry.oid, version.saved()
-        ):
+        copies = self._search()
+        version.missing = copies.not_found(version.name, version.missing)
+        if (version.work and not version.missing) or copies.has_whole(version.name, version.entry.oid, version.saved()):
             return losses.KEPT if version.by_step else ""
         if version.snapshot.kind == catalog.PROBE:
             in_scratch_folder = not version.entry.base and not lstat_or_none(os.path.dirname(version.path))
@@ -171,11 +175,13 @@ class FileFates:
             return losses.REPLACED
         return self._excuse(version) or losses.LOST
 
-    def _search(self) -> Remains:
-        if not self._remains:
+    def _search(self) -> CopiesLeftByLine:
+        if not self._copies:
             names = list({version.name for version in self._versions})
-            self._remains = Remains(self._first, names, self._naming, self._policy)
-        return self._remains
+            first = self._first
+            start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), self._naming.places())
+            self._copies = CopiesLeftByLine(self._repository, start, names, self._policy)
+        return self._copies
 
     def _excuse(self, version: Version) -> str:
         """The fate of work that is gone but needs no remark, or ""."""
@@ -195,7 +201,7 @@ class FileFates:
         by_tool = self._line.kind == "edit"
         if not (by_tool or _EDITORS.intersection(self._naming.words)) or not self._naming.names(version.path):
             return False
-        before, after = diff.lines_of(version.saved()), diff.lines_of(version.now() or b"")
+        before, after = diff.distinct_lines(version.saved()), diff.distinct_lines(version.now() or b"")
         in_place = any(word == "mv" or (word.startswith("-") and "i" in word) for word in self._naming.words)
         return 2 * len(before & after) >= len(before) or (len(before) == len(after) and in_place)
 
@@ -219,7 +225,7 @@ class FileFates:
         if version.kind == losses.STAGED:
             after = self._index.get(version.name, "")
         else:
-            after = file_version(version.path, diff.format_of(version.entry.oid))
+            after = file_version(version.path, object_format_of(version.entry.oid))
         in_conflict = "," in version.entry.base
         detail = (
             f"+{len(version.work)} in a conflict"

@@ -7,9 +7,10 @@ import os
 import zlib
 
 from safeexec.errors import StateError
+from safeexec.startup import hex_digest
 from safeexec.system import paths
 from safeexec.system.locks import Lock
-from safeexec.worktree.diff import digest, format_of
+from safeexec.worktree.repository import object_format_of
 
 _COMPRESS_UP_TO = 1_000_000
 _CONFIG = "[core]\n\trepositoryformatversion = 1\n\tbare = true\n[extensions]\n\tpreciousObjects = true\n"
@@ -21,7 +22,7 @@ def pruning_lock(shared: bool = True, timeout: float | None = None) -> Lock:
 
 
 def store_for(oid: str) -> "ObjectStore":
-    return ObjectStore(format_of(oid))
+    return ObjectStore(object_format_of(oid))
 
 
 class ObjectStore:
@@ -43,7 +44,7 @@ class ObjectStore:
 
     def put(self, data: bytes) -> str:
         raw = b"blob %d\0" % len(data) + data
-        oid = digest(raw, self.object_format)
+        oid = hex_digest(raw, self.object_format)
         if not self.has(oid):
             self._write(self._path(oid), zlib.compress(raw, 1 if len(raw) <= _COMPRESS_UP_TO else 0))
         return oid
@@ -56,7 +57,7 @@ class ObjectStore:
             raise StateError(f"saved object {oid[:12]} is missing or damaged in {self.git_dir}") from error
 
     def put_pack(self, pack: bytes) -> str:
-        name = digest(pack)
+        name = hex_digest(pack)
         self._write(f"{self.packs}/{name}.pack", pack)
         return name
 

@@ -12,20 +12,19 @@ from safeexec.policy.compiled import load_policy
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.catalog import repository_now
-from safeexec.snapshots.commits import save_commits
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import file_version, index_versions
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.own_operations import logged_operation
+from safeexec.snapshots.packs import save_commits
 from safeexec.snapshots.restore_refs import restore_ref
 from safeexec.snapshots.undo import ANYTHING, COMMITTED
 from safeexec.store.database import transaction
 from safeexec.store.log import UNDO
 from safeexec.system.paths import write_atomically
-from safeexec.worktree.diff import blob_id
 from safeexec.worktree.files import holds_content, is_folder, lstat_or_none, parents
 from safeexec.worktree.refs import STASH, refs_holding_commits
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, blob_id
 from safeexec.worktree.scan import TRACKED, Change
 
 INDEX = "the index"

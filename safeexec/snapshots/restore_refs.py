@@ -5,9 +5,9 @@ import os
 from safeexec.errors import GitError, SafeexecError
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot, repository_now
-from safeexec.snapshots.commits import unpack
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Manifest
+from safeexec.snapshots.packs import unpack
 from safeexec.system.git import Git, split_nul
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.refs import ON_REMOTE, STASH, head_ref, read_refs, short_name, stashes

@@ -7,8 +7,8 @@ import tempfile
 from safeexec.errors import SafeexecError
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import repository_now
-from safeexec.snapshots.commits import IDENTITY, unpack
 from safeexec.snapshots.manifest import Entry, Manifest
+from safeexec.snapshots.packs import IDENTITY, unpack
 from safeexec.snapshots.restore_refs import store_stash
 from safeexec.snapshots.undo import require_line, require_snapshots
 from safeexec.system import paths

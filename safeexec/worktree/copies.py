@@ -1,50 +1,360 @@
-"""Look for a file's exact bytes in other files. On the start-up path."""
+"""Find out whether some content is held anywhere else: in another file, a commit, a stash or a patch.
+
+`CopiesSparedByStep` answers before a step runs, and `CopiesLeftByLine` once a line has run. Both search through
+`_FileCopies` and `_CommittedCopies`. On the start-up path, for judging a step and for finding losses.
+"""
 
 import os
 
-from safeexec.worktree.files import lstat_or_none, parents, read_content, real_location
+from safeexec.errors import GitError
+from safeexec.policy.compiled import Policy
+from safeexec.records import Record, cached_property
+from safeexec.system.git import Git, split_nul
+from safeexec.worktree.commits import changes_in_commits
+from safeexec.worktree.diff import CONFLICT_MARKERS, distinct_lines, lines_added_by
+from safeexec.worktree.files import (
+    MOST_BYTES,
+    changed_since,
+    lstat_or_none,
+    parents,
+    read_content,
+    read_text,
+    real_location,
+)
+from safeexec.worktree.refs import NOTES, REMOTES, STASH, TAGS, refs_holding_commits, stashes
+from safeexec.worktree.repository import Repository, blob_id
+from safeexec.worktree.scan import IGNORED, Change, Scan
+
+_NAMES_AT_ONCE = 500
+_MOST_LOOKUPS = 20_000
+_MOST_NEW_BLOBS = 500
+# In place of the blob id of a file that is too large to read.
+_UNREAD = "unread"
+_INCOMING_COMMITS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
+_CONVERTING_ATTRIBUTES = ("filter", "working-tree-encoding", "ident")
 
 
 def named_copies(places: list[str], name: str) -> list[str]:
-    """Where `cp` or `mv` would have put a file, given the places that a line names."""
+    """Return where `cp` or `mv` would have put a file, given the places that a line names."""
     parts = name.split("/")
     endings = ["/".join(parts[at:]) for at in range(len(parts))]
     folders = [place for place in places if os.path.isdir(place)]
     return [*places, *(f"{folder}/{ending}" for folder in folders for ending in endings)]
 
 
-class Copies:
-    """Files that may hold a copy, except those under `doomed`."""
+def _spared(paths: list[str], doomed: set[str]) -> list[str]:
+    """Return the real locations of the paths that are not doomed, nor in a doomed folder."""
+    return [path for path in map(real_location, paths) if doomed.isdisjoint([path, *parents(path)])]
 
-    def __init__(self, paths: list[str], doomed: list[str] | None = None) -> None:
-        self._doomed = set(doomed or ())
+
+class _FileCopies:
+    """Searches uncommitted `files`, the repository's other worktrees, and the `places` that a line names."""
+
+    def __init__(self, repository: Repository | None, files: list[str], places: list[str], doomed: set[str]) -> None:
+        self._places, self._doomed = places, doomed
+        self._other_tops = (
+            [one.top for one in repository.worktrees() if one.top != repository.top] if repository else []
+        )
         self._by_size: dict[int, list[str]] = {}
-        for path in paths:
-            if path not in self._doomed and (info := lstat_or_none(path)):
+        for path in files:
+            if path not in doomed and (info := lstat_or_none(path)):
                 self._by_size.setdefault(info.st_size, []).append(path)
-        self._hashes: dict[int, dict[int, str]] = {}
+        self._by_hash: dict[int, dict[int, str]] = {}
 
-    def hold(self, data: bytes, also: list[str]) -> bool:
-        """`also` are more paths to try for this one file."""
+    def likely_paths(self, name: str) -> list[str]:
+        """Return the paths at which a copy of this one file may be."""
+        return [*(f"{top}/{name}" for top in self._other_tops), *named_copies(self._places, name)]
+
+    def holds(self, name: str, data: bytes) -> bool:
+        """Say whether a file that is not doomed has exactly these bytes."""
         size = len(data)
-        if size not in self._hashes:
-            self._hashes[size] = {
-                hash(read_content(path, size)): path for path in self._spared(self._by_size.get(size, []))
-            }
-        likely = [path for path in also if (info := lstat_or_none(path)) and info.st_size == size]
-        if match := self._hashes[size].get(hash(data)):
+        if size not in self._by_hash:
+            same_size = _spared(self._by_size.get(size, []), self._doomed)
+            self._by_hash[size] = {hash(read_content(path, size)): path for path in same_size}
+        likely = [path for path in self.likely_paths(name) if (info := lstat_or_none(path)) and info.st_size == size]
+        if match := self._by_hash[size].get(hash(data)):
             likely.append(match)
-        return any(read_content(path, size) == data for path in self._spared(likely))
-
-    def _spared(self, paths: list[str]) -> list[str]:
-        return [path for path in map(real_location, paths) if self._doomed.isdisjoint([path, *parents(path)])]
+        return any(read_content(path, size) == data for path in _spared(likely, self._doomed))
 
 
-def added_by(patch: bytes) -> dict[str, set[bytes]]:
-    """For each path in a unified diff, the lines that it adds, as `content.lines_of` has them."""
-    found: dict[str, set[bytes]] = {}
-    for section in patch.split(b"\n+++ ")[1:]:
-        header, *rows = section.split(b"\n")
-        name = os.fsdecode(header.partition(b"\t")[0]).removeprefix("b/")
-        found.setdefault(name, set()).update(row[1:].strip() for row in rows if row.startswith(b"+"))
-    return found
+class _CommittedCopies:
+    """Searches what `refs` hold, and any `extra_trees`. git is asked each thing once, when it is first needed."""
+
+    def __init__(self, git: Git, refs: dict[str, str], names: list[str], extra_trees: list[str]) -> None:
+        self._git, self._refs, self._names, self._extra_trees = git, refs, names, extra_trees
+
+    @cached_property
+    def at_tips(self) -> dict[str, set[str]]:
+        """Map each path to its blobs in the stashes, with their staged and untracked parts, and on the branches."""
+        refs, names = self._refs, self._names
+        stashed = [oid + part for ref, oid in refs.items() if ref.startswith(STASH) for part in ("", "^2", "^3")]
+        branches = [oid for ref, oid in refs.items() if not ref.startswith((STASH, TAGS, NOTES))]
+        trees = list(dict.fromkeys([*self._extra_trees, *stashed, *branches]))
+        asked = [(tree, name) for tree in trees[: max(3, _MOST_LOOKUPS // (len(names) or 1))] for name in names]
+        oids = self._git.resolve_many([f"{tree}:{name}" for tree, name in asked])
+        found: dict[str, set[str]] = {name: set() for name in names}
+        for (_, name), oid in zip(asked, oids, strict=True):
+            if oid:
+                found[name].add(oid)
+        return found
+
+    @cached_property
+    def in_head(self) -> set[str]:
+        """Return HEAD's blobs at any path, since a renamed file or a copy of a committed one holds nothing new."""
+        return set(self._git.attempt("ls-tree", "-r", "--full-tree", "--object-only", "HEAD").text.split())
+
+    def in_history(self, names: list[str], extra_tips: list[str]) -> set[str]:
+        """Return the blobs that some commit has at one of these paths."""
+        tips = [*self._refs.values(), *extra_tips] if names else []
+        rows = changes_in_commits(self._git, tips, [], "--full-history", "--diff-merges=first-parent", names=names)
+        return {oid for row in rows for oid in (row.old, row.new) if oid}
+
+
+class Overwrite(Record, frozen=True):
+    """What a step would do to one worktree.
+
+    `files` and `index` map paths to the blobs that they would then hold. `victims` are the files whose uncommitted
+    content it would replace, and `doomed` the absolute paths that the whole step would, in any worktree. With
+    `destroys_repository`, only what a remote has is safe.
+    """
+
+    files: dict[str, str]
+    index: dict[str, str]
+    victims: set[str]
+    doomed: set[str]
+    destroys_repository: bool
+
+
+class CopiesSparedByStep:
+    """Says which of the versions that a step would overwrite would then be held nowhere.
+
+    `changes` are the worktree's uncommitted changes, and `places` the paths that the line names.
+    """
+
+    def __init__(self, repository: Repository, changes: dict[str, Change], step: Overwrite, places: list[str]) -> None:
+        self._repository, self._git = repository, repository.git
+        self._changes, self._step, self._places = changes, step, places
+        self._staged = [name for name in step.index if name in changes and changes[name].staged]
+        self._names = sorted({*step.victims, *self._staged})
+
+    def files_at_risk(self) -> list[str]:
+        """Return the victims that have no copy. The cheap tests come first, so git is asked only about the rest."""
+        left, object_format = {}, self._repository.object_format()
+        for name in sorted(self._step.victims):
+            data = self._read(name)
+            oid = _UNREAD if data is None else blob_id(data, object_format)
+            if data != b"" and oid not in self._blobs_after(name) and not (data and self._files.holds(name, data)):
+                left[name] = {oid}
+        readable = [name for name, oids in left.items() if oids != {_UNREAD} and self._changes[name].origin != IGNORED]
+        for name, oid in self._as_git_would_store(readable):
+            left[name].add(oid)
+        stored = self._known_to_git({oid for oids in left.values() for oid in oids} - {_UNREAD})
+        return [
+            name
+            for name, oids in left.items()
+            if oids.isdisjoint(self._blobs_after(name))
+            and not self._is_in_commits(name, oids & stored)
+            and not self._is_in_patch(name)
+        ]
+
+    def staged_at_risk(self) -> list[str]:
+        """Return the paths whose staged versions the step would replace, and that have no copy."""
+        oids = {name: self._changes[name].index for name in self._staged}
+        left = [name for name, oid in oids.items() if oid not in self._blobs_after(name) and not self._file_stays(name)]
+        blobs = self._git.blobs([oids[name] for name in left], MOST_BYTES)
+        return [name for name in left if not self._staged_is_held(name, oids[name], blobs.get(oids[name]))]
+
+    def is_committed(self, name: str, oid: str) -> bool:
+        """Say whether a commit or a stash has this blob at this path."""
+        return oid in self._commits.at_tips[name] or oid in self._in_history
+
+    def _read(self, name: str) -> bytes | None:
+        return read_content(self._repository.path(name), MOST_BYTES)
+
+    def _blobs_after(self, name: str) -> set[str]:
+        """Return the blobs that this path's file, its index entry and HEAD would hold after the step."""
+        change, step = self._changes[name], self._step
+        committed = "" if step.destroys_repository else change.head
+        return {step.files.get(name, ""), step.index.get(name, change.index), committed}
+
+    def _file_stays(self, name: str) -> bool:
+        """Say whether the file equals its staged version, and the step leaves it alone."""
+        return name not in self._step.victims and not self._changes[name].edited
+
+    def _staged_is_held(self, name: str, oid: str, data: bytes | None) -> bool:
+        if data is not None:
+            file = b"" if name in self._step.victims else self._read(name)
+            if distinct_lines(data) <= distinct_lines(file or b"") or self._files.holds(name, data):
+                return True
+        return self._is_in_commits(name, {oid}, data)
+
+    def _as_git_would_store(self, names: list[str]) -> list[tuple[str, str]]:
+        """Pair each file with its blob id, which line endings and filters can make differ from that of its bytes."""
+        found: list[tuple[str, str]] = []
+        for at in range(0, len(names), _NAMES_AT_ONCE):
+            some = names[at : at + _NAMES_AT_ONCE]
+            found += zip(some, self._git.attempt("hash-object", "--", *some).text.split(), strict=False)
+        return found
+
+    def _known_to_git(self, oids: set[str]) -> set[str]:
+        """Return the blobs that git has stored. A search of history can take a second, and finds no others."""
+        # A partial clone would ask its remote for each.
+        if "promisor" in read_text(f"{self._repository.common_dir}/config"):
+            return oids
+        return set(self._git.resolve_many([f"{oid}^{{blob}}" for oid in oids]))
+
+    def _is_in_patch(self, name: str) -> bool:
+        """Say whether a patch that the line names would bring back every line that the file loses."""
+        data = self._read(name) if name in self._patched else None
+        if data is None or self._step.destroys_repository:
+            return False
+        held = self._git.blobs(list(self._blobs_after(name)), MOST_BYTES).values()
+        return distinct_lines(data) <= self._patched[name].union(*map(distinct_lines, held))
+
+    def _is_in_commits(self, name: str, oids: set[str], data: bytes | None = None) -> bool:
+        head_stays = not self._step.destroys_repository
+        if any(self.is_committed(name, oid) or (head_stays and oid in self._commits.in_head) for oid in oids):
+            return True
+        if not self._changes[name].sides and not self._stashed[name]:
+            return False
+        data = self._read(name) if data is None else data
+        return data is not None and self._has_only_committed_lines(name, data)
+
+    def _has_only_committed_lines(self, name: str, data: bytes) -> bool:
+        """Recognize an untouched conflict, and a stash that was applied to a file which had moved on."""
+        change, lines = self._changes[name], distinct_lines(data)
+        if change.sides and not any(line.startswith(CONFLICT_MARKERS[0]) for line in lines):
+            return False
+        sources = [oid for oid in change.sides if self.is_committed(name, oid)] + list(self._stashed[name])
+        blobs = self._git.blobs([change.head, *sources], MOST_BYTES)
+        added = lines - distinct_lines(blobs.get(change.head, b""))
+        added = {line for line in added if not line.startswith(CONFLICT_MARKERS)}
+        return bool(added) and added <= set().union(*map(distinct_lines, blobs.values()))
+
+    @cached_property
+    def _files(self) -> _FileCopies:
+        uncommitted = [self._repository.path(name) for name in self._changes]
+        return _FileCopies(self._repository, uncommitted, self._places, self._step.doomed)
+
+    @cached_property
+    def _patched(self) -> dict[str, set[bytes]]:
+        patches = _spared([place for place in self._places if place.endswith((".patch", ".diff"))], self._step.doomed)
+        return lines_added_by(b"\n".join(read_content(path, MOST_BYTES) or b"" for path in patches))
+
+    @cached_property
+    def _commits(self) -> _CommittedCopies:
+        refs = refs_holding_commits(self._repository)
+        if self._step.destroys_repository:
+            refs = {name: oid for name, oid in refs.items() if name.startswith(REMOTES)}
+        # Until someone edits it, what a merge wrote can be made again by merging again.
+        merged = ["AUTO_MERGE"] if self._repository.has(*_INCOMING_COMMITS, "SQUASH_MSG") else []
+        return _CommittedCopies(self._git, refs, self._names, merged)
+
+    @cached_property
+    def _in_history(self) -> set[str]:
+        names = [name for name in self._names if self._changes[name].origin != IGNORED]
+        return self._commits.in_history(names[:_NAMES_AT_ONCE], list(filter(self._repository.has, _INCOMING_COMMITS)))
+
+    @cached_property
+    def _stashed(self) -> dict[str, set[str]]:
+        """Map each path to its blobs in the stashes, other than HEAD's."""
+        refs = {} if self._step.destroys_repository else {STASH + oid: oid for oid in stashes(self._repository)}
+        found = _CommittedCopies(self._git, refs, self._names, []).at_tips
+        return {name: found[name] - {self._changes[name].head} for name in self._names}
+
+
+class LineStart(Record, frozen=True):
+    """A worktree as a line found it: when, and at which commits its refs were. The line names `places`."""
+
+    worktree: str
+    at: float
+    tips: list[str]
+    places: list[str]
+
+
+class CopiesLeftByLine:
+    """Says where the earlier content of the files `names` can still be found, now that a line has run.
+
+    Single lines of text are sought only where the line could have put them. `repository` is None if it is gone.
+    """
+
+    def __init__(self, repository: Repository | None, start: LineStart, names: list[str], policy: Policy) -> None:
+        self._repository, self._start, self._names = repository, start, names
+        self._commits = _CommittedCopies(repository.git, {}, names, []) if repository else None
+        self._uncommitted: list[str] = []
+        self._blobs: set[str] = set()
+        self._at_tips: dict[str, set[str]] = {}
+        self._contents: dict[str, bytes] = {}
+        self._written_lines: set[bytes] = set()
+        self._already_read: set[str] = set()
+        self._bytes_left = MOST_BYTES
+        try:
+            if repository:
+                self._search(repository, policy)
+        except GitError:
+            pass  # The line broke the repository, so nothing more in it counts as found.
+        self._files = _FileCopies(repository, self._uncommitted, start.places, set())
+        self._read_if_written(self._uncommitted)
+
+    def has_whole(self, name: str, oid: str, data: bytes) -> bool:
+        """Say whether a commit, the index or a file holds exactly this version."""
+        if oid in self._blobs or self._files.holds(name, data):
+            return True
+        if not self._repository or not self._commits:
+            return False
+        if name in self._converted:
+            oid = self._repository.git.attempt("hash-object", "--stdin", f"--path={name}", stdin=data).text
+        return oid in self._blobs or oid in self._commits.in_head
+
+    def lines_at(self, name: str) -> set[bytes]:
+        """Return the lines of this path in its file, and at each branch and stash."""
+        file = read_content(f"{self._start.worktree}/{name}", MOST_BYTES) or b""
+        committed = [self._contents.get(oid, b"") for oid in self._at_tips.get(name, ())]
+        return set().union(*map(distinct_lines, [file, *committed]))
+
+    def not_found(self, name: str, lines: set[bytes]) -> set[bytes]:
+        """Return those of a file's lines that are neither at its path, nor in anything that the line wrote."""
+        self._read_if_written(self._files.likely_paths(name))
+        return lines - self._written_lines - self.lines_at(name)
+
+    def _search(self, repository: Repository, policy: Policy) -> None:
+        git, refs = repository.git, refs_holding_commits(repository)
+        self._commits = _CommittedCopies(git, refs, self._names, ["HEAD"])
+        self._at_tips = self._commits.at_tips
+        new: list[str] = []
+        if repository.top:
+            scan = Scan(repository, policy.files["disposable"])
+            scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
+            self._uncommitted = [repository.path(name) for name in scan.changes]
+            new = [change.index for change in scan.changes.values() if change.staged]
+        local = [oid for name, oid in refs.items() if not name.startswith(REMOTES)]
+        new += [row.new for row in changes_in_commits(git, local, self._start.tips, "--diff-merges=first-parent")]
+        at_tips = [oid for oids in self._at_tips.values() for oid in oids]
+        self._blobs = {*new, *at_tips} | self._commits.in_history(self._names, [])
+        self._contents = git.blobs([*at_tips, *new[:_MOST_NEW_BLOBS]], MOST_BYTES)
+        for oid in new[:_MOST_NEW_BLOBS]:
+            self._written_lines |= distinct_lines(self._contents.get(oid, b""))
+
+    def _read_if_written(self, paths: list[str]) -> None:
+        """Collect the lines of the files that were written since the line started, patches and archives included."""
+        for path in paths:
+            if path not in self._already_read and (info := lstat_or_none(path)) and changed_since(info, self._start.at):
+                self._already_read.add(path)
+                data = read_content(path, self._bytes_left) or b""
+                self._bytes_left -= len(data)
+                self._written_lines.update(distinct_lines(data), _archived_lines(data), *lines_added_by(data).values())
+
+    @cached_property
+    def _converted(self) -> set[str]:
+        """Return the paths whose blobs differ from their files, through an encoding or a filter such as LFS's."""
+        if not self._repository:
+            return set()
+        asked = os.fsencode("".join(f"{name}\0" for name in self._names))
+        listed = self._repository.git.attempt("check-attr", "-z", "--stdin", *_CONVERTING_ATTRIBUTES, stdin=asked)
+        rows = split_nul(listed.out)
+        return {name for name, value in zip(rows[::3], rows[2::3], strict=False) if value != "unspecified"}
+
+
+def _archived_lines(data: bytes) -> set[bytes]:
+    """Return the lines in an uncompressed tar archive, which holds each text file whole, between zero bytes."""
+    return distinct_lines(data.replace(b"\0", b"\n")) if data.startswith(b"ustar", 257) else set()

@@ -1,31 +1,180 @@
-"""Compare versions of a file by the lines that they hold. On the start-up path."""
+"""Compare two versions of a file by line. On the start-up path, for judging a step and for finding losses.
 
-from safeexec.startup import hex_digest
+There are two kinds of comparison. The ordered one gives hunks, for blame and for showing a diff. The unordered one
+treats a file as a set of lines, and says how much of someone's work is gone.
+"""
 
+from __future__ import annotations
+
+import os
+import zlib
+from bisect import bisect_left
+
+from safeexec.records import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Hashable, Iterator, Sequence
+
+CONFLICT_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
+# The ordered comparison treats a larger file as one line.
+MOST_TEXT_BYTES = 4_000_000
+# The unordered comparison cuts a larger file into blocks.
+_BY_LINE_UP_TO, _BLOCK = 8_000_000, 4096
+# difflib's time grows with the product of the two lengths, or worse. Past the first limit it may cut corners, and past
+# the second a stretch counts as replaced whole.
+_EXACT_PAIRS, _MOST_PAIRS = 100_000, 100_000_000
+_CONTEXT_LINES = 3
 _WORD_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_" + bytes(range(128, 256))
 _TO_WORDS = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
-_BY_LINE_UP_TO = 8_000_000
-_BLOCK = 4096
-
-
-def blob_id(data: bytes, object_format: str) -> str:
-    return digest(b"blob %d\0" % len(data) + data, object_format)
-
-
-def digest(data: bytes, algorithm: str = "sha1") -> str:
-    return hex_digest(data, algorithm)
-
-
-def format_of(oid: str) -> str:
-    return "sha256" if len(oid) == 64 else "sha1"
 
 
 def is_binary(data: bytes) -> bool:
+    """Apply git's own test: a zero byte near the start."""
     return b"\0" in data[:8000]
 
 
-def lines_of(data: bytes) -> set[bytes]:
-    """Distinct lines, without their indentation. A binary file is cut at zero bytes, and a huge one into blocks."""
+def is_text(data: bytes) -> bool:
+    """Say whether a file is text, and small enough to compare by line."""
+    return len(data) <= MOST_TEXT_BYTES and not is_binary(data)
+
+
+def split_lines(data: bytes | None) -> list[bytes]:
+    """Return a file's lines with their endings. What is not text is one line."""
+    if not data:
+        return []
+    if not is_text(data):
+        return [data]
+    *whole, last = data.split(b"\n")
+    return [line + b"\n" for line in whole] + [last] * bool(last)
+
+
+def without_ending(line: bytes) -> bytes:
+    """Remove a line's ending, and a byte order mark."""
+    return line.rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf")
+
+
+def words_of(line: bytes) -> list[bytes]:
+    """Return a line's words and numbers in lower case, without its punctuation."""
+    return line.lower().translate(_TO_WORDS).split()
+
+
+class Hunk(Record, frozen=True):
+    """One difference: the lines at `old` became those at `new`. Either range may be empty."""
+
+    old: range
+    new: range
+
+
+def hunks_between(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
+    """Compare two versions. Line endings and a byte order mark make no difference."""
+    return exact_hunks(list(map(without_ending, old)), list(map(without_ending, new)))
+
+
+def hunks_ignoring_spacing(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
+    """Compare two versions as `hunks_between` does, and ignore all white space too."""
+    return exact_hunks(*([b"".join(without_ending(line).split()) for line in lines] for lines in (old, new)))
+
+
+def exact_hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
+    """Compare two lists of lines. A long stretch is first cut at lines that each has once, as in a patience diff."""
+    whole = _trimmed(old, new, range(len(old)), range(len(new)))
+    if len(whole.old) * len(whole.new) <= _EXACT_PAIRS:
+        return _hunks_within(old, new, whole)
+    found, old_at, new_at = [], whole.old.start, whole.new.start
+    for old_to, new_to in [*_anchors(old, new, whole), (whole.old.stop, whole.new.stop)]:
+        if old_to > old_at or new_to > new_at:
+            found += _hunks_within(old, new, _trimmed(old, new, range(old_at, old_to), range(new_at, new_to)))
+        old_at, new_at = old_to + 1, new_to + 1
+    return found
+
+
+def _trimmed(old: Sequence[Hashable], new: Sequence[Hashable], left: range, right: range) -> Hunk:
+    """Narrow a stretch by the lines that both sides start and end with."""
+    while left and right and old[left[0]] == new[right[0]]:
+        left, right = left[1:], right[1:]
+    while left and right and old[left[-1]] == new[right[-1]]:
+        left, right = left[:-1], right[:-1]
+    return Hunk(left, right)
+
+
+def _anchors(old: Sequence[Hashable], new: Sequence[Hashable], stretch: Hunk) -> list[tuple[int, int]]:
+    """Return the longest run of unique lines that is in the same order on both sides, as pairs of indexes."""
+    in_old, in_new = _unique_lines(old, stretch.old), _unique_lines(new, stretch.new)
+    tails: list[tuple[int, int]] = []
+    before: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for pair in ((at, in_new[line]) for line, at in in_old.items() if line in in_new):
+        pile = bisect_left(tails, pair[1], key=lambda tail: tail[1])
+        before[pair] = tails[pile - 1] if pile else None
+        tails[pile : pile + 1] = [pair]
+    run = tails[-1:]
+    while run and (earlier := before[run[-1]]):
+        run.append(earlier)
+    return run[::-1]
+
+
+def _unique_lines(lines: Sequence[Hashable], span: range) -> dict[Hashable, int]:
+    """Map each line that occurs once in a span to its index, in order."""
+    places: dict[Hashable, int] = {}
+    for at in span:
+        places[lines[at]] = -1 if lines[at] in places else at
+    return {line: at for line, at in places.items() if at >= 0}
+
+
+def _hunks_within(old: Sequence[Hashable], new: Sequence[Hashable], stretch: Hunk) -> list[Hunk]:
+    left, right = stretch.old, stretch.new
+    pairs = len(left) * len(right)
+    if not pairs or pairs > _MOST_PAIRS:
+        return [stretch] if left or right else []
+    from difflib import SequenceMatcher  # It imports `re`, which the unordered comparison must not pay for.
+
+    matcher = SequenceMatcher(None, [old[at] for at in left], [new[at] for at in right], autojunk=pairs > _EXACT_PAIRS)
+    return [
+        Hunk(left[old_from:old_to], right[new_from:new_to])
+        for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def unchanged_lines(hunks: list[Hunk], old_length: int) -> Iterator[tuple[int, int]]:
+    """Yield each line that the hunks leave alone, as its index before and after."""
+    old_at = new_at = 0
+    for hunk in [*hunks, Hunk(range(old_length, old_length), range(0))]:
+        yield from ((old_at + step, new_at + step) for step in range(hunk.old.start - old_at))
+        old_at, new_at = hunk.old.stop, hunk.new.stop
+
+
+def unified_rows(hunks: list[Hunk], old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Lay hunks out as a unified diff, and yield each row's sign and text. A `@@` header has no sign."""
+    groups: list[list[Hunk]] = []
+    for hunk in hunks:
+        if groups and hunk.old.start - groups[-1][-1].old.stop <= 2 * _CONTEXT_LINES:
+            groups[-1].append(hunk)
+        else:
+            groups.append([hunk])
+    for group in groups:
+        first, last = group[0], group[-1]
+        above, below = min(_CONTEXT_LINES, first.old.start), min(_CONTEXT_LINES, len(old) - last.old.stop)
+        left = range(first.old.start - above, last.old.stop + below)
+        right = range(first.new.start - above, last.new.stop + below)
+        yield "", f"@@ -{left.start + bool(left)},{len(left)} +{right.start + bool(right)},{len(right)} @@"
+        done = left.start
+        for hunk in group:
+            yield from ((" ", row) for row in old[done : hunk.old.start])
+            yield from (("-", old[at]) for at in hunk.old)
+            yield from (("+", new[at]) for at in hunk.new)
+            done = hunk.old.stop
+        yield from ((" ", row) for row in old[done : left.stop])
+
+
+def checksums(hunk: Hunk, old: Sequence[bytes], new: Sequence[bytes]) -> set[str]:
+    """Return checksums of the lines that a hunk adds or, if none, of those that it removes, except blank ones."""
+    added = {f"+{zlib.crc32(text):x}" for at in hunk.new if (text := new[at].strip())}
+    return added or {f"-{zlib.crc32(text):x}" for at in hunk.old if (text := old[at].strip())}
+
+
+def distinct_lines(data: bytes) -> set[bytes]:
+    """Return a file's lines without indentation. A binary file is cut at zero bytes, and a huge one into blocks."""
     if len(data) > _BY_LINE_UP_TO:
         return {data[at : at + _BLOCK] for at in range(0, len(data), _BLOCK)}
     if is_binary(data):
@@ -33,37 +182,49 @@ def lines_of(data: bytes) -> set[bytes]:
     return set(map(bytes.strip, data.split(b"\n"))) - {b""}
 
 
-def words_of(line: bytes) -> list[bytes]:
-    return line.lower().translate(_TO_WORDS).split()
-
-
 def new_lines(data: bytes, base: bytes) -> set[bytes]:
-    """What `data` adds to `base`. Bare punctuation counts only where there is nothing else."""
-    added = lines_of(data) - lines_of(base)
+    """Return the lines that `data` adds to `base`. Bare punctuation counts only where there is nothing else."""
+    added = distinct_lines(data) - distinct_lines(base)
     return {line for line in added if words_of(line)} or added
 
 
-def not_reworded(missing: set[bytes], written: set[bytes]) -> set[bytes]:
-    """Of the `missing` lines, those that did not become one of the `written` ones by an edit or by formatting."""
+def lines_added_by(patch: bytes) -> dict[str, set[bytes]]:
+    """Map each path in a unified diff to the lines that the patch adds to it, without their indentation."""
+    found: dict[str, set[bytes]] = {}
+    for section in patch.split(b"\n+++ ")[1:]:
+        header, *rows = section.split(b"\n")
+        name = os.fsdecode(header.partition(b"\t")[0]).removeprefix("b/")
+        found.setdefault(name, set()).update(row[1:].strip() for row in rows if row.startswith(b"+"))
+    return found
+
+
+def is_mostly_gone(work: set[bytes], missing: set[bytes], written: set[bytes]) -> bool:
+    """Say whether at least half of the lines of `work` are `missing`, and were not just edited or reformatted.
+
+    A missing line was edited if at least half of its text, by words, is among the lines newly `written`.
+    """
     pool = {word for line in written for word in words_of(line)}
 
-    def survives(line: bytes) -> bool:
+    def was_edited(line: bytes) -> bool:
         words = words_of(line)
         return bool(written) and 2 * sum(len(word) for word in words if word in pool) >= sum(map(len, words))
 
-    return {line for line in missing if not survives(line)}
+    gone = sum(not was_edited(line) for line in missing)
+    return gone > 0 and 2 * gone >= len(work)
 
 
-def is_most(part: set[bytes], whole: set[bytes]) -> bool:
-    return bool(part) and 2 * len(part) >= len(whole)
+def count_changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
+    """Return how many lines were added and how many removed. A line that has only moved is neither."""
+    surplus: dict[Hashable, int] = {}
+    for lines, sign in ((new, 1), (old, -1)):
+        for line in lines:
+            surplus[line] = surplus.get(line, 0) + sign
+    return sum(n for n in surplus.values() if n > 0), -sum(n for n in surplus.values() if n < 0)
 
 
 def describe_change(data: bytes, base: bytes) -> str:
-    """Like `+41 -3`."""
+    """Sum up a change from `base` as `+41 -3`, `binary` or `large`."""
     if is_binary(data) or len(data) > _BY_LINE_UP_TO:
         return "binary" if is_binary(data) else "large"
-    surplus: dict[bytes, int] = {}
-    for version, sign in ((data, 1), (base, -1)):
-        for line in version.splitlines():
-            surplus[line] = surplus.get(line, 0) + sign
-    return f"+{sum(n for n in surplus.values() if n > 0)} -{-sum(n for n in surplus.values() if n < 0)}"
+    added, removed = count_changes(base.splitlines(), data.splitlines())
+    return f"+{added} -{removed}"

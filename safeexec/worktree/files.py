@@ -7,6 +7,8 @@ import time
 
 # File times come from a clock that lags the wall clock by up to one tick.
 TICK = 0.011
+# The largest file that is read in order to compare it.
+MOST_BYTES = 64_000_000
 _COARSE_TICK = 2.0
 _CLOCK_REALTIME_COARSE = 5
 

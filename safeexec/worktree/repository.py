@@ -3,6 +3,7 @@
 import os
 
 from safeexec.policy.compiled import Policy, load_policy
+from safeexec.startup import hex_digest
 from safeexec.system import paths
 from safeexec.system.git import Git
 from safeexec.worktree.files import read_text
@@ -45,6 +46,15 @@ class Repository:
         found = [repository_at(os.path.realpath(top)) for top in [os.path.dirname(self.common_dir), *tops]]
         others = [one for one in found if one and one.common_dir == self.common_dir and one.top != self.top]
         return [self, *others] if self.top else others
+
+
+def blob_id(data: bytes, object_format: str) -> str:
+    """Return the id that git gives to a blob with this content."""
+    return hex_digest(b"blob %d\0" % len(data) + data, object_format)
+
+
+def object_format_of(oid: str) -> str:
+    return "sha256" if len(oid) == 64 else "sha1"
 
 
 def is_git_dir(path: str) -> bool:

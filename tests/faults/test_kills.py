@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import suppress
 
 from safeexec.snapshots.manifest import load_manifest
-from safeexec.worktree.diff import blob_id
+from safeexec.worktree.repository import blob_id
 from tests.remote.standin import StandIn
 from tests.world import SAFEEXEC, need
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from safeexec.ownership.blame import Blame
 from safeexec.ownership.own_lines import with_only, without
 from safeexec.ownership.writers import SESSION, UNKNOWN, Author
-from safeexec.worktree import hunks
+from safeexec.worktree import diff
 from tests.ownership.team import with_values
 
 EDITS = st.lists(
@@ -54,14 +54,16 @@ def test_the_regions_are_the_whole_change_even_among_equal_lines(edits):
 def test_a_long_file_is_compared_line_by_line():
     old = [b"%d\n" % n if n % 3 else b"\n" for n in range(30_000)]
     new = [b"changed\n" if n % 1000 == 1 else line for n, line in enumerate(old)]
-    assert hunks.between(old, new) == [(range(n, n + 1),) * 2 for n in range(1, 30_000, 1000)]
+    assert diff.hunks_between(old, new) == [diff.Hunk(range(n, n + 1), range(n, n + 1)) for n in range(1, 30_000, 1000)]
     moved = old[20_000:] + old[:20_000]
-    assert all(old[before] == moved[after] for before, after in hunks.unchanged(hunks.between(old, moved), len(old)))
+    assert all(
+        old[before] == moved[after] for before, after in diff.unchanged_lines(diff.hunks_between(old, moved), len(old))
+    )
 
 
 def test_equal_lines_keep_their_owners_whichever_parts_have_been_committed():
     def text(*values):
-        return hunks.split(with_values(*values).encode())
+        return diff.split_lines(with_values(*values).encode())
 
     for committed in product((0, 1), (0, 2), (0, 3)):
         blame = Blame(text(*committed), text(*committed), Author(UNKNOWN)).then(text(), Author(UNKNOWN))

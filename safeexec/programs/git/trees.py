@@ -5,7 +5,7 @@ import os
 from safeexec.programs.base import CLEAN, DROP_HISTORY, Plan, Step
 from safeexec.programs.git.argv import WouldFail
 from safeexec.system.git import Git
-from safeexec.worktree.commits import Difference, parse_raw
+from safeexec.worktree.commits import RawChange, parse_raw
 from safeexec.worktree.files import is_folder, parents
 from safeexec.worktree.refs import detached_head
 from safeexec.worktree.repository import Repository, repository_at
@@ -18,7 +18,7 @@ def empty_tree(git: Git) -> str:
     return git.run("hash-object", "-t", "tree", "--stdin").text
 
 
-def against_index(git: Git, tree: str, pathspecs: list[str] | None = None) -> list[Difference]:
+def against_index(git: Git, tree: str, pathspecs: list[str] | None = None) -> list[RawChange]:
     """Where the index (`new`) differs from a tree (`old`)."""
     result = git.attempt("diff-index", "--cached", *_RAW, tree, "--", *(pathspecs or ()))
     if result.status and pathspecs:
