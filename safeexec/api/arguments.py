@@ -31,13 +31,17 @@ def check_max_output(max_output: int) -> None:
 
 
 def folder(cwd: Folder | None) -> str:
+    """Return the working folder as an absolute path, or raise the OSError that says why it cannot be used."""
     path = os.path.abspath(os.getcwd() if cwd is None else cwd)
     os.stat(f"{path}/")  # raises the error that names the cause
     return path
 
 
 def environment(env: Mapping[str, str] | None, session: str | None) -> dict[str, str]:
-    """Outside any line that the host runs in: a refusal ends its whole line, and that would end the host."""
+    """Return the environment for a line, outside any line that the host itself runs in.
+
+    A refusal ends its whole line, and that would end the host.
+    """
     given = dict(os.environ if env is None else env)
     if enclosing := caller.decode_context(given.get(caller.LINE_VARIABLE, "")):
         given.setdefault("SAFEEXEC_SESSION", enclosing.session)
@@ -52,7 +56,10 @@ def launcher() -> str:
 
 
 def isolated_python(module: str) -> list[str]:
-    """Runs the module's `main`. It ignores the environment, so it is told where our packages and launchers are."""
+    """Return the command that runs a module's `main`.
+
+    That Python ignores the environment, so it is told where our packages and launchers are.
+    """
     start = f"import sys; sys.argv[0] = sys.argv[1]; sys.path += sys.argv[2:]; import {module} as m; m.main()"
     folders = dict.fromkeys(filter(os.path.isabs, map(str, sys.path)))
     return [sys.executable, "-I", "-X", "utf8", "-c", start, f"{launcher()}-python", *folders]

@@ -1,4 +1,4 @@
-"""One interactive bash on a terminal of its own. Orders reach it through a pipe, so that no typed text can be one."""
+"""Run an interactive bash on a terminal of its own. Our commands reach it by a pipe, so no typed text can be one."""
 
 import fcntl
 import os
@@ -31,7 +31,7 @@ _NOT_RESTORED = re.compile(
 
 @dataclass
 class ShellReport:
-    """The shell after a line. `definitions` are its functions, aliases and traps. `state` restores it."""
+    """The shell's state after a line. `definitions` are its functions, aliases and traps. `state` restores it."""
 
     status: int
     cwd: str
@@ -41,12 +41,12 @@ class ShellReport:
 
 
 def ansi_c_quote(text: str) -> str:
-    """On one row, so that bash numbers a line's own rows from 1."""
+    """Quote a text on one row, so that bash numbers a line's own rows from 1."""
     return "$'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
 
 
 def reserve_descriptors() -> None:
-    """So that none of the keeper's files takes a number that bash is to have."""
+    """Occupy the descriptors that bash is to have, so that none of the keeper's files takes one."""
     with open(os.devnull) as nothing:
         for number in _OURS:
             os.dup2(nothing.fileno(), number, inheritable=False)
@@ -59,6 +59,8 @@ class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
 
 
 class InteractiveBash:
+    """A bash that starts in the state of the report `last`, and reports its own after each line."""
+
     def __init__(self, env: dict[str, str], last: ShellReport, stdout: int, stderr: int) -> None:
         (their_orders, self._orders), (self.reports, their_reports) = os.pipe(), os.pipe()
         self._line, self._number, self._received = tempfile.TemporaryFile(), 0, b""  # noqa: SIM115
@@ -94,7 +96,7 @@ class InteractiveBash:
         self._source(f"exec >/dev/null\n{start}\n{enter}\n{forget}{last.state}\nexec >&{_STDOUT}\n")
 
     def run(self, preamble: str, text: str, last_status: int) -> None:
-        """`eval` keeps an unclosed quote or heredoc inside the line, and undoes what `exec` redirects."""
+        """Start a line. `eval` keeps an unclosed quote or heredoc inside it, and undoes what `exec` redirects."""
         termios.tcsetattr(self.terminal, termios.TCSAFLUSH, self._settings)  # also drops what was typed and not read
         closed = " ".join(f"{number}>&-" for number in _OURS if number != _REPORTS)
         self._source(
@@ -113,7 +115,7 @@ class InteractiveBash:
         self.ask_for_report()
 
     def ask_for_report(self) -> None:
-        """`set -e` and an ERR trap last for one line, or they would act on every later failure."""
+        """Ask for a report, and clear `set -e` and any ERR trap, which would act on every later failure."""
         self._order(f'\n__safeexec_report {self._number} "$?" || exit; \\builtin set +e; \\builtin trap - ERR')
 
     def _order(self, text: str) -> None:
@@ -121,7 +123,7 @@ class InteractiveBash:
             os.write(self._orders, f"{text}\n".encode())
 
     def report(self) -> ShellReport | None:
-        """On the latest line, once it has ended."""
+        """Return the report on the latest line, or None if it has not ended."""
         with suppress(BlockingIOError):
             while data := os.read(self.reports, 1 << 20):
                 self._received += data
@@ -150,6 +152,7 @@ class InteractiveBash:
         return 128 + self._process.signalstatus if self._process.signalstatus else self._process.exitstatus or 0
 
     def retire(self) -> None:
+        """Kill bash, and close its files."""
         self._process.kill(signal.SIGKILL)
         self._line.close()
         os.close(self._orders)

@@ -23,7 +23,10 @@ _SOON_SECONDS = 10
 
 
 def waits_for_input(terminal: int, name: str, programs: list[Process]) -> bool:
-    """`terminal` is the master side, and `name` the other side's path where /proc gives it."""
+    """Say whether a program waits to read the terminal.
+
+    `terminal` is the master side, and `name` is the other side's path where /proc gives it.
+    """
     if name and _has_blocked_reader(name):
         return True
     if not _all_asleep(programs):
@@ -39,7 +42,7 @@ def _all_asleep(programs: list[Process]) -> bool:
 
 
 def _has_blocked_reader(name: str) -> bool:
-    """On Linux, even a read of no bytes would have to queue behind that reader."""
+    """Say whether a read of the terminal is in progress. On Linux even a read of no bytes must queue behind it."""
     with suppress(OSError):
         fd = os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         try:
@@ -58,13 +61,13 @@ def _is_watching(pid: int, name: str) -> bool:
 
 
 def _in_epoll_sets(pid: int, files: dict[int, str]) -> Iterator[int]:
-    """The descriptors that an event loop, such as Node's, waits to read."""
+    """Yield the descriptors that an event loop, such as Node's, waits to read."""
     for number in (number for number, target in files.items() if target == "anon_inode:[eventpoll]"):
         yield from (fd for fd, events in processes.epoll_set(pid, number).items() if events & select.POLLIN)
 
 
 def _in_blocked_call(pid: int) -> list[int]:
-    """The descriptors that select or poll waits to read, unless it will soon give up."""
+    """Return the descriptors that select or poll waits to read, unless it will soon give up."""
     call, args = processes.blocked_call(pid)
     if not (kind := _CALLS.get(os.uname().machine, {}).get(call)):
         return []

@@ -24,7 +24,7 @@ from safeexec.system.run import END_SIGNAL, StopRequests
 
 
 class HostPipe:
-    """Its requests. When it dies, the end of the pipe reads as a request to close."""
+    """Carries the host's requests and our replies. If the host dies, the pipe's end reads as a request to close."""
 
     def __init__(self) -> None:
         self._unread = bytearray()
@@ -52,13 +52,15 @@ _WAITING = "safeexec: the line is waiting for input. Send it some, or run anothe
 
 @dataclass
 class _ActiveLine:
-    """`earlier_jobs` are not the line's to end."""
+    """The line that is running. `earlier_jobs` were there before it, and are not stopped with it."""
 
     recorder: Recorder
     earlier_jobs: set[int]
 
 
 class Keeper:
+    """Runs a Shell's lines one at a time, collects their output, and replaces a bash that has ended."""
+
     def __init__(self, host: HostPipe, cwd: str, env: dict[str, str], merge_stderr: bool, max_output: int) -> None:
         self._host, self._env, self.last = host, _NO_PAGERS | env, ShellReport(0, cwd)
         if env.get("BASH_ENV"):
@@ -119,7 +121,7 @@ class Keeper:
         return self._follow(timeout)
 
     def _shows_all(self, text: str) -> bool:
-        """`ls` is not read-only once an earlier line has made it a function or an alias."""
+        """Say whether the text shows all that will run. `ls` does not, once it has become a function or an alias."""
         hidden = ("trap ", "command_not_found_handle")
         names = self.last.definitions.splitlines()
         return not any(name.startswith(hidden) or name in re.sub(r"""['"\\]""", "", text) for name in names)
@@ -173,7 +175,7 @@ class Keeper:
             self._errors.drain(self._bash.terminal)
 
     def _ending(self) -> int | None:
-        """The line's status, once it has ended. If it took bash with it, another is started."""
+        """Return the line's status if it has ended. If it took bash with it, start another."""
         died, report = self._bash.exit_status(), self._bash.report()
         self.last = report or self.last
         if died is None and not (report and report.exiting):
@@ -209,7 +211,7 @@ class Keeper:
                     again = time.monotonic() + _GRACE_SECONDS / 4
 
     def _family(self) -> list[processes.Process]:
-        """bash, then what the line has started."""
+        """Return bash, and then the processes that the line has started."""
         found = processes.family_of({self._bash.pid}, without=self._line.earlier_jobs if self._line else None)
         # A sandbox may forbid ps.
         return found or [processes.Process(self._bash.pid)] * (self._bash.exit_status() is None)
@@ -244,7 +246,7 @@ class Keeper:
 
 
 def _end_all(pids: set[int]) -> None:
-    """These have been asked to end already."""
+    """Wait briefly for processes that have been asked to end, and then kill them."""
     deadline = time.monotonic() + _GRACE_SECONDS
     while (left := processes.family_of(pids)) and time.monotonic() < deadline:
         time.sleep(0.01)
@@ -252,7 +254,10 @@ def _end_all(pids: set[int]) -> None:
 
 
 def _as_one_command(text: str) -> str:
-    """After `${DIR:?}` or `set -u` fails, an interactive bash would go on with the next row. `bash -c` does not."""
+    """Wrap a line of several rows in braces, so that it stops where `bash -c` would.
+
+    After `${DIR:?}` or `set -u` fails, an interactive bash would go on with the next row.
+    """
     if "\n" not in text.strip() or "$" not in text:
         return text
     group = f"{{ {text}\n\n}}"

@@ -1,4 +1,4 @@
-"""`safeexec.run`: one line through `safeexec -c`."""
+"""Provide `safeexec.run`, which runs one line through `safeexec -c`."""
 
 import math
 import os
@@ -113,7 +113,7 @@ def _stop(proxy: subprocess.Popen[bytes], pipes: selectors.BaseSelector) -> None
 
 
 def _leave_to_background_jobs(pipes: selectors.BaseSelector) -> None:
-    """A job that wrote to a pipe with no reader would die."""
+    """Start a reader for each pipe that a background job still holds. The job would die if it wrote to none."""
     for key in pipes.get_map().values():
         if key.data.drain(key.fd):
             os.set_blocking(key.fd, True)

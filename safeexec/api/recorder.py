@@ -18,9 +18,10 @@ _FOR_ONE_LINE_SHELLS = (shims.EXEC_VARIABLE, shims.HOLD_VARIABLE)
 
 @dataclass
 class Opened:
-    """With a `refused` status the line must not run. `start_file` defines what catches calls that miss PATH.
+    """The recorder's answer on opening a line. It is pickled between releases, so its name and fields must stay.
 
-    `hold` is a command that waits for the leases which the whole line needs.
+    With a `refused` status the line must not run. `start_file` defines what catches calls that miss PATH. `hold` is a
+    command that waits for the leases which the whole line needs.
     """
 
     refused: int = 0
@@ -31,7 +32,7 @@ class Opened:
 
 
 class Recorder:
-    """`path` is the shell's PATH, and `whole` says that the text shows all that will run."""
+    """Opens a line in a child process. `path` is the shell's PATH, and `whole` says that the text shows all."""
 
     def __init__(self, text: str, cwd: str, path: str, whole: bool) -> None:
         self._pipe, theirs = Pipe()
@@ -61,7 +62,7 @@ class Recorder:
 
 
 def _start(keeper: Connection) -> None:
-    """After an upgrade the new release records, so what the pipe carries must stay as it is."""
+    """Record the line, in the new release if there has been an upgrade. So what the pipe carries must not change."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if was_upgraded():
         os.dup2(keeper.fileno(), 0)

@@ -1,4 +1,4 @@
-"""What became of a line."""
+"""Describe what became of a line, and collect its output within a limit."""
 
 import os
 from dataclasses import dataclass
@@ -11,9 +11,10 @@ TIMED_OUT = 124
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """`status` is as bash's `$?` gives it, 124 after a time-out, and None while the line waits for input.
+    """What became of a line.
 
-    Refusals and remarks are at the end of `stderr`, or of `stdout` where the two were merged.
+    `status` is as bash's `$?` gives it, 124 after a time-out, and None while the line waits for input. Refusals and
+    remarks are at the end of `stderr`, or of `stdout` where the two were merged.
     """
 
     status: int | None
@@ -24,7 +25,7 @@ class Result:
 
     @property
     def output(self) -> str:
-        """All that a model should see."""
+        """Return all that a model should see."""
         return with_remarks(self.stdout, [self.stderr.removesuffix("\n")]) if self.stderr else self.stdout
 
     @property
@@ -33,7 +34,7 @@ class Result:
 
     @property
     def refused(self) -> bool:
-        """A program may exit with 77 for reasons of its own."""
+        """Say whether safeexec refused the line. The status alone cannot, as a program may exit with 77 too."""
         return self.status == REFUSED and "safeexec: " in self.output
 
 
@@ -86,7 +87,7 @@ class OutputBuffer:
         return True
 
     def take(self) -> str:
-        """The text so far, which is then forgotten."""
+        """Return the text so far, and forget it."""
         gap = f"\n[safeexec: {wording.count(self._dropped, 'byte')} of output left out]\n" * self.truncated
         text = (self._head + gap.encode() + self._tail).decode(errors="replace")
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0

@@ -1,4 +1,4 @@
-"""`safeexec.Shell`: the host's end of a persistent guarded bash. The keeper, a child process, has the other end."""
+"""Provide `safeexec.Shell`, the host's end of a persistent guarded bash. The keeper process has the other end."""
 
 import json
 import os
@@ -50,7 +50,7 @@ class Shell:
 
     @property
     def cwd(self) -> Path:
-        """Where the last finished line left the shell."""
+        """Return the folder in which the last finished line left the shell."""
         return Path(self._cwd)
 
     def run(self, line: str, *, timeout: float | None = None) -> Result:
@@ -113,7 +113,10 @@ def _write(keeper: subprocess.Popen[bytes], writing: threading.Lock, request: di
 
 
 def _end(keeper: subprocess.Popen[bytes], writing: threading.Lock, owner: int) -> None:
-    """A fork of the host shares the pipes, so it must not end the shell, and closing ours might not."""
+    """Tell the keeper to close, and wait for it.
+
+    A fork of the host shares the pipes, so it must not end the shell, and merely closing ours might not.
+    """
     if os.getpid() == owner:
         _write(keeper, writing, {"do": "close"})
         with suppress(BrokenPipeError), keeper:

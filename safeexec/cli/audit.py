@@ -20,7 +20,7 @@ _OFFERED = 200
 
 
 def session_ids(incomplete: str) -> list[str]:
-    """The shell pastes these as they are, so one that would need quoting is left out."""
+    """Complete a session's id. The shell pastes it as it is, so one that would need quoting is left out."""
     try:
         found = [one.id for one in reversed(list_sessions(Selection(), _OFFERED))]
     except SafeexecError:
@@ -40,7 +40,7 @@ def verdict_names(incomplete: str) -> list[str]:
 
 
 def print_json(records: Iterable[object]) -> int:
-    """One object a line. Returns how many."""
+    """Print one JSON object a line, and return how many."""
     number = 0
     for record in records:
         print(json.dumps(record, default=vars))

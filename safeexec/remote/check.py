@@ -13,13 +13,13 @@ from safeexec.store.ledger import Intent, IntentEvent, IntentState, Ledger
 
 
 def worth_checking(ledger: Ledger, policy: Policy) -> list[Intent]:
-    """Those that are unresolved, and those that a late write could still duplicate."""
+    """Return the intents that are unresolved, and those that a late write could still duplicate."""
     resent = ledger.resent(time.time() - policy.remote["repeat_seconds"])
     return sorted([*ledger.unresolved(), *resent], key=lambda intent: intent.started)
 
 
 def check_intent(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
-    """The intent, brought up to date with the remote. Raises CannotTell."""
+    """Bring an intent up to date with the remote, and return it. Raises CannotTell."""
     deadline = Deadline(policy.remote["deadline_seconds"])
     with _held(intent, ledger, deadline) as intent:
         if intent.state == IntentState.FORGOTTEN:
@@ -62,7 +62,7 @@ def _finder(intent: Intent) -> Finder:
 
 @contextmanager
 def _held(intent: Intent, ledger: Ledger, deadline: Deadline) -> Iterator[Intent]:
-    """Yields the intent as it is once nobody else can change it."""
+    """Lock an intent's key, and yield the intent as it then is."""
     with ExitStack() as held:
         try:
             held.enter_context(ledger.hold(intent.key, deadline.left))

@@ -1,4 +1,4 @@
-"""What a kind of create must supply to be made once. `once.py` does the rest."""
+"""Define what a kind of create must supply to be made once: a `Create` and a `Finder`. `once.py` does the rest."""
 
 import hashlib
 import json
@@ -13,10 +13,12 @@ from safeexec.store.ledger import Intent, Ledger, SendFacts
 
 
 class CannotTell(Exception):
-    """A check has no answer. The message says why, as a clause."""
+    """Raised when a check has no answer. The message says why, as a clause."""
 
 
 class Deadline:
+    """A time limit that starts now, and can be extended."""
+
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self._at = time.monotonic() + seconds
@@ -30,7 +32,10 @@ class Deadline:
 
 
 def paced(deadline: Deadline, wake_at: float = 0) -> Iterator[None]:
-    """Yields at once, then with back-off until the deadline. A turn counts towards its pause; `wake_at` ends one."""
+    """Yield at once, and then with back-off until the deadline.
+
+    The time that a turn takes counts towards its pause, and no pause lasts past the moment `wake_at`.
+    """
     began = time.monotonic()
     yield  # before the import, which a create that succeeds never pays for
     from tenacity import RetryCallState, Retrying, retry_always, wait_exponential
@@ -53,7 +58,7 @@ def paced(deadline: Deadline, wake_at: float = 0) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Inquiry:
-    """The terms of one check. An impatient one does not try a failed read again."""
+    """What a check may use, and for how long. An impatient one does not try a failed read again."""
 
     ledger: Ledger
     deadline: Deadline
@@ -62,7 +67,7 @@ class Inquiry:
 
 @dataclass(frozen=True)
 class Found:
-    """A remote object. `url` is how people and the ledger know it, and `data` is its kind's own."""
+    """A remote object. `url` is how people and the ledger know it, and `data` is whatever its finder read."""
 
     url: str
     data: dict[str, Any] = field(default_factory=dict)
@@ -73,15 +78,15 @@ class Finder(ABC):
 
     @abstractmethod
     def find(self, intent: Intent, inquiry: Inquiry) -> list[Found]:
-        """The objects that this intent's sends made, oldest first."""
+        """Return the objects that this intent's sends made, oldest first."""
 
     def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
-        """The object of an intent that succeeded, if it should still answer a repeat."""
+        """Return the object of an intent that succeeded, if it should still answer a repeat."""
         return next(iter(self.find(intent, inquiry)), None)
 
 
 def find_once_settled(finder: Finder, intent: Intent, inquiry: Inquiry, settled: float) -> list[Found]:
-    """Empty only if a look that began after the time `settled` saw nothing."""
+    """Look until the object appears. Return none only if a look that began after `settled` saw nothing."""
     for _ in paced(inquiry.deadline, wake_at=settled):
         began = time.time()
         found = finder.find(intent, inquiry)
@@ -92,10 +97,11 @@ def find_once_settled(finder: Finder, intent: Intent, inquiry: Inquiry, settled:
 
 @dataclass(frozen=True)
 class Wanted:
-    """One call's object.
+    """The object that one call asks for.
 
-    Calls with one `key` are retries of each other, and those with one `content` too are repeats; both are digests.
-    `facts` is what the finder needs. It is stored as it is, so it holds digests of the caller's text, never the text.
+    Calls with the same `key` are retries of each other, and those with the same `content` too are repeats; both are
+    digests. `facts` is what the finder needs. It is stored as it is, so it holds digests of the caller's text, never
+    the text.
     """
 
     kind: str
@@ -108,6 +114,8 @@ class Wanted:
 
 
 class Create(ABC):
+    """One call that makes a remote object: how to send it, how to read its failures, and how to finish it."""
+
     wanted: Wanted
     finder: Finder
     #: The send is a single write, so a clear rejection proves that nothing was made.
@@ -127,26 +135,26 @@ class Create(ABC):
 
     @abstractmethod
     def is_unclear(self, failure: Reply) -> bool:
-        """Whether the object may still appear after this failure."""
+        """Say whether the object may still appear after this failure."""
 
     def may_be_withdrawn(self, failure: Reply | None) -> bool:
-        """Whether the send may have asked for its own object to be deleted. None is for a send that we did not see."""
+        """Say whether the send may have asked to delete its own object. None is for a send that we did not see."""
         return False
 
     def was_preempted(self, rejection: Reply) -> bool:
-        """Whether the send was turned away before it wrote, as when such an object was there already."""
+        """Say whether the send was turned away before it wrote, as when such an object was there already."""
         return False
 
     def agrees(self, rejection: Reply, why: CannotTell) -> bool:
-        """Whether a check failed for the very reason that the send was rejected, such as a bad token."""
+        """Say whether a check failed for the very reason that the send was rejected, such as a bad token."""
         return False
 
     def url_in(self, success: Reply) -> str:
-        """The object's URL, if the output shows it."""
+        """Return the object's URL, if the output shows it."""
         return ""
 
     def is_about(self, intent: Intent, inquiry: Inquiry) -> bool:
-        """Whether an intent with our key is for our object, where the key alone cannot settle that."""
+        """Say whether an intent with our key is for our object, where the key alone cannot settle that."""
         return True
 
     def finish(self, found: Found, failure: Reply | None, inquiry: Inquiry) -> tuple[Found, list[str]]:
@@ -154,7 +162,7 @@ class Create(ABC):
         return found, []
 
     def output(self, found: Found, inquiry: Inquiry) -> Reply:
-        """What a clean send would have printed."""
+        """Return what a clean send would have printed."""
         return Reply(0, found.url.encode() + b"\n" if found.url else b"")
 
 

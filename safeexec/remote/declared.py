@@ -1,4 +1,4 @@
-"""A create that a policy declares in `[[creates]]`: any command, with a `check` that looks for its object."""
+"""Make once a create that a policy declares in `[[creates]]`: any command, with a `check` for its object."""
 
 import os
 import re
@@ -32,7 +32,7 @@ _UNCLEAR = re.compile(
 
 @dataclass(frozen=True)
 class Place:
-    """`top` is where the check runs. `repository` is what linked worktrees have in common."""
+    """Where a create runs. Its check runs in `top`, and `repository` is what linked worktrees have in common."""
 
     cwd: str
     top: str
@@ -40,7 +40,10 @@ class Place:
 
 
 def run_declared(match: Match, launch: list[str], place: Place, policy: Policy, line: str, session: str) -> int | None:
-    """`launch` runs the step, with its wrappers. None if this step is itself part of sending that create."""
+    """Run the step once, and return its status, or None if it is itself part of sending that create.
+
+    `launch` is the step with its wrappers.
+    """
     if os.environ.get(_SENDING) == match.selector["id"]:
         return None
     create = _DeclaredCreate(match, launch, place, policy)
@@ -99,7 +102,10 @@ class _DeclaredCreate(Create):
 
 @dataclass(frozen=True)
 class _ScriptFinder(Finder):
-    """Words, not a status, since a check that fails to connect exits 1 just as one that finds nothing would."""
+    """Runs the policy's `check`, which prints `found`, `absent` or `unknown`.
+
+    A status would not do, since a check that fails to connect exits 1 just as one that finds nothing would.
+    """
 
     name: str
     script: str
@@ -109,7 +115,7 @@ class _ScriptFinder(Finder):
     settle_seconds: float
 
     def recall(self, intent: Intent, inquiry: Inquiry) -> Found | None:
-        """A check may lag behind a success as it does behind a failure."""
+        """Look until the create has settled, since a check may lag behind a success as it does behind a failure."""
         settled = (intent.resolved or 0) + self.settle_seconds
         found = find_once_settled(self, intent, inquiry, settled)
         return found[0] if found else None
@@ -153,7 +159,7 @@ def _position_of_stdin() -> int | None:
 
 
 def _stdin_has_ended() -> bool:
-    """Whether it is a stream that is empty and has no writer."""
+    """Say whether stdin is a stream that is empty and has no writer."""
     stdin = select.poll()
     stdin.register(0, select.POLLIN)
     return [events for _, events in stdin.poll(0)] == [select.POLLHUP]

@@ -1,4 +1,4 @@
-"""What became of a push whose connection dropped. It is never sent again: that is safe, and the caller's choice."""
+"""Find out what became of a push whose connection dropped. Pushing again is safe, but is left to the caller."""
 
 import os
 import re
@@ -32,7 +32,7 @@ class PushedRef:
 
 
 def check_dropped_push(git: Git, push_args: list[str], status: int) -> int:
-    """0 if the push arrived whole, 75 if the remote cannot say, and otherwise git's own `status`."""
+    """Return 0 if the push arrived whole, 75 if the remote cannot say, and otherwise git's own `status`."""
     options, deadline = parse(_SPEC, push_args), Deadline(_LONGEST_CHECK)
     if options.on("dry-run"):
         return status
@@ -69,7 +69,7 @@ def _sets_up_by_itself(git: Git, options: Options) -> bool:
 
 
 def _updates(git: Git, push_args: list[str], deadline: Deadline) -> list[PushedRef]:
-    """A dry run says which refs the push is about, by git's own rules."""
+    """Return the refs that the push is about. A dry run lists them by git's own rules."""
     end = push_args.index("--") if "--" in push_args else len(push_args)
     quietly = ["--dry-run", "--porcelain", "--no-quiet", "--no-verify", "--no-signed", "--recurse-submodules=no"]
     result = git.attempt("push", *push_args[:end], *quietly, *push_args[end:], timeout=deadline.left)
@@ -85,7 +85,7 @@ def _updates(git: Git, push_args: list[str], deadline: Deadline) -> list[PushedR
 
 
 def _updates_without(gone: list[str], git: Git, push_args: list[str], deadline: Deadline) -> list[PushedRef]:
-    """git will not plan a push that deletes, by a short name, a ref that is already deleted."""
+    """List the refs of a push that deletes, by a short name, a ref that is gone. git will not plan such a push."""
     refspecs = parse(_SPEC, push_args).operands[1:]
     done = [refspec for refspec in refspecs if refspec.lstrip("+:") in gone]
     if not done:
@@ -107,7 +107,7 @@ def _not_arrived(git: Git, remote: str, updates: list[PushedRef], deadline: Dead
 
 
 def _track(git: Git, remote: str, update: PushedRef, set_upstream: bool) -> None:
-    """What git would have done here on hearing that the ref arrived."""
+    """Update the tracking ref and the upstream, as git would have on hearing that the ref arrived."""
     for refspec in git.value("config", "--get-all", f"remote.{remote}.fetch").splitlines():
         theirs, _, ours = refspec.lstrip("+").partition(":")
         if ours and (match := re.fullmatch(re.escape(theirs).replace(r"\*", "(.*)"), update.target)):

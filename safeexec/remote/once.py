@@ -24,7 +24,10 @@ _OPEN = (IntentState.UNRESOLVED, IntentState.ABSENT)
 
 
 def create_once(create: Create, ledger: Ledger, policy: Policy) -> int:
-    """Prints what the caller should see, and returns the exit status. It raises only if nothing was sent."""
+    """Make the object once, print what the caller should see, and return the exit status.
+
+    It raises only if nothing was sent.
+    """
     call = _CreateRun(create, ledger, policy)
     with ExitStack() as held:
         try:
@@ -36,7 +39,7 @@ def create_once(create: Create, ledger: Ledger, policy: Policy) -> int:
 
 
 def settles_at(intent: Intent, policy: Policy) -> float:
-    """When an absent object may be taken for one that was never made. Call it with the intent's key held."""
+    """Return the time from which an absent object counts as never made. Call it with the intent's key held."""
     if intent.ended is None:
         intent.ended = min(time.time(), intent.sent + _LONGEST_SEND)
     return min(intent.ended, time.time()) + policy.remote["settle_seconds"]
@@ -139,7 +142,7 @@ class _CreateRun:
         raise CannotTell("it has not appeared, and no time is left to send it again")
 
     def _send_and_check(self) -> int | None:
-        """None if the send failed and has had time to show that it made nothing."""
+        """Send once, and return the exit status, or None if the send failed and has had time to show no object."""
         outcome = self._send()
         if not isinstance(outcome, Reply):
             return self._deliver(outcome)
@@ -159,7 +162,7 @@ class _CreateRun:
         return self._deliver(found) if found else self._fail(outcome)
 
     def _send(self) -> Reply | list[Found]:
-        """The program's reply or, if it hangs after making the object, the object."""
+        """Send, and return the program's reply or, if it hangs after making the object, the object."""
         intent = self.intent
         intent.contents.append(self.wanted.content)
         intent.facts.append(self.wanted.facts)
@@ -178,7 +181,10 @@ class _CreateRun:
             intent.ended = time.time()
 
     def _watch(self, running: SendProcess) -> Reply | list[Found]:
-        """A first send may only be slow, and bash would wait. So it is stopped only once its object is there."""
+        """Wait for a first send, and give up on it only once its object is there.
+
+        It may only be slow, and bash would wait.
+        """
         while not (reply := running.wait(max(self.deadline.left - 2 * self.reserve, self.reserve))):
             self.deadline.leave_at_least(self.reserve)
             with suppress(CannotTell):
@@ -192,7 +198,7 @@ class _CreateRun:
         return self._lasting(find_once_settled(self.create.finder, self.intent, self.inquiry, settled))
 
     def _lasting(self, found: list[Found]) -> list[Found]:
-        """A delete can land late, as any write can."""
+        """Return the objects that are still there once a delete has had time to land, as any write may do late."""
         unsettled = settles_at(self.intent, self.policy) - time.time()
         if not found or unsettled <= 0 or not self.create.may_be_withdrawn(self.failure):
             return found
@@ -202,7 +208,7 @@ class _CreateRun:
         return self.create.finder.find(self.intent, self.inquiry)
 
     def _look_after(self, rejection: Reply) -> list[Found]:
-        """A rejection may be of a later write than the one that made the object."""
+        """Look for the object after a rejection, which may be of a later write than the one that made it."""
         is_only_send = self.intent.attempts == 1
         if is_only_send and self.create.was_preempted(rejection):
             return []
@@ -257,7 +263,10 @@ class _CreateRun:
         return UNKNOWN
 
     def _record(self, event: IntentEvent, detail: str = "") -> None:
-        """For when the outcome stands whether or not it is recorded: the ledger then keeps a more cautious state."""
+        """Record an event if that is possible.
+
+        If not, the outcome stands and the ledger keeps a more cautious state.
+        """
         with suppress(StateError):
             self.ledger.record(self.intent, event, detail)
 

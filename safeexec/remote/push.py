@@ -20,7 +20,10 @@ _BROKEN_PIPE = (-13, 141)
 
 
 def run_push(program: str, args: list[str], git: Git, push_args: list[str]) -> int:
-    """`args` is all of git's arguments, and `push_args` those after `push`. Returns a status, or minus a signal."""
+    """Run the push, and return its status, or minus a signal.
+
+    `args` is all of git's arguments, and `push_args` those after `push`.
+    """
     status, errors = run_watched(program, ["git", *args])
     own_errors = "\n".join(line for line in errors.splitlines() if not line.startswith("remote:"))
     if status in _BROKEN_PIPE or (status > 0 and any(words in own_errors for words in _DROPPED)):

@@ -31,19 +31,19 @@ class Reply:
 
     @property
     def complaint(self) -> str:
-        """The last line on stderr."""
+        """Return the last line on stderr, or else the status."""
         lines = self.err.decode(errors="replace").strip().splitlines()
         return lines[-1] if lines else f"status {self.status}"
 
     def show(self) -> None:
-        """Progress comes before a result, and an error after its output."""
+        """Print both streams in their likely order: progress before a result, and an error after the output."""
         streams = [(1, self.out), (2, self.err)]
         for fd, data in streams if self.status else reversed(streams):
             write_all(fd, data)
 
 
 def write_all(fd: int, data: bytes) -> None:
-    """A reader that has gone away must not change the outcome of a write that is already made."""
+    """Write the data, and ignore errors. A reader that has gone must not change the outcome of a remote write."""
     with suppress(OSError):
         while data:
             try:
@@ -53,7 +53,7 @@ def write_all(fd: int, data: bytes) -> None:
 
 
 class SendProcess:
-    """A program in our process group and with our open files, apart from its three standard ones."""
+    """A running program whose output is captured. It shares our process group and our other open files."""
 
     def __init__(self, argv: list[str], stdin: IO[bytes] | None = None, env: dict[str, str] | None = None) -> None:
         self._process = subprocess.Popen(
@@ -66,7 +66,7 @@ class SendProcess:
         )
 
     def wait(self, timeout: float | None = None) -> Reply | None:
-        """None if it is still running after `timeout` seconds."""
+        """Return the reply, or None if the program is still running after `timeout` seconds."""
         try:
             with _signals_sent_to(self._process.send_signal):
                 out, err = self._process.communicate(timeout=timeout)
@@ -75,7 +75,7 @@ class SendProcess:
         return Reply(self._process.returncode, out, err)
 
     def finish(self, timeout: float | None = None) -> Reply:
-        """Like `wait`, but a program that is out of time is stopped."""
+        """Return the reply. A program that is out of time is stopped, and counts as failed."""
         if reply := self.wait(timeout):
             return reply
         self.stop()
@@ -102,7 +102,7 @@ _MOST_PENDING_READS = 32
 
 
 def run_watched(program: str, argv: list[str]) -> tuple[int, str]:
-    """Returns the status, as `run_attached` does, and the end of stderr."""
+    """Run a program with its output passed on, and return its status, as `run_attached` does, and stderr's end."""
     tail = bytearray()
     with _stderr_copied_to(tail):
         status = run_attached(program, argv, dict(os.environ))
@@ -167,7 +167,7 @@ _MOST_BYTES = 10_000_000
 
 
 def read_all(source: int | str, name: str) -> bytes:
-    """From a path, or from a descriptor, which stays open."""
+    """Read a create's text, up to the limit, from a path or from a descriptor, which stays open."""
     with open(source, "rb", closefd=isinstance(source, str)) as file:
         data = file.read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:
@@ -176,7 +176,7 @@ def read_all(source: int | str, name: str) -> bytes:
 
 
 def copy_of(data: bytes) -> IO[bytes]:
-    """A nameless file, which children inherit."""
+    """Return a nameless file that holds the data, and that children inherit."""
     try:
         copy = tempfile.TemporaryFile()  # noqa: SIM115  # it lives as long as this process
         copy.write(data)

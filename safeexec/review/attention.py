@@ -1,4 +1,4 @@
-"""What needs a person's attention, and the commands that settle it."""
+"""Find what needs a person's attention, and the commands that settle it."""
 
 from __future__ import annotations
 
@@ -34,14 +34,17 @@ _KILLING = {128 + number: number.name for number in (signal.SIGHUP, signal.SIGKI
 
 @dataclass
 class OpenConcern:
-    """`subjects` are what a dismissal remembers of it."""
+    """A concern, with the `subjects` by which a dismissal remembers it."""
 
     concern: Concern
     subjects: list[str]
 
 
 def needing_attention(facts: LineFacts, cwd: str) -> list[OpenConcern]:
-    """The gravest kind first. Paths in the commands are as they would be typed in `cwd`, or absolute for ""."""
+    """Return the concerns, the gravest kind first.
+
+    Paths in their commands are as they would be typed in `cwd`, or absolute if it is "".
+    """
     finder = _ConcernFinder(facts, cwd)
     kinds = (finder.lost, finder.waiting, finder.remote, finder.settings, finder.killed, finder.unprotected)
     return [one for kind in kinds for one in kind()]
@@ -54,7 +57,7 @@ def _suggestion(purpose: str, *words: str) -> Way:
 def _unless_dismissed(
     kind: str, line_id: str, title: str, details: list[str], *ways: Way, subjects: list[str] | None = None
 ) -> Iterator[OpenConcern]:
-    """Nothing, if it has been dismissed."""
+    """Yield one concern, unless a person has dismissed all of its subjects."""
     subjects = subjects or [line_id]
     if (line := find_line(line_id)) and not all(is_dismissed(kind, subject) for subject in subjects):
         if (more := len(details) - _MOST_DETAILS) > 1:
@@ -65,6 +68,7 @@ def _unless_dismissed(
 
 
 def loss_row(loss: LossView) -> str:
+    """Describe a loss in one row."""
     name = short_name(loss.name) if loss.kind == losses.REF else loss.name
     pruned = "its snapshot was pruned" if not loss.saved and loss.fate != losses.UNSAVED else ""
     notes = (loss.detail, "the staged version" * (loss.kind == losses.STAGED), pruned)
@@ -72,11 +76,13 @@ def loss_row(loss: LossView) -> str:
 
 
 class _ConcernFinder:
+    """Finds the concerns of some lines, with a method for each kind."""
+
     def __init__(self, facts: LineFacts, cwd: str) -> None:
         self._facts, self._cwd = facts, cwd
 
     def lost(self) -> Iterator[OpenConcern]:
-        """A loss that followed a refusal of the same is told once, and first."""
+        """Yield the unrestored losses. One that got round a refusal comes first, and is told together with it."""
         bypassed = {line: one for one in self._facts.refusals for line in one.bypassed_by}
         by_line: dict[str, list[LossView]] = {line: [] for line in bypassed}
         for loss in self._facts.losses:
@@ -153,7 +159,7 @@ class _ConcernFinder:
             yield from _unless_dismissed("killed", line.id, title, details, *ways)
 
     def unprotected(self) -> Iterator[OpenConcern]:
-        """One dismissal holds for a file in every later session."""
+        """Yield what no checkpoint covers. Once a file is dismissed, it stays so in every later session."""
         latest = {one["worktree"]: one for one in snapshots_of(self._facts.lines) if one["kind"] == catalog.CHECKPOINT}
         for worktree, checkpoint in latest.items():
             reasons = {f"{worktree}/{name}": why for name, why in self._too_large(worktree, checkpoint).items()}
@@ -168,7 +174,10 @@ class _ConcernFinder:
             yield from _unless_dismissed("unprotected", line, "Ran without a checkpoint", [warning], subjects=[warning])
 
     def _too_large(self, worktree: str, checkpoint: Row) -> dict[str, str]:
-        """What the last checkpoint left out, and what has been written since, if it is still uncommitted."""
+        """Map each uncommitted file that is too large to save to the reason.
+
+        These are the files that the last checkpoint left out, and those that have been written since.
+        """
         manifest = manifest_or_none(checkpoint["manifest"])
         reasons = {name: entry.note for name, entry in manifest.skipped.items()} if manifest else {}
         written = [one.name for one in self._facts.changes.get(checkpoint["line"], ()) if one.after == UNKNOWN]
@@ -188,6 +197,6 @@ class _ConcernFinder:
 
 
 def killed_lines(facts: LineFacts) -> list[LineRecord]:
-    """With those that a harness's signal ended while the proxy lived."""
+    """Return the lines whose proxy died, and those that a harness's signal ended while the proxy lived."""
     unfinished = facts.log.unfinished(facts.lines, tuple(_KILLING))
     return [line for line in unfinished if line.status in _KILLING or is_killed(line)]

@@ -1,4 +1,4 @@
-"""One line in full."""
+"""Gather one line in full, for `safeexec show`."""
 
 from __future__ import annotations
 

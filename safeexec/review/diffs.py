@@ -32,13 +32,16 @@ _MOST_CHECKPOINTS = 100
 
 
 def holds_secrets(name: str) -> bool:
-    """By its name, ignored or not."""
+    """Say whether a file's name suggests that it holds secrets, whether or not git ignores it."""
     base = os.path.basename(name).lower()
     return not base.endswith(_TEMPLATES) and any(fnmatch(base, pattern) for pattern in _SECRET_FILES)
 
 
 class Privacy:
-    """For some versions of one worktree's files. A copy of an ignored file is as private as the file."""
+    """Decides which versions of one worktree's files are hidden, and redacts the rows of the others.
+
+    A copy of an ignored file is as private as the file.
+    """
 
     def __init__(self, worktree: str, wanted: list[Versions], present: Present) -> None:
         self._patterns = present.policy(worktree).log.get("redact", [])
@@ -49,7 +52,7 @@ class Privacy:
         self.redacted = cache(self._redacted)
 
     def _learn(self, worktree: str, wanted: list[Versions], present: Present) -> None:
-        """From the files as `wanted` has them, as the latest snapshots have them, and as they are now."""
+        """Collect the private blobs and secret values from `wanted`, the latest snapshots and the present files."""
         saved = {(one.name, oid) for one in wanted if self._is_named(one) for oid in (one.before, one.after) if oid}
         for manifest in filter(None, map(manifest_or_none, latest_checkpoint_manifests(worktree, _MOST_CHECKPOINTS))):
             saved |= {(name, entry.oid) for name, entry in manifest.files.items() if entry.origin == IGNORED}
@@ -81,7 +84,10 @@ class Privacy:
 
 
 def _ignored_now(worktree: str, wanted: list[Versions]) -> set[str]:
-    """A file may have been ignored only after it was saved. A tracked one never counts as ignored."""
+    """Return the names that git ignores now, which it may not have when they were saved.
+
+    A tracked file never counts as ignored.
+    """
     if not (repository := repository_at(worktree)):
         return set()
     asked = os.fsencode("".join(f"./{name}\0" for name in {one.name for one in wanted}))
@@ -90,7 +96,7 @@ def _ignored_now(worktree: str, wanted: list[Versions]) -> set[str]:
 
 
 def without_keys(rows: list[str]) -> list[str]:
-    """A hunk may show the middle of a private key, which nothing would know by itself."""
+    """Redact the rows within private keys. A hunk may show only the middle of one, which no pattern would match."""
     found, inside = [], False
     for row in rows:
         edges = _PRIVATE_KEY.findall(row) if "PRIVATE KEY" in row else []
@@ -108,7 +114,10 @@ _WIDEST_ROW, _REDACTED_OF_A_ROW = 300, 4000
 
 
 def diffs_of(wanted: Iterable[Versions], present: Present, with_rows: bool = True) -> dict[Versions, DiffView]:
-    """Put the most wanted first: the later ones get only a note, once the limits on the whole are reached."""
+    """Return a diff for each pair of versions.
+
+    Put the most wanted first: once the limits on the whole are reached, the rest get only a note.
+    """
     ordered = list(dict.fromkeys(wanted))
     by_worktree: dict[str, list[Versions]] = {}
     for one in ordered:
@@ -158,7 +167,7 @@ def _safe(row: str, privacy: Privacy) -> str:
 
 
 class _Blobs:
-    """A version is in the store, in the repository, or still in the file."""
+    """Reads a version's contents from the snapshot store, the repository, or the file itself."""
 
     def __init__(self, worktree: str, wanted: list[Versions]) -> None:
         oids = dict.fromkeys(oid for one in wanted for oid in (one.before, one.after))

@@ -24,6 +24,8 @@ from safeexec.worktree.repository import object_format_of
 
 
 class LineFacts:
+    """All that is known of the lines that match a filter. Each part is read when it is first wanted."""
+
     def __init__(self, lines: LineFilter) -> None:
         self.lines, self.log, self.present = lines, open_log_reader(), Present()
 

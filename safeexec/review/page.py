@@ -32,7 +32,7 @@ _MOST_LISTED = 200
 
 
 def write_page(path: str, review: Review, facts: LineFacts) -> None:
-    """A new file is for its owner alone to read, as the log is."""
+    """Write the page to a file. A new file is readable by its owner alone, as the log is."""
     page = render_page(review, facts).encode()
     try:
         if os.path.exists(path) and not os.path.isfile(path):
@@ -75,7 +75,7 @@ def _hash(source: str) -> str:
 
 
 def _visible(value: object) -> object:
-    """Control characters, and those that reorder text, are spelled out as they are at a terminal."""
+    """Spell out control characters, and those that reorder text, as a terminal listing does."""
     if isinstance(value, dict):
         return {name: _visible(item) for name, item in value.items()}
     if isinstance(value, list):
@@ -93,6 +93,7 @@ _OF_A_LINE = ("id", "kind", "parent", "session", "started", "ended", "verdict", 
 
 
 def page_data(review: Review, facts: LineFacts) -> Data:
+    """Return what the page's script shows. Lines share snapshots and diffs, and refer to them by number."""
     return _PageData(review, facts).data()
 
 
@@ -105,7 +106,7 @@ class _PageData:
         self._snapshots: list[Data] = []
 
     def data(self) -> Data:
-        """Diffs are numbered in the order in which they matter, since the last may be left out."""
+        """Gather the data. Diffs are numbered in order of importance, since the last may be left out."""
         self._add_events()
         notable = {line for line, one in self._lines.items() if "steps" in one or "losses" in one}
         self._add_changes(notable)
@@ -178,6 +179,6 @@ class _PageData:
 
 
 def _brief(line: LineView) -> Data:
-    """Without what is null or false."""
+    """Return the fields of a line that the page shows, without those that are null or false."""
     found = {name: value for name in _OF_A_LINE if (value := getattr(line, name)) is not None and value is not False}
     return found | {"cwd": phrases.from_home(line.cwd), "command": wording.shorten(line.command, _SHOWN_OF_A_COMMAND)}

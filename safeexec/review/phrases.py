@@ -1,4 +1,4 @@
-"""Words that the terminal and the page share."""
+"""Word the parts of a review that the terminal and the page share."""
 
 from safeexec import wording
 from safeexec.review.views import ChangedFile, DiffView, LossView, Review
@@ -38,7 +38,7 @@ def totals(review: Review) -> str:
 
 
 def settled_losses(review: Review) -> list[LossView]:
-    """Those that no concern tells of."""
+    """Return the losses that no concern reports."""
     told = {one.line for one in review.attention if one.kind in ("lost", "bypass")}
     return [one for one in review.losses if one.restored or one.line not in told or one.fate == losses.OTHER_WRITER]
 
@@ -52,6 +52,7 @@ def counts(change: ChangedFile | DiffView) -> str:
 
 
 def from_home(path: str) -> str:
+    """Shorten a path within the home folder to start with `~`."""
     home = paths.user_home().rstrip("/")
     return "~" + path[len(home) :] if home and f"{path}/".startswith(f"{home}/") else path
 

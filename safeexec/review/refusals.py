@@ -1,4 +1,4 @@
-"""Refused steps, and what came of each."""
+"""Find the refused steps, and work out what came of each."""
 
 from __future__ import annotations
 
@@ -25,7 +25,11 @@ _GONE = (losses.LOST, losses.UNSAVED, losses.OWN)
 
 @dataclass
 class RefusalStory:
-    """`bypassed_by` are the later lines that lost what it would have. `gone` is what they took that nothing saved."""
+    """A refusal and its sequel.
+
+    `bypassed_by` are the later lines that lost what the step would have, and `gone` is what they took that nothing
+    saved.
+    """
 
     refusal: RefusalView
     explanation: list[str] = field(default_factory=list)
@@ -34,7 +38,7 @@ class RefusalStory:
 
 
 def refusals_of(lines: LineFilter, lost: list[LossView], present: Present) -> list[RefusalStory]:
-    """Oldest first."""
+    """Return the lines' refusals with their outcomes, oldest first."""
     steps = open_log_reader().refused_steps(lines)
     if not steps:
         return []
@@ -64,6 +68,8 @@ def _is_for(approval: GrantedApproval, step: RefusedStep) -> bool:
 
 
 class _BypassFinder:
+    """Finds the lines that lost work without a person's approval, after a step was refused for risking it."""
+
     def __init__(self, lost: list[LossView], approved: set[str]) -> None:
         gone = [one for one in lost if one.fate in _GONE and one.line not in approved]
         self._lines = {one.line: log.find_line(one.line) for one in gone}
@@ -72,7 +78,7 @@ class _BypassFinder:
             self._by_place.setdefault(_place_of(one), []).append(one.line)
 
     def lines_around(self, step: RefusedStep) -> list[str]:
-        """The later lines, of this session or its subagents, that lost what a step had put at risk."""
+        """Return the later lines, of the step's session or its subagents, that lost what it had put at risk."""
         at_risk = log.at_risk_of(step)
         places = [one["name"] for one in at_risk]
         for folder in (one["name"] for one in at_risk if one["kind"] == "folder"):
@@ -95,7 +101,10 @@ def _follows(line: LineRecord, step: RefusedStep) -> bool:
 
 
 def _removed_outside(step: RefusedStep, refused: RefusalStory) -> bool:
-    """Outside a repository no loss is recorded. It counts if the files are gone, and a later line named them."""
+    """Say whether a refused deletion outside any repository happened anyway, and note by which line.
+
+    No loss is recorded there, so it counts if the files are gone and a later line named their folder.
+    """
     files = [one["name"] for one in log.at_risk_of(step)] if step.effect == DELETE_OUTSIDE else []
     if not files or any(map(os.path.lexists, files)):
         return False
@@ -109,7 +118,10 @@ def _removed_outside(step: RefusedStep, refused: RefusalStory) -> bool:
 
 
 def _is_moot(step: RefusedStep, present: Present) -> bool:
-    """The same line has run since, or what it would have lost has been committed, stashed or discarded."""
+    """Say whether a refusal no longer needs an answer.
+
+    That is so if the same line has run since, or if what it would have lost has been committed, stashed or discarded.
+    """
     if has_succeeded_since(step.session, step.line_command, step.line_cwd, after=step.at):
         return True
     places, top = [one["name"] for one in log.at_risk_of(step)], step.worktree

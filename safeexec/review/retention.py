@@ -24,12 +24,17 @@ _UNUSED_SECONDS = 30 * _DAY
 
 @dataclass
 class PrunedLog:
+    """How many lines were removed, and the size of what is left."""
+
     lines: int
     bytes_kept: int
 
 
 def prune_log() -> PrunedLog:
-    """Each repository's policy says how long its lines are kept. The size is the user's to set."""
+    """Remove the lines that are past the limits.
+
+    Each repository's policy says how long its lines are kept, and the user's sets the size.
+    """
     with Lock("prune-log"):
         removed = 0
         for repository in retention.logged_repositories():

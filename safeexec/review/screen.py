@@ -15,7 +15,10 @@ _NARROWEST = 40
 
 
 class Screen:
-    """A piece is text, or text and its style. In a pipe nothing is styled, and nothing is cut unless COLUMNS is set."""
+    """Prints pieces, each a text or a text with its style.
+
+    In a pipe nothing is styled, and nothing is cut unless COLUMNS is set.
+    """
 
     def __init__(self) -> None:
         terminal, columns = sys.stdout.isatty(), os.environ.get("COLUMNS", "").isdigit()
@@ -25,18 +28,18 @@ class Screen:
         self.width = max(_NARROWEST, self._console.width) if self._cuts else _PIPE_WIDTH
 
     def whole(self, *pieces: Piece, indent: int = 0) -> None:
-        """For what will be copied: it is neither cut nor wrapped."""
+        """Print a row neither cut nor wrapped, so that it can be copied."""
         self._write(_text(" " * indent, *pieces))
 
     def row(self, *pieces: Piece, indent: int = 0, tail: Piece = "") -> None:
-        """One row, cut to leave room for `tail`."""
+        """Print one row, cut to leave room for `tail`."""
         text, end = _text(" " * indent, *pieces), _text(tail)
         if self._cuts:
             text.truncate(self.width - end.cell_len, overflow="ellipsis")
         self._write(text + end)
 
     def wrapped(self, *pieces: Piece, indent: int = 0, label: Piece = "", most_rows: int | None = None) -> None:
-        """Later rows hang under the first, clear of the label."""
+        """Print wrapped text. Later rows hang under the first, clear of the label."""
         lead = _text(" " * indent, label)
         rows = list(_text(*pieces).wrap(self._console, self.width - lead.cell_len))
         if most_rows and len(rows) > most_rows:

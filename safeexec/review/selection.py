@@ -1,4 +1,4 @@
-"""Which lines a reader means: from what was typed, to a condition in SQL."""
+"""Turn the options that a person types into a selection of lines, and find those lines."""
 
 import os
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ def select(
     path: str | None = None,
     text: str | None = None,
 ) -> Selection:
-    """From words as a person types them: the start of a session's id, any folder of a repository, `2h`."""
+    """Make a selection from words as a person types them: the start of a session's id, any folder, `2h`."""
     if text and len(text) > _LONGEST_TEXT:
         raise UsageError(f"the text to look for is over {_LONGEST_TEXT:,} characters")
     return Selection(
@@ -92,7 +92,7 @@ def _session_named(word: str) -> str:
 
 
 def _repository_at(word: str) -> str:
-    """One that has been deleted is still in the log."""
+    """Return the common directory of the repository at a folder, even if it is now only in the log."""
     folder = os.path.realpath(word)
     for known in (f"{folder}/.git", folder):
         if open_log_reader().has_repository(known):

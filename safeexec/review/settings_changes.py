@@ -1,4 +1,4 @@
-"""Changes to the files that decide whether, and how, an agent is guarded."""
+"""Find changes to the files that decide whether, and how, an agent is guarded."""
 
 from __future__ import annotations
 
@@ -55,7 +55,10 @@ _REMOVERS = {"rm", "mv", "unlink", "-delete"}
 
 @dataclass
 class AlteredSettings:
-    """`line` is the latest to change it. `undo` is the first, where its snapshot can put the file back."""
+    """A changed settings file.
+
+    `line` is the latest line to change it, and `undo` is the first, if its snapshot can put the file back.
+    """
 
     path: str
     line: str
@@ -64,6 +67,7 @@ class AlteredSettings:
 
 
 def altered_settings(lines: LineFilter, changes: Changes, worktrees: list[str]) -> list[AlteredSettings]:
+    """Return the settings files that the lines changed and that have not been changed back."""
     history: dict[str, list[tuple[str, Versions]]] = {}
     for line, files in changes.items():
         for one in files:
@@ -94,7 +98,7 @@ def _known_places(worktrees: list[str]) -> list[str]:
 
 
 def _by_time(lines: LineFilter, places: list[str]) -> dict[str, AlteredSettings]:
-    """No checkpoint covers the home folder, but a file's last change may fall within a line."""
+    """Find the files whose last change fell within a line. No checkpoint covers the home folder."""
     found = {}
     for path in places:
         info = lstat_or_none(os.path.realpath(path))
@@ -104,7 +108,10 @@ def _by_time(lines: LineFilter, places: list[str]) -> dict[str, AlteredSettings]
 
 
 def _by_name(lines: LineFilter, places: list[str]) -> dict[str, AlteredSettings]:
-    """A removal has no time, and a later change hides an earlier one. In a worktree, the checkpoints know better."""
+    """Find the files in the home folder that a line named.
+
+    Times alone would miss them, since a removal has no time and a later change hides an earlier one.
+    """
     home = (f"{paths.user_home()}/.", f"{paths.config_home()}/")
     places = [path for path in places if path.startswith(home)]
     signs = {os.path.basename(os.path.dirname(path)) for path in places}

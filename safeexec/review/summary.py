@@ -1,4 +1,4 @@
-"""Put a review together."""
+"""Put a review together, and dismiss its concerns."""
 
 import math
 from dataclasses import replace
@@ -26,7 +26,10 @@ _DECISIONS = ("approve", "pause", "trust", "dismiss")
 
 
 def with_default(selection: Selection, cwd: str) -> Selection:
-    """With neither a session nor a time, the latest session in the repository. Outside one, the latest of all."""
+    """Choose the latest session, if the selection has neither a session nor a time.
+
+    It is the latest in the repository at `cwd`, or the latest of all outside one.
+    """
     if selection.session is not None or selection.since is not None:
         return selection
     here = find_repository(cwd)
@@ -68,7 +71,7 @@ def _decisions(log: LogReader, started: float, ended: float) -> list[LineView]:
 
 
 def net_changes(facts: LineFacts) -> dict[Versions, list[str]]:
-    """For each file, from before the first line that changed it to after the last; and those lines."""
+    """Map each file's versions, from before the first line that changed it to after the last, to those lines."""
     found: dict[str, tuple[Versions, list[str]]] = {}
     for line, files in facts.changes.items():
         for one in files:
@@ -94,7 +97,10 @@ def _change(one: Versions) -> str:
 
 
 def dismiss_concerns(words: list[str], selection: Selection) -> list[Concern]:
-    """Each word is a line's id, or `all` for everything in this review. If one is wrong, nothing is dismissed."""
+    """Dismiss the concerns under each line's id, or the whole review's for `all`, and return them.
+
+    If one word is wrong, nothing is dismissed.
+    """
     require_person("review --dismiss")
     chosen = []
     for word in dict.fromkeys(word.strip().lower() for word in words):

@@ -34,7 +34,7 @@ _SHOWN_OF_A_COMMAND = 2000
 
 
 def print_log(lines: Iterable[LineView]) -> int:
-    """Returns how many there were. A heading comes wherever the day, session or worktree changes."""
+    """Print lines, and return how many. A heading comes wherever the day, session or worktree changes."""
     screen, heading, number = Screen(), ("", "", ""), 0
     for line in lines:
         number += 1
@@ -82,7 +82,10 @@ _MOST_LISTED = 20
 
 
 def print_detail(detail: DetailView, everything: bool) -> None:
-    """Without `everything`, a checkpoint's diffs are shown only for the files that a step put at risk."""
+    """Print one line in full.
+
+    Without `everything`, a checkpoint's diffs are shown only for the files that a step put at risk.
+    """
     screen = Screen()
     _line(screen, detail.line)
     if detail.warning:
@@ -219,7 +222,7 @@ def print_review(review: Review, everything: bool) -> None:
 
 
 def _in_brief(review: Review, room: int) -> str:
-    """The files by name where they fit, and otherwise by number."""
+    """Sum up an uneventful review in one row. It names the changed files if they fit, and else counts them."""
     who, ran = review.session or phrases.title(review), wording.count(review.totals.lines, "line")
     names = ", ".join(one.name for one in review.files)
     if names and cell_len(wording.printable(named := f" {who}: {ran}, changed {names}.")) <= room:
@@ -261,7 +264,7 @@ class _ReviewPrinter:
     def _section(
         self, title: str, items: Sequence[Item], most: int = _MOST_ROWS, style: str = STRONG
     ) -> Iterator[Item]:
-        """Prints the heading before the items, and after them what was left out."""
+        """Print a heading, yield the items to show under it, and then say how many were left out."""
         if items:
             self._screen.heading(f"{title} ({len(items):,})", style)
         shown = items if self._everything or len(items) <= most + 1 else items[:most]
@@ -297,7 +300,7 @@ class _ReviewPrinter:
             self._screen.whole((one.url, PASTE), indent=max(0, min(10, self._screen.width - len(one.url))))
 
     def _refusals(self) -> None:
-        """An agent may try the same step many times."""
+        """Print each refused command once, since an agent may try the same step many times."""
         tries = Counter(one.command for one in self._review.refusals)
         for one in self._section("Refused", list({one.command: one for one in self._review.refusals}.values())):
             notes = (one.rule or one.effect, f"{tries[one.command]} times" * (tries[one.command] > 1))

@@ -1,4 +1,4 @@
-"""Moments and spans of time, as people type and read them. All are local."""
+"""Parse and format moments and spans of time, as people type and read them. All are local."""
 
 import re
 import time
@@ -24,7 +24,7 @@ _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 def parse_moment(text: str) -> float:
-    """`2h`, `1d12h`, `yesterday`, `09:30`, or a date with or without a time, in seconds since the epoch."""
+    """Return the seconds since the epoch for `2h`, `1d12h`, `yesterday`, `09:30`, or a date and optional time."""
     words = text.strip().lower().removesuffix(" ago")
     if re.fullmatch(f"(?:{_PART})+", words):
         parts = re.findall(_PART, words)

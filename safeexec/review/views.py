@@ -1,6 +1,7 @@
-"""What `--json` prints. These fields are public, and docs/schemas/ is generated from them.
+"""Define what `--json` prints.
 
-Times are seconds since the epoch. Paths are absolute.
+These fields are public, and docs/schemas/ is generated from them and their docstrings. Times are seconds since the
+epoch, and paths are absolute.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The one SQLite database. On the start-up path."""
+"""Open and query the one SQLite database. Only the store's own modules do so. On the start-up path."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _open: dict[str, Database] = {}
 
 
 def connect() -> Database:
-    """This process's connection, with the schema brought up to date."""
+    """Return this process's connection, with the schema brought up to date."""
     path = paths.database()
     if path not in _open:
         paths.make_folder(paths.state_home())
@@ -40,9 +40,10 @@ def transaction() -> Database:
 
 
 class Database:
-    """Autocommits outside `with`, which is one transaction. Every failure is a StateError.
+    """A connection that commits each statement, except within `with`, which is one transaction.
 
-    Text that is not valid UTF-8, as a file name may be, is stored as a blob and read back as the same str.
+    Every failure is a StateError. Text that is not valid UTF-8, as a file name may be, is stored as a blob and read
+    back as the same str.
     """
 
     def __init__(self, path: str) -> None:
@@ -99,11 +100,11 @@ class Database:
         )
 
     def run(self, sql: str, *values: object) -> int:
-        """Returns how many rows changed."""
+        """Run a statement, and return how many rows it changed."""
         return int(self._execute(sql, values)[0].rowcount)
 
     def insert(self, table: str, **values: object) -> int:
-        """Returns the new row's number."""
+        """Add a row, and return its number."""
         sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
         return int(self._execute(sql, tuple(values.values()))[0].lastrowid)
 
@@ -132,6 +133,7 @@ class Database:
         return [next(iter(row.values())) for row in self.rows(sql, *values)]
 
     def value(self, sql: str, *values: object) -> Any:
+        """Return the first column of the first row, or None."""
         row = self.row(sql, *values)
         return next(iter(row.values())) if row else None
 

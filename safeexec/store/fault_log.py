@@ -1,4 +1,4 @@
-"""A bug in safeexec becomes one line for the user and a traceback in a log."""
+"""Report a bug in safeexec as one line for the user and a traceback in a log."""
 
 import os
 import tempfile
@@ -15,6 +15,7 @@ _MOST_BYTES = 1_000_000
 
 
 def describe_fault(error: BaseException) -> str:
+    """Log the error's traceback, redacted, and return a clause that says where it is."""
     entry = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} safeexec {__version__}\n"
     entry += "".join(traceback.format_exception(error))
     try:
@@ -26,11 +27,13 @@ def describe_fault(error: BaseException) -> str:
 
 
 def report_fault(error: BaseException, consequence: str = "") -> int:
+    """Log the error, tell the user, and return the exit status for a fault."""
     say(f"safeexec: {consequence + ': ' if consequence else ''}{describe_fault(error)}")
     return FAULT
 
 
 def _write(entry: bytes) -> str:
+    """Append to the fault log, or else to a temporary file. Return the path, or "" if both fail."""
     try:
         paths.make_folder(paths.state_home())
         with open(paths.fault_log(), "ab") as log:

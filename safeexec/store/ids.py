@@ -1,4 +1,4 @@
-"""Short ids that a person can type. Each starts with a digit, which tells it from most file names."""
+"""Make short ids that a person can type. Each starts with a digit, which tells it from most file names."""
 
 import os
 

@@ -1,4 +1,7 @@
-"""The ledger of remote creates."""
+"""Store the intents of remote creates, and what each line did about them.
+
+Callers know only the protocol `Ledger`, from `open_ledger`, so that another database can take SQLite's place.
+"""
 
 import fcntl
 import json
@@ -102,7 +105,7 @@ class IntentActivity:
 
     @property
     def made(self) -> bool:
-        """Whether this line came to have the object, or sent for one that has turned up since."""
+        """Say whether this line came to have the object, or sent for one that has turned up since."""
         turned_up = self.attempts and IntentEvent.FAILED not in self.events and self.intent.url
         return bool(turned_up or {IntentEvent.MADE, IntentEvent.RECOVERED, IntentEvent.INCOMPLETE} & set(self.events))
 
@@ -158,7 +161,7 @@ def open_ledger(line: str = "", session: str = "") -> Ledger:
 
 
 class LocalLedger:
-    """The ledger in the state home, as one line of one session writes to it."""
+    """The ledger in the state home's SQLite database. Keys are held with file locks."""
 
     def __init__(self, line: str = "", session: str = "") -> None:
         self.line, self.session = line, session

@@ -105,7 +105,7 @@ def start_line(
 
 
 def end_line(line_id: str, status: int | None, at: float | None = None) -> bool:
-    """A `status` of None says that the line was killed. Returns False if it had been ended already."""
+    """Mark a line as ended, and return False if it was already. A `status` of None means that it was killed."""
     sql = "UPDATE lines SET ended = ?, status = ?, killed = ?, context = NULL WHERE id = ? AND ended IS NULL"
     return bool(connect().run(sql, at or time.time(), status, status is None, line_id))
 
@@ -155,13 +155,13 @@ def open_lines() -> list[LineRecord]:
 
 
 def killed_lines(worktree: str) -> list[LineRecord]:
-    """Lines whose proxy died, and that nobody has closed yet."""
+    """Return a worktree's lines whose proxy died, and that nobody has closed yet."""
     rows = connect().records(LineRecord, "SELECT * FROM lines WHERE worktree IS ? AND ended IS NULL", worktree or None)
     return [row for row in rows if not is_running(row)]
 
 
 def overlapping(line: LineRecord, until: float) -> list[LineRecord]:
-    """Other lines that could write to this worktree while `line` ran."""
+    """Return the other lines that could write to this repository while `line` ran."""
     # Rows are numbered in order of starting, and one that started much earlier and has ended is of no concern.
     rows = connect().records(
         LineRecord,
@@ -181,7 +181,10 @@ def record_step(
     at_risk: list[dict[str, str]] | None = None,
     **details: str | int | None,
 ) -> int:
-    """`details` are further columns of `steps`."""
+    """Log a step, make its line's verdict at least as strict, and return its number.
+
+    `details` are further columns of `steps`.
+    """
     command = storable(command)
     stored = {name: storable(value) if isinstance(value, str) else value for name, value in details.items()}
     if at_risk is not None:
@@ -207,7 +210,7 @@ def steps_of(line_id: str) -> list[StepRecord]:
 
 
 def at_risk_of(step: StepRecord) -> list[dict[str, str]]:
-    """Each has an `effect`, a `kind` and a `name`."""
+    """Return what a step put at risk. Each item has an `effect`, a `kind` and a `name`."""
     import json
 
     return list(json.loads(step.at_risk or "[]"))
@@ -218,12 +221,12 @@ def find_session(session: str) -> SessionRecord | None:
 
 
 def parent_of(session: str) -> str | None:
-    """A subagent is named `PARENT/AGENT`."""
+    """Return the parent of a subagent, which is named `PARENT/AGENT`, or None for any other session."""
     return session.rpartition("/")[0] or None
 
 
 def end_session(session: str) -> None:
-    """Its subagents end with it. A later line brings a session back to life."""
+    """Mark a session and its subagents as ended. A later line brings a session back to life."""
     connect().run(
         "UPDATE sessions SET ended = ?1 WHERE ended IS NULL AND (id = ?2 OR (id > ?2 || '/' AND id < ?2 || '0'))",
         time.time(),

@@ -11,7 +11,7 @@ from typing import Protocol
 from safeexec.records import Record
 from safeexec.store.database import connect
 from safeexec.store.line_filter import IN_FAMILY, Condition, LineFilter, condition_for, family_bounds
-from safeexec.store.log import LineRecord, StepRecord
+from safeexec.store.log import LineRecord, SessionRecord, StepRecord
 
 _BATCH = 500
 _LOST = "FROM losses WHERE line = lines.id AND fate IN ('lost', 'unsaved')"
@@ -37,16 +37,9 @@ class RefusedStep(StepRecord, frozen=True):
     line_cwd: str
 
 
-class SessionEntry(Record, frozen=True):
+class SessionEntry(SessionRecord, frozen=True):
     """A session, with how many of its lines had a step refused."""
 
-    id: str
-    harness: str | None
-    repository: str | None
-    started: float
-    seen: float
-    ended: float | None
-    lines: int
     refused: int
 
 

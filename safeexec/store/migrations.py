@@ -1,4 +1,4 @@
-"""The schema. The files in schema/N take a database from format N - 1 to N, and never change once released."""
+"""Read the schema. The files in schema/N take a database from format N - 1 to N, and never change once released."""
 
 import os
 import sqlite3
@@ -10,6 +10,7 @@ _FIRST = "lines.sql"
 
 
 def statements(to_format: int) -> list[str]:
+    """Return the SQL statements that bring a database to a format from the one before."""
     folder = paths.package_file(f"store/schema/{to_format}")
     found, statement = [], ""
     for name in sorted(os.listdir(folder), key=lambda name: (name != _FIRST, name)):

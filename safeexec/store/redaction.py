@@ -21,7 +21,7 @@ _MOST_PASSES = 8
 
 
 def redact(text: str, patterns: list[str] | None = None, known: list[str] | None = None) -> str:
-    """`text` with each secret, and each match of a regular expression in `patterns`, replaced by `[redacted]`.
+    """Replace each secret, and each match of a regular expression in `patterns`, with `[redacted]`.
 
     The values in `known` go wherever they stand, even cut short by an ellipsis. Those found here are added to it.
     """
@@ -45,13 +45,13 @@ def redact(text: str, patterns: list[str] | None = None, known: list[str] | None
 
 
 def _is_telling(value: str) -> bool:
-    """A password such as `postgres` or `test-db` also stands in a line as an ordinary word."""
+    """Say whether a secret is distinct enough to redact everywhere. `postgres` is an ordinary word too."""
     is_word = value.islower() and value.replace("-", "").replace("_", "").isalpha()
     return len(value) >= _SHORTEST_VALUE and not is_word and MARK not in value and value not in MARK
 
 
 def _environment_secrets(text: str) -> list[str]:
-    """The values of this process's secret-looking variables that may appear in `text`."""
+    """Return the values of this process's secret-looking variables that may appear in `text`."""
     return [
         value
         for name, padded in os.environ.items()
@@ -72,7 +72,7 @@ def _occurrences(text: str, value: str) -> list[tuple[int, int]]:
 
 
 def _cut_short(text: str, value: str) -> list[tuple[int, int]]:
-    """Messages shorten the commands that they quote."""
+    """Find where a value is cut off by an ellipsis, as in a message that shortens the command it quotes."""
     if "…" not in text:
         return []
     starts = (start for start, _ in _occurrences(text, value[:_SHORTEST_START]))
@@ -81,7 +81,7 @@ def _cut_short(text: str, value: str) -> list[tuple[int, int]]:
 
 
 def _replace(text: str, spans: list[tuple[int, int]]) -> str:
-    """Spans that overlap each other, or an earlier mark, become one mark."""
+    """Replace the spans with marks. Those that overlap each other, or an earlier mark, become one."""
     pieces = []
     done = 0
     for start, end in sorted(spans + _occurrences(text, MARK)):
@@ -103,15 +103,17 @@ _remembered: list[str] = []
 
 
 def redact_also(patterns: list[str]) -> None:
+    """Make `storable` redact these patterns in place of the user's policy's."""
     redact_by(lambda: patterns)
 
 
 def redact_by(patterns: Callable[[], list[str]]) -> None:
-    """For a process that may never write, and so should not load a policy until it does."""
+    """Do as `redact_also`, but load the patterns only when they are needed. A process may never write."""
     _sources[:] = [patterns]
 
 
 def storable(text: str) -> str:
+    """Return the text as it may be stored: redacted, and cut after `MOST_CHARACTERS`."""
     searched = text[: MOST_CHARACTERS + _MARGIN]
     kept = redact(searched, _sources[0]() if _sources else _users_patterns(), _remembered)
     del _remembered[:-_MOST_REMEMBERED]

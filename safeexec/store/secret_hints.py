@@ -1,4 +1,4 @@
-"""What suggests a secret: names, token prefixes, and programs that take passwords. On the start-up path."""
+"""Tell cheaply whether a text may hold a secret, by names, token prefixes and programs. On the start-up path."""
 
 MARK = "[redacted]"
 
@@ -91,7 +91,10 @@ _SHORTEST_RANDOM, _LONGEST_RANDOM = 32, 256
 
 
 def random_words(text: str) -> list[str]:
-    """Secrets with no name and no known shape. Hex is left alone, since commit ids look the same."""
+    """Return the words that look like secrets with no name or known shape.
+
+    Hex is left alone, since commit ids look the same.
+    """
     words = text.replace("\\n", " ").translate(_TO_BASE64_WORDS).split()
     words = [word for word in words if len(word) >= _SHORTEST_RANDOM]
     whole = [word for word in words if not word.startswith("/") and word.count("/") <= 4]
@@ -99,7 +102,10 @@ def random_words(text: str) -> list[str]:
 
 
 def _looks_random(word: str) -> bool:
-    """Random base64 is 40% capitals, and changes between capitals, small letters and digits at 60% of its places."""
+    """Say whether a word looks like random base64.
+
+    That is 40% capitals, and changes between capitals, small letters and digits at 60% of its places.
+    """
     if not _SHORTEST_RANDOM <= len(word) <= _LONGEST_RANDOM or not word.isascii():
         return False
     kinds = "".join("A" if char.isupper() else "a" if char.islower() else "0" for char in word if char.isalnum())
@@ -108,7 +114,7 @@ def _looks_random(word: str) -> bool:
 
 
 def is_secret_name(name: str) -> bool:
-    """Whether a variable, option, header or key of this name would hold a secret."""
+    """Say whether a variable, option, header or key of this name would hold a secret."""
     lowered = name.lower().lstrip("-")
     if lowered in _SECRET_NAMES or name == "KEY":
         return True
@@ -131,7 +137,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def _parts(name: str) -> list[str]:
-    """The lower-case words of a name in any of the usual styles, without digits."""
+    """Split a name in any of the usual styles into lower-case words, without digits."""
     spaced = "".join(
         " " if not letter.isalpha() else f" {letter}" if letter.isupper() and before.islower() else letter
         for before, letter in zip(" " + name, name, strict=False)
@@ -140,12 +146,12 @@ def _parts(name: str) -> list[str]:
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether a value under a secret's name is only a switch, a type or a path."""
+    """Say whether a value under a secret's name is only a switch, a type or a path."""
     return value.lower() in _NOT_VALUES or value.startswith(_PATH_STARTS)
 
 
 def named_option(word: str, options: tuple[str, ...]) -> str:
-    """The start of `word` that names one of `options`, as `-u` does in `-uNAME` and `-sSu`. Empty if none does."""
+    """Return the start of `word` that names one of `options`, as `-u` does in `-uNAME` and `-sSu`, or ""."""
     if word.startswith("--"):
         name = word.partition("=")[0]
         return name if name in options else ""
@@ -156,7 +162,7 @@ def named_option(word: str, options: tuple[str, ...]) -> str:
 
 
 def may_hold_secret(text: str) -> bool:
-    """False only where the regular expressions would find nothing."""
+    """Say whether a text needs searching. It is False only where the regular expressions would find nothing."""
     lowered = text.lower()
     if ("@" in text and "://" in text) or any(phrase in lowered for phrase in _PHRASES):
         return True

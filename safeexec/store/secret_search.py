@@ -32,12 +32,12 @@ _REFERENCE = re.compile(r"""(?:["']|\$(?:[A-Za-z_]\w*+|\d(?!\w)|\{[^{}]*+\})|%s|
 
 
 def is_message(text: str, quote: int) -> bool:
-    """Whether the string that opens at this offset is a commit's or an issue's prose."""
+    """Say whether the string that opens at this offset is a commit's or an issue's prose."""
     return text.endswith((" -m ", " -am ", " -qm ", " --message ", " --title ", " --body "), 0, quote)
 
 
 def literal_span(text: str, start: int, end: int) -> Iterator[Span]:
-    """The value's span inside its quotes. Nothing, where it is a variable's name or a placeholder."""
+    """Yield the value's span inside its quotes, unless it is a variable's name or a placeholder."""
     value = text[start:end]
     for quote in ("'", '"', '\\"'):
         inside = value[len(quote) : -len(quote)]
@@ -91,7 +91,7 @@ def _commands(text: str, start: int, end: int) -> Iterator[list[_Word]]:
 
 
 def _by_name(words: list[_Word]) -> Iterator[Span]:
-    """`--password VALUE`, and `config set api_key VALUE`."""
+    """Find the secrets in `--password VALUE` and `config set api_key VALUE`."""
     before = ""
     for name, value in pairwise(words):
         is_option = name[0].startswith("-") and not value[0].startswith(("-", "<<<"))
@@ -128,7 +128,7 @@ def _by_program(words: list[_Word]) -> Iterator[Span]:
 
 
 def _secret_part(text: str, option: str, start: int, end: int, program: str = "") -> Iterator[Span]:
-    """Of `USER:PASSWORD`, the password; or the user, where that is a key with no password."""
+    """Yield the password of `USER:PASSWORD`, or the user where that is a key with no password."""
     value = text[start:end]
     if program == "curl" and option == "-b" and "=" not in value:
         return
@@ -141,7 +141,7 @@ def _secret_part(text: str, option: str, start: int, end: int, program: str = ""
 
 
 def _fed(previous: list[_Word], words: list[_Word]) -> Iterator[Span]:
-    """`echo VALUE | docker login --password-stdin`, and the same with a here-string."""
+    """Find the secret in `echo VALUE | docker login --password-stdin`, or in the same with a here-string."""
     spaced = f" {' '.join(word[0] for word in words)} "
     if not any(f" {sign} " in spaced for sign in READS_SECRET):
         return

@@ -1,4 +1,4 @@
-"""`gh api`: the request that a call would make, and its output for an object that is already made."""
+"""Work out the request that a call of `gh api` would make."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _LITERALS = {"true": True, "false": False, "null": None}
 
 
 def read_endpoint(call: Call) -> tuple[GitHubRepository, list[str]]:
-    """The repository that a POST goes to, and the parts of the path below it."""
+    """Return the repository that a POST goes to, and the parts of the path below it."""
     host = config.normal_host(call.options.text("hostname") or config.default_host())
     path = call.operands[0].partition("?")[0]
     if "://" in path:
@@ -38,6 +38,7 @@ def read_endpoint(call: Call) -> tuple[GitHubRepository, list[str]]:
 
 
 def read_payload(call: Call) -> Json:
+    """Return the request's body, from `--input` or from the fields."""
     if call.options.text("input"):
         try:
             payload = json.loads(read_input(call, call.options.all("input")[-1]))
@@ -70,7 +71,7 @@ def _typed(call: Call, value: Option, text: str) -> object:
 
 
 def _filled(call: Call, text: str) -> str:
-    """Versions of gh fill placeholders from different remotes, so ask this one.
+    """Fill in `{owner}`, `{repo}` and `{branch}` by asking gh, since its versions use different remotes.
 
     It names the filled URL when it rejects a scheme that it does not know, which it does before any connection.
     """

@@ -1,4 +1,4 @@
-"""What every kind of GitHub create shares: whose object is ours, and sending through the real gh."""
+"""Provide what every kind of GitHub create shares: telling which object is ours, and sending through the real gh."""
 
 from __future__ import annotations
 
@@ -43,6 +43,8 @@ _SHAPING_OUTPUT = ("jq", "template", "header", "preview", "silent", "include", "
 
 
 class GitHubFinder(Finder):
+    """Finds one kind of object in one repository."""
+
     kind: ClassVar[str]
 
     def __init__(self, program: str, repository: GitHubRepository) -> None:
@@ -51,21 +53,23 @@ class GitHubFinder(Finder):
 
     @abstractmethod
     def _search(self, hub: GitHubClient, intent: Intent, claimed: set[str]) -> Iterable[Json]:
-        """The objects of this intent, apart from those whose URLs are in `claimed`."""
+        """Return the objects of this intent, apart from those whose URLs are in `claimed`."""
 
     @abstractmethod
     def locate(self, url: str, data: Json) -> Operation:
         """Return the operation that reads an object."""
 
     def _read_again(self, hub: GitHubClient, url: str, intent: Intent) -> Json | None:
-        """An object that we made, unless it is gone."""
+        """Return an object that we made, unless it is gone."""
         return hub.get_if_there(self.locate(url, {}))
 
     def _answers_repeat(self, hub: GitHubClient, item: Json) -> bool:
+        """Say whether nothing has happened since an object was made that would justify a second one."""
         return True
 
     @contextmanager
     def reading(self, inquiry: Inquiry) -> Iterator[GitHubClient]:
+        """Yield the client, which is imported only now, and turn a malformed reply into CannotTell."""
         from safeexec.remote.github.client import GitHubClient
 
         self._client = self._client or GitHubClient(self.program, self.repository, inquiry)
@@ -98,25 +102,28 @@ def key_for(kind: str, repository: GitHubRepository, name: str) -> str:
 
 
 def earliest_time(hub: GitHubClient, intent: Intent) -> float:
-    """No object of this intent bears an earlier time, by the server's clock."""
+    """Return the earliest time, by the server's clock, that an object of this intent can bear."""
     slack = _CLOCK_SLACK + _CLOCK_DRIFT * abs(time.time() - intent.started)
     return math.floor(hub.server_time(intent.started) - slack)
 
 
 def by_us(hub: GitHubClient, item: Json) -> bool:
-    """True too if the token may not know its own name."""
+    """Say whether our account made an object. It counts as ours too if the token may not ask for its own name."""
     return normalize_login(hub.login) in ("", author(item))
 
 
 def has_our_body(hub: GitHubClient, item: Json, facts: SendFacts) -> bool:
-    """A body of None is one that gh composes. One that differs may be ours if it was edited, as bots do at once."""
+    """Say whether an object's body can be the one that we sent.
+
+    A body of None is one that gh composes. One that differs may be ours if it was edited, as bots do at once.
+    """
     if facts["body"] in (None, fingerprint(item.get("body"))):
         return True
     return bool(hub.login) and parse_timestamp(item.get("updated_at")) > parse_timestamp(item.get("created_at"))
 
 
 class GhCreate(Create):
-    """One call of gh. `content` is everything that the caller asked for, the same in each of gh's spellings."""
+    """A create that is sent through the real gh."""
 
     finder: GitHubFinder
     one_write = True
@@ -128,6 +135,7 @@ class GhCreate(Create):
         self.prints_object = call.verb == "api"
 
     def _want(self, what: str, name: str, content: Json, facts: SendFacts, window: str = "repeat_seconds") -> None:
+        """Set `wanted`. `content` is everything that the caller asked for, the same in each of gh's spellings."""
         kind, place = self.finder.kind, self.repository.place
         summary = printable(f"{what} in {self.repository}")
         given = {field: value for field, value in content.items() if value}
@@ -160,7 +168,7 @@ class GhCreate(Create):
 
 
 def _url_in_api_reply(call: Call, success: Reply) -> str:
-    """A filter can print any of the URLs in a reply, so only the plainest is believed."""
+    """Return the URL that `gh api` printed. A filter can print any URL in a reply, so only the plainest counts."""
     if call.options.text("jq").strip() == ".html_url" and len(success.out.split()) == 1:
         return success.out.decode(errors="replace").strip()
     if not call.options.has("jq", "template"):
@@ -170,7 +178,7 @@ def _url_in_api_reply(call: Call, success: Reply) -> str:
 
 
 def _print_api_reply(call: Call, finder: GitHubFinder, found: Found, inquiry: Inquiry) -> Reply:
-    """gh reads the object and formats it, so `--jq` and `--template` are gh's own."""
+    """Return what `gh api` would have printed. gh reads the object, so `--jq` and `--template` are its own."""
     shaping = [f"--{value.name}={value.text}" for value in call.options.all(*_SHAPING_OUTPUT)]
     with finder.reading(inquiry) as hub:
         path = hub.path(finder.locate(found.url, found.data))
@@ -187,7 +195,10 @@ def _print_api_reply(call: Call, finder: GitHubFinder, found: Found, inquiry: In
 
 
 def captured_env() -> dict[str, str]:
-    """gh still formats for the terminal, if the caller has one. It cannot prompt, as its stdin is none."""
+    """Return the environment for a gh whose output is captured.
+
+    It still formats for the caller's terminal, if there is one. It cannot prompt, as it has no stdin.
+    """
     env = dict(os.environ)
     if os.isatty(1):
         env.setdefault("GH_FORCE_TTY", str(os.get_terminal_size(1).columns or 80))
@@ -195,10 +206,10 @@ def captured_env() -> dict[str, str]:
 
 
 def quoted(text: str) -> str:
-    """The start of a caller's text, for a summary. A secret is redacted before it can be cut in two."""
+    """Quote the start of a caller's text, for a summary. A secret is redacted before it can be cut in two."""
     return '"' + shorten(" ".join(storable(text).split()), 60) + '"'
 
 
 def number_in(url: str) -> int:
-    """Of the issue or pull request that a URL is, or is within."""
+    """Return the number of the issue or pull request that a URL is, or is within."""
     return int(url.partition("#")[0].rpartition("/")[2])

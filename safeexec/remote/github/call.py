@@ -57,7 +57,7 @@ class Call:
 
     @property
     def method(self) -> str:
-        """Of `gh api`."""
+        """Return the HTTP method of a call of `gh api`."""
         implied = "POST" if self.options.has("field", "raw-field", "input") else "GET"
         return self.options.text("method").upper() or implied
 
@@ -74,7 +74,7 @@ class Call:
         return self.operands[0].rpartition("/")[2] != "graphql" or self._may_mutate()
 
     def _may_mutate(self) -> bool:
-        """A query that comes from a stream cannot be seen without consuming it."""
+        """Say whether a GraphQL call may be a mutation. One from a stream may, since looking would consume it."""
         fields = [value.text for value in self.options.all("field", "raw-field")]
         query = next((text.removeprefix("query=") for text in fields if text.startswith("query=")), "")
         if path := self.options.text("input") or (query[1:] if query.startswith("@") else ""):
@@ -86,12 +86,13 @@ class Call:
 
     @property
     def at_terminal(self) -> bool:
-        """Whether gh would feel free to prompt."""
+        """Say whether gh would feel free to prompt."""
         has_screen = os.isatty(1) or bool(os.environ.get("GH_FORCE_TTY"))
         return os.isatty(0) and has_screen and "GH_PROMPT_DISABLED" not in os.environ
 
 
 def read_call(program: str, args: list[str]) -> Call | None:
+    """Return the call with its aliases expanded, or None if it is of a kind that creates nothing."""
     for _ in range(_MOST_ALIAS_STEPS):
         first, second, *_rest = *_command_words(args), "", ""
         verb = "api" if first == "api" else f"{first} {'create' if second == 'new' else second}"
@@ -108,7 +109,7 @@ def read_call(program: str, args: list[str]) -> Call | None:
 
 
 def _command_words(args: list[str]) -> list[str]:
-    """gh finds its command before it knows the options, taking each that stands alone to have a value."""
+    """Find the command as gh does, before it knows the options: each that stands alone is taken to have a value."""
     words, rest = [], iter(args)
     for word in rest:
         if word == "--":

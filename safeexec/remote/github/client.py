@@ -1,4 +1,4 @@
-"""Requests to one GitHub host, through ghapi. Importing this costs many Python starts, so only a check does."""
+"""Send requests to one GitHub host, through ghapi. Importing this is slow, so only a check does it."""
 
 import os
 import time
@@ -36,7 +36,7 @@ class _TransientFailure(CannotTell):
 
 
 class GitHubClient:
-    """Set `inquiry` for each check. Reads are tried again within its deadline, and writes never."""
+    """Talks to one repository. Reads are tried again within the deadline of `inquiry`, and writes never."""
 
     def __init__(self, program: str, repository: GitHubRepository, inquiry: Inquiry) -> None:
         self.repository, self.inquiry = repository, inquiry
@@ -118,14 +118,14 @@ class GitHubClient:
         return str(httpx2.URL(f"{self._root}/{self.path(operation)}", params=query or None))
 
     def server_time(self, moment: float) -> float:
-        """The earliest that the server's clock can have read at a moment on ours. It needs one reply first."""
+        """Return the earliest that the server's clock can have read at a moment on ours. It needs one reply first."""
         if self._clock_offset == float("-inf"):
             raise CannotTell("GitHub's replies carry no date")
         return min(moment, time.time()) + self._clock_offset
 
     @cached_property
     def login(self) -> str:
-        """Whose token this is, or "" if it may not ask."""
+        """Return whose token this is, or "" if it may not ask."""
         with suppress(RequestRejected):
             return str(self.get(Operation("users.get_authenticated"))["login"])
         with suppress(RequestRejected):  # an app's token has no user, but it has a viewer
@@ -164,7 +164,10 @@ class GitHubClient:
             raise _TransientFailure(f"{self.repository.host} gave no usable reply ({type(error).__name__})") from None
 
     def _note_clock(self, response: httpx2.Response) -> None:
-        """The date is rounded down and was stamped before it reached us, so each reply gives a lower bound."""
+        """Raise our lower bound on the server's clock.
+
+        A reply's date is rounded down, and was stamped before it reached us.
+        """
         with suppress(ValueError):
             self._clock_offset = max(self._clock_offset, _date(response) - time.time())
 
@@ -191,7 +194,7 @@ def _api_host(program: str, host: str, inquiry: Inquiry) -> str:
 
 
 def _ask_for_token(program: str, host: str, inquiry: Inquiry) -> str:
-    """gh knows which variable, file or keyring serves which host, and answers without a request."""
+    """Ask gh for the token. It knows which variable, file or keyring serves which host, and sends no request."""
     reply = _ask_gh([program, "auth", "token", "--hostname", host], inquiry)
     token = reply.out.decode(errors="replace").strip()
     if reply.status or not token.isascii() or not token.isprintable() or not token:

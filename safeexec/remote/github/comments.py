@@ -1,4 +1,4 @@
-"""Comments on issues and pull requests, known by their thread and body."""
+"""Create and find comments on issues and pull requests, which are known by their thread and body."""
 
 from __future__ import annotations
 

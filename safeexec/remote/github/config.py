@@ -22,7 +22,10 @@ def check_settings() -> None:
 
 
 def expand_alias(args: list[str]) -> list[str] | None:
-    """None if `args` starts with no alias, or with a shell alias, whose own gh calls come back through the shim."""
+    """Expand the alias that `args` starts with.
+
+    Return None if there is none, or if it is a shell alias, whose own gh calls come back through the shim.
+    """
     try:
         aliases = _read("config.yml").get("aliases")
     except UnreadableSettings:
@@ -37,7 +40,7 @@ def expand_alias(args: list[str]) -> list[str] | None:
 
 
 def _substitute(expansion: str, args: list[str]) -> list[str] | None:
-    """gh puts arguments into the text first, and splits it afterwards."""
+    """Put the arguments into an alias's text and then split it, in the order that gh does."""
     extra = []
     for number, arg in enumerate(args, 1):
         if "$" in expansion:
@@ -84,7 +87,7 @@ def default_host() -> str:
 
 
 def usable_hosts() -> set[str]:
-    """The hosts whose remotes gh considers."""
+    """Return the hosts whose remotes gh considers."""
     if os.environ.get("GH_HOST"):
         return {default_host()}
     return {GITHUB, *map(normal_host, _hosts())}

@@ -1,4 +1,4 @@
-"""Labels, assignees and the like: gh sets some of them in later writes, which can fail with the object made."""
+"""Add the labels, assignees and the like that gh sets in later writes, which can fail with the object made."""
 
 from __future__ import annotations
 
@@ -58,7 +58,11 @@ class DetailedCreate(GhCreate):
         return found, missing
 
     def _add(self, hub: GitHubClient, found: Found, name: str, entries: list[str], inquiry: Inquiry) -> bool:
-        """First by the write that gh's create sends. `gh edit` covers more, but older ones fail on today's GitHub."""
+        """Add details, and say whether that worked.
+
+        It first tries the write that gh's create sends, since `gh edit` covers more but its older versions fail on
+        today's GitHub.
+        """
         with suppress(CannotTell):
             if self._add_directly(hub, found.data, name, [hub.login if e == "@me" else e for e in entries]):
                 return True
@@ -89,7 +93,10 @@ class DetailedCreate(GhCreate):
 
 
 def _lacking(hub: GitHubClient, item: Json, name: str, entries: list[str]) -> list[str]:
-    """What the object does not show, such as a project, counts as lacking: adding it twice does no harm."""
+    """Return the entries that an object lacks.
+
+    What it does not show, such as a project, counts as lacking, since adding that twice does no harm.
+    """
     shown = {
         "label": [label["name"] for label in item.get("labels") or []],
         "assignee": [user["login"] for user in item.get("assignees") or []],

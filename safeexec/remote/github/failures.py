@@ -1,4 +1,4 @@
-"""What gh's error text says about a write. Every failure exits 1, so the text is all there is."""
+"""Read what gh's error text says about a write. Every failure exits 1, so the text is all there is."""
 
 import re
 
@@ -26,15 +26,15 @@ _SHUT_OUT = re.compile(
 
 
 def sounds_unclear(errors: str) -> bool:
-    """Whether the write may have reached GitHub with no verdict coming back."""
+    """Say whether the write may have reached GitHub with no verdict coming back."""
     return any(_UNCLEAR.search(line) and not _NEVER_CONNECTED.search(line) for line in errors.splitlines())
 
 
 def sounds_preempted(errors: str) -> bool:
-    """Whether gh was stopped by its own arguments, or by an object that was there before."""
+    """Say whether gh was stopped by its own arguments, or by an object that was there before."""
     return bool(_BEFORE_WRITING.search(errors))
 
 
 def sounds_shut_out(errors: str) -> bool:
-    """Whether gh says that the token is no good or that the target does not exist."""
+    """Say whether gh reports that the token is no good or that the target does not exist."""
     return bool(_SHUT_OUT.search(errors))

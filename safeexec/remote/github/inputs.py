@@ -9,11 +9,11 @@ from safeexec.shell.argv import Option
 
 
 class NotACreate(Exception):
-    """gh will prompt, or fail, or make something that we could not find again."""
+    """Raised when gh will prompt, or fail, or make something that we could not find again."""
 
 
 def read_input(call: Call, value: Option, skip: int = 0) -> str:
-    """The text of the file that `value` names after its first `skip` characters."""
+    """Return the text of the file that `value` names after its first `skip` characters, and keep a copy."""
     path = value.text[skip:]
     try:
         data = read_all(0, "stdin") if path == "-" else read_all(path, path)
@@ -24,13 +24,13 @@ def read_input(call: Call, value: Option, skip: int = 0) -> str:
 
 
 def read_body(call: Call, option: str = "body") -> str:
-    """From `--OPTION-file` or `--OPTION`."""
+    """Return the text from `--OPTION-file` or `--OPTION`."""
     files = call.options.all(f"{option}-file")
     return read_input(call, files[-1]) if files and files[-1].text else call.options.text(option)
 
 
 def replayed(call: Call) -> tuple[list[str], IO[bytes] | None]:
-    """gh's arguments and stdin, with our copies in place of what we have read."""
+    """Return gh's arguments and stdin, with our copies in place of what we have read."""
     args, stdin = list(call.args), None
     for each in call.inputs:
         os.lseek(each.copy.fileno(), 0, os.SEEK_SET)

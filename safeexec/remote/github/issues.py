@@ -1,4 +1,4 @@
-"""Issues, known by their title."""
+"""Create and find issues, which are known by their title."""
 
 from __future__ import annotations
 

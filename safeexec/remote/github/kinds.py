@@ -1,4 +1,4 @@
-"""Which kind of create a call of gh is, and which finder an intent needs."""
+"""Choose the `Create` for a call of gh, and the `Finder` for an intent."""
 
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Create, Finder
@@ -19,7 +19,10 @@ _FINDERS = {finder.kind: finder for finder in (IssueFinder, PullFinder, CommentF
 
 
 def plan_create(call: Call, policy: Policy) -> Create | None:
-    """None if we could not find the object afterwards. Whatever was read of gh's input is then in `call.inputs`."""
+    """Return the create for a call, or None if we could not find its object afterwards.
+
+    Whatever was read of gh's input is then in `call.inputs`.
+    """
     try:
         return _from_api(call, policy) if call.verb == "api" else _from_verb(call, policy)
     except NotACreate:
@@ -59,7 +62,7 @@ def _from_api(call: Call, policy: Policy) -> Create:
 
 
 def finder_for(intent: Intent) -> Finder | None:
-    """None for an intent that is not GitHub's."""
+    """Return the finder for an intent, or None if the intent is not GitHub's."""
     if intent.kind not in _FINDERS:
         return None
     for program in find_programs("gh"):

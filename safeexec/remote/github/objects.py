@@ -1,4 +1,4 @@
-"""GitHub's objects as JSON, and how to tell that a text in one is a text that we sent."""
+"""Read GitHub's objects as JSON, and recognise a text that we sent in one."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 class RequestRejected(CannotTell):
-    """GitHub answered a request with a status that waiting will not change."""
+    """Raised when GitHub answers a request with a status that waiting will not change."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -37,16 +37,16 @@ def author(item: Json) -> str:
 
 
 def normalize_login(login: str) -> str:
-    """GraphQL leaves off a bot's suffix in places where REST has it."""
+    """Return a login in lower case and without a bot's suffix, which GraphQL leaves off where REST has it."""
     return login.lower().removesuffix("[bot]")
 
 
 def normalize_text(text: object) -> str:
-    """A text without the differences that an editor or a shell makes."""
+    """Return a text without the differences that an editor or a shell makes."""
     return str(text or "").removeprefix("\ufeff").replace("\r\n", "\n").strip()
 
 
 def fingerprint(text: object) -> str:
-    """A digest that survives whatever a server might do to space, case, control characters and invalid bytes."""
+    """Return a digest that survives whatever a server does to space, case, control characters and invalid bytes."""
     decoded = re.sub("[\ud800-\udfff]", "", str(text or ""))
     return digest(re.sub("[\\s\x00-\x1f\ufeff\ufffd]", "", unicodedata.normalize("NFKC", decoded).casefold()))

@@ -1,4 +1,4 @@
-"""Pull requests, known by their head and base."""
+"""Create and find pull requests, which are known by their head and base."""
 
 from __future__ import annotations
 
@@ -23,8 +23,9 @@ _FILLS = ("fill", "fill-first", "fill-verbose")
 
 
 class PullFinder(GitHubFinder):
-    """In the facts, `heads` has each name that gh may have used, and `bases` each base, "" being the default branch.
+    """Finds a pull request by its ends.
 
+    In the facts, `heads` has each name that gh may have used, and `bases` each base, "" being the default branch.
     `owner` is that of the head, or "" where gh works it out.
     """
 

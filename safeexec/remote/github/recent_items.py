@@ -1,4 +1,4 @@
-"""Issues and pull requests share one run of numbers, which lets us read those that a lagging list omits."""
+"""Read the latest issues and pull requests. They share one run of numbers, which finds those that a list omits."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _MOST_GAPS = 20
 
 
 class RecentItems:
-    """What has been opened since an intent's first send. The list of issues includes pull requests."""
+    """The items opened since an intent's first send. GitHub's list of issues includes pull requests."""
 
     def __init__(self, hub: GitHubClient, intent: Intent, only_pulls: bool = False) -> None:
         self.hub, self.intent, self.only_pulls = hub, intent, only_pulls
@@ -36,7 +36,7 @@ class RecentItems:
         return parse_timestamp(item["created_at"]) >= earliest_time(self.hub, self.intent)
 
     def unlisted(self) -> Iterator[Json]:
-        """The numbers that the list skips, and those above it."""
+        """Yield the recent items at the numbers that the list skips, and at those above it."""
         seen = {item["number"] for item in self.listed}
         highest = max([self._last_older, *seen])
         gaps = [number for number in range(highest, self._last_older, -1) if number not in seen][:_MOST_GAPS]

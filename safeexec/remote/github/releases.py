@@ -1,4 +1,4 @@
-"""Releases, known by their tag. With files, gh makes a draft, uploads each, and then publishes."""
+"""Create and find releases, by their tag. With files, gh makes a draft, uploads each, and then publishes."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _BY_TAG = """query($owner: String!, $name: String!, $tag: String!) {
 
 
 class _Unlisted(CannotTell):
-    """A draft is not in the list, and cannot be read directly."""
+    """Raised when a draft is not in the list, and cannot be read directly."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Asset:
         return os.path.basename(self.path)
 
     def is_in(self, release: Json) -> bool:
-        """GitHub rewrites the punctuation in a name."""
+        """Say whether a release has this file. Only letters and digits are compared, as GitHub rewrites punctuation."""
         uploaded = (asset["name"] for asset in release["assets"] if asset["state"] == "uploaded")
         return _letters(self.name) in map(_letters, uploaded)
 
@@ -83,7 +83,10 @@ class ReleaseFinder(GitHubFinder):
         ]
 
     def _with_tag(self, hub: GitHubClient, intent: Intent) -> list[Json]:
-        """The list, which has the drafts, is read until a page ends in a release that is older than the intent."""
+        """Return the drafts and the release with the intent's tag.
+
+        Only the list has drafts, and it is read until a page ends in a release that is older than the intent.
+        """
         tag = intent.facts[0]["tag"]
         drafts = []
         for position, release in enumerate(hub.pages(Operation("repos.list_releases")), 1):
@@ -95,7 +98,7 @@ class ReleaseFinder(GitHubFinder):
         return [*drafts, published] if published else drafts
 
     def _unlisted_draft(self, hub: GitHubClient, intent: Intent, known: list[Json]) -> list[Json]:
-        """Only GraphQL finds a draft by its tag, and it names just one."""
+        """Ask GraphQL for a draft that the list omits. Nothing else finds one by its tag, and it names just one."""
         reply = hub.query(_BY_TAG, owner=self.repository.owner, name=self.repository.name, tag=intent.facts[0]["tag"])
         number = (reply["repository"]["release"] or {}).get("databaseId")
         if not number or any(release["id"] == number for release in known):
@@ -130,7 +133,7 @@ class ReleaseFinder(GitHubFinder):
 
 
 def _made_at(release: Json) -> float:
-    """`created_at` is the tagged commit's date, once there is one."""
+    """Return when a release was made. `created_at` comes last, as it is the tagged commit's date once there is one."""
     return parse_timestamp(release.get("published_at") or release.get("updated_at") or release["created_at"])
 
 
@@ -160,18 +163,21 @@ class ReleaseCreate(GhCreate):
         self._want(f"release {tag}", tag, self.payload | {"body": body, "files": files}, facts)
 
     def is_unclear(self, failure: Reply) -> bool:
-        """gh sends an upload again after a 502, trips over its own first copy, and deletes the draft."""
+        """Count a clash of file names as unclear too.
+
+        gh sends an upload again after a 502, trips over its own first copy, and deletes the draft.
+        """
         has_namesakes = len({_letters(asset.name) for asset in self.assets}) < len(self.assets)
         return super().is_unclear(failure) or (b"ReleaseAsset.name already exists" in failure.err and not has_namesakes)
 
     def may_be_withdrawn(self, failure: Reply | None) -> bool:
-        """gh deletes a release that it made as a draft only to upload to it, if it then cannot finish."""
+        """Say whether gh may have deleted the draft that it made only to upload to, as it does if it cannot finish."""
         if failure is None:
             return bool(self.assets) and not self.wanted.facts["draft"]
         return sounds_unclear(failure.err.decode(errors="replace").partition("cleaning up draft failed")[2])
 
     def was_preempted(self, rejection: Reply) -> bool:
-        """`gh api` prints the reason as JSON."""
+        """Recognise the reason in JSON too, which is how `gh api` prints it."""
         return super().was_preempted(rejection) or (not self.assets and b'"already_exists"' in rejection.out)
 
     def finish(self, found: Found, failure: Reply | None, inquiry: Inquiry) -> tuple[Found, list[str]]:
@@ -188,7 +194,7 @@ class ReleaseCreate(GhCreate):
         return Found(release["html_url"], release), missing
 
     def _publish(self, hub: GitHubClient, release: Json) -> Json:
-        """Returns the release as it then is."""
+        """Publish a draft, and return the release as it then is."""
         later = {name: self.payload[name] for name in _SET_ON_PUBLISHING if self.payload.get(name)}
         with suppress(CannotTell):
             return hub.write(Operation("repos.update_release", release_id=release["id"]), {"draft": False, **later})
@@ -232,7 +238,7 @@ def _send(hub: GitHubClient, release: Json, asset: Asset) -> bool:
 
 
 def _payload(call: Call) -> Json:
-    """Under the names that the API uses."""
+    """Return the call's options under the names that the API uses."""
     options = call.options
     has_notes = options.has("notes", "notes-file") or options.on("generate-notes", "notes-from-tag")
     if not call.operands or (call.at_terminal and not has_notes):
@@ -253,7 +259,7 @@ def _payload(call: Call) -> Json:
 
 
 def _read_assets(operands: list[str]) -> list[Asset]:
-    """Each is `PATH` or `PATH#LABEL`, and a path may be a pattern."""
+    """Return the files to upload. Each operand is `PATH` or `PATH#LABEL`, and a path may be a pattern."""
     assets = []
     for operand in operands:
         pattern, _, label = operand.partition("#")

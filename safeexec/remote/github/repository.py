@@ -16,7 +16,7 @@ _NAME = re.compile(r"[\w.-]+", re.ASCII)
 
 @dataclass(frozen=True)
 class GitHubRepository:
-    """In lower case, since GitHub ignores case in all three."""
+    """A repository's host, owner and name, in lower case, since GitHub ignores case in all three."""
 
     host: str
     owner: str
@@ -37,7 +37,7 @@ def repository_named(host: str, owner: str, name: str) -> GitHubRepository | Non
 
 
 def parse_repository(text: str, default_host: str = "") -> GitHubRepository | None:
-    """From `[HOST/]OWNER/REPO` or a git URL."""
+    """Parse `[HOST/]OWNER/REPO` or a git URL."""
     if "://" in text or text.startswith("git@"):
         return _from_url(text)
     match text.split("/"):
@@ -49,7 +49,7 @@ def parse_repository(text: str, default_host: str = "") -> GitHubRepository | No
 
 
 def choose_repository(call: Call) -> GitHubRepository | None:
-    """None where gh would fail, or would ask."""
+    """Return the repository that gh would use, or None where it would fail or ask."""
     if chosen := call.options.text("repo") or os.environ.get("GH_REPO"):
         return parse_repository(chosen)
     candidates = remotes()
@@ -62,7 +62,7 @@ def choose_repository(call: Call) -> GitHubRepository | None:
 
 
 def remotes() -> dict[str, GitHubRepository]:
-    """The remotes that gh considers, the one that it prefers first."""
+    """Return the remotes that gh considers, the one that it prefers first."""
     hosts, found = config.usable_hosts(), dict[str, GitHubRepository]()
     for row in _git().value("remote", "-v").splitlines():
         remote, url, *_ = row.split()
@@ -87,7 +87,7 @@ def _from_url(url: str) -> GitHubRepository | None:
 
 
 def _ssh_host(alias: str) -> str:
-    """`ssh -G` only reads ssh's configuration."""
+    """Resolve an ssh alias to a host name. `ssh -G` only reads ssh's configuration."""
     for ssh in find_programs("ssh")[:1]:
         settings = Captured([ssh, "-G", "--", alias], dict(os.environ)).finish(timeout=5).text
         if match := re.search(r"^hostname (\S+)", settings, re.MULTILINE):
@@ -124,13 +124,13 @@ def current_branch() -> CurrentBranch | None:
 
 
 def pushed_names(branch: CurrentBranch) -> list[str]:
-    """The names under which a remote is known to have the current commit as this branch."""
+    """Return the names under which a remote is known to have the current commit as this branch."""
     refs = _git().value("for-each-ref", "--points-at=HEAD", "--format=%(refname:lstrip=3)", "refs/remotes").split()
     return [name for name in dict.fromkeys([branch.name, branch.tracked_name]) if name in refs]
 
 
 def owner_of(remote: str) -> str:
-    """A branch's remote may be a name or a URL."""
+    """Return the owner of a branch's remote, which may be a name or a URL."""
     repository = _from_url(remote) if ":" in remote else remotes().get(remote)
     return repository.owner if repository else ""
 

@@ -1,4 +1,4 @@
-"""Reviews, known by their pull request and verdict. gh prints nothing to stdout for one."""
+"""Create and find reviews, which are known by their pull request and verdict. gh prints no URL for one."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The issue or pull request that a comment or review goes to, and what has happened there since."""
+"""Find the issue or pull request that a comment or review goes to, and read what has happened there since."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def describe(thread: Thread) -> str:
 
 
 def review_name(state: str, body: str) -> str:
-    """A verdict in other words is the same verdict. A remark in other words is another remark."""
+    """Return what identifies a review. A verdict in other words is the same one, but a remark is another."""
     return fingerprint(body) if state == "COMMENTED" else state
 
 
@@ -73,7 +73,7 @@ def locate_comment(url: str) -> Operation:
 
 class ThreadFinder(GitHubFinder):
     def numbers(self, hub: GitHubClient, thread: Thread) -> list[int]:
-        """Each pull request that gh may have picked, likeliest first: a branch's open ones, or else its latest."""
+        """Return each pull request that gh may have picked, likeliest first: a branch's open ones, or its latest."""
         if isinstance(thread, int):
             return [thread]
         numbers = self._numbers_from(hub, thread)
@@ -114,7 +114,7 @@ class ThreadFinder(GitHubFinder):
         return [comment for comment in comments if parse_timestamp(comment["created_at"]) >= since]
 
     def unlisted_comments(self, hub: GitHubClient, thread: Json, since: float, listed: list[Json]) -> Iterator[Json]:
-        """A list may lag behind the thread itself."""
+        """Yield the recent comments that the list omits, since it may lag behind the thread itself."""
         if thread["comments"] <= len(listed) or parse_timestamp(thread["updated_at"]) < since:
             return
         known = {comment["html_url"] for comment in listed}
@@ -131,7 +131,10 @@ class ThreadFinder(GitHubFinder):
         return [*listed, *self.unlisted_comments(hub, thread, since, listed)]
 
     def is_reply(self, hub: GitHubClient, item: Json) -> bool:
-        """A comment or review that we sent ourselves is none: a line that posts two may be run again whole."""
+        """Say whether a comment or review answers ours.
+
+        One that we sent ourselves does not, since a line that posts two may be run again whole.
+        """
         body = fingerprint(item["body"])
         kind, name = (REVIEW, review_name(item["state"], item["body"])) if "state" in item else (COMMENT, body)
         intents = hub.inquiry.ledger.with_key(key_for(kind, self.repository, name))
@@ -142,7 +145,10 @@ class ThreadFinder(GitHubFinder):
         return list(hub.pages(Operation("pulls.list_reviews", pull_number=number)))
 
     def head_moved_after(self, hub: GitHubClient, thread: Json, when: float, last_word: float) -> bool:
-        """Nothing records the head that a comment saw. Where pushes cannot be read, any other change counts as one."""
+        """Say whether a pull request was pushed to after a time.
+
+        Nothing records the head that a comment saw, so where pushes cannot be read, any other change counts as one.
+        """
         pull = thread
         with suppress(RequestRejected):
             pull = thread if "head" in thread else hub.get(Operation("pulls.get", pull_number=thread["number"]))
@@ -157,7 +163,7 @@ class ThreadFinder(GitHubFinder):
 
 
 class ThreadCreate(GhCreate):
-    """The key leaves out the thread, which has several spellings that only GitHub can tell to be one."""
+    """A comment or a review. Its key leaves out the thread, whose spellings only GitHub can tell to be one."""
 
     finder: ThreadFinder
 
