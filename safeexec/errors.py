@@ -1,4 +1,4 @@
-"""Exit statuses, and the errors that a user is meant to read."""
+"""Define safeexec's exit statuses, and the errors that a user is meant to read."""
 
 FAULT = 70
 UNKNOWN = 75
@@ -7,12 +7,14 @@ NO_POLICY = 78
 
 
 class SafeexecError(Exception):
-    """Printed as `safeexec: MESSAGE`, with no traceback. Any other exception is a bug."""
+    """An error that is printed as `safeexec: MESSAGE`, with no traceback. Any other exception is a bug."""
 
     status = 1
 
 
 class UsageError(SafeexecError):
+    """A command was given arguments that make no sense."""
+
     status = 2
 
 
@@ -23,8 +25,12 @@ class StateError(SafeexecError):
 
 
 class PolicyError(SafeexecError):
+    """A policy file is not valid."""
+
     status = NO_POLICY
 
 
 class GitError(SafeexecError):
+    """A git command that safeexec ran has failed."""
+
     pass

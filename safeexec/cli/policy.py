@@ -133,12 +133,12 @@ def check(file: Annotated[Path | None, typer.Argument(help="By default, the file
         print(f"{printable(str(file))}: valid")
         return
     assembly = load_layers(_sources(repository_here()))
-    for reading in assembly.readings.values():
+    for reading in assembly.files.values():
         if reading.error:
             say(reading.error)
         elif reading.file:
             print(f"{printable(reading.path)}: valid")
-    if not any(reading.file or reading.error for reading in assembly.readings.values()):
+    if not any(reading.file or reading.error for reading in assembly.files.values()):
         print("No policy file applies here, so the default is in force. `safeexec init` writes one.")
     _print_waiting(assembly.waiting)
     raise typer.Exit(NO_POLICY if assembly.errors else 0)
@@ -169,7 +169,7 @@ def trust(yes: Yes = False) -> None:
     sources = _sources(repository)
     (_, _), (_, trusted), (path, content) = sources
     assembly = load_layers(sources)
-    if error := assembly.readings[REPOSITORY].error:
+    if error := assembly.files[REPOSITORY].error:
         raise PolicyError(f"a broken file cannot be trusted.\n{error}")
     if content is None and trusted is None:
         raise UsageError(f"there is no {printable(path)}. `safeexec init` writes one")
@@ -177,7 +177,7 @@ def trust(yes: Yes = False) -> None:
         print(f"{printable(path)} is trusted already.")
         return
     changes = policy_changes(assembly.as_trusted, assembly.if_trusted)
-    against = "the trusted copy" if assembly.readings[TRUSTED].file else "the policy without it"
+    against = "the trusted copy" if assembly.files[TRUSTED].file else "the policy without it"
     print(f"{printable(path)}{' has been removed' if content is None else ''}. Compared with {against}:")
     _print_changes(changes)
     confirm("Forget the trusted copy?" if content is None else "Trust it?", yes)
@@ -200,7 +200,7 @@ def _print_changes(changes: list[PolicyChange]) -> None:
 
 
 def _print_files(assembly: LoadedPolicy) -> None:
-    for layer, reading in assembly.readings.items():
+    for layer, reading in assembly.files.items():
         if reading.error:
             state = "its last good version is in force" if reading.file else "it has had no good version"
             print(f"{layer}: {printable(reading.path)} is broken, and {state}")

@@ -1,4 +1,7 @@
-"""Load the policy in force as plain data, and look up what it says about a step. On the start-up path."""
+"""Load the policy in force as plain data, and look up what it says about a step. On the start-up path.
+
+The policy is validated and compiled only when a file's bytes change. Otherwise it is read from a cache.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = 5  # of the compiled copy
+_FORMAT = 5  # The version of the cached data. Raise it when that data changes shape.
 
 
 class Policy:
@@ -53,7 +56,7 @@ class Policy:
         self._programs: dict[str, tuple[bytes, bytes]] = {}
 
     def needs_shim(self, program: str) -> bool:
-        """Whether a rule, a create or a lease names the program."""
+        """Tell whether a rule, a create or a lease names the program."""
         return f"/{program}/" in self._names or any(matches_stars(program, glob) for glob in self._globs)
 
     def _packed(self, program: str) -> list[tuple[bytes, bytes]]:
@@ -64,16 +67,19 @@ class Policy:
         return [self._programs[name] for name in sorted(names) if name in self._programs]
 
     def triggers(self, program: str) -> list[Trigger]:
-        """Empty for a program that nothing names."""
+        """Return the program's triggers. A program that nothing names has none."""
         return [trigger for packed, _ in self._packed(program) for trigger in marshal.loads(packed)]
 
     def selectors(self, program: str) -> list[dict[str, Any]]:
-        """The rules, creates and leases that name a program."""
+        """Return the rules, creates and leases that name a program."""
         return [selector for _, packed in self._packed(program) for selector in marshal.loads(packed)]
 
 
 def load_policy(worktree: str = "", repository: str = "") -> Policy:
-    """The policy for a worktree, whose repository is known by git's common directory. Both are "" outside one."""
+    """Load the policy for a worktree, whose `repository` is git's common directory.
+
+    Both are "" outside a repository.
+    """
     sources = read_sources(worktree, repository)
     found = [(layer, *source) for layer, source in enumerate(sources) if source[1] is not None]
     made_from = (__version__, _FORMAT, _shipped_stamp(), found)
@@ -99,7 +105,7 @@ def load_policy(worktree: str = "", repository: str = "") -> Policy:
 
 
 def _shipped_stamp() -> list[tuple[str, int, int]]:
-    """The shipped files can change while the version stays, in a checkout or an install from git."""
+    """Return the shipped files' sizes and times, since in a checkout they can change while the version stays."""
     with os.scandir(paths.shipped_policies()) as entries:
         return sorted((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in entries)
 
@@ -108,7 +114,7 @@ _WRAP_NOTHING = ("git", "gh", "rm")
 
 
 class Match(Record):
-    """`argv` is the command that matched, which may stand behind wrappers."""
+    """A rule, create or lease that matched, and the command that it matched, which may stand behind wrappers."""
 
     selector: dict[str, Any]
     argv: list[str]
@@ -117,23 +123,25 @@ class Match(Record):
 def strictest_rule(
     policy: Policy, argv: list[str], cwd: str, home: str, env: dict[str, str] | None = None
 ) -> Match | None:
+    """Return the strictest rule that matches a step, if any does."""
     found = _matching(policy, "rule", argv, cwd, home, env)
     return max(found, key=lambda match: VERDICTS.index(match.selector["verdict"]), default=None)
 
 
 def create_for(policy: Policy, argv: list[str], cwd: str, home: str) -> Match | None:
+    """Return the first declared create that matches a step, if any does."""
     return next(iter(_matching(policy, "create", argv, cwd, home)), None)
 
 
 def leases_for(policy: Policy, argv: list[str], cwd: str, home: str) -> list[Match]:
-    """Each selector has the lease's name as `id`, and its `wait_seconds`."""
+    """Return the leases that a step needs. Each selector has the lease's name as `id`, and its `wait_seconds`."""
     return _matching(policy, "lease", argv, cwd, home)
 
 
 def _matching(
     policy: Policy, kind: str, argv: list[str], cwd: str, home: str, env: dict[str, str] | None = None
 ) -> list[Match]:
-    # Most steps are these, and should not pay for importing the matcher.
+    # Most steps run one of these programs, and should not pay for importing the matcher.
     program = os.path.basename(argv[0])
     if program in _WRAP_NOTHING and not fires(policy.triggers(program), argv[1:]):
         return []
@@ -151,6 +159,7 @@ _known: dict[str, list[str]] = {}
 
 
 def installed_programs(policy: Policy) -> list[str]:
+    """Return the programs on PATH that the policy names, and that therefore get shims."""
     search = f"{policy.stamp}:{os.environ.get('PATH')}"
     if search not in _known:
         _known[search] = _installed(policy)
@@ -158,7 +167,9 @@ def installed_programs(policy: Policy) -> list[str]:
 
 
 def _installed(policy: Policy) -> list[str]:
-    """Remembered for as long as no folder on PATH changes, so that the cost does not grow with the rules."""
+    """Search PATH, and cache the answer until one of its folders changes, so that the cost does not grow with the
+    rules.
+    """
     folders = [folder for folder in os.environ.get("PATH", os.defpath).split(":") if folder.startswith("/")]
     stamps = [_changed_at(folder) for folder in folders]
     remembered = paths.installed_programs(":".join([policy.stamp, *folders]))

@@ -36,22 +36,22 @@ _REMOVERS: dict[str, Trigger] = {
 }
 
 
-def compile_policy(assembly: LoadedPolicy) -> dict[str, Any]:
-    layers = assembly.in_force
+def compile_policy(loaded: LoadedPolicy) -> dict[str, Any]:
+    layers = loaded.in_force
     selectors = _selectors(layers)
     removers = _REMOVERS if layers.lists.get("files.protected") else {}
     programs = _by_program(selectors, removers)
     return {
         "tables": _tables(layers),
-        "pruning": {key: assembly.users.values[key].value for key in _PRUNING},
+        "pruning": {key: loaded.users.values[key].value for key in _PRUNING},
         "leases": {name: placed.lease.wait_seconds for name, placed in layers.leases.items()},
         "programs": marshal.dumps(programs),
         "names": f"/{'/'.join(programs)}/",
         "globs": [name for name in programs if "*" in name],
         "stamp": _digest([removers, *((selector["kind"], triggers_of(selector)) for selector in selectors)]),
-        "errors": assembly.errors,
-        "usable": assembly.usable,
-        "waiting": _digest(waiting) if (waiting := assembly.waiting) else "",
+        "errors": loaded.errors,
+        "usable": loaded.usable,
+        "waiting": _digest(waiting) if (waiting := loaded.waiting) else "",
     }
 
 
@@ -60,7 +60,7 @@ def _digest(value: object) -> str:
 
 
 def _tables(layers: Layers) -> dict[str, dict[str, Any]]:
-    """Keys at the top of a file are in the table ""."""
+    """Group the settings by table. Keys at the top of a file are in the table ""."""
     values = {key: setting.value for key, setting in layers.values.items()}
     tables: dict[str, dict[str, Any]] = {"": {}}
     for key, value in (values | {key: list(entries) for key, entries in layers.lists.items()}).items():
@@ -70,7 +70,7 @@ def _tables(layers: Layers) -> dict[str, dict[str, Any]]:
 
 
 def _by_program(every: list[dict[str, Any]], others: dict[str, Trigger]) -> dict[str, tuple[bytes, bytes]]:
-    """Each program's triggers and selectors stay packed until a line or a step names that program."""
+    """Return each program's triggers and selectors, packed so that a line unpacks only those that it needs."""
     triggers = defaultdict(list, {program: [trigger] for program, trigger in others.items()})
     selectors: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for selector in every:
@@ -107,7 +107,7 @@ def _selectors(layers: Layers) -> list[dict[str, Any]]:
 
 
 def triggers_of(compiled: dict[str, Any]) -> list[tuple[str, Trigger]]:
-    """For each program named, what its arguments must at least look like."""
+    """Return each program that a selector names, with the trigger that its arguments must at least fire."""
     paths = ["~" * path.startswith("~") + _stars(normpath(path).removeprefix("~")) for path in compiled["paths"]]
     also = [word for first, *_ in compiled["with"] for word in first]
     return [
@@ -136,5 +136,5 @@ def _glob(spelling: str, abbreviates: bool) -> str:
 
 
 def _stars(glob: str) -> str:
-    """A glob that takes in at least as much, with `*` as its only wildcard and nothing that a shell would quote."""
+    """Widen a glob until `*` is its only wildcard, and it holds nothing that a shell would quote."""
     return re.sub(r"(?:\[.+?\]|[^\w ./=:,@%+-])+", "*", glob, flags=re.ASCII)

@@ -23,6 +23,8 @@ _TOKEN = re.compile(
 
 
 class TomlLines:
+    """Finds the line of each key in a valid TOML document, which `tomllib` does not report."""
+
     def __init__(self, text: str) -> None:
         self._tokens: list[tuple[str, int]] = []
         line = 1
@@ -36,7 +38,7 @@ class TomlLines:
         self._read_document()
 
     def of(self, location: Location) -> int:
-        """Its line, or that of the nearest table or array around it."""
+        """Return the line of a key, or that of the nearest table or array around it."""
         while location and location not in self._lines:
             location = location[:-1]
         return self._lines.get(location, 1)
@@ -137,6 +139,7 @@ _KINDS = {
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the closest choice, or else lists them all."""
     choices = list(choices)
     synonym = _SYNONYMS.get(word.lower())
     close = [synonym] if synonym in choices else difflib.get_close_matches(word.lower(), choices, n=1)
@@ -144,6 +147,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def explain(error: ErrorDetails) -> str:
+    """Reword one of pydantic's errors in terms of the TOML file."""
     location, kind, value = error["loc"], error["type"], error["input"]
     key = next((part for part in reversed(location) if isinstance(part, str)), "")
     if kind == "extra_forbidden":
@@ -191,7 +195,7 @@ def keys_of(model: type[BaseModel]) -> list[str]:
 
 
 def tables_of(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    """The model of each table, and of each array of tables."""
+    """Return the model of each table, and of each array of tables."""
     return {
         name: inner
         for name, field in model.model_fields.items()

@@ -1,4 +1,4 @@
-"""Lays policy files over each other, and tells what tightens from what loosens. Pure functions."""
+"""Combine policy files in order, and tell which settings tighten the policy and which loosen it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -32,7 +32,10 @@ class PlacedLease(NamedTuple):
 
 @dataclass(frozen=True)
 class Layers:
-    """What some files add up to. Keys are dotted, as in `effects.delete`. A list maps each entry to its origin."""
+    """The combined settings of some files.
+
+    Keys are dotted, as in `effects.delete`. A list maps each entry to its origin.
+    """
 
     values: dict[str, Setting] = field(default_factory=dict)
     lists: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -54,7 +57,7 @@ TIGHTENED_BY = {key: way for key, _, way in _settings(PolicyFile())}
 
 
 def apply_file(under: Layers, file: PolicyFile, origin: str) -> Layers:
-    """All of a file takes effect, whether it tightens or loosens."""
+    """Apply all of a file on top of earlier layers, whether it tightens or loosens them."""
     if file.profile:
         under = apply_file(under, shipped(file.profile), f"profile {file.profile}, from {origin}")
     values, lists = dict(under.values), dict(under.lists)
@@ -85,7 +88,7 @@ def _apply_rules(under: list[PlacedRule], file: PolicyFile, origin: str) -> list
 
 
 def apply_tightenings(under: Layers, file: PolicyFile, origin: str) -> Layers:
-    """Only what tightens takes effect."""
+    """Apply only the parts of a file that tighten the earlier layers."""
     wanted = apply_file(under, file, origin)
     values = under.values | {
         key: setting
@@ -101,7 +104,7 @@ def apply_tightenings(under: Layers, file: PolicyFile, origin: str) -> Layers:
 
 
 def _strictest_rules(rules: list[PlacedRule]) -> list[PlacedRule]:
-    """Two versions of a rule that match different steps both stay."""
+    """Keep the strictest version of each rule. Two versions that match different steps both stay."""
     kept: dict[str, PlacedRule] = {}
     for placed in rules:
         key = match_key(placed.rule)
@@ -111,11 +114,12 @@ def _strictest_rules(rules: list[PlacedRule]) -> list[PlacedRule]:
 
 
 def match_key(rule: Rule) -> str:
-    """Equal for two versions of a rule that match the same steps."""
+    """Return a key that is equal for two versions of a rule that match the same steps."""
     return repr((rule.id, rule.command, rule.with_any, rule.unless, rule.paths, rule.statement))
 
 
 def value_tightens(key: str, old: Any, new: Any) -> bool:
+    """Tell whether changing a setting from `old` to `new` tightens the policy."""
     match TIGHTENED_BY[key]:
         case Stricter.VERDICT:
             return is_stricter(new, old)
@@ -127,5 +131,5 @@ def value_tightens(key: str, old: Any, new: Any) -> bool:
 
 
 def entry_tightens(key: str, entry: str) -> bool:
-    """Whether adding an entry to a list tightens. If so, removing it loosens."""
+    """Tell whether adding an entry to a list tightens the policy. If so, removing it loosens the policy."""
     return TIGHTENED_BY[key] in (Stricter.ADDED, Stricter.NEGATED if entry.startswith("!") else Stricter.UNNEGATED)

@@ -1,4 +1,4 @@
-"""The policy in force, with the origin of each value, as `safeexec policy show --json` prints it."""
+"""List the policy in force, with the origin of each value, as `safeexec policy show --json` prints it."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ class ListedFile(BaseModel):
 
 
 class ListedValue(BaseModel):
-    """A list has one of these for each entry."""
+    """One setting and its origin. A list has one of these for each entry."""
 
     key: str
     value: str | int | float | bool
@@ -33,16 +33,16 @@ class Listing(BaseModel):
     waiting: list[str]
 
 
-def list_policy(assembly: LoadedPolicy) -> Listing:
-    layers = assembly.in_force
+def list_policy(loaded: LoadedPolicy) -> Listing:
+    layers = loaded.in_force
     settings = {key: {setting.value: setting.origin} for key, setting in layers.values.items()} | layers.lists
     return Listing(
         files=[
-            ListedFile(layer=layer, path=reading.path, error=reading.error or None)
-            for layer, reading in assembly.readings.items()
-            if reading.file or reading.error
+            ListedFile(layer=layer, path=one.path, error=one.error or None)
+            for layer, one in loaded.files.items()
+            if one.file or one.error
         ],
-        usable=assembly.usable,
+        usable=loaded.usable,
         values=[
             ListedValue(key=key, value=value, origin=origin)
             for key in TIGHTENED_BY
@@ -51,7 +51,7 @@ def list_policy(assembly: LoadedPolicy) -> Listing:
         rules=[_entry(placed.rule, placed.origin) for placed in layers.rules],
         creates=[_entry(placed.create, placed.origin) for placed in layers.creates],
         leases=[placed.lease.model_dump() | {"origin": placed.origin} for placed in layers.leases.values()],
-        waiting=assembly.waiting,
+        waiting=loaded.waiting,
     )
 
 

@@ -1,4 +1,8 @@
-"""Read and validate the policy files, and combine them into the policy in force."""
+"""Read and validate the policy files, and combine them into the policy in force.
+
+The layers are the shipped default, the user's policy, the trusted copy of the repository's file, and whatever that file
+now tightens.
+"""
 
 import codecs
 import os
@@ -27,7 +31,7 @@ DEFAULT, USER, TRUSTED, REPOSITORY = "default", "user", "trusted", "repository"
 
 @dataclass(frozen=True)
 class LayerFile:
-    """One file. If it has an `error`, then `file` is its last good version, or None where there has been none."""
+    """One layer's file. If it has an `error`, then `file` is its last good version, or None if there has been none."""
 
     path: str
     file: PolicyFile | None = None
@@ -36,7 +40,9 @@ class LayerFile:
 
 @dataclass(frozen=True)
 class LoadedPolicy:
-    readings: dict[str, LayerFile] = field(repr=False)
+    """The files that were read, and the policies that they add up to with and without trust."""
+
+    files: dict[str, LayerFile] = field(repr=False)
     users: Layers  # without either of the repository's files
     in_force: Layers
     as_trusted: Layers  # without the repository's file as it is now
@@ -44,21 +50,25 @@ class LoadedPolicy:
 
     @property
     def waiting(self) -> list[str]:
-        """What `safeexec policy trust` would loosen."""
+        """Describe what `safeexec policy trust` would loosen."""
         return [change.text for change in policy_changes(self.in_force, self.if_trusted) if change.loosens]
 
     @property
     def errors(self) -> list[str]:
-        return [reading.error for reading in self.readings.values() if reading.error]
+        return [one.error for one in self.files.values() if one.error]
 
     @property
     def usable(self) -> bool:
-        """The trusted copy is a good version of the repository's file, too."""
-        lacking = {layer for layer, reading in self.readings.items() if reading.error and not reading.file}
-        return not lacking or (lacking == {REPOSITORY} and self.readings[TRUSTED].file is not None)
+        """Tell whether every broken file has a good version to use.
+
+        For the repository's file, the trusted copy counts.
+        """
+        lacking = {layer for layer, one in self.files.items() if one.error and not one.file}
+        return not lacking or (lacking == {REPOSITORY} and self.files[TRUSTED].file is not None)
 
 
 def load_layers(sources: tuple[Source, Source, Source]) -> LoadedPolicy:
+    """Validate the files that `read_sources` returned, and combine them."""
     base = apply_file(Layers(), shipped("default"), DEFAULT)
     user = _read_layer(sources[0], is_users=True)
     if user.file:
@@ -75,7 +85,7 @@ def load_layers(sources: tuple[Source, Source, Source]) -> LoadedPolicy:
 
 
 def validate_file(path: str) -> None:
-    """Raises PolicyError. A file is held to a repository's limits if it has that name."""
+    """Raise PolicyError unless a file is valid. One named like a repository's policy may hold only what that may."""
     _read_strictly(read_source(path), is_users=not f"/{path}".endswith(paths.repository_policy("")))
 
 
@@ -132,7 +142,10 @@ _TOML_HINTS = (
 
 
 def read_policy(data: bytes, path: str, *, is_users: bool) -> PolicyFile:
-    """Raises PolicyError."""
+    """Parse and validate a file's bytes.
+
+    Raises PolicyError with the file, the line and a suggestion for each problem.
+    """
     text = _decode(data, path)
     try:
         file = PolicyFile.model_validate(_parse(text, path))
@@ -152,7 +165,9 @@ def read_policy(data: bytes, path: str, *, is_users: bool) -> PolicyFile:
 
 
 def _decode(data: bytes, path: str) -> str:
-    """As editors and PowerShell save it: with a BOM, in UTF-16 or a Windows code page, with any line ending."""
+    """Decode a file as editors and PowerShell save it: with a BOM, in UTF-16 or a Windows code page, with any line
+    ending.
+    """
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     for encoding in ["utf-16"] if is_wide else ["utf-8-sig", "cp1252"]:
         try:
@@ -212,11 +227,12 @@ def _unknown_overrides(file: PolicyFile) -> Iterator[Problem]:
         yield ("overrides", name), f"there is no pack, or rule of a pack, named `{name}`. {suggest(name, known)}"
 
 
-# Fixed, so that a file is valid for everyone or for no one.
+# Examples are checked against these fixed folders, so that a file is valid for everyone or for no one.
 _HOME, _CWD = "/home/user", "/home/user/project"
 
 
 def failing_examples(selector: Selector) -> Iterator[tuple[Location, str]]:
+    """Yield a problem for each `match` or `no_match` example that the selector gets wrong."""
     compiled = compile_selector(selector)
     for key, lines in (("match", selector.match), ("no_match", selector.no_match)):
         for index, line in enumerate(lines):

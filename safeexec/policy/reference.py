@@ -1,4 +1,4 @@
-"""The JSON Schema and the reference pages, made from the models and the shipped files. Run this to write them."""
+"""Generate the JSON Schema and the reference pages from the models and the shipped files. Run it to write them."""
 
 import json
 import sys
@@ -24,7 +24,7 @@ _TYPES = {"string": "text", "integer": "whole number", "object": "table", "boole
 
 
 class _ForToml(GenerateJsonSchema):
-    """TOML has no null, and editors show a title in place of the key."""
+    """Generates a schema with no nulls, which TOML lacks, and no titles, which editors show in place of the key."""
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])

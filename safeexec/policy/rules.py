@@ -17,7 +17,7 @@ _OPERATORS = ("|", "||", "&&", "&", ";", ">", ">>", "<")
 
 
 def parse_command(text: str) -> list[Term]:
-    """The program's names, without their folders, and then its words. Raises ValueError."""
+    """Parse a rule's `command` into the program's names, without their folders, and its words. Raises ValueError."""
     # A no-break space, pasted from a web page, would make a rule that never matches.
     words = split_words("".join(" " if char.isspace() else char for char in text))
     if operator := next((word for word in words if word in _OPERATORS), None):
@@ -32,6 +32,7 @@ def parse_command(text: str) -> list[Term]:
 
 
 def parse_term(word: str) -> Term:
+    """Split `a|b` into its alternatives. Raises ValueError."""
     spellings = word.split("|")
     if not all(spellings):
         raise ValueError(f"`{word}` has an empty alternative. Write `a|b`, with no spaces")
@@ -39,7 +40,7 @@ def parse_term(word: str) -> Term:
 
 
 def parse_phrase(text: str) -> list[Term]:
-    """An entry of `with` or `unless`: one word, or several that are read as a command's are."""
+    """Parse an entry of `with` or `unless`: one word, or several that are read as a command's are."""
     if len(words := text.split()) > _MOST_WORDS:
         raise ValueError(f"it must have from 1 to {_MOST_WORDS} words")
     return [parse_term(word) for word in words]
@@ -50,6 +51,8 @@ def is_option(spelling: str) -> bool:
 
 
 class Dialect(NamedTuple):
+    """The little that is known of a program's options."""
+
     switches: frozenset[str] = frozenset()  # options that take no value
     valued: frozenset[str] = frozenset()  # options that take one
     prose: frozenset[str] = frozenset()  # options whose value is a person's text
@@ -124,6 +127,12 @@ class PossibleOperand(NamedTuple):
 
 
 class RuleArguments:
+    """A step's arguments, with every reading of them that a rule should match.
+
+    `shell.argv.parse` chooses one reading from a table of options. A rule may name any program, so here a word can be
+    both an option's value and an operand, and `-destroy` both one option and seven.
+    """
+
     def __init__(self, program: str, args: list[str]) -> None:
         self.dialect = dialect_of(program)
         self.options: list[PossibleOption] = []
@@ -158,7 +167,10 @@ class RuleArguments:
         return name in self.dialect.valued or name in self.dialect.prose
 
     def _split(self, word: str) -> list[PossibleOption]:
-        """`-am` is `-a -m`. Since `-destroy` may be one option, the whole word stands for itself too."""
+        """Return the options that a word may be.
+
+        `-am` is `-a -m`, and since `-destroy` may be one option, also itself.
+        """
         name, equals, value = word.partition("=")
         whole = PossibleOption(name, value if equals else None, bool(equals))
         if word.startswith("--") or len(name) == 2:
@@ -183,14 +195,14 @@ class RuleArguments:
         return [o for o in self.options if fnmatchcase(o.name, name) or (o.name[:2] == "--" and abbreviates(o.name))]
 
     def values(self, term: Term) -> list[str]:
-        """The values given to an option."""
+        """Return the values given to an option."""
         return [option.value for name in term for option in self._named(name) if option.value is not None]
 
     def has_value(self, option: Term, value: Term) -> bool:
         return any(self._same(text, spelling) for text in self.values(option) for spelling in value)
 
     def has(self, term: Term) -> bool:
-        """Whether the word stands anywhere, other than in prose."""
+        """Tell whether a word stands anywhere among the arguments, other than in prose."""
         return any(self._has_option(word) if is_option(word) else self._has_word(word) for word in term)
 
     def _has_word(self, spelling: str) -> bool:
@@ -208,7 +220,7 @@ class RuleArguments:
         return len(name) > 2 and name[1:].isalpha() and all(self._named(option.name) for option in _letters(name[1:]))
 
     def start_with(self, terms: list[Term]) -> bool:
-        """Whether the operands can be read as starting with these words."""
+        """Tell whether the operands can be read as starting with these words."""
         reached = {0}  # how many of the words may have been seen so far
         for operand in self.operands:
             if not reached or len(terms) in reached:
@@ -228,18 +240,19 @@ _RUNS_NO_FILE = ("c", "m", "e", "E", "p", "eval", "print", "")  # The last is a 
 
 
 def command_forms(argv: list[str]) -> list[list[str]]:
-    """The step, the commands behind its wrappers, and the script that an interpreter among them is given."""
+    """Return the step, the commands behind its wrappers, and the script that an interpreter among them is given."""
     commands = [argv, *unwrap(argv)]
     return commands + [script for command in commands if (script := _script(command))]
 
 
 def assigned_variables(argv: list[str], form: list[str]) -> dict[str, str]:
-    """The variables that wrappers such as `env` and `docker exec -e` give to a form of the step."""
+    """Return the variables that wrappers such as `env` and `docker exec -e` give to a form of the step."""
     pairs = (word.partition("=") for word in argv[: len(argv) - len(form)])
     return {name: value for name, equals, value in pairs if equals}
 
 
 def _script(argv: list[str]) -> list[str]:
+    """Return the script file that a shell or an interpreter is given, with its arguments, or []."""
     if call := shell_call(argv):
         return call.args if call.file else []
     if not _INTERPRETER.fullmatch(os.path.basename(argv[0])):
@@ -261,7 +274,7 @@ _LITERAL_OR_COMMENT = re.compile(
 def matches(
     selector: Mapping[str, Any], argv: list[str], cwd: str, home: str, env: Mapping[str, str] | None = None
 ) -> bool:
-    """`selector` is a compiled rule or create. Wrappers are the caller's to take off."""
+    """Tell whether a compiled rule, create or lease matches a command. The caller must take off any wrappers."""
     program = os.path.basename(argv[0])
     commands = [terms for names, *terms in selector["commands"] if any(fnmatchcase(program, name) for name in names)]
     if not commands:
@@ -285,7 +298,10 @@ def _has_any(phrases: list[list[Term]], arguments: RuleArguments) -> bool:
 
 
 def _is_set(phrases: list[list[Term]], env: Mapping[str, str], argv: list[str]) -> bool:
-    """`RAILS_ENV=test rails db:reset` is `rails db:reset RAILS_ENV=test`. An argument outweighs the environment."""
+    """Tell whether the environment satisfies a `NAME=value` phrase, unless an argument sets that name instead.
+
+    `RAILS_ENV=test rails db:reset` means the same as `rails db:reset RAILS_ENV=test`.
+    """
     given = {word.partition("=")[0] for word in argv}
     wanted = (word.partition("=") for first, *rest in phrases if not rest for word in first)
     return any(
@@ -294,7 +310,10 @@ def _is_set(phrases: list[list[Term]], env: Mapping[str, str], argv: list[str]) 
 
 
 def _fits(terms: list[Term], arguments: RuleArguments, operands: list[Term]) -> bool:
-    """The word after an option in a rule is read both as that option's value and as an operand."""
+    """Tell whether the arguments match a rule's words.
+
+    A word after an option is tried as its value and as an operand.
+    """
     if not terms:
         return arguments.start_with(operands)
     first, *rest = terms
@@ -306,7 +325,7 @@ def _fits(terms: list[Term], arguments: RuleArguments, operands: list[Term]) -> 
 
 
 def _only_asks_for_help(program: str, args: list[str], terms: list[Term], arguments: RuleArguments) -> bool:
-    """A script, or a program that is ruled out whole, may well ignore `--help` and do its work."""
+    """Tell whether a step only prints help. A script, or a program that is ruled out whole, may ignore `--help`."""
     asked = any(option.name in _HELP for option in arguments.options)
     asked = asked or (
         arguments.dialect.short_help and ("-h", None, False) in arguments.options[-1:] and args[-1] == "-h"
@@ -315,6 +334,7 @@ def _only_asks_for_help(program: str, args: list[str], terms: list[Term], argume
 
 
 def _leads_to(paths: list[str], arguments: RuleArguments, cwd: str, home: str) -> bool:
+    """Tell whether an operand resolves to one of a rule's `paths`."""
     wanted = [_names(home + path[1:] if path.startswith("~") else path) for path in paths]
     given = (_names(os.path.join(cwd, operand.text)) for operand in arguments.operands if operand.text)
     return any(
@@ -329,6 +349,7 @@ def _names(path: str) -> list[str]:
 
 
 def _holds_statement(pattern: str, args: list[str], dialect: Dialect) -> bool:
+    """Tell whether any statement in an argument matches a rule's `statement` pattern."""
     wanted = re.compile(pattern, re.IGNORECASE | re.DOTALL)
     words = [word for before, word in zip(["", *args], args, strict=False) if before not in dialect.valued]
     texts = {
@@ -338,6 +359,6 @@ def _holds_statement(pattern: str, args: list[str], dialect: Dialect) -> bool:
 
 
 def _statements(text: str) -> Iterator[str]:
-    """With comments dropped and quoted text emptied, so that `SELECT 'drop table'` drops nothing."""
+    """Split code into statements without comments or quoted text, so that `SELECT 'drop table'` drops nothing."""
     code = _LITERAL_OR_COMMENT.sub(lambda found: " " if found["comment"] else "''", text)
     return (statement.strip() for statement in code.split(";"))

@@ -1,4 +1,4 @@
-"""What a policy file may hold. The JSON Schema and the reference in docs/ are generated from these models."""
+"""Define what a policy file may hold. The JSON Schema and the reference in docs/ are generated from these models."""
 
 import re
 from enum import Enum
@@ -281,7 +281,7 @@ class PolicyFile(Table):
 
 
 def compile_selector(selector: Selector) -> dict[str, Any]:
-    """What `matching.matches` reads."""
+    """Turn a rule, a create or a lease into the plain data that `rules.matches` reads."""
     return {
         "id": selector.id,
         "commands": [parse_command(command) for command in selector.command],

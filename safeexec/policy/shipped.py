@@ -1,4 +1,4 @@
-"""The policy files that ship with safeexec: the default, the profiles and the packs."""
+"""Read the policy files that ship with safeexec (the default, the profiles and the packs), and suggest packs."""
 
 import os
 import tomllib
@@ -25,12 +25,12 @@ def _text(name: str) -> str:
 
 @cache
 def shipped(name: str) -> PolicyFile:
-    """Their examples are checked by the tests, which spares each new state home the parser."""
+    """Load a shipped file. Its examples are checked by the tests, so that no new state home has to parse them."""
     return PolicyFile.model_validate(tomllib.loads(_text(name)))
 
 
 def summary(name: str) -> str:
-    """The comment on a file's first line."""
+    """Return the comment on a shipped file's first line."""
     return _text(name).partition("\n")[0].removeprefix("# ")
 
 
@@ -72,7 +72,7 @@ packs = [
 
 
 def suggest_packs(files: list[str]) -> dict[str, str]:
-    """Each pack that is called for, and the shallowest file that calls for it."""
+    """Return each pack that a repository's files call for, with the shallowest file that calls for it."""
     ordered = sorted(files, key=lambda path: (path.count("/"), path))
     found = {pack: next((path for path in ordered if _shows(path, signs)), "") for pack, signs in _SIGNS.items()}
     return {pack: path for pack, path in found.items() if path}
@@ -86,6 +86,7 @@ def _shows(path: str, signs: str) -> bool:
 
 
 def starter_policy(suggested: dict[str, str]) -> str:
+    """Return the text of a new repository policy, with the suggested packs turned on."""
     default = shipped("default").packs
     rows = [
         f'    "{pack}",  # for {printable(suggested[pack])}'

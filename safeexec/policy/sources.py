@@ -1,4 +1,4 @@
-"""The bytes of the policy files that apply in a worktree. On the start-up path."""
+"""Read the bytes of the policy files that apply in a worktree. On the start-up path."""
 
 import os
 import stat
@@ -13,7 +13,7 @@ _NOWHERE: Source = ("", None)
 
 
 def read_sources(worktree: str, repository: str) -> tuple[Source, Source, Source]:
-    """The user's policy, the trusted copy of the repository's, and the repository's as it is now."""
+    """Read the user's policy, the trusted copy of the repository's, and the repository's as it is now."""
     has_trusted = repository and os.path.isdir(paths.trusted_policies())
     return (
         read_source(paths.user_policy()),
@@ -23,6 +23,7 @@ def read_sources(worktree: str, repository: str) -> tuple[Source, Source, Source
 
 
 def read_source(path: str) -> Source:
+    """Read one file. Where it cannot be read, return the reason in place of its bytes."""
     try:
         # Without O_NONBLOCK, a FIFO would hold up every line.
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)

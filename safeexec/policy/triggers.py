@@ -1,8 +1,8 @@
-"""The cheap test that comes before a rule: shims make it in shell, and a line's text is given it here.
+"""Test cheaply whether a step could match a rule, in Python or in a shim's shell. On the start-up path.
 
-On the start-up path. A trigger has groups of globs, and perhaps paths. It fires when, from each group, some glob
-matches the arguments joined and surrounded by spaces; and, in a shim, when an argument may lead to one of the paths.
-A rule never matches a step that does not fire its trigger.
+A trigger has groups of globs, and perhaps paths. It fires when, from each group, some glob matches the arguments joined
+and surrounded by spaces; and, in a shim, when an argument may lead to one of the paths. A rule never matches a step
+that does not fire its trigger.
 """
 
 Trigger = tuple[list[list[str]], list[str]]
@@ -18,12 +18,16 @@ _UNCLEAR_PLACES = "*/..*|*//*|*/./*|*/|*/."
 
 
 def fires(triggers: list[Trigger], words: list[str]) -> bool:
+    """Tell whether these arguments fire any of the triggers. Paths are not tested."""
     text = f" {' '.join(words)} "
     return any(all(any(matches_stars(text, glob) for glob in group) for group in groups) for groups, _ in triggers)
 
 
 def in_shell(triggers: list[Trigger], run_real: str) -> str:
-    """The same test, as sh text that calls `_se_judge`. Of all that a shell would quote, the globs hold only spaces."""
+    """Return the test as sh text, which calls `_se_judge` if a trigger fires and `run_real` if none does.
+
+    Only spaces need escaping, because the globs hold nothing else that a shell would quote.
+    """
     rows = ['_se_words=" $* "\n'] * bool(triggers)
     if triggers and all(groups for groups, _ in triggers):
         # A shell parses as it goes, so most calls never read the rest.
@@ -33,7 +37,7 @@ def in_shell(triggers: list[Trigger], run_real: str) -> str:
 
 
 def _tests(triggers: list[Trigger]) -> str:
-    """Triggers that start alike share their first test, and those that then end share one `case`."""
+    """Return nested `case` tests. Triggers that start alike share a test, and those that then end share one `case`."""
     rows, last, after = [], [], dict[str, list[Trigger]]()
     for groups, paths in triggers:
         if not groups:

@@ -18,16 +18,17 @@ class PolicyChange(NamedTuple):
 
 
 def policy_changes(old: Layers, new: Layers) -> list[PolicyChange]:
+    """Describe each difference between two policies, and say whether it loosens."""
     return [*_values(old, new), *_lists(old, new), *_rules(old, new), *_creates(old, new), *_leases(old, new)]
 
 
 def as_toml(value: Any) -> str:
-    """A value as it is written in a policy file."""
+    """Format a value as it is written in a policy file."""
     return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False)
 
 
 def describe_selector(selector: Selector) -> str:
-    """Every key that decides which steps it matches."""
+    """Describe a rule or a create by every key that decides which steps it matches."""
     narrowing = selector.model_dump(by_alias=True, include={"with_any", "unless", "paths", "statement"})
     details = "".join(f", {key} {as_toml(value)}" for key, value in narrowing.items() if value)
     return " or ".join(f"`{command}`" for command in selector.command) + details
@@ -89,7 +90,10 @@ def _create(create: DeclaredCreate) -> str:
 
 
 def store_trusted(repository: str, content: bytes | None) -> None:
-    """`content` is what the person was shown, not what the file holds by now. None forgets the copy."""
+    """Store a repository's trusted policy, or forget it if `content` is None.
+
+    `content` must be what the person was shown, and not what the file holds by now.
+    """
     copy = paths.trusted_policy(repository)
     try:
         if content is None:

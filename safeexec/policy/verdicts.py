@@ -1,4 +1,4 @@
-"""The verdicts, mildest first. On the start-up path."""
+"""Name and compare the verdicts, which are listed mildest first. On the start-up path."""
 
 ALLOW, SNAPSHOT, BLOCK, FORBID = VERDICTS = ("allow", "snapshot", "block", "forbid")
 

@@ -30,7 +30,7 @@ _TILDE = re.compile(r"~([\w+-]*)(?=/|$)")
 
 @dataclass
 class Expander:
-    """Until the last moment, text is kept with a backslash before each character that was quoted."""
+    """Expands words in a scope. Until the last stage, each character that was quoted keeps a backslash before it."""
 
     scope: Scope
     unknowns: Unknowns
@@ -50,7 +50,7 @@ class Expander:
         return words
 
     def text(self, source: str) -> str:
-        """An assignment's value or a here-string, which is not split or matched against files."""
+        """Expand an assignment's value or a here-string, which is not split or matched against files."""
         return _plain(self._tilde(self._read(source, splits=False)))
 
     def here_document(self, body: str) -> str:
@@ -83,7 +83,9 @@ class Expander:
         return (self._unquoted(values) if splits else escape(" ".join(values))), end
 
     def _unquoted(self, values: list[str]) -> str:
-        """A variable's value is split and matched against files, but its braces and tildes are plain."""
+        """Prepare an unquoted variable's value, which is split and matched against files but has no braces or tildes
+        expanded.
+        """
         text = " ".join(values)
         separators = self.scope.value("IFS")
         if separators not in (None, " \t\n"):
@@ -109,7 +111,9 @@ class Expander:
         return "" if empty_list and not text else _QUOTES + text, at + 1
 
     def _dollar(self, source: str, at: int) -> tuple[list[str], int]:
-        """The values of the expansion that starts here; or the character itself, if none does."""
+        """Return the values of the expansion that starts at `at`, or the character itself if none does, and where it
+        ends.
+        """
         if ticks := _BACKTICKS.match(source, at):
             self.run_substitution(re.sub(r"\\([$`\\])", r"\1", ticks[1]))
             return [self.unknowns.stand_in(ticks[0])], ticks.end()
@@ -137,7 +141,10 @@ class Expander:
         return self.unknowns.stand_in(source[at:end]), end
 
     def _substitution_end(self, source: str, at: int) -> int:
-        """Counting brackets is nearly always right, but a here-document or a `case` may hold a lone one."""
+        """Find where a substitution ends.
+
+        Counting brackets is not enough, since a here-document or `case` may hold a lone one.
+        """
         counted = _closing_bracket(source, at + 1)
         for end in chain([counted] if counted else [], (each.end() for each in _CLOSING.finditer(source, at))):
             self.budget.spend(2 * (end - at) + 200)
@@ -162,13 +169,16 @@ class Expander:
         return values[position : position + 1] or ([""] if all(map(is_known, values)) else None)
 
     def _or_unknown(self, values: list[str] | None, source: str) -> list[str]:
-        """A wholly unknown variable keeps the spelling that it has here; a parameter, that of its argument."""
+        """Return the values, or a stand-in.
+
+        An unknown variable is shown as spelled here, and a parameter as its argument was.
+        """
         is_opaque = values is not None and len("".join(values)) == 1 and not is_known("".join(values))
         is_parameter = not any(map(str.isalpha, source))
         return [self.unknowns.stand_in(source)] if values is None or (is_opaque and not is_parameter) else values
 
     def _parameter(self, source: str) -> list[str]:
-        """`${…}`."""
+        """Expand `${…}`."""
         parts = _PARAMETER.fullmatch(source[2:-1])
         if not parts:
             self.here_document(source[2:-1])
@@ -291,7 +301,7 @@ def expand_braces(word: str) -> list[str]:
 
 
 def _first_braces(text: str) -> tuple[int, int, list[str]] | None:
-    """The leftmost pair that expands, and what it expands to."""
+    """Return where the leftmost pair of braces that expands starts and ends, and what it expands to."""
     opened: list[list[int]] = []
     best = None
     for part in _BRACE_PARTS.finditer(text):
@@ -337,7 +347,7 @@ def matches(name: str, pattern: str) -> bool:
 
 
 def expand_glob(pattern: str, cwd: str) -> tuple[list[str], int]:
-    """The matching paths, in order, and how many directory entries that took."""
+    """Return the matching paths in order, and how many directory entries were read to find them."""
     paths = [""]
     seen = 0
     for index, part in enumerate(pattern.split("/")):

@@ -1,4 +1,4 @@
-"""Get a true tree from tree-sitter-bash, by mending the text wherever it and bash would disagree."""
+"""Parse text with tree-sitter-bash, first rewriting it wherever that grammar and bash would disagree."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ DEEPEST = 40
 MOST_PIPES = 1_000
 _MOST_READS = 100_000
 _MOST_NODES = 60_000
-# Each mend means parsing again, so a longer text is allowed fewer.
+# Each rewrite means parsing again, so a longer text is allowed fewer.
 _MOST_REREAD = 2_000_000
 
 _LANGUAGE = Language(tree_sitter_bash.language())
@@ -43,6 +43,8 @@ _DISGUISES = [
 
 
 class Unparsable(SafeexecError):
+    """The line cannot be parsed, or is past one of the parser's limits."""
+
     pass
 
 
@@ -58,7 +60,7 @@ class TooDeep(Unparsable):
 
 @dataclass(frozen=True)
 class SyntaxTree:
-    """Offsets in the tree are offsets in `text`, where each here-document has become `<KEY`."""
+    """A parsed text. Offsets in the tree are offsets in `text`, where each here-document has become `<KEY`."""
 
     text: str
     root: Node
@@ -66,6 +68,7 @@ class SyntaxTree:
 
 
 def parse_tree(original: str) -> SyntaxTree:
+    """Parse shell text, rewriting the parts that the grammar misreads until none is left. Raises Unparsable."""
     text = original
     here_documents: dict[str, tuple[str, str]] = {}
     reread = 0
@@ -85,7 +88,7 @@ def parse_tree(original: str) -> SyntaxTree:
 
 
 def is_one_substitution(text: str) -> bool:
-    """Whether `text`, which starts with `$(`, ends where that is closed."""
+    """Tell whether `text`, which starts with `$(`, ends where that substitution is closed."""
     root = _tree(text)
     node = root.named_descendant_for_byte_range(0, len(text))
     return not root.has_error and node is not None and node.type == "command_substitution"
@@ -108,7 +111,7 @@ def _tree(text: str) -> Node:
 
 
 def _outer_nodes(root: Node) -> Iterator[Node]:
-    """In order, leaving out what is inside substitutions: their text is parsed by itself when they are expanded."""
+    """Yield the nodes in order, except those inside substitutions, which are parsed when they are expanded."""
     pending = [root]
     while pending:
         node = pending.pop()
@@ -118,7 +121,7 @@ def _outer_nodes(root: Node) -> Iterator[Node]:
 
 
 def _rewrite_hard_part(text: str, root: Node, here_documents: dict[str, tuple[str, str]]) -> str | None:
-    """The text with its first hard part put more simply. None if it has none."""
+    """Rewrite the first part of the text that the grammar misreads. Return None if there is none."""
     for node in _outer_nodes(root):
         start = node.start_byte
         if node.type in ("heredoc_start", "<<", "<<-") and (found := _here_document_at(text, node)):
@@ -140,7 +143,10 @@ def _here_document_at(text: str, node: Node) -> re.Match[str] | None:
 
 
 def _lift_here_document(text: str, found: re.Match[str], here_documents: dict[str, tuple[str, str]]) -> str:
-    """The grammar fails on two in a line, or one followed by `;`, and misses substitutions in their bodies."""
+    """Move a here-document's body out of the text and into `here_documents`.
+
+    The grammar fails on two in a line, or on one followed by `;`, and it misses substitutions in their bodies.
+    """
     strips_tabs, word = found.groups()
     delimiter = re.sub(r"""['"\\]""", "", word)
     rest = _REST_OF_LINE.match(text, found.end())
@@ -155,14 +161,20 @@ def _lift_here_document(text: str, found: re.Match[str], here_documents: dict[st
 
 
 def _end_of_lone_assignments(text: str, node: Node) -> int | None:
-    """`x=1 >file` is whole, but the grammar wants a program, and will take the next line's."""
+    """Return where the assignment in `x=1 >file` ends.
+
+    The grammar wants a program there, and would take the next line's.
+    """
     children = node.children if node.type in ("command", "ERROR") else []
     ends = (child.end_byte for child in children if child.type == "variable_assignment")
     return next((end for end in ends if _ONLY_REDIRECTIONS.match(text, end)), None)
 
 
 def _swallowed_line_end(text: str, node: Node) -> int | None:
-    """After a long pipeline or a lone redirection, the grammar may read the next line as more arguments."""
+    """Return where a command ends if the grammar has read the next line as more of its arguments.
+
+    That happens after a long pipeline or a lone redirection.
+    """
     if node.type not in _SIMPLE:
         return None
     parts = [child for child in node.children if child.type != "comment" and child.end_byte > child.start_byte]

@@ -31,6 +31,8 @@ _IN_THIS_SHELL = ("builtin", "command", "time")
 
 @dataclass(frozen=True)
 class ParsedStep:
+    """One program run that a line's text describes."""
+
     argv: list[str]
     """Never empty: a redirection with no program, or around several, is listed as `:`."""
     cwd: str
@@ -56,7 +58,7 @@ class _Streams:
 
 
 def parse_steps(line: str, cwd: str, env: Mapping[str, str]) -> list[ParsedStep]:
-    """In the order they would start. A wrapper is a step, and so is the command behind it."""
+    """Return a line's steps in the order they would start. A wrapper is a step, and so is the command behind it."""
     if len(line) > LONGEST_LINE:
         raise Unparsable(f"the line is longer than {LONGEST_LINE:,} characters")
     if "\0" in line:
@@ -71,7 +73,10 @@ def parse_steps(line: str, cwd: str, env: Mapping[str, str]) -> list[ParsedStep]
 
 
 class _Walk:
-    """Methods that run something return what it would print, where that is plain from the text."""
+    """Simulates a line and collects its steps.
+
+    A method that runs something returns its output, if the text shows that.
+    """
 
     def __init__(self) -> None:
         self.steps: list[ParsedStep] = []
@@ -161,7 +166,7 @@ class _Walk:
             self.leave(scope)
 
     def otherwise(self, statement: syntax.Statement, scope: Scope, stdin: str | None) -> None:
-        """What follows `||`. If that leaves the shell, later steps run only where it did not run."""
+        """Run what follows `||`. If it exits the shell, later steps are reached only where it did not run."""
         failed = scope.copy()
         failed.cwd, failed.cwd_after_failure = scope.cwd_after_failure or scope.cwd, None
         before = failed.cwd
@@ -236,7 +241,7 @@ class _Walk:
         return argv
 
     def assign(self, source: str, scope: Scope, export: bool) -> str:
-        """Returns the assignment, expanded."""
+        """Apply an assignment to the scope, and return its expanded text."""
         expander = self.expander(scope)
         parts = _ASSIGNMENT.match(source)
         if not parts:
@@ -349,7 +354,10 @@ class _Walk:
             self.leave(inner)
 
     def script_text(self, text: str, scope: Scope, stdin: str | None) -> None:
-        """What looks like a syntax error may be whole once its unknown parts are filled in."""
+        """Follow shell text.
+
+        A syntax error in partly unknown text only makes the step unknown, since the real text may be valid.
+        """
         runner = len(self.steps) - 1
         try:
             self.script(text, scope, stdin)
@@ -365,7 +373,10 @@ class _Walk:
         return self.written[path] if path in self.written else runners.read_start(path)
 
     def script_file(self, name: str, scope: Scope, stdin: str | None) -> None:
-        """A script that cannot be followed is no fault of the line's: the step that runs it becomes unknown."""
+        """Follow a script file.
+
+        If it cannot be followed, the step that runs it becomes unknown and the line is still parsed.
+        """
         runner = len(self.steps) - 1
         text = stdin if name == "/dev/stdin" else self.file_text(name, scope)
         too_deep = len(self.open_scripts) >= DEEPEST_SCRIPTS or scope.path(name) in self.open_scripts
@@ -382,6 +393,7 @@ class _Walk:
             self.open_scripts.pop()
 
     def doubt(self, index: int) -> None:
+        """Mark a step as unknown."""
         self.steps[index] = replace(self.steps[index], unknown=True)
 
 

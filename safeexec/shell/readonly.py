@@ -23,7 +23,7 @@ _HIDDEN_CODE = ("BASH_ENV", "BASH_FUNC_command_not_found_handle%%")
 
 
 def is_read_only(line: str) -> bool:
-    """True only where that is certain. False says nothing about the line."""
+    """Tell whether a line is certain to change nothing. False says only that this could not be proven."""
     if len(line) > LONGEST_LINE or any(os.environ.get(name) for name in _HIDDEN_CODE):
         return False
     try:
@@ -62,6 +62,7 @@ _FIND_WRITES = ("-delete", "-fls", "-fprint", "-fprint0", "-fprintf", "-ok", "-o
 
 
 def only_reads(argv: list[str], depth: int = 0) -> bool:
+    """Tell whether one command, as `simple_commands` gives it, is certain to change nothing."""
     if not argv or depth > _MOST_WRAPPERS:
         return False
     folder, slash, program = argv[0].rpartition("/")
@@ -85,7 +86,7 @@ def _is_function(name: str) -> bool:
 
 
 def _test(args: list[str]) -> bool:
-    """`-v 'a[$(…)]'` runs the command in the subscript."""
+    """Accept `test` unless it may be given `-v 'a[$(…)]'`, which runs the command in the subscript."""
     return ANY_WORDS not in args and not any(
         (word == "-v" or word.startswith(SOME_TEXT) or (word.startswith("-") and not is_exact(word)))
         and ("[" in after or not is_exact(after))
@@ -94,7 +95,7 @@ def _test(args: list[str]) -> bool:
 
 
 def _printf(args: list[str]) -> bool:
-    """`-v` and `%n` assign to variables."""
+    """Accept `printf` unless it may use `-v` or `%n`, which assign to variables."""
     if not args or not is_exact(args[0]) or args[0].startswith("-v") or args[0] == "--":
         return False
     return not any(part.lstrip("#'-+ .*0123456789hjlLtz").startswith("n") for part in args[0].split("%")[1:])
@@ -114,7 +115,10 @@ def _date(args: list[str]) -> bool:
 
 
 def _uniq(args: list[str]) -> bool:
-    """A second operand is written to. BSD takes an option after the first as one."""
+    """Accept `uniq` with at most one file, since it writes to a second.
+
+    BSD takes an option after the first as a file.
+    """
     files = known_operands(args, "-c -d -D -i -u --count --repeated --unique --ignore-case", "-f -s -w")
     return at_most(1, files) and (not files or args.index(files[0]) == len(args) - 1)
 
@@ -125,7 +129,7 @@ def _xxd(args: list[str]) -> bool:
 
 
 def _find(args: list[str]) -> list[list[str]] | None:
-    """What `-exec` runs."""
+    """Return the commands that `-exec` runs, or None if `find` itself may write."""
     if any(word in _FIND_WRITES or (may_be_option(word) and not is_exact(word)) for word in args):
         return None
     commands = []
@@ -194,7 +198,7 @@ _GH_READS = {
 
 
 def _git(args: list[str]) -> bool:
-    """git may still refresh the file times that its index caches, which changes no entry."""
+    """Accept the git commands that only read. They may refresh the file times in the index, which changes no entry."""
     while args and (args[0] in _GIT_GLOBAL_FLAGS or (args[0] == "-C" and len(args) > 1 and is_exact(args[1]))):
         args = args[2 if args[0] == "-C" else 1 :]
     if not args or any(name.startswith(_GIT_VARIABLES) for name in os.environ):
@@ -228,13 +232,16 @@ def _is_count(word: str) -> bool:
 
 
 def _only_lists(args: list[str], flags: str) -> bool:
-    """An operand names a ref to create, unless an option has asked for a list."""
+    """Tell whether `git branch` or `git tag` only lists.
+
+    An operand names a ref to create, unless an option asks for a list.
+    """
     names = known_operands(args, f"{flags} {_FILTERS}", "--sort --format")
     return names is not None and (not names or any(word in ("--list", "-l", *_FILTERS.split()) for word in args))
 
 
 def _config_only_reads(args: list[str]) -> bool:
-    """git reads options only up to the first operand, so `config NAME --get` sets NAME."""
+    """Tell whether `git config` only reads. Its options end at the first operand, so `config NAME --get` sets NAME."""
     names = known_operands(args, f"{_CONFIG_FLAGS} {_CONFIG_READS}")
     if names is None or not all(map(is_exact, names)) or args[len(args) - len(names) :] != names:
         return False
@@ -279,6 +286,7 @@ def _sed(args: list[str]) -> bool:
 
 
 def _check_sed_script(script: str) -> None:
+    """Raise Unproven unless a sed script holds only commands that write no file and run no program."""
     at = 0
     while at < len(script):
         char = script[at]
@@ -301,7 +309,10 @@ def _past_delimiter(script: str, at: int, delimiter: str) -> int:
 
 
 def _past_pattern(script: str, start: int, delimiter: str) -> int:
-    """Versions of sed disagree on whether a delimiter between brackets ends the pattern, so none may be there."""
+    """Return the index after a pattern.
+
+    No delimiter may be between brackets, where versions of sed disagree about it.
+    """
     end = _past_delimiter(script, start, delimiter)
     at = start
     while at < end:

@@ -29,7 +29,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class _Wrapper:
-    """Each set of options is one string, with spaces between them."""
+    """Describes a wrapper's command line. Each set of options is one string, with spaces between them."""
 
     valued: str = ""
     chdir: str = ""
@@ -116,7 +116,7 @@ _VERSION = re.compile(r"(?<=.)(?:@|==)[^/]*$")
 
 
 def unwrap(argv: list[str]) -> list[list[str]]:
-    """The commands inside `argv`, outermost first: `sudo npx jest` gives `npx jest`, then `jest`."""
+    """Return the commands inside `argv`, outermost first: `sudo npx jest` gives `npx jest`, then `jest`."""
     found: list[list[str]] = []
     pending = launches(argv)
     while pending and len(found) < _MOST_COMMANDS:
@@ -126,7 +126,7 @@ def unwrap(argv: list[str]) -> list[list[str]]:
 
 
 def launches(argv: list[str]) -> list[Launch]:
-    """What `argv` itself starts."""
+    """Return the commands that `argv` starts directly."""
     if not argv:
         return []
     program, args = argv[0].rpartition("/")[2], argv[1:]
@@ -224,7 +224,7 @@ _SHEBANG = re.compile(rf"#![^\n]*[/ ](?:{'|'.join(SHELLS)})\s")
 
 @dataclass(frozen=True)
 class ShellCall:
-    """With neither `text` nor `file`, the shell reads its input."""
+    """What a shell is asked to run. With neither `text` nor `file`, it reads its input."""
 
     args: list[str]
     """Starts with the shell's `$0`."""
@@ -234,7 +234,7 @@ class ShellCall:
 
 
 def shell_call(argv: list[str]) -> ShellCall | None:
-    """None unless `argv` is a shell that will run something."""
+    """Return what a shell would run, or None unless `argv` is a shell that will run something."""
     if os.path.basename(argv[0]) not in SHELLS:
         return None
     options = parse_shell(argv[1:])
@@ -250,12 +250,15 @@ def shell_call(argv: list[str]) -> ShellCall | None:
 
 
 def is_shell_script(text: str) -> bool:
-    """bash runs a file with no `#!` itself, unless it is binary."""
+    """Tell whether a shell would run this file. bash runs one with no `#!` itself, unless it is binary."""
     return bool(_SHEBANG.match(text)) if text.startswith("#!") else "\0" not in text
 
 
 def read_start(path: str) -> str | None:
-    """A regular file's text, up to just past the largest script. Opening a FIFO would wait."""
+    """Read a file up to just past the size of the largest script.
+
+    Only regular files are opened, since a FIFO would block.
+    """
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return None

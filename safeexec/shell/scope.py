@@ -1,4 +1,4 @@
-"""What a shell knows at one point in a line, and how to write down what cannot be known."""
+"""Track a shell's variables, functions and directory through a line, and mark what cannot be known."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _MOST_WORK = 20_000_000
 
 
 class Unknowns:
-    """Text that only running would tell is one private-use character, so it survives quoting, variables and `eval`."""
+    """Replaces text that only running would reveal with one private-use character, to survive quoting and `eval`."""
 
     def __init__(self) -> None:
         self._stand_ins: dict[str, str] = {}
@@ -36,7 +36,7 @@ def is_known(text: str) -> bool:
 
 
 class Budget:
-    """Loops, functions and variables can each multiply a short line. Work is counted in characters handled."""
+    """Limits the characters handled for one line, since loops, functions and variables can multiply a short text."""
 
     def __init__(self) -> None:
         self._left = _MOST_WORK
@@ -49,6 +49,8 @@ class Budget:
 
 @dataclass
 class Scope:
+    """The state of one shell at one point in a line."""
+
     cwd: str
     variables: dict[str, list[str]]
     """A plain variable is a list of one; `@` holds the positional parameters."""
@@ -84,7 +86,7 @@ class Scope:
         return replace(self.copy(), at_exit=None, cwd_after_failure=None)
 
     def new_shell(self, args: list[str]) -> "Scope":
-        """What a shell started from this one begins with. `args` starts with its `$0`."""
+        """Return the scope of a shell started from this one. `args` starts with its `$0`."""
         passed = self.inherited | self.exported
         variables = {name: values for name, values in self.variables.items() if name in passed}
         variables |= {"0": args[:1], "BASH_SOURCE": args[:1], "@": args[1:]}
@@ -92,7 +94,7 @@ class Scope:
 
     @contextmanager
     def restoring(self, names: list[str]) -> Iterator[None]:
-        """These variables are as they were, afterwards."""
+        """Restore these variables when the block ends."""
         before = {name: self.variables[name] for name in names if name in self.variables}
         unexported = set(names) - self.exported
         yield
@@ -107,7 +109,7 @@ class Scope:
                 self.variables.pop(name, None)
 
     def become_one_of(self, outcomes: list["Scope"], unknowns: Unknowns) -> None:
-        """Keep what the outcomes agree on."""
+        """Merge the scopes of several branches, keeping what they agree on and marking the rest unknown."""
         first = outcomes[0]
         self.cwd_known = all(each.cwd_known and each.cwd == first.cwd for each in outcomes)
         if self.cwd_known:
@@ -128,7 +130,10 @@ DECLARATIONS = ("export", "declare", "typeset", "local", "readonly")
 
 
 def apply_builtin(argv: list[str], scope: Scope, unknowns: Unknowns, files_unchanged: bool) -> None:
-    """`files_unchanged` says that no earlier step can have made a folder, so a `cd` to a missing one fails."""
+    """Change the scope as a builtin such as `cd`, `set` or `unset` would.
+
+    `files_unchanged` says that no earlier step can have made a folder, so a `cd` to a missing one fails.
+    """
     program, args = argv[0], argv[1:]
     operands = [word for word in args if word == "-" or not word.startswith("-")]
     match program:
@@ -162,12 +167,13 @@ def apply_builtin(argv: list[str], scope: Scope, unknowns: Unknowns, files_uncha
 
 
 def forget(scope: Scope, names: list[str], unknowns: Unknowns) -> None:
+    """Mark these variables as unknown."""
     for name in filter(str.isidentifier, names):
         scope.assign(name, [unknowns.stand_in(f"${name}")])
 
 
 def enter(scope: Scope, directory: str) -> None:
-    """Where the directory is unknown, `cwd` stays the last one that was known."""
+    """Change the scope's directory. If the new one is unknown, `cwd` stays the last one that was known."""
     if is_known(directory) and (scope.cwd_known or os.path.isabs(directory)):
         scope.cwd, scope.cwd_known = scope.path(directory), True
     else:

@@ -17,7 +17,7 @@ class Redirection:
 
 @dataclass
 class Command:
-    """Words and assignments are source text."""
+    """A simple command. Its words and assignments are still source text."""
 
     words: list[str] = field(default_factory=list)
     assignments: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Pipeline:
 
 @dataclass
 class Choice:
-    """Exactly one branch runs."""
+    """The branches of an `if`, a `case` or a `while`, of which exactly one runs."""
 
     branches: list[Group]
 
@@ -65,7 +65,7 @@ class Function:
 
 @dataclass
 class Expression:
-    """A test or a sum, which runs only the substitutions in it."""
+    """A test or an arithmetic expression, which runs only the substitutions in it."""
 
     text: str
 
@@ -78,6 +78,7 @@ _NOTHING = Group([])
 
 
 def parse_script(text: str) -> Group:
+    """Parse shell text into statements. Raises Unparsable."""
     source = parse_tree(text)
     return _Reader(source).group(source.root.children, 0)
 
@@ -144,7 +145,9 @@ class _Reader:
         return command
 
     def redirection(self, node: Node, command: Command) -> None:
-        """The grammar takes the arguments after a redirection to be more of its target."""
+        """Add a redirection to a command, and give back the later arguments that the grammar took for more of its
+        target.
+        """
         operator = next(child for child in node.children if not child.is_named)
         descriptor = self.source.text[node.start_byte : operator.start_byte]
         words = self.command([child for child in node.children if child.start_byte >= operator.end_byte]).words
@@ -158,7 +161,7 @@ class _Reader:
         command.words += words
 
     def chain(self, top: Node, depth: int) -> Statement:
-        """The grammar nests lists, pipelines and redirections wrongly, so they are laid flat and rejoined."""
+        """Flatten lists, pipelines and redirections, which the grammar nests wrongly, and join them as bash does."""
         links: list[tuple[str, list[Statement]]] = [("&&", [])]
         pending = [top]
         while pending:
