@@ -39,7 +39,7 @@ def test_every_python_name_is_listed():
 
 
 def test_links_between_the_docs_lead_somewhere():
-    for page in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]:
+    for page in [*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             linked = page.parent / target if target else page
             assert linked.exists(), (page.name, target)

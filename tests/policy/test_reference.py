@@ -29,7 +29,7 @@ def test_the_json_schema_rejects_mistakes(text):
 
 
 def test_the_examples_in_the_manual_are_valid():
-    pages = "".join(page.read_text() for page in (PROJECT / "docs").glob("policy*.md"))
+    pages = "".join(page.read_text() for page in (PROJECT / "docs").glob("*.md"))
     examples = re.findall(r"```toml\n(.*?)```", pages, re.DOTALL)
     assert examples
     for example in examples:
