@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from safeexec import wording
 from safeexec.ownership import describe
 from safeexec.ownership.blame import Blame, Region
-from safeexec.ownership.foreign import FOREIGN
 from safeexec.ownership.holds import Holds, enclosing
 from safeexec.ownership.writers import PERSON, UNKNOWN
 from safeexec.programs.affected_changes import DISCARD, POP, STASH_AWAY, AffectedChanges, Part
-from safeexec.programs.base import REVERT, Risk, Step
+from safeexec.programs.base import FOREIGN, REVERT, Risk, Step
 from safeexec.programs.git.argv import GitCall
 from safeexec.worktree import diff
 from safeexec.worktree.refs import STASH, stashes

@@ -7,8 +7,6 @@ from safeexec.ownership import sessions
 from safeexec.programs.base import Risk
 from safeexec.programs.program import Program
 
-FOREIGN = "foreign"
-
 
 def foreign_risks(program: Program) -> list[Risk]:
     """Where the record cannot be read, nobody is known to hold anything, and the other effects still apply."""

@@ -15,6 +15,7 @@ from safeexec.worktree.workspace import Workspace
 REVERT, REVERT_FILE, CLEAN, ABORT = "revert", "revert-file", "clean", "abort"
 DELETE, DELETE_REPO, DELETE_OUTSIDE = "delete", "delete-repo", "delete-outside"
 DROP_HISTORY, REWRITE_REMOTE, OVERWRITE_REMOTE = "drop-history", "rewrite-remote", "overwrite-remote"
+FOREIGN = "foreign"
 # Not a key of the policy's `effects`: it is always blocked.
 PROTECTED = "protected"
 # In a plan, in place of a blob id: nothing, or something that we cannot name.

@@ -5,10 +5,9 @@ import time
 
 from safeexec import wording
 from safeexec.errors import StateError
-from safeexec.ownership.foreign import FOREIGN
 from safeexec.policy.compiled import Match
 from safeexec.policy.verdicts import FORBID
-from safeexec.programs.base import CLEAN, DELETE, DELETE_REPO, OVERWRITE_REMOTE, REWRITE_REMOTE, Risk, Step
+from safeexec.programs.base import CLEAN, DELETE, DELETE_REPO, FOREIGN, OVERWRITE_REMOTE, REWRITE_REMOTE, Risk, Step
 from safeexec.proxy.judge import Judgement
 from safeexec.proxy.loss_messages import MOST_ROWS, shown, table
 from safeexec.proxy.saving import CannotSave
