@@ -16,10 +16,29 @@ from safeexec.policy.schema import PolicyFile
 from safeexec.policy.shipped import PROFILES, pack_names, shipped, summary
 from safeexec.policy.trust import as_toml
 
-_GENERATED = (
-    "`python -m safeexec.policy.reference docs` generates this page from {}.\n"
-    "[Policy](policy.md) explains how the keys work together."
-)
+_KEYS_OPENING = """# Policy reference
+
+Use this page to look up a key of `.safeexec.toml`, or of your own `policy.toml`. [Policy](policy.md) explains how the
+keys work together. For example, this policy lets snapshots take files of up to 200 MB:
+
+```toml
+[limits]
+file_mb = 200
+```
+
+"Tightened by" says which changes to a key apply without [trust](policy.md#layers-and-trust).
+`python -m safeexec.policy.reference docs` generates this page from the models that validate a policy."""
+_PACKS_OPENING = """# Packs and profiles
+
+Use this page to choose ready-made settings for a [policy](policy.md). A *profile* is a set of verdicts, and a *pack* is
+a set of rules for one family of tools. For example:
+
+```toml
+profile = "relaxed"
+packs = ["terraform", "docker"]
+```
+
+`python -m safeexec.policy.reference docs` generates this page from the files in [policies/](../policies)."""
 _TYPES = {"string": "text", "integer": "whole number", "object": "table", "boolean": "true or false"}
 
 
@@ -45,8 +64,7 @@ def json_schema() -> str:
 
 def keys_page() -> str:
     tables = tables_of(PolicyFile)
-    rows = ["# Policy reference", "", _GENERATED.format("the models that validate a policy")]
-    rows += ["", "## At the top of the file", "", *_key_table("", PolicyFile, without=list(tables))]
+    rows = [_KEYS_OPENING, "", "## At the top of the file", "", *_key_table("", PolicyFile, without=list(tables))]
     for name, model in tables.items():
         rows += ["", f"## `{header(name)}`", "", str(model.__doc__), "", *_key_table(f"{name}.", model, without=[])]
     return "\n".join(rows) + "\n"
@@ -81,7 +99,7 @@ def _type(schema: dict[str, Any]) -> str:
 
 
 def packs_page() -> str:
-    rows = ["# Packs and profiles", "", _GENERATED.format("the files in [policies/](../policies)")]
+    rows = [_PACKS_OPENING]
     for name in PROFILES:
         effects = shipped(name).effects.model_dump(by_alias=True, exclude_none=True)
         rows += ["", f'## `profile = "{name}"`', "", summary(name), "", "| Effect | Verdict |", "|---|---|"]
