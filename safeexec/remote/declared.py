@@ -46,14 +46,14 @@ def run_declared(match: Match, launch: list[str], place: Place, policy: Policy, 
     """
     if os.environ.get(_SENDING) == match.selector["id"]:
         return None
-    create = _DeclaredCreate(match, launch, place, policy)
+    create = _CommandCreate(match, launch, place, policy)
     try:
         return create_once(create, open_ledger(line, session), policy)
     except StateError as error:
         raise StateError(f"did not run {create.wanted.summary}, as it could not be recorded first: {error}") from error
 
 
-class _DeclaredCreate(Create):
+class _CommandCreate(Create):
     doubts_rejections = True
 
     def __init__(self, match: Match, launch: list[str], place: Place, policy: Policy) -> None:
