@@ -20,10 +20,10 @@ SPOIL = """
 import builtins
 def changed(*args, **named):
     raise TypeError("the signature has changed")
-def spoiling(name, *args, real=builtins.__import__):
+def spoiling(name, *args, real=builtins.__import__, **named):
     importer = sys._getframe(1).f_globals["__name__"].partition(".")[0]
     if importer not in ("safeexec", "__main__") or name[:1] != "_" or name == "__future__" or name not in {names}:
-        return real(name, *args)
+        return real(name, *args, **named)
     print(name, file=open("{seen}", "a"))
     if "{how}" == "missing":
         raise ModuleNotFoundError(name)
