@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from safeexec.errors import StateError
-from safeexec.ownership.versions import History, Version
-from safeexec.ownership.writers import UNKNOWN, Author, Writers, may_give_back
+from safeexec.ownership.authors import UNKNOWN, Author, Authors, may_give_back
 from safeexec.policy.compiled import Policy
+from safeexec.snapshots.history import FileVersion, History
 from safeexec.worktree import diff
 from safeexec.worktree.diff import Hunk
 from safeexec.worktree.repository import Repository
@@ -20,7 +20,7 @@ _MOST_RETURNS = 20
 _MOST_LINES = 400_000
 
 
-Contents = list[tuple[Version, list[bytes]]]
+Contents = list[tuple[FileVersion, list[bytes]]]
 
 
 class Region(NamedTuple):
@@ -142,8 +142,8 @@ class WorktreeBlame:
 
     def __init__(self, repository: Repository, policy: Policy) -> None:
         self._repository = repository
-        self._history, self._writers = History(repository), Writers(repository, policy)
-        self._versions: dict[str, list[Version]] = {}
+        self._history, self._authors = History(repository.top), Authors(repository, policy)
+        self._versions: dict[str, list[FileVersion]] = {}
         self._blobs: dict[str, bytes | None] = {}
         self._blames: dict[str, Blame] = {}
         self._by_content: dict[tuple[str, str], Blame] = {}
@@ -151,7 +151,11 @@ class WorktreeBlame:
     def prepare(self, names: list[str]) -> None:
         """Ask git once for what all these files need."""
         fresh = [name for name in names if name not in self._versions]
-        self._versions |= {name: self._history.leading_to(name, self._history.now(name)) for name in fresh}
+        object_format = self._repository.object_format()
+        self._versions |= {
+            name: self._history.versions_up_to(name, self._history.current_version(name, object_format))
+            for name in fresh
+        }
         starts = [f"{commit}:{name}" for name in fresh if (commit := self._versions[name][0].clean)]
         self._read([*(f"HEAD:{name}" for name in fresh), *starts])
 
@@ -181,7 +185,7 @@ class WorktreeBlame:
         self.of(name)
         return self._by_content.get((name, oid))
 
-    def _replay(self, name: str, versions: list[Version], returns: int) -> Blame:
+    def _replay(self, name: str, versions: list[FileVersion], returns: int) -> Blame:
         base = diff.split_lines(self.blob(f"HEAD:{name}"))
         blame = Blame(base, base, Author(UNKNOWN))
         contents: Contents = []
@@ -199,39 +203,33 @@ class WorktreeBlame:
             if version.has_past:
                 blame = blame.then(lines, Author(UNKNOWN))
             elif version.clean is None:
-                blame = self._by_content[name, version.oid] = self._step(name, blame, version, lines, returns)
+                blame = self._by_content[name, version.oid] = self._apply(name, blame, version, lines, returns)
             elif lines != contents[at + 1][1]:  # They are the same where a commit was undone.
                 blame = blame.then(lines, Author(UNKNOWN))
         return blame
 
-    def _moment(self, name: str, version: Version) -> float:
-        return max(version.changed, version.after) if version.oid else self._history.gone_by(name, version)
-
     def _thinned(self, name: str, contents: Contents) -> Contents:
         """Of each run of versions by one session, the last. The latest two stay, for asking what a line changed."""
-        sessions = [
-            {writer.session for writer in self._writers.of_version(name, version, self._moment(name, version))}
-            for version, _ in contents
-        ]
+        sessions = [{writer.session for writer in self._history.writers_of(name, version)} for version, _ in contents]
         return [
             one
             for at, one in enumerate(contents)
             if not 0 < at < len(contents) - 2 or len(sessions[at]) != 1 or sessions[at] != sessions[at + 1]
         ]
 
-    def _step(self, name: str, blame: Blame, version: Version, lines: list[bytes], returns: int) -> Blame:
-        moment = self._moment(name, version)
-        writers = self._writers.of_version(name, version, moment)
+    def _apply(self, name: str, blame: Blame, version: FileVersion, lines: list[bytes], returns: int) -> Blame:
+        moment = self._history.written_at(name, version)
+        writers = self._history.writers_of(name, version)
         if version.after and may_give_back(writers):
             if (name, version.oid) in self._by_content:
                 return self._by_content[name, version.oid]
             if returns and (copy := self._history.earlier_copy(name, version)):
-                return self._replay(name, self._history.leading_to(name, copy), returns - 1)
+                return self._replay(name, self._history.versions_up_to(name, copy), returns - 1)
 
-        latest = self._writers.author(writers, moment)
+        latest = self._authors.of_write(writers, moment)
 
         def author_of(edit: Hunk) -> Author:
-            narrowed = self._writers.narrowed(writers, name, edit, blame.lines, lines)
-            return latest if narrowed == writers else self._writers.author(narrowed, moment)
+            narrowed = self._authors.narrow_to_hunk(writers, name, edit, blame.lines, lines)
+            return latest if narrowed == writers else self._authors.of_write(narrowed, moment)
 
         return blame.then(lines, latest, author_of)

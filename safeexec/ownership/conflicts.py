@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from safeexec import wording
 from safeexec.ownership import describe
+from safeexec.ownership.authors import PERSON, UNKNOWN
 from safeexec.ownership.blame import Blame, Region
 from safeexec.ownership.holds import Holds, enclosing
-from safeexec.ownership.writers import PERSON, UNKNOWN
 from safeexec.programs.affected_changes import DISCARD, POP, STASH_AWAY, AffectedChanges, Part
 from safeexec.programs.base import FOREIGN, REVERT, Risk, Step
 from safeexec.programs.git.argv import GitCall

@@ -7,8 +7,8 @@ import os
 from functools import cached_property
 
 from safeexec.ownership import sessions
+from safeexec.ownership.authors import SESSION, Author, Authors
 from safeexec.ownership.blame import WorktreeBlame
-from safeexec.ownership.writers import SESSION, Author, Writers
 from safeexec.policy.compiled import Policy
 from safeexec.store.log import find_session
 from safeexec.store.ownership import Claim, claims_in, release_times
@@ -65,8 +65,8 @@ class Holds:
         return self._committers.of_commit(oid)
 
     @cached_property
-    def _committers(self) -> Writers:
-        return Writers(self.repository, self.policy, [one.top for one in self.repository.worktrees()])
+    def _committers(self) -> Authors:
+        return Authors(self.repository, self.policy)
 
     @cached_property
     def claims(self) -> dict[str, Claim]:

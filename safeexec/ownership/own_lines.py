@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from safeexec import wording
 from safeexec.errors import UNKNOWN, SafeexecError, UsageError
 from safeexec.ownership import claims, describe, patches
+from safeexec.ownership.authors import PERSON
 from safeexec.ownership.blame import Blame, Region
 from safeexec.ownership.conflicts import regions_missing_from
 from safeexec.ownership.holds import Holds, enclosing
 from safeexec.ownership.suggestions import options_as_words
-from safeexec.ownership.writers import PERSON
 from safeexec.programs.git.index import COMMIT_OPTIONS
 from safeexec.shell.argv import parse
 from safeexec.snapshots import losses

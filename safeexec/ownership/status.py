@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from safeexec.leases import turns
 from safeexec.ownership import claims, sessions
+from safeexec.ownership.authors import SESSION
 from safeexec.ownership.blame import Region
 from safeexec.ownership.holds import Holds
-from safeexec.ownership.writers import SESSION
 from safeexec.store.handoffs import names_in, open_handoffs
 from safeexec.store.log import find_session
 from safeexec.store.ownership import Claim

@@ -11,7 +11,8 @@ from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.objects import ObjectStore
 from safeexec.store import counters
-from safeexec.store.database import connect, transaction
+from safeexec.store.database import transaction
+from safeexec.store.ownership import claims_in
 from safeexec.store.snapshots import WriteRecord, add_write
 from safeexec.system import paths
 from safeexec.worktree.files import changed_since, holds_content, lstat_or_none, read_content
@@ -48,7 +49,7 @@ def _note_all(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
             for n in saved
             if saved[n].origin != IGNORED and changed_since(lstat_or_none(checkpoint.path(n)), checkpoint.at)
         ]
-        has_claims = written and connect().value("SELECT 1 FROM claims WHERE worktree = ?", repository.top)
+        has_claims = written and claims_in(repository.top)
         if line.kind != "edit" and (earlier or has_claims):
             from safeexec.ownership.overwrites import report_overwrites
 

@@ -6,7 +6,7 @@ from safeexec.programs.protected import protected_risks
 from safeexec.records import cached_property
 from safeexec.snapshots import sqlite_files
 from safeexec.snapshots.catalog import Snapshot
-from safeexec.snapshots.history import concurrent_lines
+from safeexec.snapshots.history import ConcurrentLines
 from safeexec.startup import Callable
 from safeexec.store.log import find_line, is_running
 from safeexec.worktree.commits import changes_in_commits
@@ -152,13 +152,8 @@ def probes_among(step: Step, repository: Repository, names: list[str], is_held: 
         return set()
     if not (probes := set(filter(_Probes(step, repository, checkpoint, is_held).is_probe, names))):
         return probes
-    others, naming = concurrent_lines(line, repository.top), NamedFiles(line.command, line.cwd)
-
-    def contested(path: str) -> bool:
-        brief = any(row.ended or row.started > line.started for row, _ in others)
-        return any(theirs.names(path) for _, theirs in others) or (brief and not naming.names(path))
-
-    return {name for name in probes if not contested(repository.path(name))}
+    others = ConcurrentLines(line, repository.top)
+    return {name for name in probes if not others.may_have_changed(repository.path(name))}
 
 
 class _Probes:

@@ -6,7 +6,6 @@ import os
 import signal
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from safeexec import wording
 from safeexec.proxy.loss_messages import shown
@@ -14,19 +13,18 @@ from safeexec.review.facts import LineFacts
 from safeexec.review.log import is_killed
 from safeexec.review.refusals import WAITING, RefusalStory
 from safeexec.review.settings_changes import AlteredSettings, altered_settings
-from safeexec.review.versions import UNKNOWN, manifest_or_none, snapshots_of
 from safeexec.review.views import Concern, LossView, Way
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
+from safeexec.snapshots.changes import UNKNOWN_BLOB, manifest_or_none
 from safeexec.store.ledger import IntentEvent, IntentState
 from safeexec.store.log import LineRecord, find_line, is_running
 from safeexec.store.review import is_dismissed
+from safeexec.store.snapshot_reports import snapshots_of
+from safeexec.store.snapshots import SnapshotRecord
 from safeexec.worktree.files import is_folder, lstat_or_none
 from safeexec.worktree.refs import short_name
 from safeexec.worktree.scan import IGNORED
-
-if TYPE_CHECKING:
-    from safeexec.store.database import Row
 
 _MOST_DETAILS = 8
 _KILLING = {128 + number: number.name for number in (signal.SIGHUP, signal.SIGKILL, signal.SIGTERM)}
@@ -160,27 +158,25 @@ class _ConcernFinder:
 
     def unprotected(self) -> Iterator[OpenConcern]:
         """Yield what no checkpoint covers. Once a file is dismissed, it stays so in every later session."""
-        latest = {one["worktree"]: one for one in snapshots_of(self._facts.lines) if one["kind"] == catalog.CHECKPOINT}
+        latest = {one.worktree: one for one in snapshots_of(self._facts.lines) if one.kind == catalog.CHECKPOINT}
         for worktree, checkpoint in latest.items():
             reasons = {f"{worktree}/{name}": why for name, why in self._too_large(worktree, checkpoint).items()}
             if subjects := [path for path in reasons if not is_dismissed("unprotected", path)]:
                 details = [f"{os.path.relpath(path, worktree)}  {reasons[path]}" for path in subjects]
                 limits = _suggestion("See the limits", "policy", "show")
                 title = "Too large to protect"
-                yield from _unless_dismissed(
-                    "unprotected", checkpoint["line"], title, details, limits, subjects=subjects
-                )
+                yield from _unless_dismissed("unprotected", checkpoint.line, title, details, limits, subjects=subjects)
         for warning, line in self._facts.log.warnings(self._facts.lines).items():
             yield from _unless_dismissed("unprotected", line, "Ran without a checkpoint", [warning], subjects=[warning])
 
-    def _too_large(self, worktree: str, checkpoint: Row) -> dict[str, str]:
+    def _too_large(self, worktree: str, checkpoint: SnapshotRecord) -> dict[str, str]:
         """Map each uncommitted file that is too large to save to the reason.
 
         These are the files that the last checkpoint left out, and those that have been written since.
         """
-        manifest = manifest_or_none(checkpoint["manifest"])
+        manifest = manifest_or_none(checkpoint.manifest)
         reasons = {name: entry.note for name, entry in manifest.skipped.items()} if manifest else {}
-        written = [one.name for one in self._facts.changes.get(checkpoint["line"], ()) if one.after == UNKNOWN]
+        written = [one.name for one in self._facts.changes.get(checkpoint.line, ()) if one.after == UNKNOWN_BLOB]
         if not (scan := self._facts.present.scan(worktree) if reasons or written else None):
             return {}
         limits = self._facts.present.policy(worktree).limits

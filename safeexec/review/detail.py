@@ -9,12 +9,13 @@ from safeexec.errors import SafeexecError
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import LineFacts, remote_view
 from safeexec.review.log import line_view
-from safeexec.review.versions import manifest_or_none, saved_versions, snapshots_of
 from safeexec.review.views import AtRiskView, AttemptView, DetailView, SnapshotView, StepView
+from safeexec.snapshots.changes import manifest_or_none, saved_versions
 from safeexec.store.ledger import IntentEventRecord, open_ledger
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import StepRecord, at_risk_of, find_line, steps_of
 from safeexec.store.review import line_of_approval
+from safeexec.store.snapshot_reports import snapshots_of
 
 
 def detail_of(word: str) -> DetailView:
@@ -28,11 +29,11 @@ def detail_of(word: str) -> DetailView:
         (
             one,
             manifest,
-            saved_versions(one["worktree"], manifest.files),
-            saved_versions(one["worktree"], manifest.staged),
+            saved_versions(one.worktree, manifest.files),
+            saved_versions(one.worktree, manifest.staged),
         )
         for one in snapshots_of(facts.lines)
-        if (manifest := manifest_or_none(one["manifest"]))
+        if (manifest := manifest_or_none(one.manifest))
     ]
     diffs = diffs_of([*changed, *(one for _, _, files, staged in saved for one in files + staged)], facts.present)
     return DetailView(
@@ -44,9 +45,9 @@ def detail_of(word: str) -> DetailView:
         changes=[diffs[one] for one in changed],
         snapshots=[
             SnapshotView(
-                kind=snapshot["kind"],
-                at=snapshot["at"],
-                worktree=snapshot["worktree"],
+                kind=snapshot.kind,
+                at=snapshot.at,
+                worktree=snapshot.worktree,
                 files=[diffs[one] for one in files],
                 staged=[diffs[one] for one in staged],
                 refs=manifest.dropped,

@@ -9,8 +9,15 @@ from functools import cache
 
 from safeexec import wording
 from safeexec.errors import GitError
-from safeexec.review.versions import UNKNOWN, Present, Versions, is_stored, manifest_or_none, stored_blob
 from safeexec.review.views import DiffView
+from safeexec.snapshots.changes import (
+    UNKNOWN_BLOB,
+    CurrentWorktrees,
+    VersionPair,
+    is_stored,
+    manifest_or_none,
+    stored_blob,
+)
 from safeexec.store.redaction import redact
 from safeexec.store.review import latest_checkpoint_manifests
 from safeexec.store.secret_hints import MARK, is_placeholder
@@ -43,7 +50,7 @@ class Privacy:
     A copy of an ignored file is as private as the file.
     """
 
-    def __init__(self, worktree: str, wanted: list[Versions], present: Present) -> None:
+    def __init__(self, worktree: str, wanted: list[VersionPair], present: CurrentWorktrees) -> None:
         self._patterns = present.policy(worktree).log.get("redact", [])
         self._names = {one.name for one in wanted if one.ignored} | _ignored_now(worktree, wanted)
         self._blobs: set[str] = set()
@@ -51,12 +58,12 @@ class Privacy:
         self._learn(worktree, wanted, present)
         self.redacted = cache(self._redacted)
 
-    def _learn(self, worktree: str, wanted: list[Versions], present: Present) -> None:
+    def _learn(self, worktree: str, wanted: list[VersionPair], present: CurrentWorktrees) -> None:
         """Collect the private blobs and secret values from `wanted`, the latest snapshots and the present files."""
         saved = {(one.name, oid) for one in wanted if self._is_named(one) for oid in (one.before, one.after) if oid}
         for manifest in filter(None, map(manifest_or_none, latest_checkpoint_manifests(worktree, _MOST_CHECKPOINTS))):
             saved |= {(name, entry.oid) for name, entry in manifest.files.items() if entry.origin == IGNORED}
-        self._blobs = {oid for _, oid in saved} - {UNKNOWN}
+        self._blobs = {oid for _, oid in saved} - {UNKNOWN_BLOB}
         for name, oid in saved:
             if holds_secrets(name) and (data := stored_blob(oid)):
                 self._add_values(data)
@@ -72,10 +79,10 @@ class Privacy:
             if telling and len(self._values) < _MOST_VALUES:
                 self._values.add(value)
 
-    def _is_named(self, versions: Versions) -> bool:
+    def _is_named(self, versions: VersionPair) -> bool:
         return versions.name in self._names or holds_secrets(versions.name)
 
-    def hides(self, versions: Versions) -> bool:
+    def hides(self, versions: VersionPair) -> bool:
         return self._is_named(versions) or not self._blobs.isdisjoint((versions.before, versions.after))
 
     def _redacted(self, row: str) -> str:
@@ -83,7 +90,7 @@ class Privacy:
         return redact(f"\n{row}", self._patterns, [value for value in self._values if value in row]).removeprefix("\n")
 
 
-def _ignored_now(worktree: str, wanted: list[Versions]) -> set[str]:
+def _ignored_now(worktree: str, wanted: list[VersionPair]) -> set[str]:
     """Return the names that git ignores now, which it may not have when they were saved.
 
     A tracked file never counts as ignored.
@@ -113,13 +120,15 @@ _MOST_SHOWN_ROWS = 60_000
 _WIDEST_ROW, _REDACTED_OF_A_ROW = 300, 4000
 
 
-def diffs_of(wanted: Iterable[Versions], present: Present, with_rows: bool = True) -> dict[Versions, DiffView]:
+def diffs_of(
+    wanted: Iterable[VersionPair], present: CurrentWorktrees, with_rows: bool = True
+) -> dict[VersionPair, DiffView]:
     """Return a diff for each pair of versions.
 
     Put the most wanted first: once the limits on the whole are reached, the rest get only a note.
     """
     ordered = list(dict.fromkeys(wanted))
-    by_worktree: dict[str, list[Versions]] = {}
+    by_worktree: dict[str, list[VersionPair]] = {}
     for one in ordered:
         by_worktree.setdefault(one.worktree, []).append(one)
     sources = {top: (Privacy(top, some, present), _Blobs(top, some)) for top, some in by_worktree.items()}
@@ -169,9 +178,9 @@ def _safe(row: str, privacy: Privacy) -> str:
 class _Blobs:
     """Reads a version's contents from the snapshot store, the repository, or the file itself."""
 
-    def __init__(self, worktree: str, wanted: list[Versions]) -> None:
+    def __init__(self, worktree: str, wanted: list[VersionPair]) -> None:
         oids = dict.fromkeys(oid for one in wanted for oid in (one.before, one.after))
-        missing = [oid for oid in oids if oid not in ("", UNKNOWN) and not is_stored(oid)]
+        missing = [oid for oid in oids if oid not in ("", UNKNOWN_BLOB) and not is_stored(oid)]
         self._committed: dict[str, bytes] = {}
         if missing and (repository := repository_at(worktree)):
             with suppress(GitError):
@@ -180,7 +189,7 @@ class _Blobs:
                 small = [oid for oid, size in sizes.items() if size.isdigit() and int(size) <= MOST_FILE_BYTES]
                 self._committed = repository.git.blobs(small, _MOST_READ_BYTES)
 
-    def get(self, versions: Versions, oid: str) -> bytes | None:
+    def get(self, versions: VersionPair, oid: str) -> bytes | None:
         if not oid:
             return b""
         if oid in self._committed or is_stored(oid):

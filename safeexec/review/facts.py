@@ -5,12 +5,11 @@ from __future__ import annotations
 from functools import cached_property
 
 from safeexec.errors import SafeexecError
-from safeexec.review.changes import Changes, changes_by_line
 from safeexec.review.log import is_killed
 from safeexec.review.refusals import RefusalStory, refusals_of
-from safeexec.review.versions import Present
 from safeexec.review.views import LossView, RemoteView
 from safeexec.snapshots import losses
+from safeexec.snapshots.changes import ChangesByLine, CurrentWorktrees, changes_by_line
 from safeexec.snapshots.loss_check import find_losses
 from safeexec.snapshots.lost_files import file_version
 from safeexec.store.ledger import IntentActivity, open_ledger
@@ -27,7 +26,7 @@ class LineFacts:
     """All that is known of the lines that match a filter. Each part is read when it is first wanted."""
 
     def __init__(self, lines: LineFilter) -> None:
-        self.lines, self.log, self.present = lines, open_log_reader(), Present()
+        self.lines, self.log, self.present = lines, open_log_reader(), CurrentWorktrees()
 
     @cached_property
     def losses(self) -> list[LossView]:
@@ -38,7 +37,7 @@ class LineFacts:
         return refusals_of(self.lines, self.losses, self.present)
 
     @cached_property
-    def changes(self) -> Changes:
+    def changes(self) -> ChangesByLine:
         return changes_by_line(self.lines, self.present)
 
     @cached_property
@@ -56,7 +55,7 @@ def remote_view(one: IntentActivity) -> RemoteView:
     return RemoteView(intent.id, one.line, *of_the_object, one.attempts, one.duplicates_prevented)
 
 
-def _loss_views(lines: LineFilter, present: Present) -> list[LossView]:
+def _loss_views(lines: LineFilter, present: CurrentWorktrees) -> list[LossView]:
     """Return the lines' losses of every fate, oldest first. A staged version equal to the lost file is left out."""
     found = losses_of(lines)
     for line in filter(is_killed, open_writing_lines(lines)):
@@ -67,7 +66,7 @@ def _loss_views(lines: LineFilter, present: Present) -> list[LossView]:
     return [_loss_view(one, one.snapshot in stored) for one in found]
 
 
-def _unrecorded_losses(line: LineRecord, present: Present) -> list[LossRecord]:
+def _unrecorded_losses(line: LineRecord, present: CurrentWorktrees) -> list[LossRecord]:
     """Find what a killed line lost, without closing it. Its session's next line does that, and tells the agent."""
     try:
         found = find_losses(line, present.policy(line.worktree or ""), killed=True)

@@ -21,10 +21,11 @@ from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import LineFacts
 from safeexec.review.log import line_view
 from safeexec.review.summary import net_changes
-from safeexec.review.versions import Versions, manifest_or_none, saved_versions, snapshots_of
 from safeexec.review.views import LineView, Review
 from safeexec.snapshots import catalog, losses
+from safeexec.snapshots.changes import VersionPair, manifest_or_none, saved_versions
 from safeexec.store.ledger import open_ledger
+from safeexec.store.snapshot_reports import snapshots_of
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.refs import short_name
 
@@ -102,7 +103,7 @@ class _PageData:
         self._review, self._facts = review, facts
         rows = list(islice(facts.log.entries(facts.lines, newest_first=True, batch=MOST_LINES), MOST_LINES))
         self._lines = {row.id: _brief(line_view(row)) for row in reversed(rows)}
-        self._numbers: dict[Versions, int] = {}
+        self._numbers: dict[VersionPair, int] = {}
         self._snapshots: list[Data] = []
 
     def data(self) -> Data:
@@ -149,7 +150,7 @@ class _PageData:
         for line in killed_lines(facts):
             self._lines.get(line.id, {})["killed"] = True
 
-    def _numbered(self, versions: list[Versions]) -> list[int]:
+    def _numbered(self, versions: list[VersionPair]) -> list[int]:
         return [self._numbers.setdefault(one, len(self._numbers)) for one in versions]
 
     def _add_changes(self, lines: set[str]) -> None:
@@ -160,13 +161,13 @@ class _PageData:
     def _add_snapshots(self, lines: set[str]) -> None:
         known: dict[tuple[str, ...], int] = {}
         listed = 0
-        for row in reversed([row for row in snapshots_of(self._facts.lines) if row["line"] in lines]):
-            key = (row["kind"], row["worktree"], row["manifest"])
+        for row in reversed([row for row in snapshots_of(self._facts.lines) if row.line in lines]):
+            key = (row.kind, row.worktree, row.manifest)
             if key not in known:
                 known[key] = len(self._snapshots)
                 self._snapshots.append(self._snapshot(*key, with_files=listed < _MOST_SAVED_FILES))
                 listed += len(self._snapshots[-1].get("files", ()))
-            self._add(row["line"], "snapshots", known[key])
+            self._add(row.line, "snapshots", known[key])
 
     def _snapshot(self, kind: str, worktree: str, manifest_id: str, with_files: bool) -> Data:
         about = {"routine": kind == catalog.CHECKPOINT, "worktree": phrases.from_home(worktree)}

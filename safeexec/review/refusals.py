@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from safeexec.programs.base import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
 from safeexec.proxy import approvals
-from safeexec.review.versions import Present
 from safeexec.review.views import LossView, RefusalView
 from safeexec.snapshots import losses
+from safeexec.snapshots.changes import CurrentWorktrees
 from safeexec.store import log
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
@@ -37,7 +37,7 @@ class RefusalStory:
     gone: list[str] = field(default_factory=list)
 
 
-def refusals_of(lines: LineFilter, lost: list[LossView], present: Present) -> list[RefusalStory]:
+def refusals_of(lines: LineFilter, lost: list[LossView], present: CurrentWorktrees) -> list[RefusalStory]:
     """Return the lines' refusals with their outcomes, oldest first."""
     steps = open_log_reader().refused_steps(lines)
     if not steps:
@@ -117,7 +117,7 @@ def _removed_outside(step: RefusedStep, refused: RefusalStory) -> bool:
     return bool(refused.gone)
 
 
-def _is_moot(step: RefusedStep, present: Present) -> bool:
+def _is_moot(step: RefusedStep, present: CurrentWorktrees) -> bool:
     """Say whether a refusal no longer needs an answer.
 
     That is so if the same line has run since, or if what it would have lost has been committed, stashed or discarded.

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from safeexec import wording
 from safeexec.errors import UsageError
 from safeexec.policy.verdicts import BLOCK, FORBID, VERDICTS
-from safeexec.review.changes import changes_by_line
 from safeexec.review.times import parse_moment
-from safeexec.review.versions import Present
+from safeexec.snapshots.changes import CurrentWorktrees, changes_by_line
 from safeexec.store.line_filter import LineFilter, PathHint
 from safeexec.store.log import at_risk_of, steps_of
 from safeexec.store.log_reader import LogEntry, open_log_reader
@@ -63,7 +62,7 @@ def _lines_that_changed(lines: LineFilter, path: str) -> frozenset[str]:
     """Return the ids of the lines that changed something within `path`, as far back as there are snapshots."""
     if not (repository := find_repository(path)):
         return frozenset()
-    changes = changes_by_line(lines.replace(snapshot_in=repository.top), Present())
+    changes = changes_by_line(lines.replace(snapshot_in=repository.top), CurrentWorktrees())
     return frozenset(line for line, files in changes.items() if any(is_within(one.path, path) for one in files))
 
 

@@ -7,8 +7,7 @@ import os
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from safeexec.review.changes import Changes
-from safeexec.review.versions import Versions
+from safeexec.snapshots.changes import ChangesByLine, VersionPair
 from safeexec.snapshots.lost_files import file_version
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
@@ -66,9 +65,9 @@ class AlteredSettings:
     undo: str = ""
 
 
-def altered_settings(lines: LineFilter, changes: Changes, worktrees: list[str]) -> list[AlteredSettings]:
+def altered_settings(lines: LineFilter, changes: ChangesByLine, worktrees: list[str]) -> list[AlteredSettings]:
     """Return the settings files that the lines changed and that have not been changed back."""
-    history: dict[str, list[tuple[str, Versions]]] = {}
+    history: dict[str, list[tuple[str, VersionPair]]] = {}
     for line, files in changes.items():
         for one in files:
             if any(fnmatchcase(f"/{one.name}", f"*/{pattern}") for pattern in _SETTINGS):
@@ -82,7 +81,7 @@ def altered_settings(lines: LineFilter, changes: Changes, worktrees: list[str]) 
     return found + list((_by_name(lines, others) | _by_time(lines, others)).values())
 
 
-def _is_as_before(first: Versions) -> bool:
+def _is_as_before(first: VersionPair) -> bool:
     now = file_version(first.path, object_format_of(first.before)).partition(" ")[2]
     return now == first.before
 

@@ -11,9 +11,9 @@ from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import LineFacts, remote_view
 from safeexec.review.log import latest_session, line_view
 from safeexec.review.selection import Selection
-from safeexec.review.versions import UNKNOWN, Versions
 from safeexec.review.views import ChangedFile, Concern, LineView, Review, Totals
 from safeexec.snapshots import losses
+from safeexec.snapshots.changes import UNKNOWN_BLOB, VersionPair
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import find_line
 from safeexec.store.log_reader import LogReader
@@ -70,9 +70,9 @@ def _decisions(log: LogReader, started: float, ended: float) -> list[LineView]:
     return [line_view(entry) for lines in (*earlier, during) for entry in log.entries(lines)]
 
 
-def net_changes(facts: LineFacts) -> dict[Versions, list[str]]:
+def net_changes(facts: LineFacts) -> dict[VersionPair, list[str]]:
     """Map each file's versions, from before the first line that changed it to after the last, to those lines."""
-    found: dict[str, tuple[Versions, list[str]]] = {}
+    found: dict[str, tuple[VersionPair, list[str]]] = {}
     for line, files in facts.changes.items():
         for one in files:
             first, by = found.get(one.path, (one, []))
@@ -90,8 +90,8 @@ def _files(facts: LineFacts) -> list[ChangedFile]:
     ]
 
 
-def _change(one: Versions) -> str:
-    if one.before == one.after != UNKNOWN:
+def _change(one: VersionPair) -> str:
+    if one.before == one.after != UNKNOWN_BLOB:
         return "unchanged"
     return "added" if not one.before else "edited" if one.after else "deleted"
 

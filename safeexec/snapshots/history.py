@@ -1,127 +1,347 @@
-"""Tell which line changed which file, from the checkpoints and the lines that ran at the time."""
+"""Tell which line changed which file. Ownership, the check for losses and the review all ask here.
+
+The evidence is the checkpoint that each line takes when it opens, the files that it noted when it closed, the times of
+the files themselves, and the text of the lines that were running at those times. On the start-up path, for judging a
+step and for finding losses.
+"""
 
 from __future__ import annotations
 
+import os
 import time
+from bisect import bisect_left
 
-from safeexec.snapshots import catalog, losses
+from safeexec.errors import StateError
+from safeexec.records import Record, cached_property, field
+from safeexec.shell.lexer import rough_commands
+from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.manifest import Entry
-from safeexec.store.log import find_line, overlapping
-from safeexec.worktree.files import TICK, is_within, parents
-from safeexec.worktree.gitignore import glob_matches
+from safeexec.snapshots.objects import store_for
+from safeexec.store.log import LineRecord, find_line, overlapping
+from safeexec.store.snapshots import LineSpan, checkpoint_spans, latest_spans, latest_write
+from safeexec.worktree.diff import MOST_TEXT_BYTES
+from safeexec.worktree.files import TICK, holds_content, is_within, lstat_or_none, parents, read_content
 from safeexec.worktree.named_files import NamedFiles
-from safeexec.worktree.repository import repository_at
+from safeexec.worktree.repository import blob_id
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from safeexec.store.log import LineRecord
-
-
-def concurrent_lines(line: LineRecord, worktree: str) -> list[tuple[LineRecord, NamedFiles]]:
-    """A line in another worktree counts only if it names a place in this one."""
-    others = [(row, NamedFiles(row.command, row.cwd)) for row in overlapping(line, time.time())]
-    return [(row, naming) for row, naming in others if row.worktree == worktree or _reaches(row, naming, worktree)]
-
-
-def _reaches(row: LineRecord, naming: NamedFiles, worktree: str) -> bool:
-    # Agents often keep their own worktrees inside the main one.
-    own = row.worktree if is_within(row.worktree or "", worktree) else None
-    return any(is_within(place, worktree) and not (own and is_within(place, own)) for place in naming.places())
-
-
-_LINES_BACK = 300
-_SCRATCH = (".log", ".out", ".tmp", ".bak", ".orig", ".rej", ".pid")
+# A server or a watcher runs for hours while a person edits. A write counts as a line's own only near its start or its
+# end, unless the line names the file.
+_FIRST_SECONDS, _LAST_SECONDS = 60, 5
+# A line whose closing hook never came is taken to have run for this long.
+_UNCLOSED_SECONDS = 600
+_MOST_LINES, _MOST_VERSIONS, _MOST_VERSIONS_SEARCHED = 20_000, 200, 500
+# Starts what stands in for the blob id of a file too large to read, which goes by its size and time.
+_LARGE = "large:"
+_KEYWORDS = frozenset(("do", "then", "else", "while", "until", "if", "!"))
+_WRITE_NO_FILE = frozenset(
+    (
+        *(f"git {verb}" for verb in ("add", "commit", "diff", "status", "log", "show", "push")),
+        *(f"safeexec {verb}" for verb in ("status", "inbox", "claim", "release", "job wait")),
+        *("rm", "cat", "grep", "ls", "head", "tail", "wc", "echo", "printf", "read", "sleep"),
+        *("test", "[", "[[", "true", "done", "fi"),
+    )
+)
 
 
-class Authorship:
-    """Questions about the files as they were when `line` opened. Where the record is unclear, the answer is no."""
+class Writer:
+    """A line that could write to a worktree, from the moment of its snapshot there."""
 
-    def __init__(self, line: LineRecord, worktree: str) -> None:
-        self._line, self._worktree = line, worktree
-        self._naming = NamedFiles(line.command, line.cwd)
-        self._checkpoints = catalog.checkpoints_before(worktree, line.started, _LINES_BACK)
-        self._lines: dict[str, tuple[LineRecord, NamedFiles] | None] = {}
-        self._tracked_folders: dict[str, bool] = {}
+    def __init__(self, span: LineSpan) -> None:
+        self.span, self.id, self.session = span, span.id, span.session
+        self.start = span.at - TICK
+        self.end = span.ended or (time.time() if span.pid else self.start + _UNCLOSED_SECONDS)
+        self.finished = bool(span.ended) and not span.killed
+        self.is_edit_tool = span.kind == "edit"
 
-    def is_scratch(self, name: str, entry: Entry) -> bool:
-        """The session made it and now names it, or it is a program's output that nobody has touched since."""
-        if entry.written >= self._line.started and not self._was_there(name):
-            return not entry.base and self._names(name)
-        writer = self._writer(entry)
-        if writer and writer[0].command == self._line.command:
+    @cached_property
+    def _command_and_cwd(self) -> tuple[str, str]:
+        line = find_line(self.id)
+        return (line.command, line.cwd) if line else ("", "/")
+
+    @property
+    def command(self) -> str:
+        return self._command_and_cwd[0]
+
+    @cached_property
+    def named(self) -> NamedFiles:
+        return NamedFiles(*self._command_and_cwd)
+
+    @cached_property
+    def named_for_writing(self) -> NamedFiles:
+        """Return what the text names outside the steps that plainly write to no file, such as a later `git add`."""
+        return NamedFiles(";".join(filter(_may_write, rough_commands(self.command))), self._command_and_cwd[1])
+
+    def writes_to(self, path: str) -> bool:
+        return self.named_for_writing.names(path) or (self.is_edit_tool and path in self.command)
+
+    def covers(self, worktree: str, name: str) -> bool:
+        """Say whether the text names a folder above a file, or a glob that matches it."""
+        return self.named.names_folder_of(worktree, name) or self.named.has_glob_for(name)
+
+    def may_have_removed(self, worktree: str, name: str) -> bool:
+        """Guess whether it deleted or reverted a file: it names it or a folder, or ran when that last changed."""
+        path = f"{worktree}/{name}"
+        if self.named.names(path) or self.named.names_folder_of(worktree, name):
             return True
-        if entry.base:
-            return False
-        if writer and self._overwrote(writer[0], name, entry):
-            return self._names(name)
-        return self.began(name, entry) and (self._names(name) or self._is_output(name, writer))
+        info = lstat_or_none(path) or lstat_or_none(os.path.dirname(path))
+        return info is not None and self.ran_at(info.st_ctime)
 
-    def began(self, name: str, entry: Entry, before: float = float("inf")) -> bool:
-        """Whether a line of this session created the file, or made its first uncommitted change."""
-        for checkpoint in (one for one in self._checkpoints if one.at < before):
-            earlier = _entry(checkpoint, name)
+    def ran_at(self, moment: float) -> bool:
+        return self.start <= moment <= self.end
+
+    def is_busy_at(self, moment: float) -> bool:
+        """Say whether a write at this moment can be put down to the line, though its text does not explain it."""
+        if self.is_edit_tool or not self.ran_at(moment):
+            return False
+        return moment - self.start < _FIRST_SECONDS or (self.finished and self.end - moment < _LAST_SECONDS)
+
+
+def _may_write(step: str) -> bool:
+    if step.count("'") % 2 or step.count('"') % 2:
+        return True  # The text was cut inside quotes, so this is no whole step.
+    step = step.replace(">/dev/null", "")
+    words = step.split()
+    while len(words) > 1 and words[0] in _KEYWORDS:
+        del words[0]
+    is_harmless = any(" ".join(words[:length]) in _WRITE_NO_FILE for length in (1, 2, 3))
+    return bool(words) and not (is_harmless and set(">`(&").isdisjoint(step))
+
+
+def writers_among(running: list[Writer], worktree: str, name: str, moment: float) -> list[Writer]:
+    """Return those of the running lines that best explain a write. None may, and several may equally."""
+    busy = [writer for writer in running if writer.is_busy_at(moment)]
+    able = [writer for writer in busy if writer.named_for_writing.words]
+    return (
+        [writer for writer in running if writer.writes_to(f"{worktree}/{name}")]
+        or [writer for writer in able if writer.covers(worktree, name)]
+        or able
+        # A commit's hooks may write.
+        or [writer for writer in busy if "commit" in writer.named.words]
+    )
+
+
+def deleters_among(running: list[Writer], worktree: str, name: str, moment: float) -> list[Writer]:
+    """Return those of the running lines that best explain a deletion, which happened by `moment` at the latest."""
+    path = f"{worktree}/{name}"
+    return (
+        [writer for writer in running if writer.named.names(path) or writer.writes_to(path)]
+        or [writer for writer in running if writer.covers(worktree, name)]
+        or [writer for writer in running if writer.is_busy_at(moment)]
+    )
+
+
+def guess_writer(lines: list[Writer], worktree: str, name: str, moment: float) -> Writer | None:
+    """Pick one line for a write even where the evidence is weak. This is fit for showing, and not for deciding.
+
+    A line that has not finished counts only if it names the file. Of equals, the last in `lines` is picked.
+    """
+    running = [one for one in lines if one.ran_at(moment) and (one.finished or one.named.names(f"{worktree}/{name}"))]
+    if len(running) > 1:
+        running = writers_among(running, worktree, name, moment) or running
+    return running[-1] if running else None
+
+
+class Timeline:
+    """Says which lines were running in some worktrees at a given time."""
+
+    def __init__(self, worktrees: list[str]) -> None:
+        self._worktrees = worktrees
+        self._by_seconds: dict[tuple[int, int], list[Writer]] = {}
+
+    @cached_property
+    def _all(self) -> list[Writer]:
+        return [Writer(span) for span in latest_spans(self._worktrees, _MOST_LINES)]
+
+    def running_between(self, start: float, end: float) -> list[Writer]:
+        # A line may have written thousands of files in one second, and there may be thousands of lines.
+        seconds = (int(start), int(end) + 1)
+        if seconds not in self._by_seconds:
+            self._by_seconds[seconds] = [one for one in self._all if one.start <= seconds[1] and seconds[0] <= one.end]
+        return [writer for writer in self._by_seconds[seconds] if writer.start <= end and start <= writer.end]
+
+
+class FileVersion(Record):
+    """One state of a file, which came about later than `after` and was there by `seen`.
+
+    `changed` is its ctime. For no file, `oid` is "" and `changed` is 0. With `clean`, the file was as that commit has
+    it. The lines in `not_by` found it there when they opened. With `has_past`, it stands for unread earlier ones too.
+    """
+
+    oid: str
+    changed: float
+    seen: float
+    after: float = 0.0
+    clean: str | None = None
+    not_by: set[str] = field(default_factory=set)
+    data: bytes | None = None
+    has_past: bool = False
+
+    def content(self) -> bytes | None:
+        """Return its bytes, or None for no file. Raises StateError if they have been pruned."""
+        if self.data is not None or not self.oid:
+            return self.data
+        return b"\0" + self.oid.encode() if self.oid.startswith(_LARGE) else store_for(self.oid).get(self.oid)
+
+
+class History:
+    """The versions that a worktree's uncommitted files went through, and the lines that wrote them.
+
+    It reads the latest `most` checkpoints up to the moment `until`.
+    """
+
+    def __init__(self, worktree: str, until: float = float("inf"), most: int = _MOST_LINES) -> None:
+        self._worktree, self._timeline = worktree, Timeline([worktree])
+        self._checkpoints = catalog.checkpoints_before(worktree, until, most)[::-1]
+        self._times = [checkpoint.at for checkpoint in self._checkpoints]
+        self._taken_by: dict[int, Writer | None] = {}
+        self._deleted: dict[str, set[str]] = {}
+
+    def current_version(self, name: str, object_format: str) -> FileVersion:
+        path = f"{self._worktree}/{name}"
+        data, info = read_content(path, MOST_TEXT_BYTES), lstat_or_none(path)
+        if not info or not holds_content(info):
+            return FileVersion("", 0, time.time())
+        oid = f"{_LARGE}{info.st_size}:{info.st_mtime_ns}" if data is None else blob_id(data, object_format)
+        return FileVersion(oid, info.st_ctime, time.time(), data=data)
+
+    def version_before(self, name: str, moment: float) -> FileVersion | None:
+        """Return a file as a checkpoint or a closing line last saw it before a moment, or None if none did."""
+        at = bisect_left(self._times, moment)
+        checkpoint = self._checkpoints[at - 1] if at else None
+        write = latest_write(self._worktree, name, checkpoint.at if checkpoint else 0, moment)
+        if write and (not write.oid or store_for(write.oid).has(write.oid)):
+            return FileVersion(write.oid, write.changed, write.at)
+        try:
+            return self._version_in(checkpoint, name) if checkpoint else None
+        except StateError:
+            return None
+
+    def _version_in(self, checkpoint: Snapshot, name: str) -> FileVersion:
+        manifest = checkpoint.manifest
+        version = FileVersion("", 0, checkpoint.at, not_by={checkpoint.line})
+        entry = manifest.files.get(name) or manifest.skipped.get(name)
+        if entry and entry.stamp:
+            is_readable = entry.oid and entry.size <= MOST_TEXT_BYTES
+            version.oid = entry.oid if is_readable else f"{_LARGE}{entry.size}:{entry.mtime_ns}"
+            version.changed = entry.changed
+            return version
+        if checkpoint.manifest_id not in self._deleted:
+            self._deleted[checkpoint.manifest_id] = set(manifest.deleted)
+        if name not in self._deleted[checkpoint.manifest_id]:
+            version.clean = manifest.head
+        return version
+
+    def versions_up_to(self, name: str, latest: FileVersion) -> list[FileVersion]:
+        """Return the versions that led to `latest`, oldest first, from a clean one unless the record starts later."""
+        found, moment = [latest], latest.seen
+        while found[-1].clean is None and len(found) < _MOST_VERSIONS:
+            version = found[-1]
+            # Whatever was seen since the file last changed shows the same.
+            earlier = self.version_before(name, min(moment, version.changed + TICK) if version.changed else moment)
             if not earlier:
-                return self._wrote_afresh(checkpoint, name, entry)
+                break
+            moment = earlier.seen
+            if earlier.clean is None and earlier.oid == version.oid:
+                version.seen, version.changed = earlier.seen, earlier.changed
+                version.not_by |= earlier.not_by
+            else:
+                version.after = earlier.seen
+                found.append(earlier)
+        if len(found) == _MOST_VERSIONS:
+            found[-1].has_past = True
+        return found[::-1]
+
+    def earlier_copy(self, name: str, version: FileVersion) -> FileVersion | None:
+        """Find the same content from before something else took its place, as a stash or an undo gives it back."""
+        moment = version.after
+        for _ in range(_MOST_VERSIONS_SEARCHED):
+            if not (earlier := self.version_before(name, moment)):
+                break
+            if earlier.clean is None and earlier.oid == version.oid:
+                return earlier
+            moment = earlier.seen
+        return None
+
+    def written_at(self, name: str, version: FileVersion) -> float:
+        """Return when a version was written or, for a deletion, the latest moment at which it can have happened."""
+        if version.oid:
+            return max(version.changed, version.after)
+        # The time of the file's folder may be more exact than the record.
+        folders = (lstat_or_none(f"{self._worktree}/{folder}") for folder in (*parents(name), ""))
+        changed = next((info.st_ctime for info in folders if info), version.seen)
+        return changed if version.after - TICK < changed < version.seen else version.seen
+
+    def writers_of(self, name: str, version: FileVersion) -> list[Writer]:
+        """Return the lines that best explain a version. With none, it came from outside any line."""
+        moment = self.written_at(name, version)
+        start = moment if version.oid else version.after or moment
+        running = [one for one in self._timeline.running_between(start, moment) if one.id not in version.not_by]
+        return (writers_among if version.oid else deleters_among)(running, self._worktree, name, moment)
+
+    def last_written_by(self, session: str, entry: Entry) -> Writer | None:
+        """Return the last line to open before a saved file was written, if it is the session's and still ran."""
+        checkpoint = next((one for one in reversed(self._checkpoints) if one.at - TICK <= entry.written), None)
+        writer = self._ended_line(checkpoint, session) if checkpoint else None
+        return writer if writer and entry.written <= writer.end else None
+
+    def was_begun_by(self, session: str, name: str, entry: Entry, before: float = float("inf")) -> bool:
+        """Say whether a line of the session created a saved file, or made its first uncommitted change.
+
+        Where the record is unclear, the answer is no.
+        """
+        for checkpoint in (one for one in reversed(self._checkpoints) if one.at < before):
+            if not (earlier := checkpoint.manifest.entry_for(name)):
+                return self._wrote_afresh(session, checkpoint, name, entry)
             entry = earlier
         return False
 
-    def _was_there(self, name: str) -> bool:
-        checkpoint = catalog.checkpoint_of(self._line.id, self._worktree)
-        return not checkpoint or bool(_entry(checkpoint, name))
-
-    def _wrote_afresh(self, checkpoint: Snapshot, name: str, entry: Entry) -> bool:
-        if not (found := self._ours(checkpoint)):
+    def _wrote_afresh(self, session: str, checkpoint: Snapshot, name: str, entry: Entry) -> bool:
+        """Say whether the checkpoint's line wrote a file, other than by copying or unstashing someone else's work."""
+        writer = self._ended_line(checkpoint, session)
+        if not writer or {"git", "stash"} <= set(writer.named.words):
             return False
-        line, naming = found
-        sources = [(other, saved) for other, saved in checkpoint.manifest.files.items() if saved.oid == entry.oid]
-        from_others_work = not all(self.began(*source, before=checkpoint.at) for source in sources[:1])
-        if from_others_work or ("git" in naming.words and "stash" in naming.words):
+        source = next(((path, old) for path, old in checkpoint.manifest.files.items() if old.oid == entry.oid), None)
+        if source and not self.was_begun_by(session, *source, before=checkpoint.at):
             return False
-        if entry.written < checkpoint.at - TICK:  # `mv` keeps the time of writing
-            return bool(sources) and not sources[0][1].base
+        if entry.written < writer.start:  # `mv` keeps the time of writing.
+            return source is not None and not source[1].base
         # A background job goes on writing its log after the line has ended.
-        return bool(entry.written <= (line.ended or 0) or naming.names(checkpoint.path(name)))
+        return entry.written <= writer.end or writer.named.names(checkpoint.path(name))
 
-    def _writer(self, entry: Entry) -> tuple[LineRecord, NamedFiles] | None:
-        checkpoint = next((one for one in self._checkpoints if one.at - TICK <= entry.written), None)
-        found = self._ours(checkpoint) if checkpoint else None
-        return found if found and entry.written <= (found[0].ended or 0) else None
-
-    def _ours(self, checkpoint: Snapshot) -> tuple[LineRecord, NamedFiles] | None:
-        if checkpoint.line not in self._lines:
-            line = find_line(checkpoint.line)
-            self._lines[checkpoint.line] = None
-            if line and line.session == self._line.session and line.ended:
-                self._lines[checkpoint.line] = line, NamedFiles(line.command, line.cwd)
-        return self._lines[checkpoint.line]
-
-    def _overwrote(self, writer: LineRecord, name: str, entry: Entry) -> bool:
-        earlier = losses.of_line(writer.id)
-        return any((loss.name, loss.after) == (name, entry.version) and loss.fate in losses.GONE for loss in earlier)
-
-    def _is_output(self, name: str, writer: tuple[LineRecord, NamedFiles] | None) -> bool:
-        return writer is not None and not writer[1].names(f"{self._worktree}/{name}")
-
-    def _names(self, name: str) -> bool:
-        """By its own name, by a folder that holds nothing committed, or, for a log or the like, by a glob."""
-        base_name = name.rpartition("/")[2]
-        globs = [word.rpartition("/")[2] for word in self._naming.words if "*" in word and len(word) < 200]
-        return (
-            self._naming.names(f"{self._worktree}/{name}")
-            or (name.endswith(_SCRATCH) and any(glob_matches(glob, base_name) for glob in globs))
-            or any(self._naming.names(f"{self._worktree}/{up}") and not self._is_tracked(up) for up in parents(name))
-        )
-
-    def _is_tracked(self, folder: str) -> bool:
-        if folder not in self._tracked_folders:
-            repository = repository_at(self._worktree)
-            self._tracked_folders[folder] = not repository or bool(repository.git.resolve(f"HEAD:{folder}"))
-        return self._tracked_folders[folder]
+    def _ended_line(self, checkpoint: Snapshot, session: str) -> Writer | None:
+        """Return the line that took a checkpoint, if it is the session's and has ended."""
+        if checkpoint.n not in self._taken_by:
+            spans = checkpoint_spans(self._worktree, checkpoint.at, checkpoint.at)
+            self._taken_by[checkpoint.n] = next((Writer(span) for span in spans if span.id == checkpoint.line), None)
+        writer = self._taken_by[checkpoint.n]
+        return writer if writer and writer.session == session and writer.span.ended else None
 
 
-def _entry(checkpoint: Snapshot, name: str) -> Entry | None:
-    manifest = checkpoint.manifest
-    # A file under a folder that was too large to walk may have been there.
-    skipped = (manifest.skipped.get(path) for path in (name, *parents(name)))
-    return manifest.files.get(name) or next(filter(None, skipped), None)
+class ConcurrentLines:
+    """The other lines that could write to a worktree while `line` ran."""
+
+    def __init__(self, line: LineRecord, worktree: str) -> None:
+        self._line, self._named = line, NamedFiles(line.command, line.cwd)
+        others = [(other, NamedFiles(other.command, other.cwd)) for other in overlapping(line, time.time())]
+        self._others = [(other, named) for other, named in others if _reaches(other, named, worktree)]
+
+    def may_have_changed(self, path: str, info: os.stat_result | None = None) -> bool:
+        """Say whether one of them may have changed a file. With its `info`, only those running at its ctime count."""
+        for other, named in self._others:
+            if info and not other.started <= info.st_ctime <= (other.ended or time.time()):
+                continue
+            # A server that has run all along does not explain every change.
+            is_brief = other.ended or other.started > self._line.started
+            if named.names(path) or (is_brief and not self._named.names(path)):
+                return True
+        return False
+
+
+def _reaches(line: LineRecord, named: NamedFiles, worktree: str) -> bool:
+    """Say whether a line ran in a worktree, or names a place in it."""
+    if line.worktree == worktree:
+        return True
+    # Agents often keep their own worktrees inside the main one.
+    own = line.worktree if is_within(line.worktree or "", worktree) else None
+    return any(is_within(place, worktree) and not (own and is_within(place, own)) for place in named.places())

@@ -80,9 +80,9 @@ def _file_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy, ki
     unsaved = [name for name in skipped.keys() - saved_since if _has_changed(first, name, skipped[name])]
     if not suspects and not unsaved:
         return []
-    from safeexec.snapshots.lost_files import FileFates, Version, unsaved_losses
+    from safeexec.snapshots.lost_files import FileFates, SavedVersion, unsaved_losses
 
-    found = FileFates(line, first, [Version(*suspect) for suspect in suspects], policy, killed).losses()
+    found = FileFates(line, first, [SavedVersion(*suspect) for suspect in suspects], policy, killed).losses()
     return found + (unsaved_losses(line, snapshots, sorted(unsaved)) if unsaved else [])
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import time
 
 from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
+from safeexec.records import cached_property
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.catalog import Snapshot, repository_now
-from safeexec.snapshots.history import Authorship, concurrent_lines
+from safeexec.snapshots.history import ConcurrentLines, History
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.system.git import split_nul
@@ -25,16 +25,18 @@ from safeexec.worktree.files import (
     read_content,
 )
 from safeexec.worktree.named_files import NamedFiles
-from safeexec.worktree.repository import Repository, blob_id, object_format_of
+from safeexec.worktree.repository import Repository, blob_id, object_format_of, repository_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.store.log import LineRecord
 
 _EDITORS = frozenset(("sed", "gsed", "perl", "awk", "ed", "sd", "patch", "apply"))
+_SCRATCH_SUFFIXES = (".log", ".out", ".tmp", ".bak", ".orig", ".rej", ".pid")
+_MOST_LINES_BACK = 300
 
 
-class Version:
+class SavedVersion:
     """A saved version of a path, beside what is at that path now."""
 
     def __init__(self, snapshot: Snapshot, kind: str, name: str, entry: Entry) -> None:
@@ -73,7 +75,7 @@ class Version:
         self.missing = self.work - lines_now
 
 
-def _removed_folder(version: Version) -> str:
+def _removed_folder(version: SavedVersion) -> str:
     """The outermost of its folders that is gone, or ""."""
     return next(
         (folder for folder in reversed(parents(version.name)) if not lstat_or_none(version.snapshot.path(folder))), ""
@@ -95,11 +97,62 @@ def index_versions(repository: Repository | None) -> dict[str, str]:
     return {name: info.rpartition(" ")[0] for info, _, name in (row.partition("\t") for row in split_nul(listing))}
 
 
+class _OwnFiles:
+    """Says which files, as they were when `line` opened, its session could destroy without being told so."""
+
+    def __init__(self, line: LineRecord, worktree: str) -> None:
+        self._line, self._worktree = line, worktree
+        self._named = NamedFiles(line.command, line.cwd)
+        self._history = History(worktree, line.started, _MOST_LINES_BACK)
+        self._tracked_folders: dict[str, bool] = {}
+
+    def began(self, name: str, entry: Entry) -> bool:
+        return self._history.was_begun_by(self._line.session, name, entry)
+
+    def is_scratch(self, name: str, entry: Entry) -> bool:
+        """Say whether the session made a file and now names it, or it is a program's output, untouched since."""
+        if entry.written >= self._line.started and not self._was_there(name):
+            return not entry.base and self._is_named(name)
+        writer = self._history.last_written_by(self._line.session, entry)
+        if writer and writer.command == self._line.command:
+            return True
+        if entry.base:
+            return False
+        if writer and _overwrote(writer.id, name, entry):
+            return self._is_named(name)
+        is_output = writer is not None and not writer.named.names(f"{self._worktree}/{name}")
+        return self.began(name, entry) and (is_output or self._is_named(name))
+
+    def _was_there(self, name: str) -> bool:
+        checkpoint = catalog.checkpoint_of(self._line.id, self._worktree)
+        return not checkpoint or bool(checkpoint.manifest.entry_for(name))
+
+    def _is_named(self, name: str) -> bool:
+        """Say whether the line names a file: itself, by a folder with nothing committed, or a log by a glob."""
+        return (
+            self._named.names(f"{self._worktree}/{name}")
+            or (name.endswith(_SCRATCH_SUFFIXES) and self._named.has_glob_for(name))
+            or any(self._named.names(f"{self._worktree}/{up}") and not self._is_tracked(up) for up in parents(name))
+        )
+
+    def _is_tracked(self, folder: str) -> bool:
+        if folder not in self._tracked_folders:
+            repository = repository_at(self._worktree)
+            self._tracked_folders[folder] = not repository or bool(repository.git.resolve(f"HEAD:{folder}"))
+        return self._tracked_folders[folder]
+
+
+def _overwrote(line_id: str, name: str, entry: Entry) -> bool:
+    """Say whether a line wrote this version over work that was then gone, so that all of it is the line's own."""
+    gone = [loss for loss in losses.of_line(line_id) if loss.fate in losses.GONE]
+    return any((loss.name, loss.after) == (name, entry.version) for loss in gone)
+
+
 class FileFates:
     """`versions` are from one worktree, oldest snapshot first, and may have changed."""
 
     def __init__(
-        self, line: LineRecord, first: Snapshot, versions: list[Version], policy: Policy, killed: bool
+        self, line: LineRecord, first: Snapshot, versions: list[SavedVersion], policy: Policy, killed: bool
     ) -> None:
         self._line, self._first, self._policy, self._killed = line, first, policy, killed
         self._naming = NamedFiles(line.command, line.cwd)
@@ -110,11 +163,8 @@ class FileFates:
         if any(one.kind == losses.STAGED for one in self._versions):
             self._index = index_versions(self._repository)
             self._versions = [one for one in self._versions if not self._still_staged(one)]
-        self._copies: CopiesLeftByLine | None = None
-        self._authorship: Authorship | None = None
-        self._others: list[tuple[LineRecord, NamedFiles]] | None = None
 
-    def _written_in_place(self, version: Version) -> bool:
+    def _written_in_place(self, version: SavedVersion) -> bool:
         """A program used its database."""
         if not version.entry.is_sqlite or version.by_step or self._naming.names(version.path):
             return False
@@ -124,12 +174,12 @@ class FileFates:
         )
         return same_file and sqlite_files.is_database(version.path)
 
-    def _still_staged(self, version: Version) -> bool:
+    def _still_staged(self, version: SavedVersion) -> bool:
         return version.kind == losses.STAGED and self._index.get(version.name, "").endswith(version.entry.oid)
 
     def losses(self) -> list[Loss]:
         bases = self._bases()
-        chosen: dict[tuple[str, str], tuple[Version, str]] = {}
+        chosen: dict[tuple[str, str], tuple[SavedVersion, str]] = {}
         for version in self._versions:
             base = b"\n".join(bases.get(oid, b"") for oid in version.entry.base.split(","))
             # With the repository gone, the file is all that a staged version can be told from.
@@ -153,17 +203,17 @@ class FileFates:
         except GitError:
             return {}
 
-    def _fate(self, version: Version) -> str:
+    def _fate(self, version: SavedVersion) -> str:
         """The cheap questions come first: most lines that get here have only edited a file."""
         if version.snapshot.kind == catalog.CHECKPOINT and version.written and self._is_edit(version):
             return losses.REPLACED if version.missing else ""
         return self._fate_by_search(version)
 
-    def _is_edit(self, version: Version) -> bool:
+    def _is_edit(self, version: SavedVersion) -> bool:
         return not diff.is_mostly_gone(version.work, version.missing, version.written)
 
-    def _fate_by_search(self, version: Version) -> str:
-        copies = self._search()
+    def _fate_by_search(self, version: SavedVersion) -> str:
+        copies = self._copies
         version.missing = copies.not_found(version.name, version.missing)
         if (version.work and not version.missing) or copies.has_whole(version.name, version.entry.oid, version.saved()):
             return losses.KEPT if version.by_step else ""
@@ -173,30 +223,35 @@ class FileFates:
         wiped = version.by_step and not version.written and bool(version.missing)
         if not wiped and self._is_edit(version):
             return losses.REPLACED
-        return self._excuse(version) or losses.LOST
+        return self._why_not_reported(version) or losses.LOST
 
-    def _search(self) -> CopiesLeftByLine:
-        if not self._copies:
-            names = list({version.name for version in self._versions})
-            first = self._first
-            start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), self._naming.places())
-            self._copies = CopiesLeftByLine(self._repository, start, names, self._policy)
-        return self._copies
+    @cached_property
+    def _copies(self) -> CopiesLeftByLine:
+        first, names = self._first, list({version.name for version in self._versions})
+        start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), self._naming.places())
+        return CopiesLeftByLine(self._repository, start, names, self._policy)
 
-    def _excuse(self, version: Version) -> str:
+    @cached_property
+    def _own_files(self) -> _OwnFiles:
+        return _OwnFiles(self._line, self._first.worktree)
+
+    @cached_property
+    def _concurrent(self) -> ConcurrentLines:
+        return ConcurrentLines(self._line, self._first.worktree)
+
+    def _why_not_reported(self, version: SavedVersion) -> str:
         """The fate of work that is gone but needs no remark, or ""."""
-        self._authorship = self._authorship or Authorship(self._line, self._first.worktree)
-        if version.kind == losses.FILE and self._authorship.is_scratch(version.name, version.entry):
+        if version.kind == losses.FILE and self._own_files.is_scratch(version.name, version.entry):
             return losses.OWN
         if version.by_step:
             return ""
         if self._edited_by_name(version) and (
-            len(version.written) >= len(version.missing) or self._authorship.began(version.name, version.entry)
+            len(version.written) >= len(version.missing) or self._own_files.began(version.name, version.entry)
         ):
             return losses.REPLACED
         return losses.OTHER_WRITER if self._someone_else_may_have(version) else ""
 
-    def _edited_by_name(self, version: Version) -> bool:
+    def _edited_by_name(self, version: SavedVersion) -> bool:
         """A stream editor or a harness's edit tool changed the file and left most of it in place."""
         by_tool = self._line.kind == "edit"
         if not (by_tool or _EDITORS.intersection(self._naming.words)) or not self._naming.names(version.path):
@@ -205,23 +260,13 @@ class FileFates:
         in_place = any(word == "mv" or (word.startswith("-") and "i" in word) for word in self._naming.words)
         return 2 * len(before & after) >= len(before) or (len(before) == len(after) and in_place)
 
-    def _someone_else_may_have(self, version: Version) -> bool:
-        named = self._naming.names(version.path)
+    def _someone_else_may_have(self, version: SavedVersion) -> bool:
         if self._killed:
-            return not named
-        if self._others is None:
-            self._others = concurrent_lines(self._line, self._first.worktree)
+            return not self._naming.names(version.path)
         info = lstat_or_none(version.path) or lstat_or_none(os.path.dirname(version.path))
-        for other, naming in self._others:
-            if info and not other.started <= info.st_ctime <= (other.ended or time.time()):
-                continue
-            # A server that has run all along is no reason to keep quiet about everything.
-            brief = other.ended or other.started > self._line.started
-            if naming.names(version.path) or (brief and not named):
-                return True
-        return False
+        return self._concurrent.may_have_changed(version.path, info)
 
-    def _loss(self, version: Version, fate: str) -> Loss:
+    def _loss(self, version: SavedVersion, fate: str) -> Loss:
         if version.kind == losses.STAGED:
             after = self._index.get(version.name, "")
         else:
@@ -241,23 +286,22 @@ def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]
     places = naming.places()
     # A guarded step saves all of a folder that it removes.
     saved = {folder for one in snapshots[1:] for name in one.manifest.files for folder in parents(name)}
-    authorship = Authorship(line, checkpoint.worktree)
+    own_files = _OwnFiles(line, checkpoint.worktree)
     found = []
     for name in names:
         entry, path = checkpoint.manifest.skipped[name], checkpoint.path(name)
         info = lstat_or_none(path)
-        if info and (is_folder(path) or 2 * info.st_size > int(entry.stamp.partition(":")[0] or 0)):
+        if info and (is_folder(path) or 2 * info.st_size > entry.size):
             continue
         is_named_folder = not entry.stamp and any(naming.names(checkpoint.path(up)) for up in (name, *parents(name)))
         if is_named_folder and (name in saved or "mv" in naming.words):
             continue
-        if not _was_moved(entry, name, places) and not authorship.is_scratch(name, entry):
+        if not _was_moved(entry, name, places) and not own_files.is_scratch(name, entry):
             found.append(Loss(checkpoint, losses.FILE, name, "", "", losses.UNSAVED, entry.note))
     return found
 
 
 def _was_moved(entry: Entry, name: str, places: list[str]) -> bool:
     """`mv` keeps the size and the time of writing, even across file systems."""
-    size_and_time = entry.stamp.split(":")[:2]
     copies = filter(None, map(lstat_or_none, named_copies(places, name)))
-    return any([str(info.st_size), str(info.st_mtime_ns)] == size_and_time for info in copies)
+    return any(entry.stamp and (info.st_size, info.st_mtime_ns) == (entry.size, entry.mtime_ns) for info in copies)

@@ -4,6 +4,7 @@ import os
 
 from safeexec.errors import StateError
 from safeexec.snapshots.objects import ObjectStore, store_for
+from safeexec.worktree.files import parents
 
 _HEADER = "safeexec-snapshot\t1"
 _SETTINGS = ("git_dir", "common_dir", "head", "branch", "refs_blob", "refs_digest", "config_blob", "stash")
@@ -24,13 +25,30 @@ class Entry:
     def version(self) -> str:
         return f"{self.mode} {self.oid}"
 
+    def _stamp_field(self, index: int) -> int:
+        return int(self.stamp.split(":")[index]) if self.stamp else 0
+
+    @property
+    def size(self) -> int:
+        return self._stamp_field(0)
+
+    @property
+    def mtime_ns(self) -> int:
+        return self._stamp_field(1)
+
     @property
     def written(self) -> float:
-        return int(self.stamp.split(":")[1]) / 1e9 if self.stamp else 0.0
+        """The file's mtime, which `mv` and `cp -p` keep."""
+        return self.mtime_ns / 1e9
+
+    @property
+    def changed(self) -> float:
+        """The file's ctime, which no program can set."""
+        return self._stamp_field(2) / 1e9
 
     @property
     def inode(self) -> int:
-        return int(self.stamp.split(":")[3]) if self.stamp else 0
+        return self._stamp_field(3)
 
     @property
     def is_sqlite(self) -> bool:
@@ -61,6 +79,11 @@ class Manifest:
 
     def _tables(self) -> dict[str, dict[str, Entry]]:
         return {"file": self.files, "staged": self.staged, "skipped": self.skipped}
+
+    def entry_for(self, name: str) -> Entry | None:
+        """Return a file's entry, saved or skipped, or that of a skipped folder in which the file may have been."""
+        skipped = (self.skipped.get(path) for path in (name, *parents(name)))
+        return self.files.get(name) or next(filter(None, skipped), None)
 
     def set_refs(self, refs: dict[str, str]) -> None:
         """They have a blob of their own, since they change less often than the files."""

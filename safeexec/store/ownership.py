@@ -68,6 +68,20 @@ def set_last_active(session: str, at: float) -> None:
     connect().run("UPDATE presence SET active = ? WHERE session = ?", at, session)
 
 
+def sessions_around(worktree: str, moment: float, idle_seconds: float) -> dict[str, float]:
+    """Map each session that was in a worktree at a moment, and not idle then, to when it was last seen."""
+    rows = connect().rows(
+        "SELECT session, seen FROM presence JOIN sessions ON id = session"
+        " WHERE worktree = ?1 AND arrived < ?2 AND coalesce(ended, ?2) >= ?2"
+        # Only a session that has been seen since, or is still in a line, is worth a search of its lines.
+        " AND CASE WHEN seen > ?2 - ?3 OR session IN (SELECT session FROM lines INDEXED BY lines_open"
+        " WHERE ended IS NULL) THEN EXISTS (SELECT 1 FROM lines WHERE lines.session = presence.session"
+        " AND lines.started < ?2 AND coalesce(lines.ended, ?2) > ?2 - ?3) END",
+        *(worktree, moment, idle_seconds),
+    )
+    return {row["session"]: row["seen"] for row in rows}
+
+
 def claims_in(worktree: str) -> list[Claim]:
     return connect().records(Claim, "SELECT * FROM claims WHERE worktree = ? ORDER BY name", worktree)
 
@@ -104,6 +118,12 @@ def add_announced_edit(worktree: str, name: str, session: str, checksums: set[st
         database.insert(
             "announced_edits", worktree=worktree, name=name, session=session, at=now, lines=" ".join(checksums)
         )
+
+
+def announced_checksums(worktree: str, name: str, session: str, since: float, until: float) -> set[str]:
+    """Return the checksums of the edits to a file that a session announced in a period."""
+    sql = "SELECT lines FROM announced_edits WHERE worktree = ? AND name = ? AND session = ? AND at BETWEEN ? AND ?"
+    return set(" ".join(connect().column(sql, worktree, name, session, since, until)).split())
 
 
 def was_allowed_to_change_held_work(line: LineRecord) -> bool:

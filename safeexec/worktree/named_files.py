@@ -3,8 +3,11 @@
 import os
 
 from safeexec.shell.lexer import rough_words
+from safeexec.worktree.files import parents
+from safeexec.worktree.gitignore import glob_matches
 
 _MOST_PLACES = 200
+_LONGEST_GLOB = 200
 
 
 class NamedFiles:
@@ -16,6 +19,14 @@ class NamedFiles:
     def names(self, path: str) -> bool:
         """Whether a word is an ending of this absolute path. The line may change directory, so any ending counts."""
         return any(path[at:] in self._tails for at, char in enumerate(path) if char == "/")
+
+    def names_folder_of(self, worktree: str, name: str) -> bool:
+        return any(self.names(f"{worktree}/{folder}") for folder in parents(name))
+
+    def has_glob_for(self, name: str) -> bool:
+        """Say whether the last part of a word with `*` in it matches a file's own name."""
+        globs = [word.rpartition("/")[2] for word in self.words if "*" in word and len(word) < _LONGEST_GLOB]
+        return any(glob_matches(glob, name.rpartition("/")[2]) for glob in globs)
 
     def places(self) -> list[str]:
         """The absolute paths that the words may stand for, following `cd` roughly."""

@@ -5,9 +5,9 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from safeexec.ownership.authors import SESSION, UNKNOWN, Author
 from safeexec.ownership.blame import Blame
 from safeexec.ownership.own_lines import with_only, without
-from safeexec.ownership.writers import SESSION, UNKNOWN, Author
 from safeexec.worktree import diff
 from tests.ownership.team import with_values
 
