@@ -17,8 +17,7 @@ def main(argv: list[str]) -> None:
         sys.exit("safeexec-python is internal. Run safeexec or safeexec-bash.")
     role, kept, *args = argv
     role, _, harness = role.partition(" for ")
-    if harness:
-        caller.pin_harness(harness)
+    identify_client(harness)
     _restore_environment(kept)
     _fill_closed_streams()
     try:
@@ -40,6 +39,17 @@ def main(argv: list[str]) -> None:
     except OSError:
         status = status or -13
     exit_as(status)
+
+
+def identify_client(name: str = "") -> None:
+    """Tell the layers below how to find the coding client that started this process. `name` is given where known."""
+
+    def find() -> caller.Client:
+        from safeexec.harnesses.registry import find_client
+
+        return find_client(name)
+
+    caller.identify_client_with(find)
 
 
 def _restore_environment(kept: str) -> None:
@@ -64,11 +74,12 @@ def _dispatch(role: str, args: list[str]) -> int:
 
         return run_close(args)
     if role != "safeexec" or _is_for_bash(args):
+        from safeexec.harnesses.registry import unwrap_line
         from safeexec.proxy.shell import run_shell
 
-        return run_shell(args)
+        return run_shell(args, unwrap_line)
     if args[:1] == ["hook"] and len(args) > 1 and args[2:] in ([], ["--wait"]) and not args[1].startswith("-"):
-        from safeexec.harnesses.hook import run_hook
+        from safeexec.harnesses.hooks import run_hook
 
         return run_hook(args[1], wait=bool(args[2:]))
     if args in (["doctor"], ["doctor", "--json"]):  # without typer, which may be the library that is broken

@@ -60,6 +60,9 @@ def isolated_python(module: str) -> list[str]:
 
     That Python ignores the environment, so it is told where our packages and launchers are.
     """
-    start = f"import sys; sys.argv[0] = sys.argv[1]; sys.path += sys.argv[2:]; import {module} as m; m.main()"
+    start = (
+        "import sys; sys.argv[0] = sys.argv[1]; sys.path += sys.argv[2:]; "
+        f"import safeexec.entry as entry, {module} as module; entry.identify_client(); module.main()"
+    )
     folders = dict.fromkeys(filter(os.path.isabs, map(str, sys.path)))
     return [sys.executable, "-I", "-X", "utf8", "-c", start, f"{launcher()}-python", *folders]

@@ -7,12 +7,19 @@ import typer
 
 from safeexec.cli.options import Json
 from safeexec.errors import SafeexecError, UsageError
+from safeexec.harnesses.client_setup import ClientSetup
 from safeexec.harnesses.doctor.report import run_doctor
-from safeexec.harnesses.hook import run_hook
-from safeexec.harnesses.payloads import HARNESSES
-from safeexec.harnesses.setup.notes import notes, sandbox_is_closed
-from safeexec.harnesses.setup.plan import Plan, carry_out, plan_removal, plan_setup, routes_in_use
-from safeexec.harnesses.setup.routes import Route, route_of
+from safeexec.harnesses.hooks import run_hook
+from safeexec.harnesses.install import (
+    InstallPlan,
+    apply_plans,
+    notes_after,
+    plan_removal,
+    plan_setup,
+    setup_for,
+    setups_in_use,
+)
+from safeexec.harnesses.registry import HARNESSES, load_harness, variable_prefixes
 from safeexec.proxy.consent import require_person
 from safeexec.selftest.demo import run_demo
 from safeexec.system import paths
@@ -32,36 +39,40 @@ def setup_command(
     if remove:
         _remove(harness, project, dry_run, yes)
     elif harness:
-        _set_up(route_of(harness, project), dry_run, yes)
+        _set_up(setup_for(load_harness(harness), project), dry_run, yes)
     else:
         _list()
 
 
 def _list() -> None:
-    found = [route for route in map(route_of, HARNESSES) if route.is_found or routes_in_use(route.name)]
-    for route in found:
-        state = "set up" if routes_in_use(route.name) else f"found. To set it up: safeexec setup {route.name}"
-        print(f"{route.name:9} {route.title:12} {state}")
+    found = False
+    for harness in map(load_harness, HARNESSES):
+        if (in_use := setups_in_use(harness)) or setup_for(harness).client_is_installed:
+            found = True
+            state = "set up" if in_use else f"found. To set it up: safeexec setup {harness.name}"
+            print(f"{harness.name:9} {harness.title:12} {state}")
     if not found:
         print(f"No harness was found. `safeexec setup HARNESS` knows {', '.join(HARNESSES)}.")
 
 
-def _set_up(route: Route, dry_run: bool, yes: bool) -> None:
-    plan, closed = plan_setup(route, open_sandbox=False), sandbox_is_closed(route)
+def _set_up(setup: ClientSetup, dry_run: bool, yes: bool) -> None:
+    plan, closed = plan_setup(setup, open_sandbox=False), setup.sandbox_is_closed
     if closed:
-        print(f"{route.title}'s sandbox must be opened for the state home, {printable(paths.state_home())}.")
+        print(f"{setup.title}'s sandbox must be opened for the state home, {printable(paths.state_home())}.")
         print("The log and the snapshots are there, and the agent's lines will then be able to write to it.")
         if dry_run or yes or _agrees("Open it?"):
-            plan = plan_setup(route, open_sandbox=True)
+            plan = plan_setup(setup, open_sandbox=True)
         else:
             print("It stays closed, so only the hook, which sees just the text of a line, can log it and save work.")
-    if not plan.changes and not plan.stubs:
-        print(f"{route.title} is already set up.")
+    if not plan.changes and not plan.scripts:
+        print(f"{setup.title} is already set up.")
     elif _apply([plan], dry_run, yes):
         paths.make_folder(paths.state_home())  # a sandbox opens only a folder that exists
-        print(f"{route.title} is set up.")
-    for note in notes(route)[: -1 if dry_run else None]:
+        print(f"{setup.title} is set up.")
+    for note in notes_after(setup):
         print(note)
+    if not dry_run:
+        print(f"Restart {setup.title}, and then check with `safeexec doctor`.")
 
 
 def _remove(harness: str | None, project: bool, dry_run: bool, yes: bool) -> None:
@@ -70,11 +81,11 @@ def _remove(harness: str | None, project: bool, dry_run: bool, yes: bool) -> Non
     everywhere = not harness and not project
     scopes = (False, True) if everywhere else (project,)
     plans = [
-        plan_removal(name, [route_of(name, scope) for scope in scopes], everywhere)
-        for name in ([harness] if harness else HARNESSES)
+        plan_removal(one, [setup_for(one, scope) for scope in scopes], everywhere)
+        for one in map(load_harness, [harness] if harness else HARNESSES)
     ]
     errors = [error for plan in plans for error in plan.errors]
-    if any(plan.changes or plan.stubs for plan in plans):
+    if any(plan.changes or plan.scripts for plan in plans):
         if _apply(plans, dry_run, yes):
             print("Removed. Restart any client that is running. The log and the snapshots are kept.")
     elif not errors:
@@ -84,9 +95,10 @@ def _remove(harness: str | None, project: bool, dry_run: bool, yes: bool) -> Non
     raise typer.Exit(int(bool(errors)))
 
 
-def _apply(plans: list[Plan], dry_run: bool, yes: bool) -> bool:
+def _apply(plans: list[InstallPlan], dry_run: bool, yes: bool) -> bool:
+    """Show the changes and make them, if the user agrees. Returns False for a dry run."""
     for plan in plans:
-        for change in plan.changes + plan.stubs:
+        for change in plan.changes + plan.scripts:
             verb = "remove" if change.after is None else "create" if change.before is None else "change"
             print(f"{verb} {printable(str(change.path))}")
             if change in plan.changes and change.path.suffix not in (".js", ".ts"):
@@ -96,7 +108,7 @@ def _apply(plans: list[Plan], dry_run: bool, yes: bool) -> bool:
         return False
     if not yes and not _agrees("Make these changes?"):
         raise SafeexecError("nothing was changed. To go ahead without being asked, add --yes")
-    carry_out(plans)
+    apply_plans(plans)
     return True
 
 
@@ -115,7 +127,7 @@ def doctor_command(as_json: Json = False) -> None:
 
 def demo_command() -> None:
     """In a throwaway repository, really run a refusal, a loss and its undo, and a create that is made once."""
-    run_demo(print)
+    run_demo(print, variable_prefixes())
 
 
 def paths_command(as_json: Json = False) -> None:

@@ -23,7 +23,7 @@ from gptme.tools import shell as tool
 
 from safeexec import wording
 from safeexec.api import SafeexecError, Shell, arguments
-from safeexec.system.caller import HARNESS_VARIABLE
+from safeexec.harnesses.registry import HARNESS_VARIABLE
 
 # What gptme gives its own shell.
 _UNATTENDED = {"PAGER": "", "GH_PAGER": "", "GIT_PAGER": "cat", "PYTHONUNBUFFERED": "1"}

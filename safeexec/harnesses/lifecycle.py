@@ -1,17 +1,15 @@
-"""What happens when a session starts, goes idle or ends."""
+"""Answer the hooks that come between tool calls: when a session starts, goes idle or ends."""
 
-import os
 import time
 
 from safeexec import events, wording
 from safeexec.events import lifeline
-from safeexec.harnesses.payloads import Payload, text_in
-from safeexec.proxy import calls
+from safeexec.harnesses.base import Harness, HookEvent
 from safeexec.proxy.line import abandon, policy_in
 from safeexec.proxy.shims import shim_folder
-from safeexec.store.database import connect
+from safeexec.store import calls
 from safeexec.store.events import undelivered_events
-from safeexec.store.log import end_session, parent_of
+from safeexec.store.log import end_session, find_session, parent_of
 from safeexec.system import processes, wakeups
 from safeexec.system.locks import Lock, lock_name
 from safeexec.worktree.repository import find_repository
@@ -19,42 +17,30 @@ from safeexec.worktree.repository import find_repository
 _OTHER_HOOK_SECONDS = 2
 
 
-def shims_for(payload: Payload) -> str:
-    return shim_folder(policy_in(find_repository(payload.cwd)))
+def shims_for(hook: HookEvent) -> str:
+    return shim_folder(policy_in(find_repository(hook.cwd)))
 
 
-def going_idle(payload: Payload) -> list[str]:
-    """Why the session should stay awake, if it should."""
-    for call in calls.unfinished(payload.session, with_subagents=False):
+def going_idle(hook: HookEvent) -> list[str]:
+    """Close the session's unfinished calls, and return any reasons for it to stay awake."""
+    for call in calls.unfinished(hook.session, with_subagents=False):
         abandon(call)
     calls.forget_old()
-    return events.remarks_before_idle(payload.session)
+    return events.remarks_before_idle(hook.session)
 
 
-def wait_while_idle(payload: Payload) -> str:
+def wait_while_idle(harness: Harness, hook: HookEvent) -> str:
     """Wait for a running job of the session's to need a reply. Returns what to wake the session with, or "".
 
-    It takes no event, since the harness may be gone by then: the session's next line is told of them.
+    No event is marked as delivered, since the client may be gone by then. The session's next line is told of them.
     """
-    # Claude Code starts its hooks through sh.
-    named = os.environ.get("CLAUDE_PID", "") if payload.harness == "claude" else ""
-    client = int(named) if named.isdecimal() else os.getppid()
-    if not undelivered_events(payload.session) or (payload.harness == "claude" and _claude_would_wait(client)):
+    if not undelivered_events(hook.session) or (client := harness.pid_to_wake()) is None:
         return ""
     try:
-        with Lock(lock_name("idle", payload.session), timeout=_OTHER_HOOK_SECONDS):
-            return _wait(payload.session, client, policy_in(find_repository(payload.cwd)).wake["live"])
+        with Lock(lock_name("idle", hook.session), timeout=_OTHER_HOOK_SECONDS):
+            return _wait(hook.session, client, policy_in(find_repository(hook.cwd)).wake["live"])
     except TimeoutError:
         return ""  # One from an earlier turn is still waiting.
-
-
-def _claude_would_wait(pid: int) -> bool:
-    """Given one prompt with -p, Claude Code runs even a background hook to its end before it exits."""
-    if not (argv := processes.argv_of(pid)):
-        return True
-    words = f"{' '.join(argv).replace('=', ' ')} "
-    headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli" or " -p " in words or " --print " in words
-    return headless and " --input-format stream-json " not in words
 
 
 def _wait(session: str, client: int, live: bool) -> str:
@@ -76,17 +62,18 @@ def _wait(session: str, client: int, live: bool) -> str:
     return ""
 
 
-def subagent_ended(payload: Payload) -> None:
-    session_ended(payload.session)
-    kind = text_in(payload.fields, "agent_type")
+def subagent_ended(hook: HookEvent) -> None:
+    """End the subagent's session, and tell its parent."""
+    session_ended(hook.session)
+    kind, session = hook.agent_type, find_session(hook.session)
     # Claude Code also reports the end of agents of its own, such as the one that suggests prompts, which have no type.
-    if kind == "" and not connect().value("SELECT 1 FROM sessions WHERE id = ?", payload.session):
+    if kind == "" and not session:
         return
-    name = payload.session.rpartition("/")[2]
+    name = hook.session.rpartition("/")[2]
     # A subagent can be resumed, and end again.
-    key = f"{name} {connect().value('SELECT lines FROM sessions WHERE id = ?', payload.session) or 0}"
+    key = f"{name} {session.lines if session else 0}"
     text = f"subagent {name}{f' ({kind})' if kind else ''} has ended"
-    events.post(parent_of(payload.session) or "", "subagent.ended", key, text, needs_reply=True)
+    events.post(parent_of(hook.session) or "", "subagent.ended", key, text, needs_reply=True)
 
 
 def session_ended(session: str) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 from minisweagent.environments.local import LocalEnvironment  # type: ignore[import-not-found]
 
 from safeexec.api import SafeexecError, run
+from safeexec.harnesses.registry import HARNESS_VARIABLE
 from safeexec.store.ids import new_id
-from safeexec.system.caller import HARNESS_VARIABLE
 
 # The submitted patch is a line's output, and must not be cut.
 _MAX_OUTPUT = 100_000_000

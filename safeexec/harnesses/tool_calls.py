@@ -1,137 +1,121 @@
 """Open a line before a harness's tool runs, and close it afterwards. On the start-up path."""
 
-from __future__ import annotations
-
-import os
 import time
 
 from safeexec.errors import REFUSED, StateError
-from safeexec.harnesses.payloads import Payload
-from safeexec.proxy import calls
+from safeexec.harnesses.base import Harness, HookEvent
 from safeexec.proxy.line import Line, LineRequest, abandon, events_for
-from safeexec.store import log
+from safeexec.store import calls, log
 from safeexec.store.approvals import use_approval
-from safeexec.store.database import connect
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from safeexec.store.database import Row
+from safeexec.store.calls import ToolCall
 
 # An edit that is still open this long after, when its session makes another call, was denied or failed.
-_OLD_SECONDS = 30
+_EDIT_SECONDS = 30
 
 
-def before_call(payload: Payload) -> str:
-    """The refusal, or ""."""
-    if payload.command is None and not payload.edits:
+def before_call(harness: Harness, event: HookEvent) -> str:
+    """Open and judge the call's line, unless our shell is sure to. Returns the refusal, or ""."""
+    if event.command is None and not event.edits:
         return ""
-    if payload.command is not None and payload.within_a_line:
+    if event.command is not None and event.within_a_line:
         return ""  # Its commands are steps of that line.
     try:
-        earlier = _same_call(payload)
-        shell_came = payload.command is not None and _shell_came(payload)
-        if earlier and (shell_came or payload.command is None):
+        earlier = _earlier_announcement(event)
+        shell_expected = event.command is not None and _expects_shell(harness, event)
+        if earlier and (shell_expected or event.command is None):
             return ""
-        if shell_came and payload.harness == "claude":
-            calls.announce(payload.harness, payload.session, payload.key, payload.command)
+        if shell_expected and harness.shell_is_dependable:
+            calls.announce(event.harness, event.session, event.key, event.command)
             return ""
     except StateError:
-        earlier, shell_came = None, False  # The line is still judged, and what cannot be saved is refused.
-    if payload.command is None:
-        from safeexec.harnesses.editing import begin_edit
+        earlier, shell_expected = None, False  # The line is still judged, and what cannot be saved is refused.
+    if event.command is None:
+        from safeexec.harnesses.edit_tools import begin_edit
 
-        return _let_run(payload, begin_edit(payload))
-    line = _begin(payload, payload.command, earlier)
-    # Codex's model can choose another shell for any line, so its hook checkpoints even where ours is expected.
-    if shell_came:
+        return _announce_or_refuse(event, begin_edit(event))
+    line = _open_line(event, event.command, earlier)
+    # Where our shell is expected but not dependable, the hook takes the checkpoint, and the shell judges.
+    if shell_expected:
         line.check_policy()
     else:
         line.check(has_shims=False)
-    return _let_run(payload, line)
+    return _announce_or_refuse(event, line)
 
 
-def _same_call(payload: Payload) -> Row | None:
-    """The hook may be in both the user's settings and the project's. Also closes what earlier calls left open."""
-    same, command = None, None if payload.command is None else calls.fingerprint(payload.command)
-    for call in calls.unfinished(payload.session, with_subagents=False):
-        is_old = time.time() - call["at"] > _OLD_SECONDS
+def _earlier_announcement(event: HookEvent) -> ToolCall | None:
+    """Return this call if it has been announced already, and close what earlier calls left open.
+
+    A call is announced twice when the hook is in both the user's settings and the project's.
+    """
+    same, command = None, None if event.command is None else calls.fingerprint(event.command)
+    for call in calls.unfinished(event.session, with_subagents=False):
+        is_old = time.time() - call.at > _EDIT_SECONDS
         # Some model servers give every call the same id.
-        has_our_id = call["key"] == payload.key and "tool_use_id" in payload.fields
-        if has_our_id and call["command"] == command and not (is_old or call["by_shell"]):
+        has_our_id = call.key == event.key and event.call_id is not None
+        if has_our_id and call.command == command and not (is_old or call.by_shell):
             same = call
-        elif has_our_id or (is_old and call["command"] is None):
+        elif has_our_id or (is_old and call.command is None):
             abandon(call)
     return same
 
 
-def _begin(payload: Payload, command: str, earlier: Row | None) -> Line:
-    """A call that comes twice stays one line, and is judged by the files as they are now."""
-    earlier_id = earlier["line"] if earlier else None
-    line = Line.open(LineRequest(command, payload.cwd, session=payload.session, by_hook=True, takes_over=earlier_id))
+def _open_line(event: HookEvent, command: str, earlier: ToolCall | None) -> Line:
+    """Open the call's line. A call that comes twice stays one line, and is judged by the files as they are now."""
+    earlier_id = earlier.line if earlier else None
+    line = Line.open(LineRequest(command, event.cwd, session=event.session, by_hook=True, takes_over=earlier_id))
     if earlier:
-        (calls.drop if earlier["line"] == line.context.id else abandon)(earlier)
+        (calls.drop if earlier.line == line.context.id else abandon)(earlier)
     return line
 
 
-def _shell_came(payload: Payload) -> bool:
-    """Claude Code and Codex ignore a bad setting without a word, so what happened last counts for more."""
-    if (came := calls.shell_came_last_time(payload.harness, payload.session)) is not None:
-        return came
-    shell = os.environ.get("CLAUDE_CODE_SHELL", "")
-    return payload.harness == "claude" and shell.endswith("/safeexec-bash") and os.access(shell, os.X_OK)
+def _expects_shell(harness: Harness, event: HookEvent) -> bool:
+    """Return whether our shell should get this line. Clients ignore a bad setting silently, so experience wins."""
+    came = calls.shell_came_last_time(event.harness, event.session)
+    return harness.expects_shell() if came is None else came
 
 
-def _let_run(payload: Payload, line: Line) -> str:
+def _announce_or_refuse(event: HookEvent, line: Line) -> str:
+    """Close a refused line and return its refusal. For any other line, record the call and return ""."""
     if line.refused:
         line.close(REFUSED)
         return "\n".join(line.remarks)
     if not line.context.id:
         raise StateError("\n".join(line.remarks).removeprefix("safeexec: "))
     approvals = " ".join(line.reserved_approvals)
-    details = {"line": line.context.id, "remarks": log.storable("\n".join(line.remarks)), "approvals": approvals}
-    calls.announce(payload.harness, payload.session, payload.key, payload.command, **details)
+    remarks = log.storable("\n".join(line.remarks))
+    calls.announce(event.harness, event.session, event.key, event.command, line.context.id, remarks, approvals)
     return ""
 
 
-def after_call(payload: Payload) -> list[str]:
-    """The remarks for the model."""
-    call = calls.find_open(payload.session, payload.key)
-    remarks = _finish(payload, call) if call else []
-    return remarks + events_for(payload.session)
+def after_call(event: HookEvent) -> list[str]:
+    """Close the call's line, unless our shell has, and return the remarks for the model."""
+    call = calls.find_open(event.session, event.key)
+    remarks = _close_call(event, call) if call else []
+    return remarks + events_for(event.session)
 
 
-def _finish(payload: Payload, call: Row) -> list[str]:
-    if not call["line"] and not call["by_shell"] and _goes_on(payload):
+def _close_call(event: HookEvent, call: ToolCall) -> list[str]:
+    if not call.line and not call.by_shell and event.in_background:
         return []  # Its shell may not have started yet.
-    if not call["line"] and not call["by_shell"] and _never_ran(payload):
+    if not call.line and not call.by_shell and event.never_ran:
         calls.drop(call)
-    if not calls.end(call) or call["by_shell"]:
+    if not calls.end(call) or call.by_shell:
         return []
-    if not call["line"]:
-        return _log_missed(payload)
-    for approval in call["approvals"].split():
-        use_approval(approval, call["line"])
-    if not (line := Line.resume(call["line"])):
+    if not call.line:
+        return _log_missed(event)
+    for approval in call.approvals.split():
+        use_approval(approval, call.line)
+    if not (line := Line.resume(call.line)):
         return []
-    remarks = line.close(payload.status or 0).remarks
-    if payload.status is None:
-        connect().run("UPDATE lines SET status = NULL WHERE id = ? AND status = 0", line.id)
-    return [call["remarks"], *remarks] if call["remarks"] else remarks
+    remarks = line.close(event.status or 0).remarks
+    if event.status is None:
+        log.forget_status(line.id)
+    return [call.remarks, *remarks] if call.remarks else remarks
 
 
-def _goes_on(payload: Payload) -> bool:
-    response = payload.fields.get("tool_response")
-    return bool(payload.input.get("run_in_background")) or (
-        isinstance(response, dict) and "backgroundTaskId" in response
-    )
-
-
-def _never_ran(payload: Payload) -> bool:
-    return payload.event == "PostToolUseFailure" and not str(payload.fields.get("error")).startswith("Exit code")
-
-
-def _log_missed(payload: Payload) -> list[str]:
-    _begin(payload, payload.command or "", None).close(payload.status or 0)
+def _log_missed(event: HookEvent) -> list[str]:
+    """Log a line that was left to our shell and never reached it, and return the warning."""
+    _open_line(event, event.command or "", None).close(event.status or 0)
     return [
         "safeexec: that line did not come through safeexec's shell. From now on the hook judges each line by its text. "
         "A person can find out why with: safeexec doctor"

@@ -26,7 +26,7 @@ from safeexec.worktree.repository import Repository, find_repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from safeexec.store.calls import ToolCall
     from safeexec.store.log import LineRecord
 
 _taken_over: set[str] = set()
@@ -241,7 +241,7 @@ def unusable_policy_message(policy: Policy) -> str:
 
 def close_killed_lines(worktree: str, policy: Policy, session: str | None = None) -> list[str]:
     """Close the lines whose proxy was killed, and return the loss reports of those that belong to `session`."""
-    from safeexec.proxy import calls
+    from safeexec.store import calls
 
     remarks = []
     for call in calls.overdue():
@@ -253,11 +253,11 @@ def close_killed_lines(worktree: str, policy: Policy, session: str | None = None
     return remarks
 
 
-def abandon(call: Row) -> None:
+def abandon(call: ToolCall) -> None:
     """Give up on a tool call whose closing hook never came. Its line counts as killed, so its losses can be undone."""
-    from safeexec.proxy import calls
+    from safeexec.store import calls
 
-    if calls.drop(call) and call["line"] and (line := log.find_line(call["line"])):
+    if calls.drop(call) and call.line and (line := log.find_line(call.line)):
         _close(line, None, _policy_of(line))
 
 

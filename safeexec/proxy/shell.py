@@ -10,14 +10,16 @@ from safeexec.programs.shim_bypass import may_reach_a_shim
 from safeexec.proxy.line import Line, LineRequest
 from safeexec.proxy.upgrades import finish_line
 from safeexec.shell.argv import parse_shell
-from safeexec.shell.wrappers import Wrapped, is_housekeeping, unwrap_line
 from safeexec.system import caller, paths
 from safeexec.system.paths import concurrency_marker
 from safeexec.system.run import StopRequests, find_programs, is_shim_folder, replace_with, run_attached
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from safeexec.store.database import Row
+    from collections.abc import Callable
+
+    from safeexec.store.calls import ToolCall
+    from safeexec.system.caller import WrappedLine
 
 
 class Invocation:
@@ -43,20 +45,23 @@ def real_bash() -> str:
     raise SafeexecError("bash is not on PATH")
 
 
-def run_shell(args: list[str]) -> int:
+def run_shell(args: list[str], unwrap: Callable[[str], WrappedLine | None]) -> int:
+    """Run bash's arguments as a guarded line. `unwrap` finds the agent's line in a client's own text."""
     bash, call, args = real_bash(), Invocation(args), list(args)
     # Given a socket on stdin, as under Node, Debian's bash would read ~/.bashrc instead of BASH_ENV.
     start = ["bash"] if call.interactive else ["bash", "--norc"]
-    if call.runs_nothing or (call.text_at is not None and is_housekeeping(args[call.text_at])):
+    wrapped = None if call.runs_nothing or call.text_at is None else unwrap(args[call.text_at])
+    if call.runs_nothing or (wrapped and wrapped.is_housekeeping):
         replace_with(bash, [*start, *args])
     outer = caller.current_line()
     if outer and outer.pid:
-        _keep_shims(call, args)
+        _keep_shims(call, args, wrapped)
         replace_with(bash, [*start, *args])
-    # In a sandbox that is closed to us, Codex's hook does the work from outside.
-    if caller.harness() == "codex" and os.path.isdir(paths.state_home()) and not os.access(paths.state_home(), os.W_OK):
+    # In a sandbox that is closed to us, the client's hook does the work from outside.
+    state_home = paths.state_home()
+    if caller.client().hook_guards_sandbox and os.path.isdir(state_home) and not os.access(state_home, os.W_OK):
         replace_with(bash, [*start, *args])
-    line, wrapped = _open(call, args)
+    line = _open(call, args, wrapped)
     line.check()
     stops = StopRequests()
     env = dict(os.environ) | line.variables
@@ -80,50 +85,51 @@ def run_shell(args: list[str]) -> int:
     return outcome.status
 
 
-def _open(call: Invocation, args: list[str]) -> tuple[Line, Wrapped | None]:
+def _open(call: Invocation, args: list[str], wrapped: WrappedLine | None) -> Line:
     cwd = caller.working_folder()
     if call.persistent:
-        return Line.open(LineRequest("(an interactive shell)", cwd, whole=False, persistent=True)), None
+        return Line.open(LineRequest("(an interactive shell)", cwd, whole=False, persistent=True))
     if call.text_at is None:
         from safeexec.proxy.script_text import script_text
 
         text = script_text(call.script)
         logged = wording.command(["bash", *call.script]) if call.script else text or "(a script on stdin)"
-        return Line.open(LineRequest(text, cwd, logged, whole=False)), None
+        return Line.open(LineRequest(text, cwd, logged, whole=False))
     text = args[call.text_at]
-    if not (wrapped := unwrap_line(text)):
+    if not wrapped:
         more = args[call.text_at + 1 :]
         shown = f"{text}\n# with arguments: {wording.command(more)}" if more else None
-        return _open_announced(LineRequest(text, cwd, shown), text, wrapped=False), None
-    return _open_announced(LineRequest(wrapped.command, cwd, wrapped.typed), wrapped.typed, wrapped=True), wrapped
+        return _open_announced(LineRequest(text, cwd, shown), text, wrapped=False)
+    return _open_announced(LineRequest(wrapped.command, cwd, wrapped.typed), wrapped.typed, wrapped=True)
 
 
 def _open_announced(request: LineRequest, typed: str, wrapped: bool) -> Line:
     """Open a line, in the session and under the id that a hook has announced for it, if one has."""
     if call := _announced(typed, wrapped):
-        request = request.replace(session=call["session"], takes_over=call["line"], remarks=call["remarks"] or "")
+        request = request.replace(session=call.session, takes_over=call.line, remarks=call.remarks)
     return Line.open(request)
 
 
-def _announced(typed: str, wrapped: bool) -> Row | None:
-    if caller.harness() not in ("claude", "codex"):
+def _announced(typed: str, wrapped: bool) -> ToolCall | None:
+    """Claim the hook's announcement of this line, if there was one."""
+    if not (client := caller.client()).announces_lines:
         return None
-    from safeexec.proxy import calls
+    from safeexec.store import calls
 
     try:
-        return calls.claim(caller.session(), typed, os.environ.get("CODEX_TOOL_CALL_ID", ""), may_be_rewritten=wrapped)
+        return calls.claim(caller.session(), typed, os.environ.get(client.call_id_variable, ""), wrapped)
     except StateError:
         return None
 
 
-def _keep_shims(call: Invocation, args: list[str]) -> None:
+def _keep_shims(call: Invocation, args: list[str], wrapped: WrappedLine | None) -> None:
     """For a harness that runs within a line, and whose wrapper resets PATH."""
     shims = next(filter(is_shim_folder, os.environ.get("PATH", "").split(":")), None)
-    if shims and call.text_at is not None and (wrapped := unwrap_line(args[call.text_at])):
+    if shims and call.text_at is not None and wrapped:
         args[call.text_at] = _with_path(args[call.text_at], wrapped, shims)
 
 
-def _with_path(text: str, wrapped: Wrapped, shims: str) -> str:
+def _with_path(text: str, wrapped: WrappedLine, shims: str) -> str:
     at = wrapped.insert_at
     return text if at is None else f'{text[:at]}PATH={wording.quote(shims)}:"$PATH" && {text[at:]}'
 

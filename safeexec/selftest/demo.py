@@ -27,8 +27,9 @@ _LOCAL_TOUR = (
 _CREATE = f"gh issue create -R {REPOSITORY} -t 'Add tax' -b 'Prices need it.'"
 
 
-def run_demo(show: Callable[[str], None]) -> None:
-    with temporary_scratch() as scratch:
+def run_demo(show: Callable[[str], None], client_prefixes: tuple[str, ...]) -> None:
+    """Run the tour, and `show` each part of it. `client_prefixes` are as for `Scratch`."""
+    with temporary_scratch(client_prefixes) as scratch:
         tour = _Tour(scratch, show)
         tour.show_local_work()
         if find_programs("gh"):

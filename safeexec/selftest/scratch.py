@@ -12,7 +12,7 @@ from safeexec.system import paths
 from safeexec.system.git import Git
 
 _SECONDS = 120
-_NOT_INHERITED = ("GIT_", "GH_", "GITHUB_", "SSL_", "SAFEEXEC_", "CLAUDE_", "CODEX_", "GEMINI_", "OMPCODE", "BASH_ENV")
+_NOT_INHERITED = ("GIT_", "GH_", "GITHUB_", "SSL_", "SAFEEXEC_", "BASH_ENV")
 
 
 def launcher() -> str:
@@ -23,15 +23,16 @@ class Scratch:
     """Runs programs in a new repository under `top`.
 
     They keep the user's PATH and HOME, which version managers need. They get none of the user's policy, which may
-    allow a line or notify someone of it, and none of the user's tokens, proxies, or settings for git and gh.
+    allow a line or notify someone of it, and none of the user's tokens, proxies, or settings for git and gh. Nor do
+    they get variables that start with `client_prefixes`, by which they would pass for the caller's coding client.
     """
 
-    def __init__(self, top: Path) -> None:
+    def __init__(self, top: Path, client_prefixes: tuple[str, ...] = ()) -> None:
         self.top, self.repository = top, top / "repository"
         self.env = {
             name: value
             for name, value in without_shims(dict(os.environ)).items()
-            if not name.startswith(_NOT_INHERITED) and not name.lower().endswith("_proxy")
+            if not name.startswith(_NOT_INHERITED + client_prefixes) and not name.lower().endswith("_proxy")
         }
         self.env |= {f"XDG_{kind}_HOME": f"{top}/{kind.lower()}" for kind in ("CONFIG", "STATE", "CACHE")}
         self.env |= {"SAFEEXEC_HOME": f"{top}/state/safeexec", "TMPDIR": str(top)}
@@ -80,6 +81,6 @@ class Scratch:
 
 
 @contextmanager
-def temporary_scratch() -> Iterator[Scratch]:
+def temporary_scratch(client_prefixes: tuple[str, ...]) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="safeexec-selftest-") as top:
-        yield Scratch(Path(top).resolve())
+        yield Scratch(Path(top).resolve(), client_prefixes)

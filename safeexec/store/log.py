@@ -110,6 +110,11 @@ def end_line(line_id: str, status: int | None, at: float | None = None) -> bool:
     return bool(connect().run(sql, at or time.time(), status, status is None, line_id))
 
 
+def forget_status(line_id: str) -> None:
+    """Mark the status of a line that was closed with 0 as unknown. Some clients do not tell their hooks the status."""
+    connect().run("UPDATE lines SET status = NULL WHERE id = ? AND status = 0", line_id)
+
+
 def restart_line(context: LineContext, read_only: bool) -> bool:
     """Give an open line to a new proxy, and forget its steps. Return False if the line has ended."""
     with connect() as database:

@@ -1,21 +1,76 @@
-"""Who is calling: the session, and the guarded line that this process runs in, if any. On the start-up path."""
+"""Who is calling: the client, the session, and the guarded line that this process runs in. On the start-up path."""
+
+from __future__ import annotations
 
 import os
 
-from safeexec.errors import StateError
-from safeexec.store.database import connect
+from safeexec.records import Record
 from safeexec.system import paths, processes
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 LINE_VARIABLE = "SAFEEXEC_LINE"
-HARNESS_VARIABLE = "SAFEEXEC_HARNESS"  # set by the adapters of clients that load safeexec as a library
-_HARNESS_IDS = {"codex": "CODEX_THREAD_ID", "pi": "PI_SESSION_ID", "claude": "CLAUDE_CODE_SESSION_ID"}
-# These tell a command that they started it, and no more.
-_HARNESS_SIGNS = {"gemini": "GEMINI_CLI_IN_SHELL", "omp": "OMPCODE"}
-_pinned_harness: list[str] = []
 _SEPARATOR = "\x1f"
 # The programs that `sh` and `timeout` may be. Without /proc, each look at a process costs a run of ps.
 _MAY_WRAP = ("sh", "dash", "bash", "busybox", "timeout", "gtimeout", "coreutils")
 _callers: dict[int, str] = {}
+
+
+class Client:
+    """What the pipeline needs to know of the coding client that started this process.
+
+    These defaults describe a caller of which nothing is known. `harnesses/` has a subclass for each client.
+    """
+
+    # The variable that holds the id of the client's session, in the commands that it runs.
+    session_variable = ""
+    # Whether the client's hook announces each line before our shell gets it, and the variable with the call's id.
+    announces_lines = False
+    call_id_variable = ""
+    # Whether the hook, which runs outside the client's sandbox, guards lines that cannot write to the state home.
+    hook_guards_sandbox = False
+    # Where lines do not come through our shell, the variable that marks the processes of one.
+    hooked_line_variable = ""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+
+    def session(self) -> tuple[str, str]:
+        """Return the client's ids for the session and the subagent that run this command. Either may be empty."""
+        return os.environ.get(self.session_variable, ""), ""
+
+    def hooked_line(self) -> str:
+        """Return the encoded context of the line that a hook opened for this command, or ""."""
+        return ""
+
+
+class WrappedLine(Record, frozen=True):
+    """The text that a client gives its shell, taken apart.
+
+    `typed` is what the agent typed. `command` is what to judge: the same, together with any part of the wrapper that
+    might write, such as a user's own set-up. An assignment can be inserted at the offset `insert_at`, where the wrapper
+    has already reset PATH. With `is_housekeeping`, the client runs the text for itself, and it is passed straight on.
+    """
+
+    typed: str
+    command: str
+    insert_at: int | None = None
+    is_housekeeping: bool = False
+
+
+_find_client: Callable[[], Client] = Client
+
+
+def identify_client_with(find: Callable[[], Client]) -> None:
+    """Set how the client is found. It is not looked for until it is needed, which in most steps is never."""
+    global _find_client
+    _find_client = find
+
+
+def client() -> Client:
+    return _find_client()
 
 
 class LineContext:
@@ -59,53 +114,44 @@ def decode_context(text: str) -> LineContext | None:
 
 
 def current_line() -> LineContext | None:
-    """The line of this state home that this process runs in."""
+    """Return the line of this state home that this process runs in."""
     context = decode_context(os.environ.get(LINE_VARIABLE, ""))
     if context and context.state_home == paths.state_home():
         return context
-    if (name := harness()) and name in _HARNESS_SIGNS and os.environ.get(_HARNESS_SIGNS[name]):
-        return decode_context(hooked_context(name))
-    return None
+    return decode_context(client().hooked_line())
 
 
 def is_of_a_hooked_line(environment: dict[str, str]) -> bool:
-    """Whether a process with this environment is part of a line that only a hook has opened."""
-    return any(sign in environment for sign in _HARNESS_SIGNS.values())
-
-
-def pin_harness(name: str) -> None:
-    """For a route that knows. One harness started from another inherits the other's variables."""
-    _pinned_harness[:] = [name]
+    """Return whether a process with this environment is part of a line that only a hook has opened."""
+    variable = client().hooked_line_variable
+    return bool(variable) and variable in environment
 
 
 def harness() -> str | None:
-    signs = (_HARNESS_SIGNS | _HARNESS_IDS).items()
-    named = next(iter(_pinned_harness), None) or os.environ.get(HARNESS_VARIABLE)
-    return named or next((name for name, sign in signs if os.environ.get(sign)), None)
+    """Return the client's name, as the log records it."""
+    return client().name or None
 
 
 def named_session() -> str | None:
-    """The session of an agent. None for a caller that nothing names, such as a person at a terminal."""
+    """Return an agent's session, or None for a caller that nothing names, such as a person at a terminal."""
     if line := current_line():
         return line.session
-    name = harness() or ""
-    own = os.environ.get(_HARNESS_IDS.get(name, ""), "")
-    root = (name == "codex" and os.environ.get("CODEX_SESSION_ID")) or own
-    return session_named(root, own if own != root else "") or None
+    return session_named(*client().session()) or None
 
 
 def session_named(root: str, agent: str) -> str:
-    """From a harness's own ids. SAFEEXEC_SESSION takes the place of the first."""
+    """Make a session's name from a client's own ids. SAFEEXEC_SESSION takes the place of the first."""
     root = os.environ.get("SAFEEXEC_SESSION") or root
     return f"{root}/{agent}" if agent and not root.endswith(f"/{agent}") else root
 
 
 def session() -> str:
+    """Return the caller's session. One that nothing names is named after the calling process."""
     return named_session() or _calling_process()
 
 
 def _calling_process() -> str:
-    """The parent's pid and start time. A wrapper that lives for one line stands for its own parent."""
+    """Name the parent by its pid and start time. A wrapper that lives for one line stands for its own parent."""
     pid = os.getppid()
     if pid not in _callers:
         found = processes.process(pid)
@@ -122,26 +168,8 @@ def _lives_for_one_line(one: processes.Process) -> bool:
 
 
 def working_folder() -> str:
-    """Empty if it has been deleted."""
+    """Return the working folder, or "" if it has been deleted."""
     try:
         return os.getcwd()
     except OSError:
         return ""
-
-
-def hooked_context(harness: str) -> str:
-    """Encoded, or "". Several clients may be at work, so the one above this process is preferred."""
-    sql = (
-        "SELECT host, context, worktree FROM calls JOIN lines ON lines.id = calls.line"
-        " WHERE calls.ended IS NULL AND calls.harness = ? AND calls.command IS NOT NULL AND context IS NOT NULL"
-        " ORDER BY calls.n DESC"
-    )
-    try:
-        rows, here = connect().rows(sql, harness) if os.path.exists(paths.database()) else [], os.getcwd() + "/"
-    except (StateError, OSError):
-        return ""
-    above = {os.getppid(), *(one.pid for one in processes.ancestors())}
-    found = [row for row in rows if row["host"] in above] or [
-        row for row in rows if here.startswith(f"{row['worktree'] or ''}/")
-    ]
-    return str(found[0]["context"]) if found else ""

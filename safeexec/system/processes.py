@@ -1,6 +1,6 @@
 """Look at other processes, through /proc or, where there is none, through Apple's ps. On the start-up path.
 
-Every pid here is one of our own namespace. In Claude Code's sandbox, /proc lists those of an outer one.
+Every pid here is one of our own namespace. In a client's sandbox, /proc lists those of an outer one.
 A sandbox on macOS may forbid ps too. Then no process is found, so "not found" does not prove that one has ended.
 """
 

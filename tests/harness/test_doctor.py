@@ -8,9 +8,9 @@ from contextlib import chdir
 import pytest
 
 from safeexec.harnesses.doctor import versions
-from safeexec.harnesses.doctor.github import check_gh_settings
+from safeexec.harnesses.doctor.checks import check_gh_settings
 from safeexec.harnesses.doctor.probe import STEP, Probe
-from safeexec.harnesses.payloads import HARNESSES
+from safeexec.harnesses.registry import HARNESSES, load_harness
 from safeexec.selftest.scratch import Scratch
 from tests.harness.client import first_then_slow
 from tests.harness.test_setup import failures, findings, set_up, write
@@ -157,7 +157,7 @@ def test_each_way_of_ending_a_line_badly_is_told_apart(sealed_process, probe, sh
 
 @pytest.mark.parametrize("reply", ["{}", "deny", json.dumps({"decision": "deny", "reason": REFUSAL})])
 def test_a_reply_that_the_client_would_not_take_for_a_denial_fails(probe, reply):
-    assert "did not refuse" in probe.hook("claude", f"echo '{reply}'")
+    assert "did not refuse" in probe.hook(load_harness("claude"), f"echo '{reply}'")
 
 
 def test_a_gh_that_makes_the_issue_twice_fails(world):
@@ -182,13 +182,13 @@ def test_a_gh_that_makes_the_issue_twice_fails(world):
 )
 def test_a_clients_version_is_judged(sealed_process, monkeypatch, name, says, outcome):
     monkeypatch.setenv("PATH", program(sealed_process, name, says))
-    assert [finding.outcome for finding in versions.check_client(name)] == [outcome]
+    assert [finding.outcome for finding in versions.check_client_version(load_harness(name))] == [outcome]
 
 
 @pytest.mark.parametrize("name", HARNESSES)
 def test_every_client_has_a_lowest_version_and_the_docs_give_it(sealed_process, monkeypatch, name):
     monkeypatch.setenv("PATH", program(sealed_process, name, "echo 0.0.1"))
-    (finding,) = versions.check_client(name)
+    (finding,) = versions.check_client_version(load_harness(name))
     assert f"| {finding.remedy.split()[3]} |" in (PROJECT / "docs/doctor.md").read_text()
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from safeexec.harnesses.patches import patched_files
-from safeexec.shell.wrappers import is_housekeeping, unwrap_line
+from safeexec.harnesses.edit_tools import patched_files
+from safeexec.harnesses.registry import unwrap_line
 from tests.harness.client import WORK, Client, first_then_slow
 from tests.world import BIN, PYTHON, undo_id
 
@@ -192,8 +192,8 @@ def test_an_overlapping_edit_is_refused_and_another_region_is_not(world, client)
 
 def test_claude_codes_own_calls_are_not_lines(world, client):
     layers = json.loads((CAPTURED / "claude-code-2.1.358-sandbox.json").read_text())
-    assert list(map(is_housekeeping, layers)) == [True, True, False]
-    assert not is_housekeeping(layers[1].replace("/safeexec-bash", "/bash"))
+    assert [unwrap_line(layer).is_housekeeping for layer in layers] == [True, True, False]
+    assert not unwrap_line(layers[1].replace("/safeexec-bash", "/bash")).is_housekeeping
     done = client.shell("-c", "-l", "\n \\builtin echo '--- claude-code-snapshot-started ---'\necho $SAFEEXEC_LINE")
     assert done.stdout.endswith("--- claude-code-snapshot-started ---\n\n")
     assert world.log() == []
@@ -318,7 +318,7 @@ def test_a_hook_imports_nothing_heavy(dirty, client, event, tool):
     argv = [PYTHON, "-IS", "-X", "importtime", BIN / "safeexec-python", "safeexec", "", "hook", "claude"]
     done = dirty.run(argv, stdin=json.dumps(payload | {"tool_use_id": "call-1" * (event != "PreToolUse")}))
     imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
-    assert (done.stdout, "safeexec.harnesses.hook" in imported) == ("{}\n", True)
+    assert (done.stdout, "safeexec.harnesses.hooks" in imported) == ("{}\n", True)
     assert not imported & {"json", "re", "typing", "dataclasses", "pathlib", "subprocess", "typer", "pydantic"}
 
 

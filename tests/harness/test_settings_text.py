@@ -1,4 +1,4 @@
-"""Granting wishes keeps everything else, and withdrawing them gives back the same bytes."""
+"""Editing settings keeps everything else, and reverting the edits gives back the same bytes."""
 
 import json
 
@@ -6,15 +6,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safeexec.harnesses.setup.wishes import Receipt, Wish, grant, is_granted, parse, withdraw
+from safeexec.harnesses.settings_files import (
+    Receipt,
+    SettingEdit,
+    apply_edits,
+    is_applied,
+    parse_settings,
+    revert_edits,
+)
 
 OURS = "/home/dev/.config/safeexec/harnesses/x/safeexec"
-WISHES = [
-    Wish(("env", "set", "SHELL"), OURS),
-    Wish(("env", "set", "LEVEL"), "1"),
-    Wish(("box", "roots"), "/state", listed=True),
+EDITS = [
+    SettingEdit(("env", "set", "SHELL"), OURS),
+    SettingEdit(("env", "set", "LEVEL"), "1"),
+    SettingEdit(("box", "roots"), "/state", listed=True),
 ]
-HOOK = Wish(("hooks", "Pre"), {"hooks": [{"command": OURS}]}, listed=True)
+HOOK = SettingEdit(("hooks", "Pre"), {"hooks": [{"command": OURS}]}, listed=True)
 
 JSON = [
     "",
@@ -48,25 +55,25 @@ TOML = [
 ]
 
 
-def round_trip(name, text, wishes):
+def round_trip(name, text, edits):
     receipt = Receipt()
-    granted = grant(name, text, wishes, receipt)
-    assert all(is_granted(parse(name, granted).data, wish) for wish in wishes)
-    assert grant(name, granted, wishes, receipt) == granted
-    assert withdraw(name, granted, wishes, receipt) == text
-    return granted
+    edited = apply_edits(name, text, edits, receipt)
+    assert all(is_applied(parse_settings(name, edited).data, edit) for edit in edits)
+    assert apply_edits(name, edited, edits, receipt) == edited
+    assert revert_edits(name, edited, edits, receipt) == text
+    return edited
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.json", text) for text in JSON] + [("a.toml", text) for text in TOML])
 def test_round_trip(name, text):
-    granted = round_trip(name, text, WISHES + [HOOK] * name.endswith("json"))
-    assert granted.count("why") == text.count("why")
-    assert "\r\n" not in text or granted.count("\n") == granted.count("\r\n")
+    edited = round_trip(name, text, EDITS + [HOOK] * name.endswith("json"))
+    assert edited.count("why") == text.count("why")
+    assert "\r\n" not in text or edited.count("\n") == edited.count("\r\n")
 
 
 def test_an_inline_table_keeps_all_but_its_spacing():
     text, receipt = '[env]\nset = { A = "b" }\n', Receipt()
-    assert withdraw("a.toml", grant("a.toml", text, WISHES, receipt), WISHES, receipt).split() == text.split()
+    assert revert_edits("a.toml", apply_edits("a.toml", text, EDITS, receipt), EDITS, receipt).split() == text.split()
 
 
 VALUES = st.recursive(
@@ -80,17 +87,17 @@ TABLES = st.dictionaries(st.text('ab/*"', max_size=2), VALUES, max_size=2)
 @pytest.mark.slow
 def test_plain_json_stays_plain_json(top, env, hooks, indent):
     data = top | {"env": env, "hooks": {"Pre": hooks}}
-    granted = json.loads(round_trip("a.json", json.dumps(data, indent=indent), [*WISHES, HOOK]))
-    assert granted["hooks"]["Pre"] == [*hooks, HOOK.value]
-    assert top.items() <= granted.items()
+    edited = json.loads(round_trip("a.json", json.dumps(data, indent=indent), [*EDITS, HOOK]))
+    assert edited["hooks"]["Pre"] == [*hooks, HOOK.value]
+    assert top.items() <= edited.items()
 
 
 def test_what_the_user_adds_meanwhile_is_kept():
     receipt = Receipt(existed=False)
-    data = json.loads(grant("a.json", "", [*WISHES, HOOK], receipt))
+    data = json.loads(apply_edits("a.json", "", [*EDITS, HOOK], receipt))
     data["hooks"]["Pre"][0]["hooks"].append({"command": "mine"})
     data["env"]["A"] = "b"
-    left = withdraw("a.json", json.dumps(data, indent=1), [*WISHES, HOOK], receipt)
+    left = revert_edits("a.json", json.dumps(data, indent=1), [*EDITS, HOOK], receipt)
     assert json.loads(left) == {"env": {"A": "b"}, "hooks": {"Pre": [{"hooks": [{"command": "mine"}]}]}}
 
 
@@ -108,4 +115,4 @@ def test_what_the_user_adds_meanwhile_is_kept():
 )
 def test_the_cause_is_named(text, cause):
     with pytest.raises(ValueError, match=cause):
-        grant("a.json", text, WISHES, Receipt())
+        apply_edits("a.json", text, EDITS, Receipt())

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from safeexec.harnesses.payloads import HARNESSES
+from safeexec.harnesses.registry import HARNESSES
 from tests.harness.client import WORK, first_then_slow
 from tests.world import BIN
 

@@ -191,7 +191,7 @@ def test_a_line_past_the_limit_is_not_read(monkeypatch):
 
 def test_the_start_up_path_imports_nothing_slow(empty_world):
     script = f"import sys; sys.path[:] = {sys.path!r}\n"
-    script += "from safeexec.shell import lexer, readonly, wrappers\n"
+    script += "from safeexec.shell import lexer, readonly\n"
     script += "assert all(map(readonly.is_read_only, sys.argv[1:]))\n"
     script += "print(*{'re', 'typing', 'dataclasses', 'tree_sitter'} & set(sys.modules))"
     done = empty_world.run([sys.executable, "-S", "-c", script, *READS])

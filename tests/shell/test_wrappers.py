@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from safeexec.harnesses.registry import unwrap_line
 from safeexec.shell.readonly import is_read_only
-from safeexec.shell.wrappers import unwrap_line
 
 # What the real client passed to its shell. The last has a line from CLAUDE_ENV_FILE.
 CAPTURED = json.loads((Path(__file__).parent / "captured" / "claude-code-2.1.358.json").read_text())
@@ -23,7 +23,7 @@ exit $__code"""
 @pytest.mark.parametrize("call", CAPTURED, ids=lambda call: call["command"])
 def test_claude_codes_wrapper(call):
     wrapped = unwrap_line(call["text"])
-    assert (wrapped.harness, wrapped.command, wrapped.typed) == ("claude", call["command"], call["command"])
+    assert (wrapped.command, wrapped.typed) == (call["command"], call["command"])
     assert wrapped.insert_at == call["text"].rindex("eval ")
 
 
@@ -51,7 +51,7 @@ def test_the_layers_of_claude_codes_sandbox():
 
 def test_gemini_clis_wrapper():
     wrapped = unwrap_line(GEMINI.format("ls\ncat 'a b'"))
-    assert (wrapped.harness, wrapped.command, wrapped.insert_at) == ("gemini", "ls\ncat 'a b'", None)
+    assert (wrapped.command, wrapped.insert_at) == ("ls\ncat 'a b'", None)
 
 
 def test_a_users_set_up_is_judged_with_the_command():

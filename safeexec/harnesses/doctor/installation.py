@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 
 from safeexec import wording
-from safeexec.harnesses.doctor.findings import FAIL, OK, Finding
-from safeexec.harnesses.doctor.versions import numbers
+from safeexec.harnesses.doctor.diagnosis import FAIL, OK, Finding
+from safeexec.harnesses.doctor.versions import version_numbers
 from safeexec.system.paths import launcher_folder
 
 # The libraries whose module is not named after them.
@@ -39,7 +39,7 @@ def _problem_with(requirement: str) -> str:
     except Exception as error:  # A library that does not fit this Python, or another library, can raise anything.
         return f"{name} cannot be imported: {type(error).__name__}: {error}"
     lowest = requirement.partition(">=")[2]
-    return f"{name} {version} is too old" if numbers(version) < numbers(lowest) else ""
+    return f"{name} {version} is too old" if version_numbers(version) < version_numbers(lowest) else ""
 
 
 def install_command(*what: str) -> str:

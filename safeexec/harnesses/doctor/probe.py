@@ -5,18 +5,16 @@ from subprocess import CompletedProcess
 
 from safeexec import wording
 from safeexec.errors import REFUSED
-from safeexec.harnesses.setup.wishes import value_at
+from safeexec.harnesses.base import Harness
+from safeexec.harnesses.doctor.diagnosis import STEP
 from safeexec.selftest.github_server import REPOSITORY, serving_github
 from safeexec.selftest.scratch import Scratch, launcher
 
-STEP = "git checkout -- ."
-# A line that is only a revert is refused before bash starts. In the middle of a line, the step has to reach a shim.
+# The step is in mid-line, to show that what comes before it runs and what comes after it does not.
 _LINE = f"echo > ../before; {STEP}; echo > ../after"
 _REFUSAL = f"refused `{STEP}` (revert)"
 _CREATE = f"gh issue create -R {REPOSITORY} -t Title -b Body"
 _WORK = "uncommitted work\n"
-# Each harness's event and shell tool, where they are not Claude Code's.
-_DIALECTS = {"gemini": ("BeforeTool", "run_shell_command")}
 
 
 class Probe:
@@ -27,7 +25,7 @@ class Probe:
         self._file = scratch.commit("file", "committed\n")
 
     def shell(self, program: str, **variables: str) -> str:
-        """Try that a shell refuses a step in mid-line, says so, and ends the line there."""
+        """Check that a shell refuses a step in mid-line, says so, and ends the line there."""
         before, after = self._scratch.top / "before", self._scratch.top / "after"
         before.unlink(missing_ok=True)
         after.unlink(missing_ok=True)
@@ -45,19 +43,17 @@ class Probe:
             return self._explain(f"stopped `{STEP}`, but did not say what it would lose", done)
         return ""
 
-    def hook(self, harness: str, command: str) -> str:
-        """Try that a hook answers with a denial that its client can read."""
-        event, tool = _DIALECTS.get(harness, ("PreToolUse", "Bash"))
-        payload = {"hook_event_name": event, "tool_name": tool, "tool_input": {"command": STEP}}
-        payload |= {"session_id": "doctor", "cwd": str(self._scratch.repository)}
+    def hook(self, harness: Harness, command: str) -> str:
+        """Check that a hook's command answers with a denial in the form that its client reads."""
+        call = harness.example_call(STEP, str(self._scratch.repository))
         self._file.write_text(_WORK)
-        done = self._scratch.run(["/bin/sh", "-c", command], stdin=json.dumps(payload))
-        if done.returncode == 0 and _REFUSAL in _denial(harness, done.stdout):
+        done = self._scratch.run(["/bin/sh", "-c", command], stdin=json.dumps(call))
+        if done.returncode == 0 and _is_denial(harness, call, done.stdout):
             return ""
         return self._explain(f"did not refuse `{STEP}` on a dirty tree", done)
 
     def create(self) -> str:
-        """Try that an issue is made once, and reported as made, when gh is answered with 502."""
+        """Check that an issue is made once, and reported as made, when gh is answered with 502."""
         with serving_github() as github:
             done = self._scratch.run([launcher(), "-c", _CREATE], github.log_gh_in(self._scratch.top / "gh"))
         if len(github.issues) != 1:
@@ -74,14 +70,17 @@ class Probe:
         return f"{problem}: {wording.shorten(cause, 300)}" if cause else problem
 
 
-def _denial(harness: str, reply: str) -> str:
-    """Return the reason in a hook's reply, or "" if the reply denies nothing."""
+def _is_denial(harness: Harness, call: dict[str, object], answer: str) -> bool:
+    """Return whether the answer is the client's form of a denial, with our refusal as its reason."""
     try:
-        fields = json.loads(reply)
+        fields, event = json.loads(answer), harness.parse(call)
     except ValueError:
-        return ""
-    decision, reason = "decision", "reason"
-    if harness != "gemini":
-        fields = value_at(fields, ("hookSpecificOutput",))
-        decision, reason = "permissionDecision", "permissionDecisionReason"
-    return str(value_at(fields, (reason,))) if value_at(fields, (decision,)) == "deny" else ""
+        return False
+    reasons = [text for text in _texts_in(fields) if _REFUSAL in text]
+    return bool(event and reasons and fields == harness.render(event, reasons[0]))
+
+
+def _texts_in(value: object) -> list[str]:
+    if isinstance(value, dict):
+        return [text for member in value.values() for text in _texts_in(member)]
+    return [value] if isinstance(value, str) else []

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from safeexec.harnesses.doctor.findings import FAIL, Finding
+from safeexec.harnesses.doctor.diagnosis import FAIL, Finding
 from safeexec.harnesses.doctor.installation import check_libraries
 from safeexec.wording import printable
 
@@ -22,9 +22,9 @@ def _findings() -> Iterator[Finding]:
     libraries = list(check_libraries())
     yield from libraries
     if all(finding.outcome != FAIL for finding in libraries):
-        from safeexec.harnesses.doctor.checks import examine
+        from safeexec.harnesses.doctor.checks import run_checks
 
-        yield from examine()
+        yield from run_checks()
 
 
 def _as_text(finding: Finding) -> str:

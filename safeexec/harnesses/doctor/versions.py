@@ -5,52 +5,17 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from safeexec.errors import SafeexecError
-from safeexec.harnesses.doctor.findings import FAIL, NOTE, OK, Finding
+from safeexec.harnesses.base import Harness
+from safeexec.harnesses.doctor.diagnosis import FAIL, NOTE, OK, Finding
 from safeexec.proxy.shell import real_bash
 from safeexec.system.run import find_programs
 
 _SECONDS = 30
 
 
-@dataclass(frozen=True)
-class _Client:
-    """`lowest` is the lowest version that was seen to work. Up to `last_broken`, it is known to have `defect`."""
-
-    lowest: str
-    upgrade: str
-    last_broken: str = ""
-    defect: str = ""
-
-
-_CLIENTS = {
-    "claude": _Client(
-        "2.1.358",
-        "claude update",
-        "2.1.131",
-        "it does not tell a command its session, so its lines and its edits pass for different agents'",
-    ),
-    "codex": _Client(
-        "0.177.3",
-        "npm install -g @openai/codex@latest",
-        "0.153.3",
-        "it does not tell a hook which folder a command runs in, so work in another worktree can be lost",
-    ),
-    "opencode": _Client("1.19.5", "opencode upgrade"),
-    "pi": _Client("1.10.0", "npm install -g @earendil-works/pi-coding-agent@latest"),
-    "omp": _Client("18.2.3", "npm install -g @oh-my-pi/pi-coding-agent@latest"),
-    "gemini": _Client(
-        "0.72.0",
-        "npm install -g @google/gemini-cli@latest",
-        "0.56",
-        "it does not set GEMINI_CLI_IN_SHELL, so its lines never reach the shims",
-    ),
-}
-
-
-def numbers(version: str) -> tuple[int, ...]:
+def version_numbers(version: str) -> tuple[int, ...]:
     """Return the numbers that a version starts with, which compare in the order of releases."""
     return tuple(map(int, re.findall(r"\d+", re.split(r"[^\d.]", version)[0])))
 
@@ -81,25 +46,25 @@ def _check_tool(
         version = _version_of(found[0], env)
     except SafeexecError as error:
         return Finding(name, FAIL, str(error), remedy)
-    if numbers(version) < numbers(lowest):
+    if version_numbers(version) < version_numbers(lowest):
         return Finding(name, outcome_if_old, f"{version} is too old ({found[0]})", remedy)
     return Finding(name, OK, f"{version} ({found[0]})")
 
 
-def check_client(name: str) -> Iterator[Finding]:
+def check_client_version(harness: Harness) -> Iterator[Finding]:
     """Check the client on PATH. One that an editor or an app brings along is not there, and is passed over."""
-    client = _CLIENTS[name]
-    remedy = f"Upgrade it to {client.lowest} or later: {client.upgrade}"
+    name = harness.name
+    remedy = f"Upgrade it to {harness.oldest_version} or later: {harness.upgrade_command}"
     for program in find_programs(name)[:1]:
         try:
             version = _version_of(program, os.environ)
         except SafeexecError as error:
             yield Finding(name, NOTE, str(error), remedy)
             return
-        broken = numbers(client.last_broken)
-        if broken and numbers(version)[: len(broken)] <= broken:
-            yield Finding(name, FAIL, f"{version} is too old ({program}): {client.defect}", remedy)
-        elif numbers(version) < numbers(client.lowest):
+        broken = version_numbers(harness.broken_version)
+        if broken and version_numbers(version)[: len(broken)] <= broken:
+            yield Finding(name, FAIL, f"{version} is too old ({program}): {harness.defect}", remedy)
+        elif version_numbers(version) < version_numbers(harness.oldest_version):
             yield Finding(name, NOTE, f"{version} is older than any version known to work ({program})", remedy)
         else:
             yield Finding(name, OK, f"{version} ({program})")

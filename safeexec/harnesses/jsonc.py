@@ -12,7 +12,7 @@ _CLOSING = {"{": "}", "[": "]"}
 
 @dataclass
 class _Node:
-    """`head` is where its key starts, if it has one. `comma` is where the comma after it is."""
+    """A value and its place in the text. `head` is where its key starts, and `comma` where the comma after it is."""
 
     start: int
     end: int
@@ -81,7 +81,7 @@ class _Parser:
 
 
 class JsonDocument:
-    """Raises ValueError for text that is not JSON. A text with only comments or spaces is an empty object."""
+    """Edits JSON text in place. Raises ValueError if it is not JSON. Only comments or spaces make an empty object."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -107,7 +107,7 @@ class JsonDocument:
         return any(token.startswith(("//", "/*")) for token in _TOKEN.findall(self.source(place)))
 
     def put(self, place: Place, value: Any) -> None:
-        """Its parent must exist. An index one past the end appends."""
+        """Set a value, whose parent must exist. An index one past the end of a list appends."""
         parent = self._find(place[:-1])
         if place[-1] in dict(parent.children):
             self.restore(place, self._dump(value, self._margin(self._find(place).head)))

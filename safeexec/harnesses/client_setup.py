@@ -1,0 +1,184 @@
+"""What setting up one client takes: edits to its settings, plugins, and the scripts that these point to.
+
+The scripts live in safeexec's own settings folder. Their paths never change, and they still work when safeexec is gone.
+"""
+
+import json
+import os
+import pwd
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safeexec.harnesses.settings_files import SettingEdit, is_applied, is_ours, read_settings, value_at
+from safeexec.system import paths
+from safeexec.system.run import find_programs
+
+_HOOK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class ShellSetting:
+    """The setting that names a client's shell. The client ignores a path that does not have `must_contain` in it."""
+
+    place: tuple[str, ...]
+    must_contain: str
+
+
+@dataclass
+class ClientSetup:
+    """One client's setup, for the user or `for_project`. `Harness.settings` fills it in.
+
+    `project` is the repository here, or else the working folder. `folder` is the client's own, in the home folder.
+    `layers` are all the settings files that apply here, weakest first. `hooks_switch` is a setting, and the value of
+    it that turns hooks off. `notes` are shown to the user after setup.
+    """
+
+    name: str
+    title: str
+    project: Path
+    for_project: bool
+    folder: Path = Path()
+    layers: list[Path] = field(default_factory=list)
+    has_sandbox: bool = False
+    hooks_switch: tuple[tuple[str, ...], bool] | None = None
+    notes: list[str] = field(default_factory=list)
+    # These are filled by the methods below.
+    edits: dict[Path, list[SettingEdit]] = field(default_factory=dict)
+    plugins: dict[Path, str] = field(default_factory=dict)
+    shell_setting: ShellSetting | None = None
+    bash_env_template: str = ""
+
+    def set(self, file: Path, place: tuple[str, ...], value: object) -> None:
+        self.edits.setdefault(file, []).append(SettingEdit(place, value))
+
+    def append(self, file: Path, place: tuple[str, ...], value: object, opens_sandbox: bool = False) -> None:
+        """Add a value to the list at `place`."""
+        self.edits.setdefault(file, []).append(SettingEdit(place, value, listed=True, opens_sandbox=opens_sandbox))
+
+    def set_shell(self, file: Path, place: tuple[str, ...], must_contain: str = "") -> None:
+        """Make safeexec the client's shell."""
+        self.shell_setting = ShellSetting(place, must_contain)
+        self.set(file, place, self._shell_script)
+
+    def add_hook(
+        self, file: Path, event: str, tools: str = "", timeout: int = _HOOK_SECONDS, also: object = None
+    ) -> None:
+        """Add our hook in Claude Code's layout, for the tools that match `tools`. `also` is a second handler."""
+        handlers = [{"type": "command", "command": self.hook_command, "timeout": timeout}, *filter(None, [also])]
+        self.append(file, ("hooks", event), ({"matcher": tools} if tools else {}) | {"hooks": handlers})
+
+    def add_plugin(self, file: Path, template: str) -> None:
+        """Add a JavaScript plugin, which may call the `ask` function of templates/ask.js."""
+        text = f"{_template('ask.js')}\n{_template(template)}"
+        self.plugins[file] = _fill(text, HOOK=json.dumps(self._hook_script), NAME=json.dumps(self.name))
+
+    def add_bash_env(self, template: str) -> str:
+        """Add a file for bash to read before each line. Returns the value for BASH_ENV, escaped as bash expands it."""
+        self.bash_env_template = template
+        return re.sub(r"[\\$`]", r"\\\g<0>", self._bash_env_script)
+
+    def open_sandbox(self, file: Path, place: tuple[str, ...]) -> None:
+        """Add the state home to the folders that the client's sandbox can write to, if the user agrees."""
+        self.append(file, place, paths.state_home(), opens_sandbox=True)
+
+    @staticmethod
+    def home_folder(variable: str, default: str) -> Path:
+        """Return the folder that an environment variable names, or else `default` in the home folder."""
+        return Path(os.environ.get(variable) or f"{paths.user_home()}/{default}").expanduser().absolute()
+
+    @staticmethod
+    def read(file: Path, *place: str) -> Any:
+        """Return a setting, or all of a file's settings. A file that cannot be read has none."""
+        return value_at(read_settings(file), place)
+
+    def in_force(self, *place: str) -> tuple[Any, Path | None]:
+        """Return a setting's value here, and the file that decides it."""
+        found = ((self.read(file, *place), file) for file in reversed(self.layers))
+        return next(((value, file) for value, file in found if value is not None), (None, None))
+
+    def installed_hooks(self, file: Path, event: str) -> dict[int, str]:
+        """Return the commands of our hooks for an event, as the file has them now, by the position of their group."""
+        groups = self.read(file, "hooks", event)
+        found = {}
+        for at, group in enumerate(groups if isinstance(groups, list) else ()):
+            handlers = value_at(group, ("hooks",))
+            commands = [value_at(one, ("command",)) for one in handlers] if isinstance(handlers, list) else []
+            if command := next(filter(is_ours, commands), None):
+                found[at] = str(command)
+        return found
+
+    @property
+    def account_shell(self) -> str:
+        """Return the name of the account's login shell, which may differ from $SHELL."""
+        try:
+            return os.path.basename(pwd.getpwuid(os.getuid()).pw_shell)
+        except KeyError:
+            return ""
+
+    @property
+    def client_is_installed(self) -> bool:
+        return self.folder.is_dir() or bool(find_programs(self.name))
+
+    @property
+    def sandbox_is_closed(self) -> bool:
+        """Return whether the client runs lines in a sandbox that cannot write to the state home."""
+        openings = [edit for edits in self.edits.values() for edit in edits if edit.opens_sandbox]
+        return self.has_sandbox and not any(
+            is_applied(read_settings(file), edit) for file in self.layers for edit in openings
+        )
+
+    @property
+    def files(self) -> list[Path]:
+        """Return the client's files that setup may have written. A .jsonc file may have appeared beside our .json."""
+        superseded = [file.with_suffix(".json") for file in self.edits if file.suffix == ".jsonc"]
+        return [*self.edits, *superseded, *self.plugins]
+
+    @property
+    def setup_command(self) -> str:
+        return f"safeexec setup {self.name}" + " --project" * self.for_project
+
+    @property
+    def hook_command(self) -> str:
+        return shlex.join([self._hook_script, "hook", self.name])
+
+    def scripts(self, users_bash_env: str = "") -> dict[Path, str]:
+        """Return the scripts, with their text. `users_bash_env` is the value of BASH_ENV that ours displaces."""
+        texts = {
+            self._hook_script: _template("start.sh") + _template("hook.sh"),
+            self._shell_script: _template("start.sh") + _template("shell.sh"),
+        }
+        if self.bash_env_template:
+            texts[self._bash_env_script] = _template(self.bash_env_template)
+        words = {
+            "NAME": self.name,
+            "LAUNCHERS": paths.launcher_folder(),
+            "STATE": paths.state_home() if paths.state_home() != paths.default_state_home() else "",
+            "SHELL": self._shell_script,
+            "HOOK": self._hook_script,
+            "USERS": users_bash_env,
+        }
+        quoted = {key: shlex.quote(word) for key, word in words.items()}
+        return {Path(path): _fill(text, **quoted) for path, text in texts.items()}
+
+    @property
+    def _shell_script(self) -> str:
+        return f"{paths.harness_folder(self.name)}/safeexec-bash"
+
+    @property
+    def _hook_script(self) -> str:
+        return f"{paths.harness_folder(self.name)}/safeexec"
+
+    @property
+    def _bash_env_script(self) -> str:
+        return f"{paths.harness_folder(self.name)}/bash-env"
+
+
+def _template(name: str) -> str:
+    return Path(paths.package_file(f"harnesses/templates/{name}")).read_text("utf-8")
+
+
+def _fill(text: str, **values: str) -> str:
+    return re.sub(r"@([A-Z]+)@", lambda found: values[found[1]], text)

@@ -1,0 +1,75 @@
+"""The list of coding clients, and how to tell which one is calling without loading the others. On the start-up path.
+
+To add a client, write `harnesses/NAME.py` with a `Harness` named `HARNESS` in it, and add an entry here.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from safeexec.records import Record
+from safeexec.system.caller import Client, WrappedLine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.harnesses.base import Harness
+
+HARNESS_VARIABLE = "SAFEEXEC_HARNESS"  # set by the adapters of clients that load safeexec as a library
+
+
+class _Entry(Record):
+    """The signs by which a client is recognised before its file is loaded.
+
+    The client sets `variable` for the commands that it runs. Any text that it wraps around a line, or runs for
+    itself, holds one of `wrapper_signs`.
+    """
+
+    variable: str = ""
+    wrapper_signs: tuple[str, ...] = ()
+
+
+# A client that is started from another inherits its variables. Where several are set, the last entry wins.
+_CLIENTS = {
+    "claude": _Entry("CLAUDE_CODE_SESSION_ID", (" && pwd -P >| ", "claude-code-snapshot", "__cc_lib_")),
+    "codex": _Entry("CODEX_THREAD_ID"),
+    "opencode": _Entry(),
+    "pi": _Entry("PI_SESSION_ID"),
+    "omp": _Entry("OMPCODE"),
+    "gemini": _Entry("GEMINI_CLI_IN_SHELL", ("_bgpids_file=",)),
+}
+HARNESSES = tuple(_CLIENTS)
+# These need no setup, but their adapters call `safeexec hook` with Claude Code's payloads.
+LIBRARY_CLIENTS = ("gptme",)
+# Settings that decide how an agent is guarded, of clients that `setup` does not know.
+OTHER_SETTINGS_FILES = (".cursor/hooks.json", ".config/gptme/config.toml")
+
+
+def load_harness(name: str) -> Harness:
+    module = f"safeexec.harnesses.{name}"
+    __import__(module)
+    harness: Harness = sys.modules[module].HARNESS
+    return harness
+
+
+def find_client(name: str = "") -> Client:
+    """Return the client that started this process. A script that `setup` wrote knows its `name`, and that wins."""
+    present = (name for name, entry in reversed(_CLIENTS.items()) if entry.variable and os.environ.get(entry.variable))
+    name = name or os.environ.get(HARNESS_VARIABLE) or next(present, "")
+    return load_harness(name) if name in _CLIENTS else Client(name)
+
+
+def unwrap_line(text: str) -> WrappedLine | None:
+    """Take apart the text that some client has wrapped around a line. Returns None for any other text.
+
+    The text decides, and not the environment: a client runs some of it before it has a session.
+    """
+    for name, entry in reversed(_CLIENTS.items()):
+        if any(sign in text for sign in entry.wrapper_signs) and (wrapped := load_harness(name).unwrap(text)):
+            return wrapped
+    return None
+
+
+def variable_prefixes() -> tuple[str, ...]:
+    """Return how the names of the clients' own environment variables begin."""
+    return tuple("".join(entry.variable.partition("_")[:2]) for entry in _CLIENTS.values() if entry.variable)

@@ -1,1 +1,0 @@
-"""`safeexec setup`: put safeexec into a harness's settings, and take it out again."""
