@@ -4,7 +4,7 @@ import os
 import time
 
 from safeexec.errors import FAULT, REFUSED
-from safeexec.startup import signal as _signal
+from safeexec.startup import signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 SHIM_MARKER = ".safeexec-shims"
 # Python ignores these, and a child would inherit that.
-RESET_SIGNALS = (_signal.SIGPIPE, _signal.SIGXFSZ)
+RESET_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)
 # No script traps this, and bash runs its EXIT trap for it. A Shell's bash traps it, and abandons only its line.
-END_SIGNAL: int = _signal.SIGVTALRM
+END_SIGNAL: int = signal.SIGVTALRM
 _FORWARDED = "HUP INT QUIT TERM USR1 USR2 ALRM VTALRM PROF XCPU"
 _WITNESS_SECONDS = 0.05
 
@@ -37,7 +37,7 @@ def find_programs(name: str, path: str | None = None) -> list[str]:
 def replace_with(program: str, argv: list[str]) -> "NoReturn":
     """Become the program, as a shell's `exec` would."""
     for number in RESET_SIGNALS:
-        _signal.signal(number, _signal.SIG_DFL)
+        signal.signal(number, signal.SIG_DFL)
     try:
         os.execv(program, argv)
     except OSError as error:
@@ -53,15 +53,15 @@ class StopRequests:
     alone is the user's own. Python runs handlers in the order of the signals' numbers, and SIGURG's is the lowest here.
     """
 
-    _STATUSES: tuple[tuple[int, int], ...] = ((_signal.SIGPROF, REFUSED), (_signal.SIGVTALRM, FAULT))
-    _END = _signal.SIGXCPU
+    _STATUSES: tuple[tuple[int, int], ...] = ((signal.SIGPROF, REFUSED), (signal.SIGVTALRM, FAULT))
+    _END = signal.SIGXCPU
     _SECONDS_APART = 1.0
     SIGNALS = (_END, *dict(_STATUSES))
 
     def __init__(self) -> None:
         self.status: int | None = None
         self._announced = float("-inf")
-        _signal.signal(_signal.SIGURG, self._announce)
+        signal.signal(signal.SIGURG, self._announce)
 
     def _announce(self, *_: object) -> None:
         self._announced = time.monotonic()
@@ -74,9 +74,9 @@ class StopRequests:
             self.status = self.status or dict(self._STATUSES)[number]
         elif os.getpgrp() == os.getpid() == os.getpgid(shell):
             # The group is the line's alone, so this reaches the scripts between the shell and the step too.
-            handler = _signal.signal(END_SIGNAL, _signal.SIG_IGN)
+            handler = signal.signal(END_SIGNAL, signal.SIG_IGN)
             os.killpg(0, END_SIGNAL)
-            _signal.signal(END_SIGNAL, handler)
+            signal.signal(END_SIGNAL, handler)
         else:
             os.kill(shell, END_SIGNAL)
         return True
@@ -92,7 +92,7 @@ class StopRequests:
     @staticmethod
     def _send(proxy: int, number: int) -> bool:
         try:
-            os.kill(proxy, _signal.SIGURG)
+            os.kill(proxy, signal.SIGURG)
             os.kill(proxy, number)
         except OSError:
             return False
@@ -114,7 +114,7 @@ def run_attached(
     def forward(number: int, _frame: object) -> None:
         nonlocal witness_is_due
         try:
-            if number == _signal.SIGALRM and witness_is_due and not _signal.getitimer(_signal.ITIMER_REAL)[0]:
+            if number == signal.SIGALRM and witness_is_due and not signal.getitimer(signal.ITIMER_REAL)[0]:
                 witness_is_due = False
                 witness.start()
             elif stops and stops.take(number, child or -1):
@@ -126,12 +126,12 @@ def run_attached(
         except ProcessLookupError:
             pass  # It has just ended.
 
-    numbers = [getattr(_signal, f"SIG{name}") for name in _FORWARDED.split()]
-    heard = [n for n in numbers if _signal.getsignal(n) != _signal.SIG_IGN or (stops and n in stops.SIGNALS)]
-    before = {number: _signal.signal(number, forward) for number in heard}
+    numbers = [getattr(signal, f"SIG{name}") for name in _FORWARDED.split()]
+    heard = [n for n in numbers if signal.getsignal(n) != signal.SIG_IGN or (stops and n in stops.SIGNALS)]
+    before = {number: signal.signal(number, forward) for number in heard}
     # With SIGCHLD ignored the kernel would reap the child and drop its status.
-    before[_signal.SIGCHLD] = _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
-    timer_is_free = _signal.SIGALRM in heard and not _signal.getitimer(_signal.ITIMER_REAL)[0]
+    before[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    timer_is_free = signal.SIGALRM in heard and not signal.getitimer(signal.ITIMER_REAL)[0]
     starts_late = not may_trap and timer_is_free
     try:
         if not starts_late:
@@ -141,7 +141,7 @@ def run_attached(
         for number in early:
             os.kill(child, number)
         if starts_late:
-            _signal.setitimer(_signal.ITIMER_REAL, _WITNESS_SECONDS)
+            signal.setitimer(signal.ITIMER_REAL, _WITNESS_SECONDS)
             witness_is_due = True
         status = os.waitpid(child, 0)[1]
         child = 0
@@ -149,10 +149,10 @@ def run_attached(
     finally:
         if starts_late:
             witness_is_due = False
-            _signal.setitimer(_signal.ITIMER_REAL, 0)
+            signal.setitimer(signal.ITIMER_REAL, 0)
         witness.stop()
         for number, handler in before.items():
-            _signal.signal(number, handler)
+            signal.signal(number, handler)
 
 
 class _Witness:
@@ -196,7 +196,7 @@ class _Witness:
     def stop(self) -> None:
         pid, self._pid = self._pid, 0
         if pid:
-            os.kill(pid, _signal.SIGKILL)
+            os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
             os.close(self._in)
             os.close(self._out)
@@ -208,8 +208,8 @@ def exit_as(status: int) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if -status != _signal.SIGKILL:
-            _signal.signal(-status, _signal.SIG_DFL)
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
     os._exit(status if status >= 0 else 128 - status)
 
@@ -253,7 +253,7 @@ class Captured:
         while still_open:
             left = None if deadline is None else (deadline - time.monotonic()) * 1000
             if (left is not None and left <= 0) or (most is not None and len(got[self._out]) > most):
-                os.kill(self._pid, _signal.SIGKILL)
+                os.kill(self._pid, signal.SIGKILL)
                 break
             for fd, _ in poller.poll(left):
                 if fd in got:
