@@ -40,7 +40,7 @@ class IndexBusy(SafeexecError):
     status = UNKNOWN
 
 
-class _OwnFiles:
+class _FilesWithOwnLines:
     """The changed files at or under some paths that have work of the caller's.
 
     `whole` have no other work, and `shared` do. A claim makes all of a file the caller's, except for the person's lines
@@ -104,14 +104,14 @@ def add(words: list[str]) -> list[str]:
     """Stage the caller's lines at or under some paths, and return the files."""
     repository, names = claims.locate(words)
     with _locked_index(repository) as git:
-        files = _OwnFiles(repository, names)
+        files = _FilesWithOwnLines(repository, names)
         _stage_whole(git, files.whole)
         for name in files.shared:
             _stage(git, files, name, _added_to_index(files, name))
     return files.paths()
 
 
-def _added_to_index(files: _OwnFiles, name: str) -> bytes:
+def _added_to_index(files: _FilesWithOwnLines, name: str) -> bytes:
     """Return a file's staged version with the caller's lines added to it."""
     blame, staged = files.blame(name), files.holds.blames.blob(files.changes[name].index) or b""
     unstaged, is_own = regions_missing_from(blame, diff.split_lines(staged)), files.is_own(name)
@@ -130,7 +130,7 @@ def commit(args: list[str]) -> int:
     if repository.has("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"):
         raise SafeexecError("a merge is under way, and its commit must take the whole index")
     with _locked_index(repository) as git, tempfile.TemporaryDirectory(dir=repository.git_dir) as scratch:
-        files, head = _OwnFiles(repository, names), repository.git.resolve("HEAD")
+        files, head = _FilesWithOwnLines(repository, names), repository.git.resolve("HEAD")
         if head and given.on("amend") and not caller.current_line():
             _require_own_commit(files.holds, head)
         private = repository.git.with_env(GIT_INDEX_FILE=f"{scratch}/index")
@@ -165,7 +165,7 @@ def _runs_in(repository: Repository) -> bool:
         return False
 
 
-def _update_index_after_commit(git: Git, files: _OwnFiles) -> None:
+def _update_index_after_commit(git: Git, files: _FilesWithOwnLines) -> None:
     """Bring the real index up to date with the new commit, which the next one would otherwise undo."""
     listed = os.fsencode("".join(f":(literal){name}\0" for name in files.whole + files.shared))
     git.run("reset", "-q", "HEAD", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
@@ -178,7 +178,7 @@ def discard(words: list[str]) -> tuple[str, list[str]]:
     repository, names = claims.locate(words)
     for name in filter(lambda name: is_folder(repository.path(name)), names):
         raise UsageError(f"{wording.quote(name or '.')} is a folder. discard takes files, named one by one")
-    files = _OwnFiles(repository, names, spare_persons=True)
+    files = _FilesWithOwnLines(repository, names, spare_persons=True)
     results: dict[str, tuple[bytes | None, bool | None]] = {}
     for name in files.whole + files.shared:
         path, blame = patches.plain_path(repository, name), files.blame(name)
@@ -204,7 +204,7 @@ def _stage_whole(git: Git, names: list[str]) -> None:
     git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=os.fsencode("".join(f"{n}\0" for n in names)))
 
 
-def _stage(git: Git, files: _OwnFiles, name: str, data: bytes) -> None:
+def _stage(git: Git, files: _FilesWithOwnLines, name: str, data: bytes) -> None:
     listed = split_nul(git.run("ls-files", "-s", "-z", "--", f":(literal){name}").out)
     info = lstat_or_none(files.repository.path(name))
     mode = listed[0].split()[0] if listed else "100755" if info and info.st_mode & 0o100 else "100644"

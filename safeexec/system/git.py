@@ -3,7 +3,7 @@
 import os
 
 from safeexec.errors import GitError
-from safeexec.system.run import Captured, Result, find_programs
+from safeexec.system.run import Captured, CapturedResult, find_programs
 
 # What finds git's configuration and helpers. The other GIT_ variables could point a call at another repository.
 _KEPT = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_ATTR_NOSYSTEM", "GIT_SSH", "GIT_SSL_", "GIT_ASKPASS", "GIT_ALLOW_")
@@ -52,11 +52,11 @@ class Git:
     def start(self, *args: str, stdin: bytes = b"") -> Captured:
         return Captured([program(), *self.options, *args], self.env, stdin)
 
-    def attempt(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> Result:
+    def attempt(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> CapturedResult:
         """Run git and return its result, even if it failed."""
         return self.start(*args, stdin=stdin).finish(timeout)
 
-    def run(self, *args: str, stdin: bytes = b"") -> Result:
+    def run(self, *args: str, stdin: bytes = b"") -> CapturedResult:
         """Run git and return its result. A failure raises GitError."""
         return checked(self.attempt(*args, stdin=stdin), args[0])
 
@@ -92,7 +92,7 @@ class Git:
         return found
 
 
-def checked(result: Result, verb: str) -> Result:
+def checked(result: CapturedResult, verb: str) -> CapturedResult:
     if result.status:
         lines = os.fsdecode(result.err).strip().splitlines() or [f"status {result.status}"]
         cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[0])

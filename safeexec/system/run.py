@@ -214,7 +214,7 @@ def exit_as(status: int) -> None:
     os._exit(status if status >= 0 else 128 - status)
 
 
-class Result:
+class CapturedResult:
     """How a captured program ended. `cut` says that it was stopped at a limit on time or output."""
 
     def __init__(self, status: int, out: bytes, err: bytes, cut: bool) -> None:
@@ -239,7 +239,7 @@ class Captured:
             for fd in theirs:
                 os.close(fd)
 
-    def finish(self, timeout: float | None = None, most: int | None = None) -> Result:
+    def finish(self, timeout: float | None = None, most: int | None = None) -> CapturedResult:
         """Feed the input and collect the output. Kill the program after `timeout` seconds or `most` bytes."""
         import select
 
@@ -266,7 +266,7 @@ class Captured:
         for fd in still_open:
             os.close(fd)
         status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-        return Result(status, bytes(got[self._out]), bytes(got[self._err]), cut=bool(still_open))
+        return CapturedResult(status, bytes(got[self._out]), bytes(got[self._err]), cut=bool(still_open))
 
     def _feed(self) -> bool:
         """Write some input, and say whether more is left."""
