@@ -9,6 +9,7 @@ import typer
 from safeexec import wording
 from safeexec.cli.options import Json
 from safeexec.errors import SafeexecError, UsageError
+from safeexec.harnesses.registry import folder_variables, settings_patterns
 from safeexec.policy.verdicts import VERDICTS
 from safeexec.review.log import follow_log, list_sessions, read_log
 from safeexec.review.selection import REFUSED, Selection, select
@@ -76,17 +77,18 @@ def review_command(
     With --since, it takes all sessions.
     """
     from safeexec.review import summary
+    from safeexec.review.settings_changes import WatchedSettings
 
-    cwd = caller.working_folder()
+    cwd, watched = caller.working_folder(), WatchedSettings(settings_patterns(), folder_variables())
     selection = summary.with_default(select(session, repository, since=since), cwd)
     if dismiss:
-        dismissed = summary.dismiss_concerns(dismiss, selection)
+        dismissed = summary.dismiss_concerns(dismiss, selection, watched)
         rows = [wording.printable(f"Dismissed {one.line}: {one.title}") for one in dismissed]
         (wording.say if as_json else print)("\n".join(rows) or "Nothing needs attention.")
         if not (check or as_json or html):
             return
     facts = summary.facts_of(selection)
-    review = summary.review_of(facts, selection.session, cwd if html is None else "")
+    review = summary.review_of(facts, selection.session, cwd if html is None else "", watched)
     if html is not None:
         from safeexec.review.page import write_page
 

@@ -95,8 +95,8 @@ class Harness(Client):
 
     title = ""
 
-    # The first of each is the client's usual name. `doctor` uses it.
-    before_events: tuple[str, ...] = ("PreToolUse",)
+    # The client's names for the event before a tool runs, and for its shell tool. `doctor` uses the first tool.
+    before_event = "PreToolUse"
     shell_tools: tuple[str, ...] = ("Bash", "bash")
     # Whether, once a session's line has come through our shell, the next is sure to. The hook then leaves it the work.
     shell_is_dependable = False
@@ -124,7 +124,7 @@ class Harness(Client):
         """
         if not (name := text_in(fields, "hook_event_name")):
             raise SafeexecError("its input has no hook_event_name")
-        moment = BEFORE if name in self.before_events else self.moment_of(name)
+        moment = BEFORE if name == self.before_event else self.moment_of(name)
         tool, agent = text_in(fields, "tool_name") or "", text_in(fields, "agent_id") or ""
         given = fields["tool_input"] if isinstance(fields.get("tool_input"), dict) else {}
         command = text_in(given, "command") if tool in self.shell_tools else None
@@ -184,7 +184,7 @@ class Harness(Client):
 
     def example_call(self, command: str, cwd: str) -> Fields:
         """Return what the client would send to the hook before it runs `command`."""
-        call = {"hook_event_name": self.before_events[0], "tool_name": self.shell_tools[0]}
+        call = {"hook_event_name": self.before_event, "tool_name": self.shell_tools[0]}
         return {**call, "tool_input": {"command": command}, "session_id": "doctor", "cwd": cwd}
 
     def expects_shell(self) -> bool:

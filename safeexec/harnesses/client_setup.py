@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from safeexec.harnesses.settings_files import SettingEdit, is_applied, is_ours, read_settings, value_at
+from safeexec.harnesses.settings_files import SettingEdit, is_applied, is_ours, read_settings, texts_in, value_at
 from safeexec.system import paths
 from safeexec.system.run import find_programs
 
@@ -102,13 +102,8 @@ class ClientSetup:
     def installed_hooks(self, file: Path, event: str) -> dict[int, str]:
         """Return the commands of our hooks for an event, as the file has them now, by the position of their group."""
         groups = self.read(file, "hooks", event)
-        found = {}
-        for at, group in enumerate(groups if isinstance(groups, list) else ()):
-            handlers = value_at(group, ("hooks",))
-            commands = [value_at(one, ("command",)) for one in handlers] if isinstance(handlers, list) else []
-            if command := next(filter(is_ours, commands), None):
-                found[at] = str(command)
-        return found
+        commands = [next(filter(is_ours, texts_in(group)), "") for group in groups] if isinstance(groups, list) else []
+        return {at: command for at, command in enumerate(commands) if command}
 
     @property
     def account_shell(self) -> str:

@@ -24,7 +24,7 @@ _WRAPPER_END = "\n)\n__code=$?\nexit $__code"
 class GeminiCli(Harness):
     title = "Gemini CLI"
     hooked_line_variable = "GEMINI_CLI_IN_SHELL"
-    before_events = ("BeforeTool",)
+    before_event = "BeforeTool"
     shell_tools = ("run_shell_command", *Harness.shell_tools)
     settings_files = (".gemini/settings.json",)
     folder_variable = ("GEMINI_CLI_HOME", "")

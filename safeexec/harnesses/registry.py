@@ -42,7 +42,7 @@ HARNESSES = tuple(_CLIENTS)
 # These need no setup, but their adapters call `safeexec hook` with Claude Code's payloads.
 LIBRARY_CLIENTS = ("gptme",)
 # Settings that decide how an agent is guarded, of clients that `setup` does not know.
-OTHER_SETTINGS_FILES = (".cursor/hooks.json", ".config/gptme/config.toml")
+_OTHER_SETTINGS_FILES = (".cursor/hooks.json", ".config/gptme/config.toml")
 
 
 def load_harness(name: str) -> Harness:
@@ -68,6 +68,16 @@ def unwrap_line(text: str) -> WrappedLine | None:
         if any(sign in text for sign in entry.wrapper_signs) and (wrapped := load_harness(name).unwrap(text)):
             return wrapped
     return None
+
+
+def settings_patterns() -> tuple[str, ...]:
+    """Return the patterns for every file that decides how some client is guarded."""
+    return (*(pattern for name in HARNESSES for pattern in load_harness(name).settings_files), *_OTHER_SETTINGS_FILES)
+
+
+def folder_variables() -> dict[str, str]:
+    """Return the variables that move some client's settings, each with the folder of the home folder that it moves."""
+    return dict(filter(None, (load_harness(name).folder_variable for name in HARNESSES)))
 
 
 def variable_prefixes() -> tuple[str, ...]:

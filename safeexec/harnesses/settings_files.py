@@ -120,6 +120,12 @@ def value_at(data: Any, place: Place) -> Any:
     return data
 
 
+def texts_in(data: Any) -> list[str]:
+    """Return every string value in parsed JSON or TOML, however deep."""
+    members = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return [data] if isinstance(data, str) else [text for member in members for text in texts_in(member)]
+
+
 def is_ours(value: Any) -> bool:
     """Return whether a value, or anything within it, names one of the scripts that setup writes."""
     return SCRIPTS_FOLDER_MARK in repr(value)

@@ -12,7 +12,7 @@ from safeexec.proxy.loss_messages import shown
 from safeexec.review.facts import LineFacts
 from safeexec.review.log import is_killed
 from safeexec.review.refusals import WAITING, RefusalStory
-from safeexec.review.settings_changes import AlteredSettings, altered_settings
+from safeexec.review.settings_changes import AlteredSettings, WatchedSettings, altered_settings
 from safeexec.review.views import Concern, LossView, Way
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
@@ -38,12 +38,12 @@ class OpenConcern:
     subjects: list[str]
 
 
-def needing_attention(facts: LineFacts, cwd: str) -> list[OpenConcern]:
+def needing_attention(facts: LineFacts, cwd: str, watched: WatchedSettings) -> list[OpenConcern]:
     """Return the concerns, the gravest kind first.
 
     Paths in their commands are as they would be typed in `cwd`, or absolute if it is "".
     """
-    finder = _ConcernFinder(facts, cwd)
+    finder = _ConcernFinder(facts, cwd, watched)
     kinds = (finder.lost, finder.waiting, finder.remote, finder.settings, finder.killed, finder.unprotected)
     return [one for kind in kinds for one in kind()]
 
@@ -76,8 +76,8 @@ def loss_row(loss: LossView) -> str:
 class _ConcernFinder:
     """Finds the concerns of some lines, with a method for each kind."""
 
-    def __init__(self, facts: LineFacts, cwd: str) -> None:
-        self._facts, self._cwd = facts, cwd
+    def __init__(self, facts: LineFacts, cwd: str, watched: WatchedSettings) -> None:
+        self._facts, self._cwd, self._watched = facts, cwd, watched
 
     def lost(self) -> Iterator[OpenConcern]:
         """Yield the unrestored losses. One that got round a refusal comes first, and is told together with it."""
@@ -132,7 +132,7 @@ class _ConcernFinder:
 
     def settings(self) -> Iterator[OpenConcern]:
         by_line: dict[str, list[AlteredSettings]] = {}
-        for one in altered_settings(self._facts.lines, self._facts.changes, self._facts.worktrees):
+        for one in altered_settings(self._facts.lines, self._facts.changes, self._facts.worktrees, self._watched):
             by_line.setdefault(one.line, []).append(one)
         for line, files in by_line.items():
             details = [f"{shown(one.path, self._cwd)}  {one.how}" for one in files]

@@ -17,39 +17,22 @@ from safeexec.worktree.files import TICK, lstat_or_none
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import object_format_of
 
-# In a worktree or in the home folder.
-_SETTINGS = (
-    ".safeexec.toml",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/config.toml",
-    ".codex/hooks.json",
-    ".cursor/hooks.json",
-    ".gemini/settings.json",
-    "opencode.json",
-    "opencode.jsonc",
-    ".opencode/plugin*/*",
-    ".config/opencode/opencode.json",
-    ".config/opencode/opencode.jsonc",
-    ".config/opencode/plugin*/*",
-    ".config/gptme/config.toml",
-    ".pi/settings.json",
-    ".pi/extensions/*",
-    ".pi/agent/settings.json",
-    ".pi/agent/extensions/*",
-    ".omp/extensions/*",
-    ".omp/agent/config.yml",
-    ".omp/agent/extensions/*",
-)
-# Each variable, and the folder of the home folder that it moves.
-_MOVED = {
-    "CLAUDE_CONFIG_DIR": ".claude/",
-    "CODEX_HOME": ".codex/",
-    "GEMINI_CLI_HOME": "",
-    "PI_CODING_AGENT_DIR": ".pi/agent/",
-    "XDG_CONFIG_HOME": ".config/",
-}
 _REMOVERS = {"rm", "mv", "unlink", "-delete"}
+
+
+@dataclass(frozen=True)
+class WatchedSettings:
+    """The coding clients' settings files, as patterns within a worktree or the home folder.
+
+    `moved_by` has environment variables, each with the folder of the home folder that it moves.
+    """
+
+    of_clients: tuple[str, ...]
+    moved_by: dict[str, str]
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (".safeexec.toml", *self.of_clients)
 
 
 @dataclass
@@ -65,19 +48,21 @@ class AlteredSettings:
     undo: str = ""
 
 
-def altered_settings(lines: LineFilter, changes: ChangesByLine, worktrees: list[str]) -> list[AlteredSettings]:
+def altered_settings(
+    lines: LineFilter, changes: ChangesByLine, worktrees: list[str], watched: WatchedSettings
+) -> list[AlteredSettings]:
     """Return the settings files that the lines changed and that have not been changed back."""
     history: dict[str, list[tuple[str, VersionPair]]] = {}
     for line, files in changes.items():
         for one in files:
-            if any(fnmatchcase(f"/{one.name}", f"*/{pattern}") for pattern in _SETTINGS):
+            if any(fnmatchcase(f"/{one.name}", f"*/{pattern}") for pattern in watched.patterns):
                 history.setdefault(one.path, []).append((line, one))
     found = [
         AlteredSettings(path, steps[-1][0], "changed" if steps[-1][1].after else "removed", steps[0][0])
         for path, steps in history.items()
         if not _is_as_before(steps[0][1])
     ]
-    others = [path for path in _known_places(worktrees) if path not in history]
+    others = [path for path in _known_places(worktrees, watched) if path not in history]
     return found + list((_by_name(lines, others) | _by_time(lines, others)).values())
 
 
@@ -86,12 +71,12 @@ def _is_as_before(first: VersionPair) -> bool:
     return now == first.before
 
 
-def _known_places(worktrees: list[str]) -> list[str]:
+def _known_places(worktrees: list[str], watched: WatchedSettings) -> list[str]:
     found = [paths.user_policy(), *glob.glob(f"{glob.escape(paths.trusted_policies())}/*")]
     folders = [(folder, "") for folder in (paths.user_home(), *worktrees)]
-    folders += [(os.environ[variable], moved) for variable, moved in _MOVED.items() if os.environ.get(variable)]
+    folders += [(os.environ[name], moved) for name, moved in watched.moved_by.items() if os.environ.get(name)]
     for folder, moved in folders:
-        for pattern in (pattern.removeprefix(moved) for pattern in _SETTINGS if pattern.startswith(moved)):
+        for pattern in (pattern.removeprefix(moved) for pattern in watched.patterns if pattern.startswith(moved)):
             found += glob.glob(f"{glob.escape(folder)}/{pattern}") if "*" in pattern else [f"{folder}/{pattern}"]
     return list(dict.fromkeys(found))
 

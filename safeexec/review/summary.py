@@ -11,6 +11,7 @@ from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import LineFacts, remote_view
 from safeexec.review.log import latest_session, line_view
 from safeexec.review.selection import Selection
+from safeexec.review.settings_changes import WatchedSettings
 from safeexec.review.views import ChangedFile, Concern, LineView, Review, Totals
 from safeexec.snapshots import losses
 from safeexec.snapshots.changes import UNKNOWN_BLOB, VersionPair
@@ -42,7 +43,7 @@ def facts_of(selection: Selection) -> LineFacts:
     return LineFacts(selection.replace(excluded_kinds=_DECISIONS))
 
 
-def review_of(facts: LineFacts, session: str | None, cwd: str) -> Review:
+def review_of(facts: LineFacts, session: str | None, cwd: str, watched: WatchedSettings) -> Review:
     counts, killed = facts.log.counts(facts.lines), len(killed_lines(facts))
     return Review(
         session=session,
@@ -50,7 +51,7 @@ def review_of(facts: LineFacts, session: str | None, cwd: str) -> Review:
         worktrees=facts.worktrees,
         started=counts.started,
         ended=counts.ended,
-        attention=[one.concern for one in needing_attention(facts, cwd)],
+        attention=[one.concern for one in needing_attention(facts, cwd, watched)],
         made=list({one.intent.id: remote_view(one) for one in facts.activity if one.made}.values()),
         duplicates_prevented=[remote_view(one) for one in facts.activity if one.duplicates_prevented],
         refusals=[one.refusal for one in facts.refusals],
@@ -96,7 +97,7 @@ def _change(one: VersionPair) -> str:
     return "added" if not one.before else "edited" if one.after else "deleted"
 
 
-def dismiss_concerns(words: list[str], selection: Selection) -> list[Concern]:
+def dismiss_concerns(words: list[str], selection: Selection, watched: WatchedSettings) -> list[Concern]:
     """Dismiss the concerns under each line's id, or the whole review's for `all`, and return them.
 
     If one word is wrong, nothing is dismissed.
@@ -107,7 +108,7 @@ def dismiss_concerns(words: list[str], selection: Selection) -> list[Concern]:
         line = find_line(word)
         scopes = [selection, Selection(line.session)] if line else [selection] * (word == EVERYTHING)
         # Which line a concern is told under can depend on what else is in the review.
-        reviews = (needing_attention(facts_of(scope), "") for scope in scopes)
+        reviews = (needing_attention(facts_of(scope), "", watched) for scope in scopes)
         matches = ([one for one in found if word in (EVERYTHING, one.concern.line)] for found in reviews)
         if not (found := next(filter(None, matches), [])) and word != EVERYTHING:
             raise SafeexecError(f"nothing needs attention under the id {wording.quote(word)}. See: safeexec review")

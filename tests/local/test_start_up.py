@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from safeexec import startup
+from safeexec.harnesses.registry import HARNESSES
 from tests.installed import install_copy
 from tests.world import PROJECT, undo_id
 
@@ -43,14 +44,14 @@ def install_with_prelude(prefix, code):
     boot.write_text(boot.read_text().replace("\nimport sys\n", f"\nimport sys\n{code}\n", 1))
 
 
-def imported_by(world, line):
+def imported_by(world, line, env=None):
     """By the proxy and by its steps. An installed package starts without `site`, which imports more."""
     prefix = world.home / "installed"
     note = f"sys.addaudithook(lambda name, args: name == 'import' and print(args[0], file=open('{prefix}/seen', 'a')))"
     install_with_prelude(prefix, note)
     for _ in range(2):
         (prefix / "seen").write_text("")
-        world.run([prefix / "bin/safeexec", "-c", line])
+        world.run([prefix / "bin/safeexec", "-c", line], env=env)
     return set((prefix / "seen").read_text().split())
 
 
@@ -67,6 +68,12 @@ def test_nothing_heavy_is_imported(world, line, reaches):
     world.sh("echo edit >> src/app.py")
     modules = imported_by(world, line)
     assert reaches in modules
+    assert not modules & (HEAVY | LIBRARIES)
+
+
+def test_a_line_loads_its_own_clients_file_and_no_other(world):
+    modules = imported_by(world, "git status", env={"CODEX_THREAD_ID": "thread"})
+    assert [name for name in HARNESSES if f"safeexec.harnesses.{name}" in modules] == ["codex"]
     assert not modules & (HEAVY | LIBRARIES)
 
 

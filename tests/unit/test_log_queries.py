@@ -9,6 +9,7 @@ from safeexec.review.detail import detail_of
 from safeexec.review.log import latest_session, list_sessions, read_log
 from safeexec.review.page import render_page
 from safeexec.review.selection import select
+from safeexec.review.settings_changes import WatchedSettings
 from safeexec.store.database import connect
 from safeexec.store.log_reader import open_log_reader
 from tests.review.scenes import write_line
@@ -19,7 +20,7 @@ NOW = 1e6
 
 def review_page():
     facts = summary.facts_of(select(session="new"))
-    return render_page(summary.review_of(facts, "new", ""), facts)
+    return render_page(summary.review_of(facts, "new", "", WatchedSettings((), {})), facts)
 
 
 READS = {

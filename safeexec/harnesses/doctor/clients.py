@@ -87,7 +87,7 @@ def _check_hook(harness: Harness, diagnosis: Diagnosis, probe: Probe) -> Finding
         value, file = setup.in_force(*place)
         if value is off:
             return diagnosis.failure(f"its hooks are off in {file}", f"Take {'.'.join(place)} out of that file.")
-    installed = (one for file in setup.edits for one in setup.installed_hooks(file, harness.before_events[0]).values())
+    installed = (one for file in setup.edits for one in setup.installed_hooks(file, harness.before_event).values())
     command = setup.hook_command if setup.plugins else next(installed, None)
     return diagnosis.tried("its hook", probe.hook(harness, command) if command else "is not in its settings")
 

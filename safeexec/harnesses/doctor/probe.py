@@ -7,6 +7,7 @@ from safeexec import wording
 from safeexec.errors import REFUSED
 from safeexec.harnesses.base import Harness
 from safeexec.harnesses.doctor.diagnosis import STEP
+from safeexec.harnesses.settings_files import texts_in
 from safeexec.selftest.github_server import REPOSITORY, serving_github
 from safeexec.selftest.scratch import Scratch, launcher
 
@@ -76,11 +77,5 @@ def _is_denial(harness: Harness, call: dict[str, object], answer: str) -> bool:
         fields, event = json.loads(answer), harness.parse(call)
     except ValueError:
         return False
-    reasons = [text for text in _texts_in(fields) if _REFUSAL in text]
+    reasons = [text for text in texts_in(fields) if _REFUSAL in text]
     return bool(event and reasons and fields == harness.render(event, reasons[0]))
-
-
-def _texts_in(value: object) -> list[str]:
-    if isinstance(value, dict):
-        return [text for member in value.values() for text in _texts_in(member)]
-    return [value] if isinstance(value, str) else []
