@@ -176,6 +176,7 @@ def _only_sets_up(text: str) -> bool:
 
 
 def _without_rm_guard(text: str) -> str:
+    """Replace the code that puts Claude Code's own rm on PATH with `:`, if it is exactly the known code."""
     rm = text.partition("{ { \\builtin test -x ")[2].partition(" && PATH=")[0]
     if "/rm-guard/" not in (literal_word(rm) or ""):
         return text

@@ -31,7 +31,7 @@ _UNATTENDED |= dict.fromkeys(("EDITOR", "GIT_EDITOR", "VISUAL"), "true")
 _SANDBOXED = "safeexec: this did not run, since it would have left gptme's sandbox. The two cannot be used together."
 _WAITED = "safeexec: nobody can type here, so the line was stopped. Give the program its input by a pipe or an option."
 _shells: dict[str, Shell] = {}
-_theirs: dict[str, Any] = {}
+_originals: dict[str, Any] = {}
 
 
 def _session() -> str:
@@ -70,16 +70,17 @@ def _execute(command: str, logdir: Path | None, timeout: float | None = None) ->
 
 def _start_guarded_job(command: str, **options: Any) -> Any:
     guarded = ["env", f"SAFEEXEC_SESSION={_session()}", f"{HARNESS_VARIABLE}=gptme", arguments.launcher()]
-    return _theirs["start_background_job"](wording.command([*guarded, "-c", command]), **options)
+    return _originals["start_background_job"](wording.command([*guarded, "-c", command]), **options)
 
 
 def _edit(name: str, content: str, path: Path | None) -> Iterator[Any]:
+    """Run one of gptme's edit tools between two calls of our hook."""
     given = {"file_path": str(path)} | ({"content": content.removesuffix("\n") + "\n"} if name == "save" else {})
     if refusal := _ask_hook("PreToolUse", name, given).get("permissionDecisionReason"):
         yield Message("system", refusal)
         return
     try:
-        said = list(_theirs[f"execute_{name}_impl"](content, path))
+        said = list(_originals[f"execute_{name}_impl"](content, path))
     except BaseException:
         _ask_hook("PostToolUseFailure", name, given)
         raise
@@ -117,10 +118,10 @@ def _take_over(_config: object) -> None:
 
 
 def _replace(module: object, name: str, ours: object) -> None:
-    """gptme may start a plugin more than once."""
+    """Replace one of gptme's functions. The first original is kept, as gptme may start a plugin more than once."""
     if not hasattr(module, name):
         raise SafeexecError(f"safeexec: the guard is off, because this gptme has no {name}")
-    _theirs.setdefault(name, getattr(module, name))
+    _originals.setdefault(name, getattr(module, name))
     setattr(module, name, ours)
 
 

@@ -18,6 +18,7 @@ _OTHER_HOOK_SECONDS = 2
 
 
 def shims_for(hook: HookEvent) -> str:
+    """Return the folder of shims, for a client that puts it on PATH itself."""
     return shim_folder(policy_in(find_repository(hook.cwd)))
 
 
@@ -77,6 +78,7 @@ def subagent_ended(hook: HookEvent) -> None:
 
 
 def session_ended(session: str) -> None:
+    """End a session, and close the calls that it and its subagents left open."""
     for call in calls.unfinished(session, with_subagents=True):
         abandon(call)
     end_session(session)

@@ -32,7 +32,9 @@ def _reply(text: str, failed: bool = False, data: dict[str, object] | None = Non
     return CallToolResult.model_validate(fields)
 
 
-class Tools:
+class McpTools:
+    """The server's tools. The docstring of each public method is its description for the model."""
+
     def __init__(self) -> None:
         self._session, self._turn = caller.session(), anyio.Lock()
         self._shell = Shell(session=self._session, merge_stderr=True, max_output=_MAX_OUTPUT)
@@ -85,6 +87,7 @@ class Tools:
         return _reply(text.lstrip("\n") or "[no output]", bool(result.status), data | {"cwd": _text(self._shell.cwd)})
 
     async def _verb(self, *args: str, fine: int = 0) -> CallToolResult:
+        """Run a safeexec verb in the shell's directory. The status `fine` is not an error."""
         try:
             done = await anyio.run_process(
                 [arguments.launcher(), *args],
@@ -104,7 +107,8 @@ def _text(path: os.PathLike[str]) -> str:
 
 
 def serve() -> None:
-    server, tools = MCPServer("safeexec", instructions=_INSTRUCTIONS, log_level="WARNING"), Tools()
+    """Serve the tools over stdio until the client closes it."""
+    server, tools = MCPServer("safeexec", instructions=_INSTRUCTIONS, log_level="WARNING"), McpTools()
     for tool in (tools.shell, tools.send_input, tools.check, tools.undo, tools.log):
         hints = ToolAnnotations.model_validate({"readOnlyHint": tool in (tools.check, tools.log)})
         server.add_tool(tool, annotations=hints)

@@ -1,4 +1,4 @@
-"""For `mini --environment-class safeexec.harnesses.mini_swe_agent.GuardedEnvironment`."""
+"""Guard mini-swe-agent: `mini --environment-class safeexec.harnesses.mini_swe_agent.GuardedEnvironment`."""
 
 import os
 from typing import Any
@@ -41,7 +41,7 @@ class GuardedEnvironment(LocalEnvironment):  # type: ignore[misc]
 
 
 def _without_remarks(text: str) -> str:
-    """Remarks follow a line's own output, and are no part of a submission."""
+    """Cut off the remarks that follow a line's own output, since they are no part of a submission."""
     own, remark, _ = text.partition("\nsafeexec: ")
     return own + remark[:1]
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 HARNESS_VARIABLE = "SAFEEXEC_HARNESS"  # set by the adapters of clients that load safeexec as a library
 
 
-class _Entry(Record):
+class _ClientSigns(Record):
     """The signs by which a client is recognised before its file is loaded.
 
     The client sets `variable` for the commands that it runs. Any text that it wraps around a line, or runs for
@@ -31,12 +31,12 @@ class _Entry(Record):
 
 # A client that is started from another inherits its variables. Where several are set, the last entry wins.
 _CLIENTS = {
-    "claude": _Entry("CLAUDE_CODE_SESSION_ID", (" && pwd -P >| ", "claude-code-snapshot", "__cc_lib_")),
-    "codex": _Entry("CODEX_THREAD_ID"),
-    "opencode": _Entry(),
-    "pi": _Entry("PI_SESSION_ID"),
-    "omp": _Entry("OMPCODE"),
-    "gemini": _Entry("GEMINI_CLI_IN_SHELL", ("_bgpids_file=",)),
+    "claude": _ClientSigns("CLAUDE_CODE_SESSION_ID", (" && pwd -P >| ", "claude-code-snapshot", "__cc_lib_")),
+    "codex": _ClientSigns("CODEX_THREAD_ID"),
+    "opencode": _ClientSigns(),
+    "pi": _ClientSigns("PI_SESSION_ID"),
+    "omp": _ClientSigns("OMPCODE"),
+    "gemini": _ClientSigns("GEMINI_CLI_IN_SHELL", ("_bgpids_file=",)),
 }
 HARNESSES = tuple(_CLIENTS)
 # These need no setup, but their adapters call `safeexec hook` with Claude Code's payloads.
@@ -54,7 +54,7 @@ def load_harness(name: str) -> Harness:
 
 def find_client(name: str = "") -> Client:
     """Return the client that started this process. A script that `setup` wrote knows its `name`, and that wins."""
-    present = (name for name, entry in reversed(_CLIENTS.items()) if entry.variable and os.environ.get(entry.variable))
+    present = (name for name, signs in reversed(_CLIENTS.items()) if signs.variable and os.environ.get(signs.variable))
     name = name or os.environ.get(HARNESS_VARIABLE) or next(present, "")
     return load_harness(name) if name in _CLIENTS else Client(name)
 
@@ -64,8 +64,8 @@ def unwrap_line(text: str) -> WrappedLine | None:
 
     The text decides, and not the environment: a client runs some of it before it has a session.
     """
-    for name, entry in reversed(_CLIENTS.items()):
-        if any(sign in text for sign in entry.wrapper_signs) and (wrapped := load_harness(name).unwrap(text)):
+    for name, signs in reversed(_CLIENTS.items()):
+        if any(sign in text for sign in signs.wrapper_signs) and (wrapped := load_harness(name).unwrap(text)):
             return wrapped
     return None
 
@@ -82,4 +82,4 @@ def folder_variables() -> dict[str, str]:
 
 def variable_prefixes() -> tuple[str, ...]:
     """Return how the names of the clients' own environment variables begin."""
-    return tuple("".join(entry.variable.partition("_")[:2]) for entry in _CLIENTS.values() if entry.variable)
+    return tuple("".join(signs.variable.partition("_")[:2]) for signs in _CLIENTS.values() if signs.variable)
