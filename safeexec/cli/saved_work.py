@@ -1,4 +1,4 @@
-"""The verbs that save work and put it back: undo, discard and snapshots."""
+"""Define the verbs that save work and put it back: undo, discard and snapshots."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Who wrote each line of a file's uncommitted changes, worked out by replaying its versions."""
+"""Work out who wrote each line of a file's uncommitted changes, by replaying its versions."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
@@ -41,9 +41,10 @@ class Removal(NamedTuple):
 
 @dataclass
 class Blame:
-    """One version against HEAD's, the `base`. What was `written` and its `removals` hold whatever HEAD has become.
+    """The authors of one version's `lines`, compared with HEAD's, the `base`.
 
-    `latest` wrote the version, and so owns a change that has no lines, such as a new mode or an empty file.
+    `written` and `removals` record every edit so far, so they stay right when HEAD moves. `latest` wrote the version,
+    and so owns a change that has no lines, such as a new mode or an empty file.
     """
 
     base: list[bytes]
@@ -58,7 +59,10 @@ class Blame:
 
     @cached_property
     def added(self) -> dict[int, Author]:
-        """By index in `lines`. Of equal lines, a comparison may pick one that nobody wrote: it goes with the rest."""
+        """Map the index in `lines` of each added line to its author.
+
+        Among equal lines, the diff may pick one that nobody wrote. That one gets its neighbours' author.
+        """
         found = {}
         for hunk in self.hunks:
             author = next((self.written[at] for at in hunk.new if at in self.written), None)
@@ -69,7 +73,7 @@ class Blame:
 
     @cached_property
     def removed(self) -> dict[int, Author]:
-        """By index in `base`: who removed such a line nearest to there."""
+        """Map the index in `base` of each removed line to whoever removed such a line nearest to there."""
         by_text: dict[bytes, list[Removal]] = {}
         for removal in sorted(self.removals, key=lambda one: one.place):
             by_text.setdefault(removal.text, []).append(removal)
@@ -82,11 +86,12 @@ class Blame:
         return found
 
     def regions(self) -> list[Region]:
+        """Return the whole change, cut into parts that have one author each."""
         found = [region for hunk in self.hunks for region in self._parts(hunk)]
         return found or [Region(self.latest, range(0), range(0))]
 
     def _parts(self, hunk: Hunk) -> list[Region]:
-        """A run of removed lines goes with the next run that its author added, if there is one."""
+        """Cut a hunk by author. A run of removed lines goes with the next run that its author added, if any."""
         gone, put, at = _runs(hunk.old, self.removed), _runs(hunk.new, self.added), hunk.new.start
         old_at, found = hunk.old.start, []
         while gone or put:
@@ -99,7 +104,7 @@ class Blame:
         return found
 
     def then(self, lines: list[bytes], latest: Author, author_of: Callable[[Hunk], Author] | None = None) -> "Blame":
-        """The next version. A line that is only spaced anew keeps its author."""
+        """Return the blame of the next version. A line whose spacing alone has changed keeps its author."""
         edits = diff.hunks_ignoring_spacing(self.lines, lines)
         result = Blame(self.base, lines, latest, removals=[_shifted(one, edits) for one in self.removals])
         for old, new in diff.unchanged_lines(edits, len(self.lines)):
@@ -119,6 +124,7 @@ class Blame:
 
 
 def _shifted(removal: Removal, edits: list[Hunk]) -> Removal:
+    """Return a removal with its place as it is after some edits."""
     if not (passed := bisect_left(edits, removal.place, key=lambda edit: edit.old.start)):
         return removal
     edit = edits[passed - 1]
@@ -126,7 +132,7 @@ def _shifted(removal: Removal, edits: list[Hunk]) -> Removal:
 
 
 def _nearest(removals: list[Removal], span: range) -> Removal:
-    """Of those in order of place. Of several at one place, the latest."""
+    """Return the removal nearest to a span, from a list sorted by place. Of several at one place, the latest."""
     after = bisect_right(removals, span.stop, key=lambda one: one.place)
     candidates = removals[max(0, after - 1) : after + 1]
     return min(candidates, key=lambda one: max(span.start - one.place, one.place - span.stop, 0))
@@ -138,7 +144,7 @@ def _runs(span: range, authors: dict[int, Author]) -> list[tuple[Author, range]]
 
 
 class WorktreeBlame:
-    """Of one worktree's files, each worked out when it is first asked for."""
+    """Works out the blame of each of a worktree's files, when it is first asked for."""
 
     def __init__(self, repository: Repository, policy: Policy) -> None:
         self._repository = repository
@@ -170,22 +176,23 @@ class WorktreeBlame:
         return self._blobs.get(revision)
 
     def of(self, name: str) -> Blame:
-        """The file as it is now."""
+        """Return the blame of a file as it is now."""
         if name not in self._blames:
             self.prepare([name])
             self._blames[name] = self._replay(name, self._versions[name], _MOST_RETURNS)
         return self._blames[name]
 
     def of_blob(self, name: str, oid: str) -> Blame:
-        """Another version of it, such as the staged one. "" is no file."""
+        """Return the blame of another version of a file, such as the staged one. An `oid` of "" is no file."""
         return self.seen(name, oid) or self.of(name).then(diff.split_lines(self.blob(oid)), Author(UNKNOWN))
 
     def seen(self, name: str, oid: str) -> Blame | None:
-        """A version that the file went through on its way to what it is."""
+        """Return the blame of a version that the file went through, or None if it never had that content."""
         self.of(name)
         return self._by_content.get((name, oid))
 
     def _replay(self, name: str, versions: list[FileVersion], returns: int) -> Blame:
+        """Apply versions in order. At most `returns` of them are traced back through a stash or an undo."""
         base = diff.split_lines(self.blob(f"HEAD:{name}"))
         blame = Blame(base, base, Author(UNKNOWN))
         contents: Contents = []
@@ -209,7 +216,7 @@ class WorktreeBlame:
         return blame
 
     def _thinned(self, name: str, contents: Contents) -> Contents:
-        """Of each run of versions by one session, the last. The latest two stay, for asking what a line changed."""
+        """Keep the last of each run of versions by one session, and the latest two, which show a line's change."""
         sessions = [{writer.session for writer in self._history.writers_of(name, version)} for version, _ in contents]
         return [
             one
@@ -218,6 +225,7 @@ class WorktreeBlame:
         ]
 
     def _apply(self, name: str, blame: Blame, version: FileVersion, lines: list[bytes], returns: int) -> Blame:
+        """Return the blame after one more version. Content that was only given back keeps its earlier authors."""
         moment = self._history.written_at(name, version)
         writers = self._history.writers_of(name, version)
         if version.after and may_give_back(writers):

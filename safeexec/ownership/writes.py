@@ -1,4 +1,7 @@
-"""At a line's close, note the files that it wrote. On the start-up path: a lone session's line starts no git here."""
+"""Record the files that a line wrote when it closes, for snapshots/history.py to read.
+
+On the start-up path: git is started here only in a worktree that several sessions share.
+"""
 
 from __future__ import annotations
 
@@ -29,20 +32,21 @@ _MOST_BYTES = 1_000_000
 
 
 def note_writes(line: LineRecord, policy: Policy) -> None:
-    """Checkpoints tell the rest, and are enough unless something else changes the same file before the next line."""
+    """Store files as a line left them, in case something else changes them before the next checkpoint."""
     for checkpoint in catalog.of_line(line.id):
         if checkpoint.kind == catalog.CHECKPOINT:
             if os.path.exists(paths.shared_marker(checkpoint.worktree)):
-                _note_all(line, checkpoint, policy)
+                _note_shared_worktree(line, checkpoint, policy)
             else:
-                _note(checkpoint, _named(line, checkpoint))
+                _store_writes(checkpoint, _named_files(line, checkpoint))
 
 
-def _note_all(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
+def _note_shared_worktree(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
+    """Store every file that the line wrote, and report any work of other sessions that it overwrote."""
     repository = Repository(checkpoint.worktree, checkpoint.manifest.git_dir)
     try:
         changes = Scan(repository, policy.files["disposable"]).changes
-        written = _note(checkpoint, [name for name, change in changes.items() if change.origin != IGNORED])
+        written = _store_writes(checkpoint, [name for name, change in changes.items() if change.origin != IGNORED])
         saved = checkpoint.manifest.files
         earlier = [
             n
@@ -58,14 +62,14 @@ def _note_all(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
         pass  # The line has broken or removed the repository.
 
 
-def _named(line: LineRecord, checkpoint: Snapshot) -> list[str]:
+def _named_files(line: LineRecord, checkpoint: Snapshot) -> list[str]:
     top = checkpoint.worktree
     places = NamedFiles(line.command, line.cwd).places()
     return [place[len(top) + 1 :] for place in places if place.startswith(f"{top}/") and os.path.isfile(place)]
 
 
-def _note(checkpoint: Snapshot, names: list[str]) -> list[str]:
-    """Returns those that the line may have written or deleted."""
+def _store_writes(checkpoint: Snapshot, names: list[str]) -> list[str]:
+    """Store those of these files that the line may have written or deleted, and return their names."""
     store, now = ObjectStore(checkpoint.manifest.store.object_format), time.time()
     deleted = set(checkpoint.manifest.deleted)
     found: list[tuple[str, str, float]] = []

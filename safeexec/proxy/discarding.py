@@ -34,7 +34,7 @@ def discard(words: list[str]) -> tuple[str, list[str]]:
     return discarding.discard(words, work)
 
 
-def _judge(step: Step, work: discarding.Work) -> Judgement:
+def _judge(step: Step, work: discarding.ChangesToDiscard) -> Judgement:
     judgement = Judgement()
     for repository, changes in work:
         files = {name: change.head or GONE for name, change in changes.items()}

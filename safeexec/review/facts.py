@@ -11,7 +11,7 @@ from safeexec.review.views import LossView, RemoteView
 from safeexec.snapshots import losses
 from safeexec.snapshots.changes import ChangesByLine, CurrentWorktrees, changes_by_line
 from safeexec.snapshots.loss_check import find_losses
-from safeexec.snapshots.lost_files import file_version
+from safeexec.snapshots.lost_files import version_on_disk
 from safeexec.store.ledger import IntentActivity, open_ledger
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
@@ -89,7 +89,7 @@ def _is_back(loss: LossRecord) -> bool:
     """Say whether a lost file is as it was before, by whatever means."""
     if (loss.kind, loss.fate) != (losses.FILE, losses.LOST) or not (oid := _oid(loss)):
         return False
-    return file_version(f"{loss.worktree}/{loss.name}", object_format_of(oid)).endswith(oid)
+    return version_on_disk(f"{loss.worktree}/{loss.name}", object_format_of(oid)).endswith(oid)
 
 
 def _oid(loss: LossRecord) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from safeexec.snapshots.changes import ChangesByLine, VersionPair
-from safeexec.snapshots.lost_files import file_version
+from safeexec.snapshots.lost_files import version_on_disk
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
 from safeexec.store.review import writing_line_during, writing_lines_containing
@@ -67,7 +67,7 @@ def altered_settings(
 
 
 def _is_as_before(first: VersionPair) -> bool:
-    now = file_version(first.path, object_format_of(first.before)).partition(" ")[2]
+    now = version_on_disk(first.path, object_format_of(first.before)).partition(" ")[2]
     return now == first.before
 
 

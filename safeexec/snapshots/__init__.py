@@ -1,1 +1,1 @@
-"""Capture, restore and prune saved work."""
+"""Save uncommitted work, find what a line lost or changed, and put it back."""

@@ -13,12 +13,13 @@ from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, Change
 
 MB = 1_000_000
-# On a stamp: the file changed within the clock tick in which it was read, so the stamp proves nothing.
+# Ends the stamp of a file that changed within the clock tick in which it was read. Such a stamp never matches.
 _UNSURE = ":?"
 _MERGING_COMMITS = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 
 
 def current_stamp(path: str, entry: Entry) -> str:
+    """Return the stamp that a file would get now, to compare with the one in its entry."""
     if entry.is_sqlite:
         return sqlite_files.unit_stamp(path)
     info = lstat_or_none(path)
@@ -26,9 +27,9 @@ def current_stamp(path: str, entry: Entry) -> str:
 
 
 class Capture:
-    """Builds a manifest. What it cannot save goes into `manifest.skipped`, with the reason.
+    """Saves files and builds their manifest. What it cannot save goes into `manifest.skipped`, with the reason.
 
-    `known` are entries from an earlier snapshot, which spare reading the files that have not changed.
+    `known` are entries from an earlier snapshot, so that files which have not changed need not be read.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class Capture:
         self._bytes = 0
 
     def add_files(self, changes: dict[str, Change], ignored_limit: str = "file_mb") -> None:
-        """Tracked files come first and ignored ones last, each smallest first, so that a limit costs the least."""
+        """Save files: tracked ones first and ignored ones last, each smallest first, so that a limit costs least."""
         found = []
         for name, change in self._with_whole_databases(changes).items():
             info = lstat_or_none(self.repository.path(name))
@@ -57,6 +58,7 @@ class Capture:
             self._add_file(name, change, info, ignored_limit if ignored else "file_mb")
 
     def _with_whole_databases(self, changes: dict[str, Change]) -> dict[str, Change]:
+        """Replace each SQLite journal file among the changes with its database."""
         whole = dict(changes)
         for name, change in changes.items():
             if (main := sqlite_files.database_of(name)) and sqlite_files.is_database(self.repository.path(main)):
@@ -74,11 +76,16 @@ class Capture:
         self.manifest.files[name] = entry
 
     def _base(self, change: Change) -> str:
-        """In a conflict from `stash pop` or `checkout --merge`, the other side is itself uncommitted work."""
+        """Return the committed blobs that a file is compared with.
+
+        A conflict's sides count only in a merge of commits. After `stash pop` or `checkout --merge`, the other side is
+        itself uncommitted work.
+        """
         from_commits = change.sides and self.repository.has(*_MERGING_COMMITS)
         return ",".join(filter(None, change.sides)) if from_commits else change.head
 
     def _over_limit(self, size: int, size_limit: str) -> str:
+        """Return the reason why a file of this size cannot be saved, or "" if it can."""
         if size > self._limits[size_limit] * MB:
             return f"{wording.size(size)}, over limits.{size_limit} = {self._limits[size_limit]:g}"
         if self._bytes + size > self._limits["snapshot_mb"] * MB:
@@ -88,7 +95,7 @@ class Capture:
         return ""
 
     def _save(self, name: str, entry: Entry, info: os.stat_result) -> str:
-        """Fill in the entry's `oid`, and return its note."""
+        """Store a file's content, fill in the entry's `oid`, and return the entry's note."""
         path, store, known = self.repository.path(name), self.manifest.store, self._known.get(name)
         unchanged = known and known.stamp == (sqlite_files.unit_stamp(path) if known.is_sqlite else entry.stamp)
         if known and unchanged and store.has(known.oid):
@@ -109,7 +116,7 @@ class Capture:
         return note
 
     def add_staged(self, changes: dict[str, Change]) -> None:
-        """The repository has these blobs, but its gc may take them."""
+        """Save the staged versions. The repository has these blobs too, but its gc may remove them."""
         staged = {name: change for name, change in changes.items() if change.staged}
         store = self.manifest.store
         wanted = [change.index for change in staged.values() if not store.has(change.index)]
@@ -124,6 +131,7 @@ class Capture:
                 self.manifest.skipped.setdefault(name, entry)
 
     def _that_fit(self, oids: list[str]) -> list[str]:
+        """Return the blobs that fit within the limits, and count them against those limits."""
         if not oids:
             return []
         fitting = []

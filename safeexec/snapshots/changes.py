@@ -1,4 +1,7 @@
-"""Versions of files, as snapshots hold them."""
+"""Work out what each line changed: every file's version before and after it.
+
+The differences come from comparing one checkpoint with the next. history.py says which line made each of them.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +38,7 @@ _COMMITTING = (["commit:"], ["commit"])
 
 @dataclass(frozen=True)
 class VersionPair:
-    """Two versions of a file, as blob ids. "" is no file."""
+    """Two versions of a file, as blob ids. An id of "" means that there was no file."""
 
     worktree: str
     name: str
@@ -50,7 +53,7 @@ class VersionPair:
 
 @lru_cache(maxsize=16)
 def manifest_or_none(oid: str) -> Manifest | None:
-    """Pruning may take it at any moment."""
+    """Load a manifest, or return None if it has been pruned, which may happen at any moment."""
     try:
         return load_manifest(oid)
     except StateError:
@@ -73,7 +76,7 @@ def version_of(entry: Entry) -> str:
 
 
 def base_of(entry: Entry) -> str:
-    """Of a conflict's sides, ours."""
+    """Return the committed blob that a saved file is compared with. Of a conflict's sides, that is ours."""
     return entry.base.split(",")[-2:][0]
 
 
@@ -82,14 +85,14 @@ def is_ignored(entry: Entry | None) -> bool:
 
 
 def saved_versions(worktree: str, entries: dict[str, Entry]) -> list[VersionPair]:
-    """From HEAD's version of each file to the one that a snapshot holds."""
+    """Pair HEAD's version of each file with the one that a snapshot holds."""
     return [
         VersionPair(worktree, name, base_of(entry), entry.oid, is_ignored(entry)) for name, entry in entries.items()
     ]
 
 
 class CurrentWorktrees:
-    """Looks at each worktree once."""
+    """Reads each worktree's policy and uncommitted changes as they are now, once."""
 
     def __init__(self) -> None:
         self._scans: dict[str, Scan | None] = {}
@@ -102,7 +105,7 @@ class CurrentWorktrees:
         return self._policies[worktree]
 
     def scan(self, worktree: str) -> Scan | None:
-        """None if it is gone, or git cannot read it."""
+        """Return a worktree's uncommitted changes, or None if it is gone or git cannot read it."""
         if worktree not in self._scans:
             self._scans[worktree] = None
             if repository := repository_at(worktree):

@@ -23,13 +23,21 @@ from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, Scan
 
 # A server writes to its database all day. Unless the line names it, a copy this young is good enough.
-DATABASE_SECONDS = 30
+_DATABASE_SECONDS = 30
+_PACKING_SECONDS = 2
+_MOST_PACKS = 200
+# After unpushed commits proved too large to pack, do not try again for this long.
+_RETRY_SECONDS = 86400
 
 
 class Checkpoint:
-    """`unsaved` are the names that it does not hold as they are now, and `newly_skipped` those not yet reported."""
+    """Takes a checkpoint of a worktree, and publishes it as `snapshot`.
 
-    def __init__(self, line: str, repository: Repository, policy: Policy, naming: NamedFiles) -> None:
+    `unsaved` are the paths that it may not hold as they are now, and `newly_skipped` those that it left out and the
+    previous checkpoint did not.
+    """
+
+    def __init__(self, line: str, repository: Repository, policy: Policy, named: NamedFiles) -> None:
         started = time.time()
         reading_refs = start_reading_refs(repository, REMOTES.rstrip("/"))
         scan = Scan(repository, policy.files["disposable"])
@@ -37,12 +45,13 @@ class Checkpoint:
         cut = scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
         self.repository, self.scan = repository, scan
         with pruning_lock():
-            previous = _previous(repository, started)
+            previous = _previous_manifest(repository, started)
             known = previous.files if previous else {}
-            recent = {name: entry for name, entry in known.items() if self._is_recent(name, entry, scan, naming)}
+            recent = {name: entry for name, entry in known.items() if self._is_recent(name, entry, scan, named)}
             capture = Capture(repository, policy.limits, known)
             capture.add_files(
-                {name: change for name, change in scan.changes.items() if not _belongs(name, recent)}, "ignored_file_mb"
+                {name: change for name, change in scan.changes.items() if not _is_part_of(name, recent)},
+                "ignored_file_mb",
             )
             capture.add_staged(scan.changes)
             manifest = capture.manifest
@@ -56,72 +65,77 @@ class Checkpoint:
         self.unsaved = [*manifest.skipped, *(name for name, entry in manifest.files.items() if entry.is_sqlite)]
         self.newly_skipped = [name for name in manifest.skipped if not previous or name not in previous.skipped]
 
-    def _is_recent(self, name: str, entry: Entry, scan: Scan, naming: NamedFiles) -> bool:
+    def _is_recent(self, name: str, entry: Entry, scan: Scan, named: NamedFiles) -> bool:
+        """Say whether an entry is a copy of a SQLite database that is young enough to use again."""
         if not entry.is_sqlite or name not in scan.changes:
             return False
         path = self.repository.path(name)
         same_file = current_stamp(path, entry).split(":")[3:4] == [str(entry.inode)]
-        return same_file and time.time() - float(entry.note.split()[1]) < DATABASE_SECONDS and not naming.names(path)
+        return same_file and time.time() - float(entry.note.split()[1]) < _DATABASE_SECONDS and not named.names(path)
 
 
-def _belongs(name: str, databases: dict[str, Entry]) -> bool:
+def _is_part_of(name: str, databases: dict[str, Entry]) -> bool:
+    """Say whether a file is one of these databases, or a journal of one."""
     return bool(databases) and (name in databases or database_of(name) in databases)
 
 
-def _previous(repository: Repository, moment: float) -> Manifest | None:
+def _previous_manifest(repository: Repository, moment: float) -> Manifest | None:
     try:
         return next((one.manifest for one in catalog.checkpoints_before(repository.top, moment, 1)), None)
     except StateError:
-        return None  # It would only have saved time.
-
-
-_SECONDS = 2
-_MOST_PACKS = 200
-_REST_SECONDS = 86400
+        return None  # The previous manifest only saves time.
 
 
 def _add_unpushed(
     repository: Repository, refs: dict[str, str], manifest: Manifest, previous: Manifest | None, most_bytes: float
 ) -> None:
-    """`refs` include the remote branches. A linked worktree leaves this to the main one."""
+    """Add the commits that no remote has. `refs` must include the remote branches.
+
+    A linked worktree leaves this to the main one.
+    """
     if repository.git_dir != repository.common_dir:
         return
     manifest.refs_digest = hex_digest(os.fsencode(repr(refs)))
     too_much = f"too much unpushed in {repository.top}"
     if previous and previous.refs_digest == manifest.refs_digest:
         manifest.unpushed, manifest.packs = previous.unpushed, previous.packs
-    elif time.time() - counters.counter(too_much) < _REST_SECONDS:
+    elif time.time() - counters.counter(too_much) < _RETRY_SECONDS:
         return
-    elif not _pack(repository, refs, manifest, previous, int(most_bytes)):
+    elif not _pack_unpushed(repository, refs, manifest, previous, int(most_bytes)):
         counters.set_counter(too_much, time.time())
     if manifest.unpushed:
         manifest.branch = head_ref(repository)
         manifest.config_blob = manifest.store.put(os.fsencode(read_text(f"{repository.git_dir}/config") + "\n"))
 
 
-def _pack(
+def _pack_unpushed(
     repository: Repository, refs: dict[str, str], manifest: Manifest, previous: Manifest | None, most_bytes: int
 ) -> bool:
-    """False if it is over the limits. Tags are left out: nothing says which of them were fetched."""
+    """Pack the unpushed commits that earlier packs lack, and return False if they are over the limits.
+
+    Tags are left out, since nothing says which of them were fetched.
+    """
     pushed = [oid for name, oid in refs.items() if name.startswith(REMOTES)]
     own = {
         name: oid for name, oid in refs.items() if not name.startswith((REMOTES, "refs/tags/")) and oid not in pushed
     }
     if not own:
         return True
-    listed = repository.git.attempt("rev-list", "--stdin", stdin=range_input([*own.values()], pushed), timeout=_SECONDS)
+    listed = repository.git.attempt(
+        "rev-list", "--stdin", stdin=range_input([*own.values()], pushed), timeout=_PACKING_SECONDS
+    )
     commits = set(listed.text.split())
     unpushed = {name: oid for name, oid in own.items() if oid in commits}
     if listed.status or not unpushed:
         return not listed.cut
     saved = list(previous.unpushed.values()) if previous and len(previous.packs) < _MOST_PACKS else []
-    # One whose commits have since been pruned can no longer be built on.
+    # The earlier packs cannot be built on if git has since pruned their commits.
     saved = saved if all(repository.git.resolve_many([f"{oid}^{{commit}}" for oid in saved])) else []
     packs = previous.packs if previous and saved else []
     if not set(unpushed.values()) <= set(saved):
         asked = range_input([*unpushed.values()], pushed + saved)
         packing = repository.git.start("pack-objects", "-q", "--revs", "--stdout", "--window=0", stdin=asked)
-        packed = packing.finish(_SECONDS, most_bytes)
+        packed = packing.finish(_PACKING_SECONDS, most_bytes)
         if packed.status or len(packed.out) > most_bytes:
             return False
         packs = [*packs, manifest.store.put_pack(packed.out)]

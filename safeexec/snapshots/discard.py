@@ -1,4 +1,4 @@
-"""`safeexec discard`: save, then drop, the changes in files named one by one."""
+"""Save files and then drop or rewrite their changes, for `safeexec discard` and the verbs that edit files."""
 
 import os
 
@@ -7,7 +7,7 @@ from safeexec.errors import REFUSED, SafeexecError, UsageError
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.losses import Loss
-from safeexec.snapshots.lost_files import file_version, index_versions
+from safeexec.snapshots.lost_files import index_versions, version_on_disk
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.own_operations import logged_operation
 from safeexec.snapshots.packs import save_stash
@@ -19,14 +19,17 @@ from safeexec.worktree.repository import Repository, find_repository, policy_for
 from safeexec.worktree.scan import IGNORED, TRACKED, Change, Scan
 
 
-class CannotSave(SafeexecError):
+class DiscardRefused(SafeexecError):
+    """A file cannot be saved first, so nothing is changed."""
+
     status = REFUSED
 
 
-Work = list[tuple[Repository, dict[str, Change]]]
+ChangesToDiscard = list[tuple[Repository, dict[str, Change]]]
 
 
-def changes_named(words: list[str]) -> Work:
+def changes_named(words: list[str]) -> ChangesToDiscard:
+    """Return the uncommitted changes in the files that these words name, by worktree."""
     repositories: dict[str, Repository] = {}
     named: dict[str, list[str]] = {}
     for word in words:
@@ -37,8 +40,8 @@ def changes_named(words: list[str]) -> Work:
     return [(repository, changes) for repository, changes in found if changes]
 
 
-def discard(words: list[str], work: Work) -> tuple[str, list[str]]:
-    """Put each file back as HEAD has it, or remove it if HEAD has none. Returns the line's id and the files changed."""
+def discard(words: list[str], work: ChangesToDiscard) -> tuple[str, list[str]]:
+    """Put each file back as HEAD has it, or remove it if HEAD has none. Return the line's id and the files."""
     if not work:
         return "", []
     with logged_operation(DISCARD, wording.command(["safeexec", "discard", *words]), work[0][0].top) as line:
@@ -47,14 +50,14 @@ def discard(words: list[str], work: Work) -> tuple[str, list[str]]:
             try:
                 _drop(repository, changes)
             finally:
-                _record(line, repository, snapshot, losses.DISCARDED)
+                _record_losses(line, repository, snapshot, losses.DISCARDED)
     return line, [repository.path(name) for repository, changes in work for name in changes]
 
 
 def rewrite(
     kind: str, command: str, repository: Repository, files: dict[str, tuple[bytes | None, bool | None]], fate: str
 ) -> str:
-    """Save plain files, then give each new content (None removes it) and executable bit. Returns the line's id."""
+    """Save plain files, give each its new content (None removes it) and executable bit, and return the line's id."""
     known = Scan(repository, []).changes
     with logged_operation(kind, command, repository.top) as line:
         snapshot = _save(line, repository, {name: known.get(name) or Change(TRACKED) for name in files})
@@ -66,7 +69,7 @@ def rewrite(
                 f"cannot write {wording.quote(name)}: {error.strerror}. To take back the rest: safeexec undo {line}"
             ) from error
         finally:
-            _record(line, repository, snapshot, fate)
+            _record_losses(line, repository, snapshot, fate)
     return line
 
 
@@ -83,6 +86,7 @@ def _write(path: str, data: bytes | None, executable: bool | None) -> None:
 
 
 def _locate(word: str) -> tuple[Repository, str]:
+    """Return the worktree that a file is in, and its name there."""
     path = real_location(word)
     if is_folder(path):
         raise UsageError(
@@ -114,7 +118,7 @@ def _save(line: str, repository: Repository, changes: dict[str, Change]) -> cata
         capture.add_files(changes)
         capture.add_staged(changes)
         for name, entry in capture.manifest.skipped.items():
-            raise CannotSave(f"{wording.quote(name)} cannot be saved ({entry.note}), so nothing was changed")
+            raise DiscardRefused(f"{wording.quote(name)} cannot be saved ({entry.note}), so nothing was changed")
         capture.manifest.head = repository.git.resolve("HEAD")
         save_stash(repository, capture.manifest, limits["snapshot_mb"])
         return catalog.publish(line, catalog.STEP, capture.started, repository.top, capture.manifest)
@@ -136,7 +140,8 @@ def _drop(repository: Repository, changes: dict[str, Change]) -> None:
             os.unlink(doomed)
 
 
-def _record(line: str, repository: Repository, snapshot: catalog.Snapshot, fate: str) -> None:
+def _record_losses(line: str, repository: Repository, snapshot: catalog.Snapshot, fate: str) -> None:
+    """Record each saved version beside what has replaced it, so that `undo` can put it back."""
     manifest, index = snapshot.manifest, index_versions(repository)
     files = {name: entry.version for name, entry in manifest.files.items()} | dict.fromkeys(manifest.deleted, "")
     found = [
@@ -145,7 +150,7 @@ def _record(line: str, repository: Repository, snapshot: catalog.Snapshot, fate:
             losses.FILE,
             name,
             before,
-            file_version(snapshot.path(name), manifest.store.object_format),
+            version_on_disk(snapshot.path(name), manifest.store.object_format),
             fate,
         )
         for name, before in files.items()

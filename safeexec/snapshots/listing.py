@@ -1,4 +1,4 @@
-"""Snapshots as people look at them."""
+"""List the snapshots for `safeexec snapshots list`."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -9,6 +9,8 @@ from safeexec.store.snapshot_reports import SnapshotGroup, snapshot_groups
 
 @dataclass
 class ListedSnapshot:
+    """One line's snapshots in one worktree. The fields are those of `snapshots list --json`."""
+
     id: str
     time: float
     kind: str

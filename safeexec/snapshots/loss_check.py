@@ -1,4 +1,8 @@
-"""Compare a line's snapshots with what is there now. On the start-up path: an untouched worktree costs no git call."""
+"""Find what a line lost, by comparing its snapshots with what is there now.
+
+On the start-up path. This module only compares stamps, so a line that left the saved work alone costs no git call.
+lost_files.py and lost_commits.py are loaded when something has changed.
+"""
 
 from __future__ import annotations
 
@@ -23,12 +27,13 @@ _watched: dict[str, int] = {}
 
 
 def watch_for_rename(worktree: str) -> None:
-    """Hold the folder open, so that a checkout which is moved as a whole is not taken for lost."""
+    """Hold a worktree's folder open, so that a checkout which is moved as a whole is not taken for lost."""
     if os.access(worktree, os.R_OK):
         _watched[worktree] = os.open(worktree, os.O_RDONLY)
 
 
 def find_losses(line: LineRecord, policy: Policy, killed: bool = False) -> list[Loss]:
+    """Return what became of each saved version that a line changed, except those that its own verbs recorded."""
     by_worktree: dict[str, list[Snapshot]] = {}
     for snapshot in catalog.of_line(line.id):
         by_worktree.setdefault(snapshot.worktree, []).append(snapshot)
@@ -37,12 +42,12 @@ def find_losses(line: LineRecord, policy: Policy, killed: bool = False) -> list[
         if not _was_renamed(snapshots[0].worktree):
             found += _ref_losses(line, snapshots, policy) + _file_losses(line, snapshots, policy, killed)
     handled = {(one.worktree, one.kind, one.name) for one in losses_of_children(line.n, line.id)} if found else set()
-    unique = {(_owner(loss), loss.kind, loss.name, loss.before): loss for loss in reversed(found)}
+    unique = {(_place_of(loss), loss.kind, loss.name, loss.before): loss for loss in reversed(found)}
     return [loss for loss in reversed(unique.values()) if (loss.snapshot.worktree, loss.kind, loss.name) not in handled]
 
 
-def _owner(loss: Loss) -> str:
-    """Linked worktrees share their refs."""
+def _place_of(loss: Loss) -> str:
+    """Return the worktree of a lost file, or the repository of a lost ref, since linked worktrees share refs."""
     return loss.snapshot.manifest.common_dir if loss.kind == losses.REF else loss.snapshot.worktree
 
 

@@ -1,4 +1,4 @@
-"""The record of what each line lost or replaced, which is what `undo` works from. On the start-up path."""
+"""Record what each line lost or replaced, which is what `undo` works from. On the start-up path."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from safeexec.store.snapshots import LossRecord
 
 FILE, STAGED, REF = "file", "staged", "ref"
 
-# Fates. Only the first two draw a remark.
+# A fate says what became of a saved version. Only the first two are reported to the agent.
 LOST = "lost"
 UNSAVED = "unsaved"  # gone, and over the limits, so no snapshot has it
 OWN = "own"  # the session's own scratch file or output
@@ -22,7 +22,10 @@ UNDOABLE = (*GONE, REPLACED)
 
 
 class Loss:
-    """`before` and `after` are `MODE OID` for a file or staged version, a commit for a ref, and "" for nothing."""
+    """A saved version that a line took away, and its fate.
+
+    `before` and `after` are `MODE OID` for a file or a staged version, a commit for a ref, and "" for nothing.
+    """
 
     n = 0
     restored_by: str | None = None

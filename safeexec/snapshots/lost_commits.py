@@ -37,12 +37,12 @@ if TYPE_CHECKING:
 
 
 def ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
-    """`snapshots` are a line's in one worktree, oldest first."""
+    """Return the losses of commits and tags. `snapshots` are a line's in one worktree, oldest first."""
     first, repository = snapshots[0], repository_now(snapshots[0])
     saved = {(name, oid): one for one in snapshots for name, oid in one.manifest.dropped.items()}
-    missing = _missing(repository, {**dict.fromkeys(first.manifest.unpushed.items(), first), **saved})
+    missing = _missing_from(repository, {**dict.fromkeys(first.manifest.unpushed.items(), first), **saved})
     if repository and not missing:
-        return _losses(line, repository, first, saved, policy)
+        return _losses_in(line, repository, first, saved, policy)
     from safeexec.snapshots.packs import unpacked_aside
 
     # The line went on to prune them, or destroyed the repository.
@@ -50,12 +50,15 @@ def ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> l
     if repository and missing:
         with unpacked_aside(repository, [one.manifest for one in snapshots]) as with_pruned:
             if not with_pruned.git.attempt("rev-list", "--quiet", *(oid for _, oid in missing), "--").status:
-                return _losses(line, with_pruned, first, saved | missing, policy)
+                return _losses_in(line, with_pruned, first, saved | missing, policy)
     now = refs_holding_commits(repository) if repository else {}
     return [Loss(one, losses.REF, name, oid, now.get(name, ""), losses.LOST) for (name, oid), one in missing.items()]
 
 
-def _missing(repository: Repository | None, refs: dict[tuple[str, str], Snapshot]) -> dict[tuple[str, str], Snapshot]:
+def _missing_from(
+    repository: Repository | None, refs: dict[tuple[str, str], Snapshot]
+) -> dict[tuple[str, str], Snapshot]:
+    """Return the refs whose objects the repository no longer has."""
     if not repository:
         return refs
     found = repository.git.resolve_many([f"{oid}^{{object}}" for _, oid in refs])
@@ -63,15 +66,16 @@ def _missing(repository: Repository | None, refs: dict[tuple[str, str], Snapshot
 
 
 def _in_another_repository(line: LineRecord, commit: str) -> bool:
-    """The line may have moved `.git`, or removed a mere copy of its own repository."""
+    """Say whether a repository that the line names has a commit, as after it moved `.git` or removed a copy."""
     places = [line.repository or "", *NamedFiles(line.command, line.cwd).places()]
     git_dirs = [path for place in places for path in (place, f"{place}/.git") if place and is_git_dir(path)]
     return any(Repository("", path).git.resolve(f"{commit}^{{commit}}") for path in git_dirs)
 
 
-def _losses(
+def _losses_in(
     line: LineRecord, repository: Repository, first: Snapshot, saved: dict[tuple[str, str], Snapshot], policy: Policy
 ) -> list[Loss]:
+    """Return a loss for each ref that has moved and left commits, or a tag's message, behind."""
     refs = refs_holding_commits(repository)
     kept = list(refs.values())
     at_open = first.manifest.refs().items() if first.kind == catalog.CHECKPOINT else ()
@@ -84,11 +88,11 @@ def _losses(
         if not commits and oid not in tags:
             continue
         snapshot = saved.get((name, oid))
-        naming = NamedFiles(line.command, line.cwd)
-        fate, files = _fate(repository, name, commits, first, naming, policy) if commits else (losses.KEPT, [])
+        named = NamedFiles(line.command, line.cwd)
+        fate, files = _fate(repository, name, commits, first, named, policy) if commits else (losses.KEPT, [])
         # To amend or rebase is to edit, unless this line drops a whole file on the way.
         may_be_edit = name.startswith(ON_REMOTE) or not (snapshot or _removed_by_line(first, files))
-        if fate == losses.LOST and may_be_edit and NOTES not in name and _rewritten(repository, commits, refs):
+        if fate == losses.LOST and may_be_edit and NOTES not in name and _were_rewritten(repository, commits, refs):
             fate = losses.REPLACED
         if oid in tags and fate != losses.LOST:
             fate = losses.REPLACED if keeps_message(repository, oid, refs.get(name, "")) else losses.LOST
@@ -107,9 +111,12 @@ def _removed_by_line(checkpoint: Snapshot, names: list[str]) -> bool:
 
 
 def _fate(
-    repository: Repository, ref: str, commits: list[str], first: Snapshot, naming: NamedFiles, policy: Policy
+    repository: Repository, ref: str, commits: list[str], first: Snapshot, named: NamedFiles, policy: Policy
 ) -> tuple[str, list[str]]:
-    """With the files whose work is lost. A squash, a rebase, a soft reset or a popped stash loses none."""
+    """Return the fate of some commits, and the files whose work is lost.
+
+    A squash, a rebase, a soft reset or a popped stash loses none, since the content is still somewhere.
+    """
     is_stash = ref.startswith(STASH)
     merges = "--diff-merges=first-parent" if is_stash else "--diff-merges=off"
     rows = changes_in_commits(repository.git, commits, [], "--no-walk=unsorted", merges)
@@ -117,7 +124,7 @@ def _fate(
     bases = {row.name: row.old for row in rows}
     latest = {row.name: row.new for row in reversed(rows)}
     blobs = repository.git.blobs([*latest.values(), *bases.values(), *(row.new for row in rows)], MOST_BYTES)
-    start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), naming.places())
+    start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), named.places())
     copies = CopiesLeftByLine(repository_now(first), start, list(bases), policy)
     fate = losses.KEPT
     lost: list[str] = []
@@ -137,8 +144,8 @@ def _fate(
     return losses.LOST if lost else fate, lost
 
 
-def _rewritten(repository: Repository, commits: list[str], refs: dict[str, str]) -> bool:
-    """Whether each commit was amended, or lives on with the same author's date and subject, as after a rebase."""
+def _were_rewritten(repository: Repository, commits: list[str], refs: dict[str, str]) -> bool:
+    """Say whether each commit was amended, or still exists with the same date and subject, as after a rebase."""
     local = [oid for name, oid in refs.items() if not name.startswith(REMOTES)]
 
     def described(tips: list[str], option: str) -> list[str]:
@@ -153,7 +160,7 @@ def _rewritten(repository: Repository, commits: list[str], refs: dict[str, str])
 def _save_late(
     line: LineRecord, repository: Repository, first: Snapshot, name: str, oid: str, kept: list[str], policy: Policy
 ) -> Snapshot:
-    """No guarded step dropped these, but git keeps unreachable commits until its next gc."""
+    """Save commits that were dropped by no guarded step. git keeps unreachable commits until its next gc."""
     from safeexec.snapshots.packs import save_commits
 
     manifest = Manifest(ObjectStore(repository.object_format()))

@@ -31,13 +31,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.store.log import LineRecord
 
-_EDITORS = frozenset(("sed", "gsed", "perl", "awk", "ed", "sd", "patch", "apply"))
+_STREAM_EDITORS = frozenset(("sed", "gsed", "perl", "awk", "ed", "sd", "patch", "apply"))
 _SCRATCH_SUFFIXES = (".log", ".out", ".tmp", ".bak", ".orig", ".rej", ".pid")
 _MOST_LINES_BACK = 300
 
 
 class SavedVersion:
-    """A saved version of a path, beside what is at that path now."""
+    """A saved version of a file, to be compared with what is at its path now."""
 
     def __init__(self, snapshot: Snapshot, kind: str, name: str, entry: Entry) -> None:
         self.snapshot, self.kind, self.name, self.entry = snapshot, kind, name, entry
@@ -57,7 +57,7 @@ class SavedVersion:
         return read_content(self.path, MOST_BYTES)
 
     def is_intact(self) -> bool:
-        """Whether the file still has every saved line. A step's own victim has to be there exactly."""
+        """Say whether the file still has every saved line or, if a step saved it, all its bytes in order."""
         saved, now = self.saved(), self.now()
         if now is None:
             return not saved
@@ -68,6 +68,7 @@ class SavedVersion:
         return diff.distinct_lines(saved) <= diff.distinct_lines(now)
 
     def compare(self, base: bytes) -> None:
+        """Find the `work` that it added to `base`, what of that is `missing` now, and what is newly `written`."""
         saved, lines_now = self.saved(), diff.distinct_lines(self.now() or b"")
         self.base = base
         self.work = {line for line in diff.new_lines(saved, base) if not line.startswith(diff.CONFLICT_MARKERS)}
@@ -76,14 +77,14 @@ class SavedVersion:
 
 
 def _removed_folder(version: SavedVersion) -> str:
-    """The outermost of its folders that is gone, or ""."""
+    """Return the outermost of a file's folders that is gone, or "" if none is."""
     return next(
         (folder for folder in reversed(parents(version.name)) if not lstat_or_none(version.snapshot.path(folder))), ""
     )
 
 
-def file_version(path: str, object_format: str) -> str:
-    """`MODE OID` of what is at a path now, or "" if no file is."""
+def version_on_disk(path: str, object_format: str) -> str:
+    """Return `MODE OID` for the file that is at a path now, or "" if there is none."""
     info, data = lstat_or_none(path), read_content(path, MOST_BYTES)
     if not info or not holds_content(info):
         return ""
@@ -93,6 +94,7 @@ def file_version(path: str, object_format: str) -> str:
 
 
 def index_versions(repository: Repository | None) -> dict[str, str]:
+    """Map each path in the index to its `MODE OID`."""
     listing = repository.git.attempt("ls-files", "-s", "-z").out if repository and repository.top else b""
     return {name: info.rpartition(" ")[0] for info, _, name in (row.partition("\t") for row in split_nul(listing))}
 
@@ -149,13 +151,13 @@ def _overwrote(line_id: str, name: str, entry: Entry) -> bool:
 
 
 class FileFates:
-    """`versions` are from one worktree, oldest snapshot first, and may have changed."""
+    """Decides the fate of saved versions that may have changed. They are of one worktree, oldest snapshot first."""
 
     def __init__(
         self, line: LineRecord, first: Snapshot, versions: list[SavedVersion], policy: Policy, killed: bool
     ) -> None:
         self._line, self._first, self._policy, self._killed = line, first, policy, killed
-        self._naming = NamedFiles(line.command, line.cwd)
+        self._named = NamedFiles(line.command, line.cwd)
         self._repository = repository_now(first)
         self._versions = [one for one in versions if not self._written_in_place(one) and not one.is_intact()]
         self._empty = [one for one in versions if one.kind == losses.FILE and one.entry.stamp.startswith("0:")]
@@ -165,8 +167,8 @@ class FileFates:
             self._versions = [one for one in self._versions if not self._still_staged(one)]
 
     def _written_in_place(self, version: SavedVersion) -> bool:
-        """A program used its database."""
-        if not version.entry.is_sqlite or version.by_step or self._naming.names(version.path):
+        """Say whether the file is a SQLite database that a program has merely used."""
+        if not version.entry.is_sqlite or version.by_step or self._named.names(version.path):
             return False
         info = lstat_or_none(version.path)
         same_file = (
@@ -178,6 +180,7 @@ class FileFates:
         return version.kind == losses.STAGED and self._index.get(version.name, "").endswith(version.entry.oid)
 
     def losses(self) -> list[Loss]:
+        """Return one loss for each file and staged version whose fate is worth recording."""
         bases = self._bases()
         chosen: dict[tuple[str, str], tuple[SavedVersion, str]] = {}
         for version in self._versions:
@@ -204,7 +207,7 @@ class FileFates:
             return {}
 
     def _fate(self, version: SavedVersion) -> str:
-        """The cheap questions come first: most lines that get here have only edited a file."""
+        """Return a version's fate, or "" to record nothing. Most are plain edits, which need no search."""
         if version.snapshot.kind == catalog.CHECKPOINT and version.written and self._is_edit(version):
             return losses.REPLACED if version.missing else ""
         return self._fate_by_search(version)
@@ -219,7 +222,7 @@ class FileFates:
             return losses.KEPT if version.by_step else ""
         if version.snapshot.kind == catalog.PROBE:
             in_scratch_folder = not version.entry.base and not lstat_or_none(os.path.dirname(version.path))
-            return losses.KEPT if in_scratch_folder or self._naming.names(version.path) else losses.OTHER_WRITER
+            return losses.KEPT if in_scratch_folder or self._named.names(version.path) else losses.OTHER_WRITER
         wiped = version.by_step and not version.written and bool(version.missing)
         if not wiped and self._is_edit(version):
             return losses.REPLACED
@@ -228,7 +231,7 @@ class FileFates:
     @cached_property
     def _copies(self) -> CopiesLeftByLine:
         first, names = self._first, list({version.name for version in self._versions})
-        start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), self._naming.places())
+        start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), self._named.places())
         return CopiesLeftByLine(self._repository, start, names, self._policy)
 
     @cached_property
@@ -240,7 +243,7 @@ class FileFates:
         return ConcurrentLines(self._line, self._first.worktree)
 
     def _why_not_reported(self, version: SavedVersion) -> str:
-        """The fate of work that is gone but needs no remark, or ""."""
+        """Return the fate of work that is gone but needs no remark, or "" if it needs one."""
         if version.kind == losses.FILE and self._own_files.is_scratch(version.name, version.entry):
             return losses.OWN
         if version.by_step:
@@ -252,17 +255,17 @@ class FileFates:
         return losses.OTHER_WRITER if self._someone_else_may_have(version) else ""
 
     def _edited_by_name(self, version: SavedVersion) -> bool:
-        """A stream editor or a harness's edit tool changed the file and left most of it in place."""
+        """Say whether a stream editor or an edit tool changed the file, and left most of it in place."""
         by_tool = self._line.kind == "edit"
-        if not (by_tool or _EDITORS.intersection(self._naming.words)) or not self._naming.names(version.path):
+        if not (by_tool or _STREAM_EDITORS.intersection(self._named.words)) or not self._named.names(version.path):
             return False
         before, after = diff.distinct_lines(version.saved()), diff.distinct_lines(version.now() or b"")
-        in_place = any(word == "mv" or (word.startswith("-") and "i" in word) for word in self._naming.words)
+        in_place = any(word == "mv" or (word.startswith("-") and "i" in word) for word in self._named.words)
         return 2 * len(before & after) >= len(before) or (len(before) == len(after) and in_place)
 
     def _someone_else_may_have(self, version: SavedVersion) -> bool:
         if self._killed:
-            return not self._naming.names(version.path)
+            return not self._named.names(version.path)
         info = lstat_or_none(version.path) or lstat_or_none(os.path.dirname(version.path))
         return self._concurrent.may_have_changed(version.path, info)
 
@@ -270,7 +273,7 @@ class FileFates:
         if version.kind == losses.STAGED:
             after = self._index.get(version.name, "")
         else:
-            after = file_version(version.path, object_format_of(version.entry.oid))
+            after = version_on_disk(version.path, object_format_of(version.entry.oid))
         in_conflict = "," in version.entry.base
         detail = (
             f"+{len(version.work)} in a conflict"
@@ -281,9 +284,9 @@ class FileFates:
 
 
 def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]) -> list[Loss]:
-    """Of the files and folders that were too large to save and have changed, those that are gone or much smaller."""
-    checkpoint, naming = snapshots[0], NamedFiles(line.command, line.cwd)
-    places = naming.places()
+    """Return a loss for each file or folder that was too large to save, and is now gone or much smaller."""
+    checkpoint, named = snapshots[0], NamedFiles(line.command, line.cwd)
+    places = named.places()
     # A guarded step saves all of a folder that it removes.
     saved = {folder for one in snapshots[1:] for name in one.manifest.files for folder in parents(name)}
     own_files = _OwnFiles(line, checkpoint.worktree)
@@ -293,8 +296,8 @@ def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]
         info = lstat_or_none(path)
         if info and (is_folder(path) or 2 * info.st_size > entry.size):
             continue
-        is_named_folder = not entry.stamp and any(naming.names(checkpoint.path(up)) for up in (name, *parents(name)))
-        if is_named_folder and (name in saved or "mv" in naming.words):
+        is_named_folder = not entry.stamp and any(named.names(checkpoint.path(up)) for up in (name, *parents(name)))
+        if is_named_folder and (name in saved or "mv" in named.words):
             continue
         if not _was_moved(entry, name, places) and not own_files.is_scratch(name, entry):
             found.append(Loss(checkpoint, losses.FILE, name, "", "", losses.UNSAVED, entry.note))
@@ -302,6 +305,6 @@ def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]
 
 
 def _was_moved(entry: Entry, name: str, places: list[str]) -> bool:
-    """`mv` keeps the size and the time of writing, even across file systems."""
+    """Say whether a named place has a file of the same size and mtime. `mv` keeps both, even across file systems."""
     copies = filter(None, map(lstat_or_none, named_copies(places, name)))
     return any(entry.stamp and (info.st_size, info.st_mtime_ns) == (entry.size, entry.mtime_ns) for info in copies)

@@ -1,4 +1,4 @@
-"""What one snapshot holds. It is stored as a blob, whose format docs/state.md gives. On the start-up path."""
+"""Read and write the list of what one snapshot holds. It is stored as a blob. On the start-up path."""
 
 import os
 
@@ -56,13 +56,15 @@ class Entry:
 
 
 def stamp_of(info: os.stat_result) -> str:
+    """Return a text that changes whenever a file does."""
     return f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
 
 
 class Manifest:
-    """`dropped` maps the refs at risk to their commits, which `packs` hold. `stash` is from `git stash create`.
+    """What one snapshot holds.
 
-    In a checkpoint, `packs` hold the `unpushed` refs, and `branch` and `config_blob` help to make the repository again.
+    `dropped` maps the refs at risk to their commits, which `packs` hold. `stash` is from `git stash create`. In a
+    checkpoint, `packs` hold the `unpushed` refs, and `branch` and `config_blob` help to make the repository again.
     """
 
     def __init__(self, store: ObjectStore) -> None:
@@ -86,7 +88,7 @@ class Manifest:
         return self.files.get(name) or next(filter(None, skipped), None)
 
     def set_refs(self, refs: dict[str, str]) -> None:
-        """They have a blob of their own, since they change less often than the files."""
+        """Store the refs in a blob of their own, since they change less often than the files."""
         self.refs_blob = self.store.put(os.fsencode("".join(f"{oid} {name}\n" for name, oid in refs.items())))
 
     def refs(self) -> dict[str, str]:
@@ -94,10 +96,12 @@ class Manifest:
         return {name: oid for oid, _, name in (row.partition(" ") for row in rows)}
 
     def blobs(self) -> set[str]:
+        """Return the ids of the stored blobs that this manifest needs."""
         contents = {entry.oid for table in (self.files, self.staged) for entry in table.values()}
         return contents | {self.refs_blob, self.config_blob}
 
     def save(self) -> str:
+        """Write the manifest to the object store in format 1, and return its id."""
         records = [_HEADER, *(f"{name}\t{getattr(self, name)}" for name in _SETTINGS)]
         for kind, table in self._tables().items():
             records += ["\t".join((kind, *vars(table[name]).values(), name)) for name in sorted(table)]

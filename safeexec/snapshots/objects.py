@@ -1,6 +1,7 @@
-"""The object store: a bare git repository in the state home for each object format. On the start-up path.
+"""Keep saved contents in a bare git repository in the state home, one for each object format.
 
-It has no refs and only parts of histories, so git's own gc must never run there. prune.py does that job.
+On the start-up path. The repository has no refs and only parts of histories, so git's own gc must never run there.
+prune.py does that job.
 """
 
 import os
@@ -17,15 +18,21 @@ _CONFIG = "[core]\n\trepositoryformatversion = 1\n\tbare = true\n[extensions]\n\
 
 
 def pruning_lock(shared: bool = True, timeout: float | None = None) -> Lock:
-    """Shared from a snapshot's first object until its row exists, so that pruning cannot take half of it."""
+    """Return the lock that keeps pruning from taking half of a snapshot.
+
+    Share it from before the snapshot's first object is stored until its row exists.
+    """
     return Lock("store", shared, timeout)
 
 
 def store_for(oid: str) -> "ObjectStore":
+    """Return the store whose object format matches an id."""
     return ObjectStore(object_format_of(oid))
 
 
 class ObjectStore:
+    """Reads and writes loose blobs and packs, without starting git."""
+
     def __init__(self, object_format: str) -> None:
         self.object_format = object_format
         self.git_dir = f"{paths.store()}/{object_format}.git"
@@ -36,7 +43,7 @@ class ObjectStore:
         return f"{self.git_dir}/objects/{oid[:2]}/{oid[2:]}"
 
     def has(self, oid: str) -> bool:
-        """An empty file is what a power cut leaves."""
+        """Say whether a blob is stored. An empty file, which a power cut can leave, does not count."""
         try:
             return os.stat(self._path(oid)).st_size > 0
         except OSError:

@@ -1,4 +1,4 @@
-"""safeexec's own changes to a worktree are lines too: logged, saved first, and open to undo."""
+"""Log safeexec's own changes to a worktree as lines, so that they can be reviewed and undone like any other."""
 
 import time
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from safeexec.worktree.repository import find_repository
 
 @contextmanager
 def logged_operation(kind: str, command: str, worktree: str) -> Iterator[str]:
-    """Yields the new line's id."""
+    """Open a line for one of safeexec's verbs, yield its id, and end it with status 0 or, on an error, 1."""
     enclosing, repository = caller.current_line(), find_repository(worktree)
     context = caller.new_context(enclosing.id if enclosing else "", time.time(), worktree)
     start_line(context, command, caller.working_folder() or worktree, repository.common_dir if repository else "", kind)

@@ -24,11 +24,13 @@ IDENTITY = {
 
 
 class TooLarge(SafeexecError):
+    """The commits to save are over the size limit."""
+
     pass
 
 
 def save_commits(git: Git, manifest: Manifest, tips: list[str], kept: list[str], most_mb: float) -> None:
-    """Pack what only `tips` reach."""
+    """Add to a manifest a pack of the commits that `tips` reach and `kept` do not."""
     running = git.start("pack-objects", "-q", "--revs", "--stdout", "--window=2", stdin=range_input(tips, kept))
     result = running.finish(most=int(most_mb * 1_000_000))
     if result.cut or len(result.out) > most_mb * 1_000_000:
@@ -37,13 +39,13 @@ def save_commits(git: Git, manifest: Manifest, tips: list[str], kept: list[str],
 
 
 def save_stash(repository: Repository, manifest: Manifest, most_mb: float) -> None:
-    """Add a `git stash create` commit, made aside so that .git is untouched.
+    """Add a `git stash create` commit to a manifest. It is made in a scratch folder, so .git is untouched.
 
-    git makes none with no commit yet, in a conflict, or with a `git add -N` entry. The saved files cover those.
+    git makes none with no commit yet, in a conflict, or with a `git add -N` entry. The saved files cover those cases.
     """
     if not repository.top or not repository.has("index"):
         return
-    with _objects_aside(repository) as folder:
+    with _scratch_objects(repository) as folder:
         # The copy keeps its mtime, without which git could miss an edit of the same size.
         shutil.copy2(f"{repository.git_dir}/index", f"{folder}/index")
         aside = Git([*repository.git.options, "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"])
@@ -59,6 +61,7 @@ def save_stash(repository: Repository, manifest: Manifest, most_mb: float) -> No
 
 
 def unpack(repository: Repository, manifest: Manifest) -> None:
+    """Copy a manifest's saved commits into a repository."""
     for name in manifest.packs:
         pack = manifest.store.get_pack(name)
         repository.git.run(
@@ -68,8 +71,8 @@ def unpack(repository: Repository, manifest: Manifest) -> None:
 
 @contextmanager
 def unpacked_aside(repository: Repository, manifests: list[Manifest]) -> Iterator[Repository]:
-    """The repository as if it had the saved commits, which it does not get."""
-    with _objects_aside(repository) as folder:
+    """Yield a view of the repository that also has the saved commits, and leave the repository as it is."""
+    with _scratch_objects(repository) as folder:
         view = copy.copy(repository)
         view.git = repository.git.with_env(GIT_OBJECT_DIRECTORY=folder)
         for manifest in manifests:
@@ -78,8 +81,8 @@ def unpacked_aside(repository: Repository, manifests: list[Manifest]) -> Iterato
 
 
 @contextmanager
-def _objects_aside(repository: Repository) -> Iterator[str]:
-    """A scratch object directory that also has all of the repository's objects."""
+def _scratch_objects(repository: Repository) -> Iterator[str]:
+    """Yield a temporary object directory that can also read all of the repository's objects."""
     with tempfile.TemporaryDirectory(dir=paths.make_folder(paths.cache())) as folder:
         os.mkdir(f"{folder}/info")
         with open(f"{folder}/info/alternates", "wb") as alternates:

@@ -18,11 +18,13 @@ from safeexec.system.locks import Lock
 
 _DAY = 86400
 # Pruning to just under the limit would have every next line prune again.
-_TARGET = 0.8
+_TARGET_SHARE = 0.8
 
 
 @dataclass
 class Pruned:
+    """What pruning removed. `unrestored` counts the snapshots that held a loss which nobody had restored."""
+
     snapshots: int
     unrestored: int
     bytes_freed: int
@@ -30,16 +32,17 @@ class Pruned:
 
 
 def prune(limits: dict[str, float], dry_run: bool = False) -> Pruned:
+    """Remove the snapshots that are too old, and the least wanted of those that do not fit the size limit."""
     with Lock("prune"):
-        sizes = {key: path.stat().st_size for key, path in _stored() if not key.startswith(".")}
+        sizes = {key: path.stat().st_size for key, path in _stored_files() if not key.startswith(".")}
         budget = limits["store_mb"] * MB
-        budget *= _TARGET if sum(sizes.values()) > budget else 1
+        budget *= _TARGET_SHARE if sum(sizes.values()) > budget else 1
         oldest = time.time() - limits["store_days"] * _DAY
         ranked = rank_snapshots(losses.GONE)
         keep: set[str] = set()
         doomed, used = [], 0
         for row in ranked:
-            extra = _needs(row.manifest, keep) if row.at >= oldest else set()
+            extra = _files_needed_by(row.manifest, keep) if row.at >= oldest else set()
             cost = sum(sizes.get(key, 0) for key in extra)
             if row.at < oldest or (used + cost > budget and not row.is_open):
                 doomed.append(row)
@@ -47,12 +50,12 @@ def prune(limits: dict[str, float], dry_run: bool = False) -> Pruned:
                 keep |= extra
                 used += cost
         if not dry_run:
-            _sweep([row.n for row in doomed], keep, max((row.n for row in ranked), default=0))
+            _delete([row.n for row in doomed], keep, max((row.n for row in ranked), default=0))
         return Pruned(len(doomed), sum(row.unrestored for row in doomed), max(0, sum(sizes.values()) - used), used)
 
 
-def _stored() -> Iterator[tuple[str, Path]]:
-    """Each file in the store, under the name that manifests know it by. Half-written files start with a dot."""
+def _stored_files() -> Iterator[tuple[str, Path]]:
+    """Yield each file in the store, with the name that manifests know it by. Half-written ones start with a dot."""
     store = Path(paths.store())
     for path in store.glob("*.git/objects/??/*"):
         yield (path.name if path.name.startswith(".") else path.parent.name + path.name), path
@@ -60,7 +63,8 @@ def _stored() -> Iterator[tuple[str, Path]]:
         yield path.name, path
 
 
-def _needs(manifest_id: str, kept: set[str]) -> set[str]:
+def _files_needed_by(manifest_id: str, kept: set[str]) -> set[str]:
+    """Return the stored files that a manifest needs, apart from those already `kept`."""
     if manifest_id in kept:
         return set()
     try:
@@ -70,14 +74,17 @@ def _needs(manifest_id: str, kept: set[str]) -> set[str]:
     return {manifest_id, *manifest.blobs(), *(f"{name}.pack" for name in manifest.packs)} - kept
 
 
-def _sweep(doomed: list[int], keep: set[str], last_seen: int) -> None:
-    """Rows go before objects, so a kill leaves litter and never a broken snapshot. Lines wait only for this part."""
+def _delete(doomed: list[int], keep: set[str], last_seen: int) -> None:
+    """Delete the doomed snapshots, and every stored file that no other needs. Lines wait only for this part.
+
+    Rows go before objects, so a kill leaves unused files and never a broken snapshot.
+    """
     with pruning_lock(shared=False):
         delete_snapshots(doomed)
         for row in rank_snapshots(losses.GONE, after=last_seen):
-            keep |= _needs(row.manifest, keep)
+            keep |= _files_needed_by(row.manifest, keep)
         left = 0
-        for key, path in list(_stored()):
+        for key, path in list(_stored_files()):
             if key in keep:
                 left += path.stat().st_size
             else:

@@ -13,7 +13,7 @@ from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.catalog import repository_now
 from safeexec.snapshots.losses import Loss
-from safeexec.snapshots.lost_files import file_version, index_versions
+from safeexec.snapshots.lost_files import index_versions, version_on_disk
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.own_operations import logged_operation
 from safeexec.snapshots.packs import save_commits
@@ -32,7 +32,11 @@ INDEX = "the index"
 
 @dataclass
 class Restored:
-    """`to` is the path or ref that got the work back, or "" if nothing had to change. `note` says why it is another."""
+    """What became of one loss in an undo.
+
+    `to` is the path or ref that got the work back, or "" if nothing had to change. If it is not where the work was,
+    `note` says why.
+    """
 
     loss: Loss
     to: str
@@ -41,7 +45,7 @@ class Restored:
 
 
 def restore(wanted: list[Loss], command: str, dry_run: bool) -> tuple[str, list[Restored]]:
-    """Returns the id of the line that undoes this undo ("" if nothing changed), and what became of each loss."""
+    """Put losses back. Return the id of the line that undoes this ("" if nothing changed), and each outcome."""
     by_worktree: dict[str, list[Loss]] = {}
     for loss in wanted:
         by_worktree.setdefault(loss.snapshot.worktree, []).append(loss)
@@ -73,7 +77,7 @@ class _Restorer:
         return Restored(loss, *restore_ref(loss, dry_run=True))
 
     def _plan_file(self, loss: Loss) -> Restored:
-        now = file_version(loss.path, self._format)
+        now = version_on_disk(loss.path, self._format)
         if now == loss.before:
             return Restored(loss, "")
         if obstacle := self._obstacle(loss, now):
@@ -81,6 +85,7 @@ class _Restorer:
         return Restored(loss, loss.path)
 
     def _obstacle(self, loss: Loss, now: str) -> str:
+        """Return the reason why a file cannot go back to its own path, or "" if it can."""
         if self._blocked(loss.name):
             return "a link or a file has taken the place of its folder"
         if lstat_or_none(loss.path) and not holds_content(lstat_or_none(loss.path)) and not _is_empty_folder(loss.path):
@@ -93,6 +98,7 @@ class _Restorer:
         return ""
 
     def _blocked(self, name: str) -> bool:
+        """Say whether something that is not a folder has taken the place of one of a file's folders."""
         folders = [*map(self._source.path, parents(name)), self.top]
         return any(lstat_or_none(folder) and not is_folder(folder) for folder in folders)
 
@@ -107,13 +113,14 @@ class _Restorer:
         return self._aside(loss, "the index has changed since, or cannot be written")
 
     def _aside(self, loss: Loss, why: str) -> Restored:
+        """Plan to write the saved version beside its path, under a name that is free."""
         if not loss.before or (lstat_or_none(self.top) and not is_folder(self.top)):
             return Restored(loss, "", why, failed=True)
         name = loss.name.replace("/", "_") if self._blocked(loss.name) else loss.name
         suffix = f".safeexec-{loss.snapshot.line}" + ("-staged" if loss.kind == losses.STAGED else "")
         folder, base = os.path.split(self._source.path(name))
         path = f"{folder}/{os.fsdecode(os.fsencode(base)[:200])}{suffix}"
-        while lstat_or_none(path) and _oid(file_version(path, self._format)) != _oid(loss.before):
+        while lstat_or_none(path) and _oid(version_on_disk(path, self._format)) != _oid(loss.before):
             path += "+"
         return Restored(loss, path, why)
 
@@ -130,6 +137,7 @@ class _Restorer:
             losses.mark_restored([one.loss for one in self.planned if not one.failed], line)
 
     def _save_first(self, line: str, due: list[Restored]) -> tuple[catalog.Snapshot, dict[str, str]]:
+        """Save what the undo is about to replace, and return that snapshot and the refs as they are now."""
         repository = Repository(self.top, self._source.manifest.git_dir)
         policy = load_policy(self.top, repository.common_dir)
         capture = Capture(repository, policy.limits, object_format=self._format)
@@ -192,7 +200,7 @@ class _Restorer:
         )
 
     def _replaced(self, snapshot: catalog.Snapshot, refs: dict[str, str], done: list[Restored]) -> list[Loss]:
-        """The record from which this undo can be undone."""
+        """Return the losses from which this undo can itself be undone."""
         found = []
         names = list(snapshot.manifest.files)
         repository = repository_now(self._source)
@@ -209,7 +217,7 @@ class _Restorer:
                 name = one.to[len(self.top) :].lstrip("/")
                 entry = snapshot.manifest.files.get(name)
                 fate = losses.REPLACED if entry and entry.oid != committed.get(name) else losses.KEPT
-                after = file_version(one.to, self._format)
+                after = version_on_disk(one.to, self._format)
                 found.append(Loss(snapshot, losses.FILE, name, entry.version if entry else "", after, fate))
             elif not one.to.startswith(STASH):
                 found.append(Loss(snapshot, losses.REF, one.to, refs.get(one.to, ""), one.loss.before, losses.KEPT))
@@ -225,7 +233,7 @@ def _is_empty_folder(path: str) -> bool:
 
 
 def _write_file(path: str, mode: int, data: bytes | None) -> None:
-    """Replace the directory entry itself, so that nothing is ever written through a link."""
+    """Write or remove a file by replacing its directory entry, so that nothing is written through a link."""
     if os.path.realpath(folder := os.path.dirname(path)) != folder:
         raise SafeexecError(f"{wording.quote(folder)} now lies behind a link")
     if sqlite_files.is_database(path) or (data or b"").startswith(sqlite_files.MAGIC):
@@ -239,18 +247,21 @@ def _write_file(path: str, mode: int, data: bytes | None) -> None:
         os.unlink(path)
     if data is not None:
         missing = [above for above in parents(path) if not lstat_or_none(above)]
-        for above in reversed(missing):  # makedirs recurses
+        for above in reversed(missing):  # os.makedirs would exceed the recursion limit on a very deep path.
             os.mkdir(above)
         if stat.S_ISLNK(mode):
             os.symlink(data, os.fsencode(path))
         else:
             write_atomically(path, data, stat.S_IMODE(mode))
         if owned_like and owned_like.st_uid != os.geteuid():
-            _hand_over([path, *missing], owned_like)
+            _set_owner([path, *missing], owned_like)
 
 
-def _hand_over(paths: list[str], like: os.stat_result) -> None:
-    """An agent in a container is often root, in a person's checkout. Nobody else can give a file away."""
+def _set_owner(paths: list[str], like: os.stat_result) -> None:
+    """Give new files the owner of their surroundings, if this process may.
+
+    An agent in a container is often root, in a person's checkout.
+    """
     for path in paths:
         with suppress(OSError):
             os.lchown(path, like.st_uid, like.st_gid)

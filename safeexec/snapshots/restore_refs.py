@@ -1,4 +1,4 @@
-"""Put branches, tags and stashes back. It never pushes, and never moves a ref that someone has moved since."""
+"""Put branches, tags and stashes back, without pushing or moving a ref that someone has moved since."""
 
 import os
 
@@ -14,10 +14,11 @@ from safeexec.worktree.refs import ON_REMOTE, STASH, head_ref, read_refs, short_
 from safeexec.worktree.repository import Repository
 
 _MESSAGE = "safeexec undo"
+_FETCH_SECONDS = 120
 
 
 def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
-    """Returns the ref that now holds the commits ("" if nothing had to change), and a note if it is another one."""
+    """Restore a ref. Return the one that now holds the commits ("" if nothing had to change), and a note."""
     repository = repository_now(loss.snapshot)
     refs = read_refs(repository) if repository else {}
     name = loss.name.removeprefix(ON_REMOTE)
@@ -33,69 +34,73 @@ def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
         name = _spare_name(name, loss, refs)
     if dry_run:
         return name, note
-    repository = repository or make_again(loss.snapshot)
+    repository = repository or _recreate_repository(loss.snapshot)
     unpack(repository, loss.snapshot.manifest)
-    if loss.before and not _is_whole(repository, loss.before):
-        fetch(repository)
-        if not _is_whole(repository, loss.before):
+    if loss.before and not _has_all_objects(repository, loss.before):
+        _fetch(repository)
+        if not _has_all_objects(repository, loss.before):
             raise SafeexecError(
                 f"{short_name(loss.name)} builds on commits that could not be fetched. Fetch them, then undo again"
             )
     if name.startswith(STASH):
         store_stash(repository, loss.before)
-    elif not _move(repository, name, refs.get(name, ""), loss.before):
+    elif not _move_ref(repository, name, refs.get(name, ""), loss.before):
         note = f"{short_name(name)} could not be moved, and was left alone"
         name = _spare_name(name, loss, refs) if loss.before else ""
         if name:
             repository.git.run("update-ref", "-m", _MESSAGE, name, loss.before, refs.get(name, ""))
-    check_out_what_is_missing(loss.snapshot)
+    _check_out_missing_files(loss.snapshot)
     if loss.name == "HEAD" and _detach_again(repository, loss):
         note = "It is checked out again"
     return name, note
 
 
-def _is_whole(repository: Repository, commit: str) -> bool:
+def _has_all_objects(repository: Repository, commit: str) -> bool:
     return not repository.git.attempt("rev-list", "--quiet", "--objects", commit, "--not", "--all").status
 
 
 def _detach_again(repository: Repository, loss: Loss) -> bool:
-    """Only where nothing has happened since. git gives up rather than touch an uncommitted file."""
-    calm, top, manifest = ("-c", "core.hooksPath=/dev/null"), loss.snapshot.worktree, loss.snapshot.manifest
+    """Check out a lost detached HEAD again if HEAD has not moved since, and say whether that worked.
+
+    git gives up rather than touch an uncommitted file.
+    """
+    no_hooks, top, manifest = ("-c", "core.hooksPath=/dev/null"), loss.snapshot.worktree, loss.snapshot.manifest
     if repository.top and repository.git.resolve("HEAD") == loss.after:
-        return not repository.git.attempt(*calm, "switch", "-qd", "--no-overwrite-ignore", loss.before).status
+        return not repository.git.attempt(*no_hooks, "switch", "-qd", "--no-overwrite-ignore", loss.before).status
     if manifest.git_dir != manifest.common_dir and not os.path.lexists(top):
-        return not repository.git.attempt(*calm, "worktree", "add", "-qfd", top, loss.before).status
+        return not repository.git.attempt(*no_hooks, "worktree", "add", "-qfd", top, loss.before).status
     return False
 
 
 def _spare_name(name: str, loss: Loss, refs: dict[str, str]) -> str:
+    """Return a free name for a ref whose own name cannot be used."""
     spare = f"{'/'.join(name.split('/')[:2])}/{'-'.join(name.split('/')[2:])}-safeexec-{loss.snapshot.line}"
     while refs.get(spare, loss.before) != loss.before:
         spare += "+"
     return spare
 
 
-def _move(repository: Repository, name: str, current: str, wanted: str) -> bool:
-    user = next((worktree for worktree in repository.worktrees() if head_ref(worktree) == name), None)
-    if user and not wanted:
+def _move_ref(repository: Repository, name: str, current: str, wanted: str) -> bool:
+    """Move or delete a ref, with the worktree that has it checked out, and say whether that worked."""
+    checkout = next((worktree for worktree in repository.worktrees() if head_ref(worktree) == name), None)
+    if checkout and not wanted:
         return False
-    if user and current:
+    if checkout and current:
         # --keep gives up rather than touch an uncommitted change.
-        return not user.git.attempt("reset", "-q", "--keep", wanted).status
+        return not checkout.git.attempt("reset", "-q", "--keep", wanted).status
     change = [name, wanted, current] if wanted else ["-d", name, current]
     return not repository.git.attempt("update-ref", "-m", _MESSAGE, *change).status
 
 
 def store_stash(repository: Repository, commit: str) -> None:
+    """Put a commit on the stash list, unless it is there already."""
     if commit not in stashes(repository):
         subject = repository.git.value("log", "-1", "--no-show-signature", "--format=%s", commit)
         repository.git.run("update-ref", "--create-reflog", "-m", subject or _MESSAGE, "refs/stash", commit)
 
 
-_FETCH_SECONDS = 120
-
-
-def make_again(snapshot: Snapshot) -> Repository:
+def _recreate_repository(snapshot: Snapshot) -> Repository:
+    """Make a new repository in the place of one that a line destroyed."""
     git_dir = snapshot.manifest.common_dir
     os.makedirs(git_dir, exist_ok=True)
     layout = [os.path.dirname(git_dir)] if git_dir.endswith("/.git") else ["--bare", git_dir]
@@ -105,26 +110,26 @@ def make_again(snapshot: Snapshot) -> Repository:
     repository = Repository("", git_dir)
     for manifest in (one.manifest for one in catalog.of_line(snapshot.line)):
         if manifest.config_blob and manifest.git_dir == git_dir:
-            _set_up(repository, manifest)
+            _restore_settings_and_branches(repository, manifest)
     return repository
 
 
-def _set_up(repository: Repository, checkpoint: Manifest) -> None:
-    """Its settings, and the branches that its remotes still have."""
+def _restore_settings_and_branches(repository: Repository, checkpoint: Manifest) -> None:
+    """Give a recreated repository its settings, and the branches that its remotes still have."""
     write_atomically(f"{repository.git_dir}/config", checkpoint.store.get(checkpoint.config_blob), 0o644)
     repository.git.attempt("symbolic-ref", "HEAD", checkpoint.branch)
-    fetch(repository)
+    _fetch(repository)
     for name, oid in checkpoint.refs().items():
         if name.startswith("refs/heads/") and name not in checkpoint.unpushed:
             repository.git.attempt("update-ref", name, oid, "")
 
 
-def fetch(repository: Repository) -> None:
+def _fetch(repository: Repository) -> None:
     repository.git.attempt("fetch", "-q", "--all", timeout=_FETCH_SECONDS)
 
 
-def check_out_what_is_missing(snapshot: Snapshot) -> None:
-    """Once a new repository has a HEAD. No file that is there is touched."""
+def _check_out_missing_files(snapshot: Snapshot) -> None:
+    """Fill in a recreated repository's index and missing files, once it has a HEAD. No other file is touched."""
     repository = repository_now(snapshot)
     if repository and repository.top and not repository.has("index") and repository.git.resolve("HEAD"):
         repository.git.run("read-tree", "HEAD")

@@ -1,4 +1,4 @@
-"""A SQLite database and its journal files are one unit. On the start-up path."""
+"""Read a SQLite database and its journal files as one unit. On the start-up path."""
 
 import os
 
@@ -22,23 +22,27 @@ def is_database(path: str) -> bool:
 
 
 def database_of(name: str) -> str:
-    """The database that a journal file of this name would belong to, or ""."""
+    """Return the database that a journal file of this name would belong to, or "" if it is no journal."""
     return name.rpartition("-")[0] if name.endswith(SIDE_FILES) else ""
 
 
 def unit_stamp(path: str) -> str:
+    """Return a stamp that changes whenever the database or its WAL does."""
     return ":".join(stamp_of(info) for info in (lstat_or_none(path), lstat_or_none(f"{path}-wal")) if info)
 
 
 def read_database(path: str, most: float) -> bytes | None:
-    """One self-contained file, or None if it kept changing. The user's own file is never locked or opened by SQLite."""
+    """Return a database as one self-contained file, or None if it kept changing.
+
+    The user's own file is never locked, nor opened by SQLite.
+    """
     for _ in range(_TRIES):
         before = (_stamp(path), _wal_header(path))
         main = read_content(path, most)
         journals = {side: read_content(path + side, most) for side in ("-wal", "-journal")}
         # A writer may append to the WAL meanwhile. Only a checkpoint or a restart of it would tear the copy.
         if main is not None and before == (_stamp(path), _wal_header(path)):
-            return _fold(main, {side: data for side, data in journals.items() if data})
+            return _apply_journals(main, {side: data for side, data in journals.items() if data})
     return None
 
 
@@ -55,7 +59,8 @@ def _wal_header(path: str) -> bytes:
         return b""
 
 
-def _fold(main: bytes, journals: dict[str, bytes]) -> bytes | None:
+def _apply_journals(main: bytes, journals: dict[str, bytes]) -> bytes | None:
+    """Let SQLite apply the journals to a temporary copy, and return the result."""
     if not journals:
         return main
     import sqlite3
@@ -76,5 +81,5 @@ def _fold(main: bytes, journals: dict[str, bytes]) -> bytes | None:
 
 
 def is_open(path: str) -> bool:
-    """Whether any process that we can see has this database open, even one that has since been deleted."""
+    """Say whether any visible process has this database open, even if it has since been deleted."""
     return processes.is_open_anywhere([path + side for side in ("", *SIDE_FILES)])

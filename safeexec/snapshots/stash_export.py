@@ -18,7 +18,10 @@ from safeexec.worktree.scan import IGNORED, UNTRACKED
 
 
 def put_on_stash_list(line_id: str) -> list[tuple[str, str]]:
-    """A step's `git stash create` commit, or else one made from the checkpoint. Returns worktrees and commits."""
+    """Stash what a line saved, and return each worktree with its stash commit.
+
+    The commit is a step's `git stash create`, or else one that is made from the checkpoint.
+    """
     stashed = {}
     for snapshot in sorted(require_snapshots(require_line(line_id)), key=lambda one: not one.manifest.stash):
         repository, manifest = repository_now(snapshot), snapshot.manifest
@@ -38,7 +41,7 @@ def put_on_stash_list(line_id: str) -> list[tuple[str, str]]:
 
 
 def _from_checkpoint(repository: Repository, manifest: Manifest) -> str:
-    """Laid out as `git stash -u` does it. Ignored files stay out: a `.env` must not enter the repository."""
+    """Make a commit laid out as `git stash -u` does. Ignored files stay out, so no `.env` enters the repository."""
     files = {name: entry for name, entry in manifest.files.items() if entry.origin != IGNORED}
     untracked = {name: entry for name, entry in files.items() if entry.origin == UNTRACKED}
     tracked = {name: entry for name, entry in files.items() if name not in untracked}
@@ -47,15 +50,15 @@ def _from_checkpoint(repository: Repository, manifest: Manifest) -> str:
     with tempfile.TemporaryDirectory(dir=paths.make_folder(paths.cache())) as folder:
         git = Git([*repository.git.options, "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"])
         git = git.with_env(GIT_INDEX_FILE=f"{folder}/index", **IDENTITY)
-        others = [_commit(git, _rows(git, manifest, untracked), [])] if untracked else []
+        others = [_commit(git, _index_rows(git, manifest, untracked), [])] if untracked else []
         git.run("read-tree", manifest.head)
-        index = _commit(git, _rows(git, manifest, manifest.staged, filtered=True), [manifest.head])
+        index = _commit(git, _index_rows(git, manifest, manifest.staged, filtered=True), [manifest.head])
         deletions = [f"0 {'0' * len(manifest.head)}\t{name}" for name in manifest.deleted]
-        return _commit(git, deletions + _rows(git, manifest, tracked), [manifest.head, index, *others])
+        return _commit(git, deletions + _index_rows(git, manifest, tracked), [manifest.head, index, *others])
 
 
-def _rows(git: Git, manifest: Manifest, entries: dict[str, Entry], filtered: bool = False) -> list[str]:
-    """Write the blobs, and describe them for `update-index`. A file's raw bytes have not been through git's filters."""
+def _index_rows(git: Git, manifest: Manifest, entries: dict[str, Entry], filtered: bool = False) -> list[str]:
+    """Write the blobs, and return their rows for `update-index`. Only staged content is `filtered` by git already."""
     rows = []
     for name, entry in entries.items():
         mode = int(entry.mode, 8)

@@ -14,9 +14,9 @@ from safeexec.store.snapshot_reports import unrestored_losses
 from safeexec.system.git import split_nul
 from safeexec.worktree.files import holds_content, is_within, lstat_or_none, parents
 
-# As an `after`: put the file back whatever is there now.
+# In a loss's `after`, this says to put the file back whatever is there now.
 ANYTHING = "*"
-# As the id in a `before`: take the file from this commit, which the snapshot did not need to copy.
+# In a loss's `before`, this and a commit stand for a file that is in the commit, so that no snapshot copied it.
 COMMITTED = "commit:"
 _MOST_LOSSES = 20_000
 
@@ -28,7 +28,7 @@ def require_line(line_id: str) -> LineRecord:
 
 
 def latest_line_with_losses(here: str, session: str | None, paths: list[str]) -> LineRecord:
-    """The latest line in or about this folder that lost or replaced something which has not been put back."""
+    """Return the latest line in or about this folder that lost or replaced something which is not back yet."""
     for loss in unrestored_losses(here, session, losses.UNDOABLE, _MOST_LOSSES):
         if not paths or any(is_within(f"{loss.worktree}/{loss.name}", path) for path in paths):
             return require_line(loss.line)
@@ -40,7 +40,7 @@ def latest_line_with_losses(here: str, session: str | None, paths: list[str]) ->
 
 
 def losses_to_undo(line: LineRecord, so_far: list[Loss] | None = None) -> list[Loss]:
-    """What the line lost; if nothing, what it replaced. A line that is still running has only `so_far`."""
+    """Return what a line lost or, if nothing, what it replaced. For a running line, pass its losses `so_far`."""
     recorded = losses.of_line(line.id) if so_far is None else so_far
     restorable = [loss for loss in recorded if loss.fate != losses.UNSAVED]
     gone = [loss for loss in restorable if loss.fate in losses.GONE]
@@ -55,7 +55,10 @@ def losses_to_undo(line: LineRecord, so_far: list[Loss] | None = None) -> list[L
 
 
 def files_before_line(line: LineRecord, paths: list[str]) -> list[Loss]:
-    """Each file as it was when the line opened. A folder stands for the uncommitted files that it held."""
+    """Return losses that put files back as they were when a line opened.
+
+    A folder stands for the uncommitted files that it held.
+    """
     snapshots = require_snapshots(line)
     found: dict[str, Loss] = {}
     recorded = {loss.path: loss for loss in losses.of_line(line.id) if loss.kind == losses.FILE}
@@ -65,7 +68,7 @@ def files_before_line(line: LineRecord, paths: list[str]) -> list[Loss]:
             for snapshot in snapshots
             if is_within(path, snapshot.worktree) or is_within(snapshot.worktree, path)
         ]
-        wanted = _saved_under(holding, path) or _unchanged_then(holding, path, line.id)
+        wanted = _saved_under(holding, path) or _from_head(holding, path, line.id)
         found.update((loss.path, loss) for loss in wanted)
     for path in found.keys() & recorded.keys():
         found[path].n = recorded[path].n
@@ -80,7 +83,7 @@ def require_snapshots(line: LineRecord) -> list[Snapshot]:
 
 
 def _saved_under(snapshots: list[Snapshot], path: str) -> list[Loss]:
-    """Newest snapshot first, so that the oldest wins when they are merged."""
+    """Return the saved files at or under a path, newest snapshot first, so that the oldest wins in a merge."""
     return [
         Loss(snapshot, losses.FILE, name, entry.version, ANYTHING, losses.REPLACED)
         for snapshot in reversed(snapshots)
@@ -89,8 +92,8 @@ def _saved_under(snapshots: list[Snapshot], path: str) -> list[Loss]:
     ]
 
 
-def _unchanged_then(snapshots: list[Snapshot], path: str, line_id: str) -> list[Loss]:
-    """A file that no snapshot holds was as HEAD had it, or was not there."""
+def _from_head(snapshots: list[Snapshot], path: str, line_id: str) -> list[Loss]:
+    """Return the loss for a file that no snapshot holds, and that was therefore as HEAD had it, or absent."""
     shown = wording.quote(path)
     checkpoints = [one for one in snapshots if one.kind == catalog.CHECKPOINT and is_within(path, one.worktree)]
     checkpoint = max(checkpoints, key=lambda one: len(one.worktree), default=None)

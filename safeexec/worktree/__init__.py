@@ -1,1 +1,1 @@
-"""The one scan of uncommitted work."""
+"""Read a worktree and its repository: files, refs, uncommitted changes, differences and copies."""

@@ -1,4 +1,4 @@
-"""Which versions of files commits hold. On the start-up path."""
+"""List the files that commits changed, from git's raw diff format. On the start-up path."""
 
 from safeexec.system.git import Git, join_lines, split_nul
 from safeexec.worktree.refs import range_input
@@ -25,12 +25,12 @@ def parse_raw(out: bytes) -> list[RawChange]:
 def changes_in_commits(
     git: Git, tips: list[str], kept: list[str], *options: str, names: list[str] | None = None
 ) -> list[RawChange]:
-    """What the commits that only `tips` reach changed, newest first, as far as a short search gets."""
+    """Return what the commits that only `tips` reach changed, newest first, as far as a short search gets."""
     if not tips:
         return []
     pathspecs = [f":(top,literal){name}" for name in names or () if "\n" not in name]
     asked = range_input(tips, kept) + (join_lines(["--", *pathspecs]) if pathspecs else b"")
-    calm = ("-c", "log.showSignature=false", "-c", "log.follow=false", "-c", "diff.relative=false")
+    plain = ("-c", "log.showSignature=false", "-c", "log.follow=false", "-c", "diff.relative=false")
     return parse_raw(
-        git.attempt(*calm, *_RAW_LOG, f"-{_MOST_COMMITS}", *options, stdin=asked, timeout=_SEARCH_SECONDS).out
+        git.attempt(*plain, *_RAW_LOG, f"-{_MOST_COMMITS}", *options, stdin=asked, timeout=_SEARCH_SECONDS).out
     )

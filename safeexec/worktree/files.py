@@ -1,4 +1,4 @@
-"""What the file system says of a file. On the start-up path."""
+"""Resolve paths, and read files and their times, without following a final link. On the start-up path."""
 
 import os
 import stat
@@ -18,7 +18,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def parents(path: str) -> list[str]:
-    """The folders above a relative path, nearest first."""
+    """Return the folders above a path, nearest first."""
     found = []
     while path := path.rpartition("/")[0]:
         found.append(path)
@@ -26,7 +26,7 @@ def parents(path: str) -> list[str]:
 
 
 def real_location(path: str, cwd: str = "") -> str:
-    """The absolute path with links resolved, except for its last part, which may itself be a link.
+    """Return the absolute path with links resolved, except for its last part, which may itself be a link.
 
     Each name is in the case in which it is stored.
     """
@@ -37,7 +37,7 @@ def real_location(path: str, cwd: str = "") -> str:
 
 
 def real_path(path: str) -> str:
-    """The absolute path with every link resolved, and each name in the case in which it is stored."""
+    """Return the absolute path with every link resolved, and each name in the case in which it is stored."""
     return stored_case(os.path.realpath(path))
 
 
@@ -59,7 +59,7 @@ _listings: dict[str, tuple[int, set[str]]] = {}
 
 
 def _listing(folder: str) -> set[str]:
-    """The names in a folder. They are kept while it is unchanged, since one `rm` may name thousands of them."""
+    """Return the names in a folder. They are cached while it is unchanged, since one `rm` may name thousands."""
     try:
         written = os.stat(folder).st_mtime_ns
         if folder not in _listings or _listings[folder][0] != written:
@@ -77,17 +77,18 @@ def lstat_or_none(path: str) -> os.stat_result | None:
 
 
 def is_folder(path: str) -> bool:
-    """A real folder, not a link to one."""
+    """Say whether a path is a real folder, and not a link to one."""
     info = lstat_or_none(path)
     return info is not None and stat.S_ISDIR(info.st_mode)
 
 
 def holds_content(info: os.stat_result | None) -> bool:
+    """Say whether this is a regular file or a link, the two kinds that git and snapshots can store."""
     return info is not None and (stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode))
 
 
 def read_content(path: str, most: float) -> bytes | None:
-    """A file's bytes or a link's target. None for anything else, and for a file larger than `most`."""
+    """Return a file's bytes or a link's target, or None for anything else and for a file larger than `most`."""
     info = lstat_or_none(path)
     if info is None or not holds_content(info) or info.st_size > most:
         return None
@@ -102,7 +103,7 @@ def read_content(path: str, most: float) -> bytes | None:
 
 
 def read_text(path: str) -> str:
-    """One of git's own small files, or "" if it is missing."""
+    """Return the text of one of git's own small files, or "" if it is missing."""
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.read()).rstrip("\r\n")
@@ -111,14 +112,14 @@ def read_text(path: str) -> str:
 
 
 def changed_since(info: os.stat_result | None, moment: float) -> bool:
-    """True too where the file system's clock is too coarse to say."""
+    """Say whether a file is gone or has changed since a moment, or its clock is too coarse to rule that out."""
     if info is None:
         return True
     return info.st_ctime >= moment - (TICK if info.st_ctime_ns % 1_000_000_000 else _COARSE_TICK)
 
 
 def wait_for_file_clock(moment: float) -> None:
-    """Until files get times later than a recent `moment`."""
+    """Wait until newly written files get times later than a recent `moment`."""
     deadline = time.monotonic() + TICK
     while sys.platform == "linux" and time.clock_gettime(_CLOCK_REALTIME_COARSE) <= moment:
         if time.monotonic() > deadline:
@@ -127,7 +128,7 @@ def wait_for_file_clock(moment: float) -> None:
 
 
 def birth_time(path: str) -> float:
-    """When the file was created. Where the file system does not say, when it was last written."""
+    """Return when a file was created or, where the file system does not say, when it was last written."""
     info = lstat_or_none(path)
     if info is None:
         return 0.0
@@ -138,6 +139,7 @@ _libc: list[object] = []
 
 
 def _statx_birth(path: str) -> float:
+    """Ask Linux for a file's birth time, which `os.stat` does not give there. Return 0 if it is unknown."""
     import ctypes
     import struct
 

@@ -1,4 +1,4 @@
-"""Which files a line's text names. On the start-up path."""
+"""Guess which files a line's text names, without parsing it. On the start-up path."""
 
 import os
 
@@ -11,13 +11,15 @@ _LONGEST_GLOB = 200
 
 
 class NamedFiles:
+    """The words of a line that started in `cwd`, read as paths."""
+
     def __init__(self, text: str, cwd: str) -> None:
         self.words = rough_words(text)
         self._cwd = cwd
         self._tails = {"/" + os.path.normpath(word).replace("../", "").lstrip("/") for word in self.words if word}
 
     def names(self, path: str) -> bool:
-        """Whether a word is an ending of this absolute path. The line may change directory, so any ending counts."""
+        """Say whether a word is an ending of this absolute path. Any ending counts, as the line may `cd`."""
         return any(path[at:] in self._tails for at, char in enumerate(path) if char == "/")
 
     def names_folder_of(self, worktree: str, name: str) -> bool:
@@ -29,7 +31,7 @@ class NamedFiles:
         return any(glob_matches(glob, name.rpartition("/")[2]) for glob in globs)
 
     def places(self) -> list[str]:
-        """The absolute paths that the words may stand for, following `cd` roughly."""
+        """Return the absolute paths that the words may stand for, following `cd` roughly."""
         found: dict[str, None] = {}
         here, previous = self._cwd, ""
         for word in self.words:

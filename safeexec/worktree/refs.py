@@ -1,4 +1,4 @@
-"""What keeps commits alive: branches, tags, notes, stashes and a detached HEAD. On the start-up path."""
+"""Read the refs that keep commits alive: branches, tags, notes, stashes and a detached HEAD. On the start-up path."""
 
 import os
 
@@ -9,12 +9,13 @@ from safeexec.worktree.repository import Repository
 
 # A stash has no lasting name, so it goes by this prefix and its commit id.
 STASH = "stash:"
-# A branch or tag on a remote, which a push dropped: this prefix and its full name there.
+# A branch or tag that a push dropped from a remote goes by this prefix and its full name there.
 ON_REMOTE = "remote:"
 HEADS, TAGS, NOTES, REMOTES = "refs/heads/", "refs/tags/", "refs/notes/", "refs/remotes/"
 
 
 def start_reading_refs(repository: Repository, *more: str) -> Captured:
+    """Start git listing the local refs and any under `more`, so that other work can go on meanwhile."""
     places = ("refs/heads", "refs/tags", "refs/notes", "refs/stash", *more)
     return repository.git.start("for-each-ref", "--format=%(refname) %(objectname)", *places)
 
@@ -30,11 +31,12 @@ def finish_reading_refs(repository: Repository, running: Captured) -> dict[str, 
 
 
 def read_refs(repository: Repository, *more: str) -> dict[str, str]:
+    """Map each local ref, stash and detached HEAD to its object, with any refs under `more`."""
     return finish_reading_refs(repository, start_reading_refs(repository, *more))
 
 
 def stashes(repository: Repository) -> list[str]:
-    """Newest first."""
+    """Return the commits on the stash list, newest first."""
     if log := read_text(f"{repository.common_dir}/logs/refs/stash"):
         return [row.split(" ", 2)[1] for row in reversed(log.split("\n")) if " " in row]
     if not any(os.path.exists(f"{repository.common_dir}/{name}") for name in ("reftable", "refs/stash")):
@@ -43,7 +45,7 @@ def stashes(repository: Repository) -> list[str]:
 
 
 def head_ref(repository: Repository) -> str:
-    """The branch that is checked out, in full, or "HEAD" when detached."""
+    """Return the full name of the branch that is checked out, or "HEAD" if none is."""
     head = read_text(f"{repository.git_dir}/HEAD")
     if head.endswith("/.invalid"):  # reftable
         return repository.git.value("symbolic-ref", "-q", "HEAD") or "HEAD"
@@ -55,7 +57,7 @@ def detached_head(repository: Repository) -> str:
 
 
 def refs_holding_commits(repository: Repository) -> dict[str, str]:
-    """The refs, with those that we never restore but that do hold commits: remote branches, other worktrees' HEADs."""
+    """Return the local refs, with the remote branches and other worktrees' HEADs, which undo never restores."""
     found = read_refs(repository, REMOTES.rstrip("/"))
     for other in repository.worktrees():
         if other.top != repository.top and (head := detached_head(other)):
@@ -64,19 +66,22 @@ def refs_holding_commits(repository: Repository) -> dict[str, str]:
 
 
 def range_input(tips: list[str], kept: list[str]) -> bytes:
-    """For `--stdin`: what `tips` reach and `kept` do not."""
+    """Return the input for git's `--stdin` that selects what `tips` reach and `kept` do not."""
     return join_lines([*tips, *(f"^{oid}" for oid in set(kept))])
 
 
 def commits_only_in(repository: Repository, tips: list[str], kept: list[str]) -> list[str]:
-    """The commits that only `tips` reach, newest first."""
+    """Return the commits that `tips` reach and `kept` do not, newest first."""
     if not tips:
         return []
     return repository.git.run("rev-list", "--ignore-missing", "--stdin", stdin=range_input(tips, kept)).text.split()
 
 
 def refs_changed_since(repository: Repository, moment: float) -> bool:
-    """git moves a ref by renaming a lock file, which shows in the folder's own time."""
+    """Say whether any ref may have moved, without starting git.
+
+    git moves a ref by renaming a lock file, which shows in the time of the ref's folder.
+    """
     common = repository.common_dir
     if any(changed_since(lstat_or_none(path), moment) for path in (f"{repository.git_dir}/HEAD", f"{common}/refs")):
         return True
@@ -86,6 +91,7 @@ def refs_changed_since(repository: Repository, moment: float) -> bool:
 
 
 def short_name(ref: str) -> str:
+    """Name a ref as a message should, such as `branch main`."""
     if ref.startswith(STASH):
         return f"stash {ref.removeprefix(STASH)[:8]}"
     if ref.startswith(ON_REMOTE):
@@ -97,9 +103,9 @@ def short_name(ref: str) -> str:
 
 
 def unique_tags(repository: Repository, refs: list[tuple[str, str]], kept: list[str]) -> set[str]:
-    """The ids of the annotated tags among `refs` that `kept` lacks.
+    """Return the ids of the user's own annotated tags among `refs` that `kept` lacks.
 
-    git does not record which tags it fetched. In a repository with a remote, another person's are taken to be.
+    git does not record which tags it fetched. In a repository with a remote, another person's are taken to be fetched.
     """
     held = set(kept)
     objects = repository.git.blobs([oid for name, oid in refs if name.startswith(TAGS) and oid not in held])
@@ -113,7 +119,7 @@ def unique_tags(repository: Repository, refs: list[tuple[str, str]], kept: list[
 
 
 def _own_addresses(repository: Repository) -> set[str]:
-    """Our own git calls do not inherit `GIT_COMMITTER_EMAIL`, so git names only the address in its settings."""
+    """Return the user's email addresses. Our git calls do not inherit `GIT_COMMITTER_EMAIL`, so it is added."""
     configured = _address(repository.git.value("var", "GIT_COMMITTER_IDENT"))
     return {configured, os.environ.get("GIT_COMMITTER_EMAIL", "")} - {""}
 
@@ -123,7 +129,7 @@ def _address(identity: str) -> str:
 
 
 def keeps_message(repository: Repository, old: str, new: str) -> bool:
-    """Whether `new` is an annotated tag that says all that the tag `old` did."""
+    """Say whether `new` is an annotated tag that says all that the tag `old` did."""
     objects = repository.git.blobs([old, new])
     before, after = (objects.get(oid, b"").partition(b"\n\n")[2].partition(b"-----BEGIN ")[0] for oid in (old, new))
     return objects.get(new, b"").startswith(b"object ") and before in after

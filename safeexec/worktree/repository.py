@@ -28,10 +28,11 @@ class Repository:
         return f"{self.top.rstrip('/')}/{name}"
 
     def name(self, path: str) -> str:
-        """The inverse of `path`: "" for the top itself."""
+        """Return an absolute path's name within the worktree, which is "" for the top itself."""
         return path[len(self.top) :].lstrip("/")
 
     def has(self, *git_files: str) -> bool:
+        """Say whether the git directory has any of these files."""
         return any(os.path.exists(f"{self.git_dir}/{name}") for name in git_files)
 
     def object_format(self) -> str:
@@ -39,7 +40,7 @@ class Repository:
         return "sha256" if "objectformat=sha256" in settings else "sha1"
 
     def worktrees(self) -> "list[Repository]":
-        """Every worktree of this repository that still exists."""
+        """Return every worktree of this repository that still exists, this one first."""
         linked = f"{self.common_dir}/worktrees"
         links = [f"{linked}/{name}" for name in (os.listdir(linked) if os.path.isdir(linked) else ())]
         tops = [os.path.dirname(os.path.join(link, read_text(f"{link}/gitdir"))) for link in links]
@@ -63,6 +64,7 @@ def is_git_dir(path: str) -> bool:
 
 
 def repository_at(top: str) -> Repository | None:
+    """Return the worktree whose top is exactly this folder, if there is one."""
     git_dir = os.path.join(top, ".git")
     if os.path.isfile(git_dir):
         git_dir = os.path.join(top, read_text(git_dir).removeprefix("gitdir: "))
@@ -70,7 +72,7 @@ def repository_at(top: str) -> Repository | None:
 
 
 def find_repository(folder: str) -> Repository | None:
-    """The innermost worktree that holds a real, absolute path."""
+    """Return the innermost worktree that holds a real, absolute path."""
     ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(":")
     while folder:
         if found := repository_at(folder):
@@ -93,7 +95,7 @@ def policy_at(folder: str) -> Policy:
 
 
 def as_plain_folder(repository: Repository) -> Repository:
-    """The same files under an empty repository of ours: all are untracked, and none of its settings is obeyed."""
+    """Return the same files under an empty repository of ours, so that all are untracked and no setting applies."""
     git_dir = paths.empty_repository()
     if not is_git_dir(git_dir):
         paths.make_folder(f"{git_dir}/objects")

@@ -1,4 +1,4 @@
-"""The one scan of a worktree's uncommitted work. On the start-up path."""
+"""List a worktree's uncommitted work. On the start-up path."""
 
 import os
 
@@ -34,12 +34,15 @@ class Change:
 
     @property
     def in_index(self) -> bool:
-        """True too for a `git add -N` entry, which has no blob."""
+        """Say whether the index has the path. It does for a `git add -N` entry, which has no blob."""
         return self.origin == TRACKED and (bool(self.index) or self.edited)
 
 
 class Scan:
-    """`changes` holds ignored files only where git names them, until `walk_ignored` adds those in ignored folders."""
+    """Runs `git status`, and holds the worktree's `changes`, `nested` repositories and `ignored_folders`.
+
+    `changes` has ignored files only where git names them, until `walk_ignored` adds those in ignored folders.
+    """
 
     def __init__(self, repository: Repository, disposable: list[str]) -> None:
         self.repository = repository
@@ -93,7 +96,7 @@ class Scan:
         self.changes[name] = change
 
     def _add_hidden(self, flags: bytes) -> None:
-        """git status does not look at files marked assume-unchanged or skip-worktree."""
+        """Add the files marked assume-unchanged or skip-worktree, at which git status does not look."""
         # In a sparse checkout git itself clears the mark from every file that is present.
         tags = [b"h", b"s"] if self.repository.has("info/sparse-checkout") else [b"h", b"s", b"S"]
         if not any(b"\0" + tag + b" " in flags for tag in tags):
@@ -109,7 +112,7 @@ class Scan:
                 change.edited, change.hidden, change.skip_worktree = True, True, tag != "h"
 
     def walk_ignored(self, folders: list[str], most: float) -> list[str]:
-        """Add the precious files in ignored folders, shallowest first. Returns the folders that `most` cut short."""
+        """Add the precious files in ignored folders, shallowest first. Return the folders that `most` cut short."""
         queue = [(folder, folder) for folder in folders]
         cut: dict[str, None] = {}
         for done, (folder, start) in enumerate(queue):

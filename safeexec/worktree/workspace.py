@@ -1,4 +1,4 @@
-"""Which repositories a line guards. On the start-up path."""
+"""Decide which repositories a line guards. On the start-up path."""
 
 from safeexec.system.caller import LineContext
 from safeexec.worktree.files import TICK, birth_time, is_within, real_path
@@ -20,14 +20,17 @@ class Workspace:
         return [real_path(folder) for folder in (self._line.tmpdir, "/tmp", "/var/tmp") if folder.strip("/")]
 
     def is_temporary(self, path: str) -> bool:
-        """A home that lies within a temporary folder is still a home."""
+        """Say whether a path is in a temporary folder. A home that lies within one is not temporary."""
         return any(
             is_within(path, folder) and not (is_within(path, self.home) and is_within(self.home, folder))
             for folder in self.temporary_folders()
         )
 
     def guards(self, repository: Repository) -> bool:
-        """Test suites reset their own scratch repositories all day."""
+        """Say whether to guard a repository: not one that is temporary or that the line made.
+
+        Test suites reset their own scratch repositories all day.
+        """
         if self.repository and repository.common_dir == self.repository.common_dir:
             return True
         place = repository.top or repository.git_dir

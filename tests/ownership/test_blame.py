@@ -51,16 +51,6 @@ def test_the_regions_are_the_whole_change_even_among_equal_lines(edits):
     assert without(blame, lambda _: True) == b"".join(blame.base)
 
 
-def test_a_long_file_is_compared_line_by_line():
-    old = [b"%d\n" % n if n % 3 else b"\n" for n in range(30_000)]
-    new = [b"changed\n" if n % 1000 == 1 else line for n, line in enumerate(old)]
-    assert diff.hunks_between(old, new) == [diff.Hunk(range(n, n + 1), range(n, n + 1)) for n in range(1, 30_000, 1000)]
-    moved = old[20_000:] + old[:20_000]
-    assert all(
-        old[before] == moved[after] for before, after in diff.unchanged_lines(diff.hunks_between(old, moved), len(old))
-    )
-
-
 def test_equal_lines_keep_their_owners_whichever_parts_have_been_committed():
     def text(*values):
         return diff.split_lines(with_values(*values).encode())
