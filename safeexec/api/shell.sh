@@ -7,6 +7,7 @@ unset __safeexec_file
 # Takes the shims' folder, their start-up file and the line. Whatever earlier lines did to PATH, the shims come first.
 __safeexec_prepare() {
     local path=:${PATH-}: IFS=$' \t\n' BASH_EXECUTION_STRING=$3
+    __safeexec_is_line=1
     while [[ $path == *":${__safeexec_shims-$1}:"* ]]; do path=${path/":${__safeexec_shims-$1}:"/:}; done
     __safeexec_shims=$1
     builtin export "PATH=$1${path%:}"

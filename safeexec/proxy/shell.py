@@ -70,7 +70,7 @@ def run_shell(args: list[str], unwrap: Callable[[str], WrappedLine | None]) -> i
         from safeexec.proxy.shims import shim_folder, with_shims
 
         shims = shim_folder(line.policy)
-        env = with_shims(dict(os.environ), shims) | line.variables
+        env = with_shims(dict(os.environ), shims, wrapped.command if wrapped else "") | line.variables
         if wrapped and call.text_at is not None:
             args[call.text_at] = _with_path(args[call.text_at], wrapped, shims)
     if call.persistent:

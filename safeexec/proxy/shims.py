@@ -20,7 +20,10 @@ _SOURCES = ("proxy/scripts", "programs", "programs/git")
 # git's shim sets this for a step that may meet another at the index.
 CONTENDED_VARIABLE = "SAFEEXEC_CONTENDED"
 OWN_BASH_ENV, _CHAINED_BASH_ENV = ".safeexec-start", ".safeexec-start-after-users"
+_WATCH_PATH = ".safeexec-watch-path"
 _USERS_BASH_ENV = "SAFEEXEC_BASH_ENV"
+# Marks the line's own shell. If a harness has wrapped the line, it holds the text that the agent typed.
+TYPED_VARIABLE = "SAFEEXEC_TYPED"
 # The words that bash catches with functions, and the shim that those hand over to.
 CATCH_VARIABLE, CAUGHT = "SAFEEXEC_CATCH", ".safeexec-caught"
 # For the line's own shell: the caught words that may exec, and the leases that it holds throughout.
@@ -29,6 +32,7 @@ _LINE_VARIABLES = (
     CATCH_VARIABLE,
     EXEC_VARIABLE,
     HOLD_VARIABLE,
+    TYPED_VARIABLE,
     "SAFEEXEC_LINE",
     "SAFEEXEC_SAVED",
     "SAFEEXEC_UNSAVED",
@@ -83,7 +87,7 @@ def _mark_as_used(folder: str) -> None:
 
 def _is_whole(folder: str, names: list[str]) -> bool:
     """A power cut can leave a shim empty, and a cleaner of old files can take one."""
-    found = [lstat_or_none(f"{folder}/{name}") for name in (*names, OWN_BASH_ENV)]
+    found = [lstat_or_none(f"{folder}/{name}") for name in (*names, OWN_BASH_ENV, _WATCH_PATH)]
     return is_shim_folder(folder) and all(info and info.st_size for info in found)
 
 
@@ -95,8 +99,17 @@ def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
     # Refusals suggest `safeexec …`, which has to work even where the agent's PATH lacks it.
     launcher = f'#!/bin/bash -p\nexec {_sh_quote(paths.launcher_folder() + "/safeexec")} "$@"\n'
     paths.write_atomically(f"{folder}/safeexec", os.fsencode(launcher), 0o700)
-    start = (_script("bash_env") + _script("leases")).replace("@NAMES@", quote(" ".join(names)))
-    start = start.replace("@QUOTED_SHIMS@", quote(quote(folder))).replace("@SHIMS@", quote(folder))
+    values = {
+        "@NAMES@": quote(" ".join(names)),
+        "@NAME_WORDS@": " ".join(map(quote, names)),
+        "@GUARDED@": " | ".join(f"{name}\\ *" for name in GUARDED),
+        "@QUOTED_SHIMS@": quote(quote(folder)),
+        "@SHIMS@": quote(folder),
+    }
+    start, watch_path = _script("bash_env") + _script("leases"), _script("watch_path")
+    for placeholder, value in values.items():
+        start, watch_path = start.replace(placeholder, value), watch_path.replace(placeholder, value)
+    paths.write_atomically(f"{folder}/{_WATCH_PATH}", os.fsencode(watch_path))
     paths.write_atomically(f"{folder}/{OWN_BASH_ENV}", os.fsencode(start))
     paths.write_atomically(f"{folder}/{_CHAINED_BASH_ENV}", os.fsencode(_READ_USERS_BASH_ENV + start))
     paths.write_atomically(f"{folder}/{SHIM_MARKER}", b"")
@@ -146,7 +159,7 @@ def without_shims(env: dict[str, str]) -> dict[str, str]:
     return env
 
 
-def with_shims(env: dict[str, str], folder: str) -> dict[str, str]:
+def with_shims(env: dict[str, str], folder: str, typed: str = "") -> dict[str, str]:
     env = without_shims(env)
     # With no PATH at all, bash would have supplied its own.
     path = env.get("PATH", "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin")
@@ -160,6 +173,7 @@ def with_shims(env: dict[str, str], folder: str) -> dict[str, str]:
         folder,
     )
     env["SAFEEXEC_STEP"] = "\n".join(step)
+    env[TYPED_VARIABLE] = typed
     if env.get("BASH_ENV"):
         env[_USERS_BASH_ENV] = env["BASH_ENV"]
     # bash expands the value of BASH_ENV.

@@ -24,6 +24,22 @@ __safeexec_start() {
         eval "function $name { if type -P $name >/dev/null; then SAFEEXEC_PROGRAM=$name "@QUOTED_SHIMS@"/.safeexec-caught \"\$@\"
             else command $name \"\$@\"; fi; }"
     done
+    # Only a shell that may go on to change PATH is watched. A script on stdin cannot be read in advance.
+    if [[ -z ${BASH_EXECUTION_STRING+set} && ! -f $0 ]]; then text='PATH='; fi
+    [[ -z ${SAFEEXEC_TYPED+set} ]] || __safeexec_is_line=1
+    text=$'\n'${SAFEEXEC_TYPED:-$text}
+    unset SAFEEXEC_TYPED
+    case $text in
+    *[!A-Za-z_\$]PATH[=+\ \;]* | *source[\ $'\t']* | *eval\ * | *hash\ -* | *trap\ *\ DEBUG*) ;;
+    *[\;\&\|\(\{$'\n\t'].\ * | *[\;\&\|\(\)\{\!$'\n'\ ]\ .\ * | *then\ .\ * | *do\ .\ * | *else\ .\ * | *\\.\ *) ;;
+    *activate* | *conda\ * | *mamba\ * | *nvm\ * | *direnv* | *workon\ * | *module\ * | *\ use\ * | *env\ shell*) ;;
+    *) text= ;;
+    esac
     if [[ $flags == *a* ]]; then set -a; fi
+    [[ -n $text && -z ${__safeexec_is_debugged-} ]]
 }
-{ __safeexec_start "${_-}"; } 2>/dev/null
+{
+    if __safeexec_start "${_-}" && [[ -z $(builtin trap -p DEBUG) ]]; then
+        builtin . @SHIMS@/.safeexec-watch-path "$_"
+    fi
+} 2>/dev/null
