@@ -5,7 +5,7 @@ from safeexec.policy.compiled import Policy
 from safeexec.records import Record, cached_property, field
 from safeexec.snapshots import catalog
 from safeexec.startup import Callable
-from safeexec.store.database import connect
+from safeexec.store.log import writing_times
 from safeexec.system.caller import LineContext
 from safeexec.worktree.files import TICK, birth_time
 from safeexec.worktree.repository import Repository, find_repository, policy_for
@@ -71,12 +71,8 @@ class Step(Record):
 
     @cached_property
     def _earlier_lines(self) -> list[tuple[float, float]]:
-        sql = (
-            "SELECT started, ended FROM lines WHERE session = ? AND NOT read_only AND NOT killed AND ended"
-            " ORDER BY started DESC LIMIT 1000"
-        )
         try:
-            return [(row["started"], row["ended"]) for row in connect().rows(sql, self.line.session)]
+            return writing_times(self.line.session)
         except StateError:
             return []
 

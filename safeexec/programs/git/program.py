@@ -33,7 +33,7 @@ class GitProgram(Program):
             "@INDEX_WRITERS@": " | ".join(name for name, verb in VERBS.items() if verb.writes_index),
             "@VERBS@": "\n    ".join(f"{' | '.join(names)}) {test} ;;" for test, names in verbs_by_test.items()),
         }
-        text = "".join(f"{read_text(package_file(f'programs/git/{name}.sh'))}\n" for name in ("contention", "shim"))
+        text = read_text(package_file("programs/git/shim.sh"))
         for placeholder, part in parts.items():
             text = text.replace(placeholder, part)
         return text
