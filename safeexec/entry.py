@@ -1,4 +1,4 @@
-"""Where every safeexec process starts: as a shell, as a shim's judge, or as a verb. On the start-up path."""
+"""Start every safeexec process: as a shell, a shim's judge, a hook or a verb. On the start-up path."""
 
 import os
 import sys
@@ -12,7 +12,10 @@ _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-com
 
 
 def main(argv: list[str]) -> None:
-    """`argv` is the launcher's name (and " for HARNESS"), the variables that Python may change, and the arguments."""
+    """Run one process to its exit.
+
+    `argv` is the launcher's name (and " for HARNESS"), the variables that Python may change, and the arguments.
+    """
     if len(argv) < 2:
         sys.exit("safeexec-python is internal. Run safeexec or safeexec-bash.")
     role, kept, *args = argv

@@ -10,7 +10,8 @@ from typer.core import TyperGroup
 
 from safeexec import __version__
 from safeexec.cli import HELP_SECTIONS, VERBS
-from safeexec.cli.options import policy_here
+from safeexec.cli.options import policy_here, print_json_error
+from safeexec.errors import UsageError
 from safeexec.store.redaction import redact_by
 
 
@@ -63,5 +64,7 @@ def run_verb(args: list[str]) -> int:
     try:
         build_app(args[0] if args else "")(args, prog_name="safeexec")
     except SystemExit as done:
+        if done.code == UsageError.status and args[:1] == ["check"] and "--json" in args:
+            print_json_error("`safeexec check` takes the line as one quoted word")
         return done.code if isinstance(done.code, int) else int(bool(done.code))
     return 0

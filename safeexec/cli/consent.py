@@ -10,6 +10,7 @@ from safeexec import wording
 from safeexec.cli.options import Json, Yes, confirm
 from safeexec.proxy import approvals
 from safeexec.proxy.consent import parse_duration, pause, paused_until, require_person
+from safeexec.store.approvals import waiting_approvals
 
 _LISTED = ("id", "at", "session", "cwd", "command", "reason", "line")
 
@@ -25,26 +26,26 @@ def approve_command(
         return
     require_person("approve")
     request = approvals.open_request(approval_id)
-    when = wording.ago(time.time() - request["at"])
-    print(f"Refused {when}, in {wording.printable(request['cwd'])}:")
-    print(f"  {wording.printable(request['command'])}")
-    print("\n".join(map(wording.printable, request["explanation"].split("\n"))))
-    if request["unsaved"]:
+    when = wording.ago(time.time() - request.at)
+    print(f"Refused {when}, in {wording.printable(request.cwd)}:")
+    print(f"  {wording.printable(request.command)}")
+    print("\n".join(map(wording.printable, request.explanation.split("\n"))))
+    if request.unsaved:
         print("If you allow it, what cannot be saved is lost for good.")
     confirm("Allow it, once?", yes)
     approvals.grant(request)
-    print(f"Approved. It can run once, there, within {request['minutes']:g} min, unless more is at risk by then.")
+    print(f"Approved. It can run once, there, within {request.minutes:g} min, unless more is at risk by then.")
 
 
 def _list(as_json: bool) -> None:
-    waiting = approvals.waiting()
+    waiting = waiting_approvals()
     if as_json:
-        print(json.dumps([{name: request[name] for name in _LISTED} for request in waiting]))
+        print(json.dumps([{name: getattr(request, name) for name in _LISTED} for request in waiting]))
         return
     for request in waiting:
-        when = wording.ago(time.time() - request["at"])
-        print(f"{request['id']}  {wording.shorten(wording.printable(request['command']), 72)}")
-        print(f"        {request['reason']}, {when}, in {wording.printable(request['cwd'])}")
+        when = wording.ago(time.time() - request.at)
+        print(f"{request.id}  {wording.shorten(wording.printable(request.command), 72)}")
+        print(f"        {request.reason}, {when}, in {wording.printable(request.cwd)}")
     print("To see one, and allow it: safeexec approve ID" if waiting else "No refusal is waiting.")
 
 

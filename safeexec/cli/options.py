@@ -1,5 +1,6 @@
 """Options and prompts that several verbs share."""
 
+import json
 import os
 from typing import Annotated
 
@@ -35,3 +36,8 @@ Timeout = Annotated[
 
 def policy_here() -> Policy:
     return policy_at(caller.working_folder())
+
+
+def print_json_error(message: str) -> None:
+    """Print what `check --json` gives in place of a verdict. The message goes to stderr as well, as it always does."""
+    print(json.dumps({"verdict": None, "error": message}))

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from safeexec import wording
-from safeexec.cli.options import Json, Yes, confirm
+from safeexec.cli.options import Json, Yes, confirm, print_json_error
 from safeexec.errors import NO_POLICY, REFUSED, PolicyError, SafeexecError, UsageError
 from safeexec.policy.listing import Listing, list_policy
 from safeexec.policy.load import REPOSITORY, TRUSTED, LoadedPolicy, load_layers, validate_file
@@ -26,9 +26,9 @@ from safeexec.policy.trust import (
 )
 from safeexec.policy.verdicts import refuses
 from safeexec.proxy import loss_messages
+from safeexec.proxy.check import CheckedLine, CheckedStep, check_line
 from safeexec.proxy.consent import record_act, repository_here, require_person
-from safeexec.proxy.foresight.check import CheckedLine, CheckedStep, check_line
-from safeexec.proxy.refusing import at_risk
+from safeexec.proxy.enforce import at_risk
 from safeexec.system import caller, paths
 from safeexec.system.git import split_nul
 from safeexec.wording import count, printable, say
@@ -70,7 +70,12 @@ def check_command(
 ) -> None:
     """Say what would happen to a line, and run nothing. Exits 77 if it would be refused."""
     cwd = caller.working_folder()
-    checked = check_line(line, cwd)
+    try:
+        checked = check_line(line, cwd)
+    except Exception as error:
+        if as_json:
+            print_json_error(str(error) if isinstance(error, SafeexecError) else f"internal error ({error!r})")
+        raise
     print(json.dumps(_as_data(checked)) if as_json else "\n".join(_as_text(checked, cwd)))
     raise typer.Exit(REFUSED if refuses(checked.verdict) else 0)
 
@@ -80,11 +85,11 @@ def _as_data(checked: CheckedLine) -> dict[str, Any]:
         {
             "argv": one.step.argv,
             "cwd": one.step.cwd,
-            "verdict": one.judgement.verdict,
-            "effect": one.judgement.effect,
-            "rule": one.judgement.rule_id,
+            "verdict": one.decision.verdict,
+            "effect": one.decision.effect,
+            "rule": one.decision.rule_id,
             "certain": one.certain,
-            "at_risk": at_risk(one.judgement),
+            "at_risk": at_risk(one.decision),
         }
         for one in checked.steps
     ]
@@ -109,11 +114,11 @@ def _as_text(checked: CheckedLine, cwd: str) -> list[str]:
 
 def _step_rows(one: CheckedStep) -> list[str]:
     text = wording.shorten(wording.command(one.step.argv), 200)
-    effect = f" ({one.judgement.reason})" if one.judgement.reason else ""
+    effect = f" ({one.decision.reason})" if one.decision.reason else ""
     caveat = ["This may differ when it runs: it depends on earlier steps, or on words not known yet."] * (
         not one.certain
     )
-    return [f"`{text}`: {one.judgement.verdict}{effect}", *(f"  {row}" for row in one.explanation + caveat)]
+    return [f"`{text}`: {one.decision.verdict}{effect}", *(f"  {row}" for row in one.explanation + caveat)]
 
 
 policy_command = typer.Typer(help="Check, show and trust policy files.", no_args_is_help=True, rich_markup_mode=None)

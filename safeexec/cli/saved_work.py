@@ -11,7 +11,7 @@ import typer
 from safeexec import wording
 from safeexec.cli.options import DryRun, Json
 from safeexec.policy.compiled import load_policy
-from safeexec.proxy.discarding import discard
+from safeexec.proxy.discard import judge_and_discard
 from safeexec.proxy.loss_messages import shown
 from safeexec.proxy.undo import undo
 from safeexec.snapshots import listing, losses
@@ -72,7 +72,7 @@ def discard_command(
 ) -> None:
     """Save, then drop, the uncommitted changes in files named one by one. A file that HEAD lacks is removed."""
     cwd = caller.working_folder()
-    line, changed = discard(files)
+    line, changed = judge_and_discard(files)
     for path in changed:
         print(f"discarded  {wording.printable(shown(path, cwd))}")
     print(f"It was saved first. To put it back: safeexec undo {line}" if line else "Nothing to discard: no changes.")

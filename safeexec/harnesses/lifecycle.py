@@ -5,21 +5,21 @@ import time
 from safeexec import events, wording
 from safeexec.events import lifeline
 from safeexec.harnesses.base import Harness, HookEvent
-from safeexec.proxy.line import abandon, policy_in
+from safeexec.proxy.line import abandon
 from safeexec.proxy.shims import shim_folder
 from safeexec.store import calls
 from safeexec.store.events import undelivered_events
 from safeexec.store.log import end_session, find_session, parent_of
 from safeexec.system import processes, wakeups
 from safeexec.system.locks import Lock, lock_name
-from safeexec.worktree.repository import find_repository
+from safeexec.worktree.repository import find_repository, policy_for
 
 _OTHER_HOOK_SECONDS = 2
 
 
 def shims_for(hook: HookEvent) -> str:
     """Return the folder of shims, for a client that puts it on PATH itself."""
-    return shim_folder(policy_in(find_repository(hook.cwd)))
+    return shim_folder(policy_for(find_repository(hook.cwd)))
 
 
 def going_idle(hook: HookEvent) -> list[str]:
@@ -39,7 +39,7 @@ def wait_while_idle(harness: Harness, hook: HookEvent) -> str:
         return ""
     try:
         with Lock(lock_name("idle", hook.session), timeout=_OTHER_HOOK_SECONDS):
-            return _wait(hook.session, client, policy_in(find_repository(hook.cwd)).wake["live"])
+            return _wait(hook.session, client, policy_for(find_repository(hook.cwd)).wake["live"])
     except TimeoutError:
         return ""  # One from an earlier turn is still waiting.
 

@@ -1,4 +1,4 @@
-"""The effect `foreign`: a step would take another live session's work. A lone session's step imports no more."""
+"""Find the other live sessions' work that a step would take. A lone session's step imports nothing more."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from safeexec.programs.program import Program
 
 
 def foreign_risks(program: Program) -> list[Risk]:
-    """Where the record cannot be read, nobody is known to hold anything, and the other effects still apply."""
+    """Return the risks with the effect `foreign`. If the store cannot be read, nobody is known to hold anything."""
     step = program.step
     try:
         if not any(sessions.live(one, step.policy, but=step.line.session) for one in program.repositories()):

@@ -43,6 +43,7 @@ class Policy:
         self.approvals: dict[str, float] = tables["approvals"]
         self.sessions: dict[str, float] = tables["sessions"]
         self.wake: dict[str, bool] = tables["wake"]
+        self.static_check: dict[str, bool] = tables["static_check"]
         self.leases: dict[str, float] = data["leases"]
         self.pruning: dict[str, float] = data["pruning"]
         self.notify: str = tables[""].get("notify", "")

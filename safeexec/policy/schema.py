@@ -198,6 +198,13 @@ class Wake(Table):
     """Whether whoever waits for an event is woken directly. If not, it polls, and gets the same events."""
 
 
+class StaticCheck(Table):
+    """Steps that no shim will see, such as those behind `sudo` or `env -i`. They are judged from the line's text."""
+
+    effects: bool | None = None
+    """Whether the shell judges their effects as well as the rules. If not, only the line's checkpoint guards them."""
+
+
 class DeclaredLease(Table):
     """Commands that take turns: only one step that matches runs at a time."""
 
@@ -273,6 +280,7 @@ class PolicyFile(Table):
     approvals: Approvals = Approvals()
     sessions: Sessions = Sessions()
     wake: Wake = Wake()
+    static_check: StaticCheck = StaticCheck()
     overrides: dict[str, Verdict] = {}
     """Another verdict for a whole pack, or for one of a pack's rules, by its name. `allow` turns it off."""
     rules: list[Rule] = []

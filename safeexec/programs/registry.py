@@ -14,7 +14,7 @@ GUARDED = {
     "rm": ("rm", "RmProgram"),
 }
 # These get a shim only if the policy protects files.
-_CAN_REMOVE_PROTECTED_FILES = {
+CAN_REMOVE_PROTECTED_FILES = {
     "mv": ("protected_removals", "MvProgram"),
     "find": ("protected_removals", "FindProgram"),
     "unlink": ("protected_removals", "UnlinkProgram"),
@@ -24,12 +24,12 @@ _CAN_REMOVE_PROTECTED_FILES = {
 
 def program_class(name: str) -> type[Program]:
     """Return the class for a program's name, or the base class if only the policy's rules can judge it."""
-    module, class_name = (GUARDED | _CAN_REMOVE_PROTECTED_FILES).get(name, ("program", "Program"))
+    module, class_name = (GUARDED | CAN_REMOVE_PROTECTED_FILES).get(name, ("program", "Program"))
     found: type[Program] = getattr(__import__(f"safeexec.programs.{module}", fromlist=[class_name]), class_name)
     return found
 
 
 def program_for(step: Step) -> Program:
-    if step.program in _CAN_REMOVE_PROTECTED_FILES and not step.protects_files():
+    if step.program in CAN_REMOVE_PROTECTED_FILES and not step.protects_files():
         return program_class("")(step)
     return program_class(step.program)(step)

@@ -30,10 +30,11 @@ if TYPE_CHECKING:
 _PROXY_SECONDS = 2
 
 
-class Ending:
-    """`whole_line` is False in a background job, which is all that ends then, and in a person's interactive shell.
+class Abort:
+    """Ends the processes of a line, or of the background job, in which a step was refused.
 
-    `shell_folder` is where the line's shell is, if that shell will run the next line too.
+    `whole_line` is False in a background job, and in a person's interactive shell. `shell_folder` is where the line's
+    shell is, if that shell will run the next line too.
     """
 
     def __init__(self, line: LineContext) -> None:
@@ -61,11 +62,11 @@ class Ending:
         if job is None and self._shell and not line.persistent and _has_closed(line):
             job = 1
         self.in_background = job is not None or not self.proxy
-        self._doomed = lineage[job or bool(self._shell) : len(chain)]
+        self._to_end = lineage[job or bool(self._shell) : len(chain)]
         return True
 
     def _background_job(self, lineage: list[Process]) -> int | None:
-        """Where in `lineage`, which is outermost first, a job begins."""
+        """Return the index in `lineage`, which is outermost first, at which a background job begins."""
         # With job control, a job has a group of its own, and not the terminal. timeout(1) makes itself one anyway.
         shell, first = self._shell, lineage[-1] if len(lineage) < 2 else lineage[1]
         has_own_group = shell and first.group not in (shell.group, shell.foreground)
@@ -76,8 +77,8 @@ class Ending:
         for at, one in enumerate(lineage[1:], 1):
             if one.ignores(signal.SIGINT) and not lineage[at - 1].ignores(signal.SIGINT):
                 # `trap '' INT` and system(3) pass less on to a child. A subshell that is a job may too.
-                heir = lineage[min(at + 1, len(lineage) - 1)]
-                if _is_deaf(heir) or (_is_shell(one) and not heir.ignores(signal.SIGINT)):
+                child = lineage[min(at + 1, len(lineage) - 1)]
+                if _ignores_keyboard(child) or (_is_shell(one) and not child.ignores(signal.SIGINT)):
                     return at
         return None
 
@@ -85,7 +86,7 @@ class Ending:
         return bool(self.proxy and processes.shares_file(self.proxy.pid, 2))
 
     def tell(self, message: str) -> None:
-        """For a refusal that no proxy will print. At a terminal, `2>/dev/null` must not hide it."""
+        """Print a refusal that no proxy will print. At a terminal, `2>/dev/null` must not hide it."""
         if self._at_terminal and not os.isatty(2):
             try:
                 with open("/dev/tty", "wb") as terminal:
@@ -98,7 +99,8 @@ class Ending:
     def report_to_proxy(self, status: int) -> None:
         """Have the proxy exit with this status, for a refusal that it will not find in the log."""
         if self.whole_line and self.proxy:
-            StopRequests.send_status(self.proxy.pid, status)
+            send = StopRequests.send_status if self._line.takes_stop_requests else _send_status_to_old_proxy
+            send(self.proxy.pid, status)
 
     def end(self) -> None:
         try:
@@ -110,13 +112,13 @@ class Ending:
         self._end_through_proxy()
 
     def _signal_processes(self) -> None:
-        """Outermost first, so that no shell sees its child die and goes on. SIGKILL would skip EXIT traps."""
+        """Signal the outermost first, so that no shell sees its child die and goes on. SIGKILL would skip traps."""
         siblings = self._siblings()
         if self._shell and not self.in_background:
             os.kill(self._shell.pid, signal.SIGINT if self._at_terminal else END_SIGNAL)
-        elif self.whole_line and self._doomed:
-            os.kill(self._doomed[0].pid, 0)  # raises if a sandbox keeps us from signalling the line's shell
-        for one in self._doomed + siblings:
+        elif self.whole_line and self._to_end:
+            os.kill(self._to_end[0].pid, 0)  # raises if a sandbox keeps us from signalling the line's shell
+        for one in self._to_end + siblings:
             processes.send_signal([one], _signal_for(one))
 
     def _end_through_proxy(self) -> None:
@@ -124,7 +126,8 @@ class Ending:
         parent = os.getppid()
         if parent in (1, self._line.pid):
             return
-        if self.whole_line and self.proxy and StopRequests.send_end(self.proxy.pid):
+        can_ask = self.whole_line and self._line.takes_stop_requests
+        if can_ask and self.proxy and StopRequests.send_end(self.proxy.pid):
             deadline = time.monotonic() + _PROXY_SECONDS
             while os.getppid() == parent and not _has_closed(self._line) and time.monotonic() < deadline:
                 time.sleep(0.01)
@@ -132,13 +135,13 @@ class Ending:
             processes.send_signal([Process(parent)], signal.SIGINT if self._at_terminal else END_SIGNAL)
 
     def _siblings(self) -> list[Process]:
-        """The other shells of a pipeline: `refused | { cat; next; }` would go on to `next`."""
+        """Find the other shells of the step's pipeline. `refused | { cat; next; }` would go on to `next`."""
         foreground_shell = [self._shell] if self._shell and not self.in_background else []
-        found, family = [], {one.pid for one in self._doomed + foreground_shell}
+        found, family = [], {one.pid for one in self._to_end + foreground_shell}
         if not family or (self.proxy and self.proxy.ignores(signal.SIGINT)):
             return []
         step = self._lineage[-1]
-        groups = {one.group for one in (*self._doomed, step)}
+        groups = {one.group for one in (*self._to_end, step)}
         for one in sorted(processes.every_process(), key=_start_order):
             is_job = one.group not in groups or (not self.in_background and self._may_be_a_job(one))
             if one.parent in family and one.pid not in family and one.pid != step.pid and _is_shell(one) and not is_job:
@@ -153,6 +156,15 @@ class Ending:
         return any(ours.parent == one.parent and _start_order(one) < _start_order(ours) for ours in self._lineage)
 
 
+def _send_status_to_old_proxy(proxy: int, status: int) -> bool:
+    """Signal a proxy from before `StopRequests`, which safeexec was upgraded under. Their signals would kill it."""
+    try:
+        os.kill(proxy, signal.SIGUSR2 if status == REFUSED else signal.SIGVTALRM)
+    except OSError:
+        return False
+    return True
+
+
 def _start_order(one: Process) -> tuple[int, int]:
     return one.started, one.pid
 
@@ -162,18 +174,18 @@ def _is_shell(one: Process) -> bool:
 
 
 def _signal_for(one: Process) -> int:
-    """SIGPIPE where it will do, since no shell reports a child that died of it."""
+    """Choose the signal that ends a process. A shell gets SIGPIPE if it can, since no parent reports that death."""
     if not _is_shell(one):
         return signal.SIGTERM
     return signal.SIGPIPE if one.takes_default_action(signal.SIGPIPE) else END_SIGNAL
 
 
-def _is_deaf(one: Process) -> bool:
+def _ignores_keyboard(one: Process) -> bool:
     return one.ignores(signal.SIGINT) and one.ignores(signal.SIGQUIT)
 
 
 def _is_interactive(shell: Process, line: LineContext) -> bool:
-    """A Shell's bash has these as its last arguments."""
+    """Say whether the shell outlives the line. The Python API's bash is known by its last arguments."""
     return line.persistent or processes.argv_of(shell.pid)[-2:] == ["+m", "-i"]
 
 
@@ -189,28 +201,28 @@ def _has_closed(line: LineContext) -> bool:
 
 
 def stop_unjudged(argv: list[str], line: LineContext, error: Exception) -> int:
-    """A step that could not be judged may be a risky one."""
+    """Refuse a step that could not be judged, since it may be a risky one."""
     from safeexec.store.fault_log import describe_fault
 
     known = isinstance(error, SafeexecError)
     command = wording.shorten(wording.command(argv), 200)
     cause = str(error) if known else describe_fault(error)
     message = f"safeexec: refused `{command}`, and the rest of the line, since it could not be checked: {cause}"
-    return stop(argv, line, Ending(line), message, REFUSED if known else FAULT, BLOCK, {})
+    return stop(argv, line, Abort(line), message, REFUSED if known else FAULT, BLOCK, {})
 
 
 def stop(
     argv: list[str],
     line: LineContext,
-    ending: Ending,
+    abort: Abort,
     message: str,
     status: int,
     verdict: str,
     columns: dict[str, Any],
 ) -> int:
-    """The proxy prints the message, last, where no `2>/dev/null` within the line can swallow it."""
-    told = not ending.whole_line and (line.persistent or ending.shares_stderr_with_proxy())
-    columns = columns | {"message": message, "status": status, "ends_line": ending.whole_line, "told": told}
+    """Record a refusal and end the line. The proxy prints the message last, where no `2>/dev/null` can hide it."""
+    told = not abort.whole_line and (line.persistent or abort.shares_stderr_with_proxy())
+    columns = columns | {"message": message, "status": status, "ends_line": abort.whole_line, "told": told}
     try:
         recorded = bool(
             log.find_line(line.id)
@@ -220,9 +232,9 @@ def stop(
         recorded = False
     try:
         if not recorded:
-            ending.report_to_proxy(status)
-        if not recorded or not ending.whole_line:
-            ending.tell(message)
+            abort.report_to_proxy(status)
+        if not recorded or not abort.whole_line:
+            abort.tell(message)
     finally:
-        ending.end()
+        abort.end()
     return status

@@ -1,9 +1,9 @@
-"""The processes between a step and its line's proxy."""
+"""Find the processes between a step and its line's proxy."""
 
 import os
 
 from safeexec.errors import StateError
-from safeexec.store.database import connect
+from safeexec.store import log
 from safeexec.system import caller, paths, processes
 from safeexec.system.caller import LineContext
 from safeexec.system.locks import line_is_held
@@ -30,7 +30,7 @@ def _is_in_line(one: Process, line: LineContext) -> bool:
 
 
 def within_line(line: LineContext) -> tuple[list[Process], Process | None]:
-    """This process's ancestors in the line, nearest first, and the proxy if it is still above them."""
+    """Return this process's ancestors in the line, nearest first, and the proxy if it is still above them."""
     chain = ancestors()
     for at, ancestor in enumerate(chain):
         if ancestor.pid == line.pid:
@@ -42,17 +42,13 @@ def within_line(line: LineContext) -> tuple[list[Process], Process | None]:
 
 
 def enclosing_line() -> LineContext | None:
-    """The line of this state home that this process runs in, even if its variable was unset on the way."""
+    """Return the line of this state home that this process runs in, even if its variable was unset on the way."""
     if line := caller.current_line():
         return line
     pids = [ancestor.pid for ancestor in ancestors()]
     try:
-        rows = (
-            connect().rows("SELECT id, pid, context FROM lines WHERE ended IS NULL")
-            if os.path.exists(paths.database())
-            else []
-        )
-        open_lines = {row["pid"]: row["context"] for row in rows if row["pid"] in pids and line_is_held(row["id"])}
+        rows = log.open_lines() if os.path.exists(paths.database()) else []
+        open_lines = {row.pid: row.context or "" for row in rows if row.pid in pids and line_is_held(row.id)}
     except StateError:
         open_lines = {}
     for pid in pids:
@@ -63,5 +59,5 @@ def enclosing_line() -> LineContext | None:
 
 
 def run_by_a_tool(line: LineContext) -> bool:
-    """A tool that runs git itself parks edits and puts them back, and stopping it halfway does harm."""
+    """Say whether a tool started this step. Tools park edits and put them back, so stopping one halfway does harm."""
     return any(one.name not in SHELLS | WRAPPERS for one in within_line(line)[0])

@@ -1,4 +1,4 @@
-"""A blocked step asks, a person grants, and the same step then runs once. The requests live in the database."""
+"""Match approvals to steps. A blocked step asks, a person grants, and the same step then runs once."""
 
 from __future__ import annotations
 
@@ -7,118 +7,97 @@ import time
 
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
+from safeexec.policy.verdicts import FORBID
 from safeexec.programs.base import Risk, Step
 from safeexec.proxy.consent import record_act
-from safeexec.proxy.judge import Judgement
+from safeexec.proxy.judge import Decision
 from safeexec.startup import hex_digest
-from safeexec.store.database import connect
-from safeexec.store.ids import new_id
+from safeexec.store import log
+from safeexec.store.approvals import (
+    Approval,
+    ApprovalRequest,
+    add_request,
+    approvals_used_by,
+    find_approval,
+    grant_approval,
+    unused_approvals,
+)
 from safeexec.store.log import storable
 from safeexec.system import processes
 from safeexec.worktree.files import lstat_or_none, read_content
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Request = dict[str, Any]
-
-WAITS_DAYS = 7
 _MOST_HASHED_BYTES = 256_000
 
 
-def ask(step: Step, judgement: Judgement, explanation: list[str], unsaved: bool) -> str:
-    """The id that a person can approve, or "" if it cannot be recorded. A retry of the same step keeps its id."""
-    same = (_step_key(step), " ".join(_stakes(step, judgement)), unsaved)
+def ask(decision: Decision, explanation: list[str], unsaved: bool) -> str:
+    """Ask for a blocked step to be approved. Return the id that a person can type, or "" if it cannot be stored."""
+    step = decision.step
+    request = ApprovalRequest(
+        line=step.line.id,
+        session=step.line.session,
+        at=time.time(),
+        cwd=step.cwd,
+        command=storable(wording.command(step.argv)),
+        reason=decision.reason,
+        explanation=storable("\n".join(explanation)),
+        step=_step_key(step),
+        stakes=" ".join(_stakes(step, decision)),
+        unsaved=unsaved,
+        rule_match=_match_key(decision),
+        minutes=step.policy.approvals["minutes"],
+    )
     try:
-        with connect() as database:
-            database.run("DELETE FROM approvals WHERE at < ? AND granted IS NULL", _oldest())
-            earlier = database.value(
-                "SELECT id FROM approvals WHERE step = ? AND stakes = ? AND unsaved = ? AND granted IS NULL", *same
-            )
-            database.run("DELETE FROM approvals WHERE id = ?", earlier)
-            request_id = str(earlier or new_id())
-            database.insert(
-                "approvals",
-                id=request_id,
-                line=step.line.id,
-                session=step.line.session,
-                at=time.time(),
-                cwd=step.cwd,
-                command=storable(wording.command(step.argv)),
-                reason=judgement.reason,
-                explanation=storable("\n".join(explanation)),
-                **dict(zip(("step", "stakes", "unsaved"), same, strict=True)),
-                rule_match=_match_key(judgement),
-                minutes=step.policy.approvals["minutes"],
-            )
+        return add_request(request)
     except StateError:
         return ""
-    return request_id
 
 
-def waiting() -> list[Request]:
-    """The latest request of each step, newest first, unless it has been granted."""
-    return connect().rows(
-        "SELECT * FROM approvals WHERE n IN (SELECT max(n) FROM approvals WHERE at >= ? GROUP BY step)"
-        " AND granted IS NULL ORDER BY n DESC",
-        _oldest(),
-    )
-
-
-def open_request(typed: str) -> Request:
-    """By its id, or by that of the line that was refused."""
-    database, word = connect(), typed.strip().lower()
-    request = database.row("SELECT * FROM approvals WHERE ? IN (id, line) ORDER BY n DESC", word)
-    if not request and database.value("SELECT 1 FROM lines WHERE id = ? AND verdict = 'forbid'", word):
+def open_request(typed: str) -> Approval:
+    """Find a request that can still be granted, by its id or by that of the line that was refused."""
+    word = typed.strip().lower()
+    request = find_approval(word)
+    if not request and (line := log.find_line(word)) and line.verdict == FORBID:
         raise SafeexecError(f"the step in line {word} is forbidden, and cannot be approved")
-    if not request or request["at"] < _oldest():
+    if not request or request.has_expired:
         raise SafeexecError(f"no refusal waits under the id {wording.printable(typed)}. `safeexec approve` lists them")
-    if request["used_by"]:
-        raise SafeexecError(f"{request['id']} was approved, and line {request['used_by']} has used it")
+    if request.used_by:
+        raise SafeexecError(f"{request.id} was approved, and line {request.used_by} has used it")
     return request
 
 
-def grant(request: Request) -> None:
-    record_act("approve", f"safeexec approve {request['id']}")
-    connect().run("UPDATE approvals SET granted = ? WHERE id = ?", time.time(), request["id"])
+def grant(request: Approval) -> None:
+    record_act("approve", f"safeexec approve {request.id}")
+    grant_approval(request.id)
 
 
-def granted_for(step: Step, judgement: Judgement) -> Request | None:
-    """An unused approval of this step that covers all that is at stake now."""
+def granted_for(decision: Decision) -> list[Approval]:
+    """Return the unused approvals of this step that cover all that is at stake now."""
     try:
-        found = connect().rows(
-            "SELECT * FROM approvals WHERE step = ? AND used_by IS NULL AND granted + 60 * minutes > ?",
-            *(_step_key(step), time.time()),
-        )
+        return _covering(decision, unused_approvals(_step_key(decision.step)))
+    except StateError:
+        return []
+
+
+def used_earlier_for(decision: Decision) -> Approval | None:
+    """Return the approval that this step has had already, before its line ran or in a wrapper above this process."""
+    try:
+        used = approvals_used_by(decision.step.line.id) if decision.step.line.id else []
     except StateError:
         return None
-    stakes = set(_stakes(step, judgement)) if found else set()
-    return next((request for request in found if stakes <= set(request["stakes"].split())), None)
+    above = [None, os.getpid(), *(one.pid for one in processes.ancestors())] if used else []
+    used = [one for one in used if one.used_in in above]
+    if decision.rule and not decision.deciding:
+        return next((one for one in used if one.rule_match == _match_key(decision)), None)
+    return next(iter(_covering(decision, [one for one in used if one.step == _step_key(decision.step)])), None)
 
 
-def use(request: Request, step: Step, pid: int | None) -> bool:
-    """False if another step has used it meanwhile. With no `pid`, the step was judged before its line ran."""
-    sql = "UPDATE approvals SET used_by = ?, used_in = ? WHERE id = ? AND used_by IS NULL"
-    return bool(connect().run(sql, step.line.id, pid, request["id"]))
-
-
-def used_by_wrapper(step: Step, judgement: Judgement) -> bool:
-    """Whether the rule was already waived for this command, before the line ran or in a process above this one."""
-    sql = "SELECT used_in FROM approvals WHERE used_by = ? AND rule_match = ?"
-    try:
-        pids = {row["used_in"] for row in connect().rows(sql, step.line.id, _match_key(judgement))}
-    except StateError:
-        return False
-    return bool(pids) and not pids.isdisjoint([None, os.getpid(), *(one.pid for one in processes.ancestors())])
-
-
-def _oldest() -> float:
-    return time.time() - WAITS_DAYS * 86400
+def _covering(decision: Decision, found: list[Approval]) -> list[Approval]:
+    stakes = set(_stakes(decision.step, decision)) if found else set()
+    return [one for one in found if stakes <= set(one.stakes.split())]
 
 
 def _key(*parts: object) -> str:
-    """Arguments and contents may be secret, so only digests are stored."""
+    """Return a digest of some values. Arguments and contents may be secret, so only digests are stored."""
     return hex_digest(os.fsencode(ascii(parts)))[:20]
 
 
@@ -126,15 +105,15 @@ def _step_key(step: Step) -> str:
     return _key(step.cwd, step.argv)
 
 
-def _match_key(judgement: Judgement) -> str | None:
-    rule = judgement.rule
+def _match_key(decision: Decision) -> str | None:
+    rule = decision.rule
     return _key(rule.selector["id"], os.path.basename(rule.argv[0]), rule.argv[1:]) if rule else None
 
 
-def _stakes(step: Step, judgement: Judgement) -> list[str]:
-    """A key for each rule, and for each version of a file or ref, that the step would override or lose."""
-    stakes = [_key(stake) for risk in judgement.risks if risk.effect for stake in _at_stake(step, risk)]
-    return sorted({*stakes, *filter(None, [_match_key(judgement)])})
+def _stakes(step: Step, decision: Decision) -> list[str]:
+    """Return a key for each rule, and each version of a file or ref, that the step would override or lose."""
+    stakes = [_key(stake) for risk in decision.risks if risk.effect for stake in _at_stake(step, risk)]
+    return sorted({*stakes, *filter(None, [_match_key(decision)])})
 
 
 def _at_stake(step: Step, risk: Risk) -> list[object]:

@@ -58,12 +58,12 @@ def take_checkpoints(
 
 
 def _lets_rm_run(policy: Policy) -> bool:
-    """Whether removing a plain file that is saved needs no judging."""
+    """Say whether a plain file that is saved may be removed without being judged."""
     return not refuses(policy.effects["delete"]) and not policy.files["protected"]
 
 
 def _take(line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles) -> tuple[Checkpoint, str]:
-    """Also returns why git could not read the repository, if so."""
+    """Take a checkpoint. Return it, and why git could not read the repository if it could not."""
     register_session(line.session, repository, policy)
     watch_for_rename(repository.top)
     try:
@@ -77,7 +77,7 @@ def _take(line: LineContext, repository: Repository, policy: Policy, naming: Nam
 
 
 def _unless_slow(line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles) -> Checkpoint:
-    """A worktree that git cannot scan in time, such as a home folder, must not hold up every line."""
+    """Take a checkpoint, unless git was too slow here lately. A huge worktree must not hold up every line."""
     slow = f"slow {repository.top}"
     if time.time() - counters.counter(slow) < _REST_SECONDS:
         raise TooSlow
@@ -106,7 +106,7 @@ def _for_rm_shim(line: LineContext, checkpoint: Checkpoint) -> dict[str, str]:
 
 
 def _if_new(line: LineContext, warning: str) -> list[str]:
-    """Every line's row keeps the warning, but a session hears it once."""
+    """Store a warning with the line, and return it as a remark unless the session has heard it before."""
     if not warning:
         return []
     warning = storable(warning)

@@ -1,4 +1,4 @@
-"""Approving, pausing and trusting are for a person: an agent must not be able to do them for itself."""
+"""Keep approving, pausing and trusting for a person. An agent must not be able to do them for itself."""
 
 import os
 import time
@@ -7,7 +7,7 @@ from safeexec.errors import REFUSED, SafeexecError, StateError, UsageError
 from safeexec.policy.verdicts import FORBID
 from safeexec.proxy import ancestry
 from safeexec.store import log
-from safeexec.store.database import connect
+from safeexec.store.approvals import add_pause, latest_pause_end
 from safeexec.system import caller, paths, processes
 from safeexec.worktree.repository import Repository, find_repository
 
@@ -34,7 +34,10 @@ def require_person(verb: str) -> None:
 
 
 def _inside_a_line() -> bool:
-    """A line counts if it shares either home with us. One that shares neither is a test suite's, and loses nothing."""
+    """Say whether this process runs in a line that shares its state home or its config home.
+
+    A line that shares neither belongs to a test suite, and has nothing to lose.
+    """
     pids = [ancestor.pid for ancestor in processes.ancestors()]
     environments = [dict(os.environ), *map(_environment, pids)]
     contexts = [caller.decode_context(env.get(caller.LINE_VARIABLE, "")) for env in environments]
@@ -73,7 +76,7 @@ _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 def parse_duration(text: str) -> float:
-    """In seconds. `off` and `0` are none."""
+    """Return a length of time in seconds. `off` and `0` give zero."""
     import re
 
     word = text.strip().lower()
@@ -88,15 +91,15 @@ def parse_duration(text: str) -> float:
 
 
 def pause(seconds: float, typed: str) -> float:
-    """Takes the place of any earlier pause. Returns when it ends."""
+    """Start a pause in place of any earlier one, and return when it ends."""
     ends = time.time() + seconds
-    connect().insert("pauses", line=record_act("pause", f"safeexec pause {typed}"), ends=ends)
+    add_pause(record_act("pause", f"safeexec pause {typed}"), ends)
     return ends
 
 
 def paused_until() -> float | None:
     try:
-        ends = connect().value("SELECT ends FROM pauses ORDER BY n DESC LIMIT 1")
+        ends = latest_pause_end()
     except StateError:
         return None
-    return float(ends) if ends and ends > time.time() else None
+    return ends if ends > time.time() else None

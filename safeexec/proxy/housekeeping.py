@@ -28,7 +28,7 @@ def prune_if_due(policy: Policy) -> None:
 
 
 def _is_due(counter: str, keep_days: float, too_large: bool) -> bool:
-    """Once a day, or at once when too large. The first call only starts the clock."""
+    """Say whether to prune: once a day, or at once when too large. The first call only starts the clock."""
     last, now = counters.counter(counter), time.time()
     if now - last < (_AT_MOST_EVERY if too_large else min(1, keep_days) * _DAY):
         return False
@@ -37,7 +37,7 @@ def _is_due(counter: str, keep_days: float, too_large: bool) -> bool:
 
 
 def _start_detached(argv: list[str]) -> None:
-    """With none of the caller's files open, or a harness that reads our output to its end would wait."""
+    """Start a program with none of the caller's files open. A harness that reads our output to its end would wait."""
     import subprocess
 
     quiet = subprocess.DEVNULL

@@ -23,7 +23,7 @@ def read_input(source: str) -> bytes | None:
 
 
 def _read_descriptor(fd: int) -> bytes | None:
-    """A pipe can be read only once, so a file with the same bytes takes its place."""
+    """Read a descriptor to its end, and put a file with the same bytes in its place. A pipe can be read only once."""
     try:
         with open(fd, "rb", closefd=False) as stream:
             data = stream.read()

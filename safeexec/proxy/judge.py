@@ -1,4 +1,4 @@
-"""step → effects → what is at risk now → verdict. Nothing here changes anything."""
+"""Judge a step: its effects, what they put at risk now, and the verdict. Nothing here changes anything."""
 
 from safeexec.ownership.foreign import foreign_risks
 from safeexec.policy.compiled import Match, Policy, load_policy, strictest_rule
@@ -9,16 +9,29 @@ from safeexec.programs.registry import program_for
 from safeexec.records import Record, field
 from safeexec.startup import Callable
 
+Parents = tuple[list[str], ...]
 
-class Judgement(Record):
-    """`deciding` are the risks whose verdict is the step's. `rule` is the strictest that matches."""
+_MACHINE_PACK = "system"
+_CONTAINER_ENGINES = ("docker", "podman", "kubectl", "oc")
 
+
+class Decision(Record, frozen=True):
+    """The verdict on one step, and the grounds for it.
+
+    `deciding` are the risks whose verdict is the step's. `rule` is the strictest that matches. `paused` says that only
+    `safeexec pause` keeps the step from being refused. A decision made from a line's text may not be `certain`, and
+    then refuses nothing. `error` says why the step's effects could not be worked out.
+    """
+
+    step: Step
     verdict: str = ALLOW
     risks: list[Risk] = field(default_factory=list)
     deciding: list[Risk] = field(default_factory=list)
     program: Program | None = None
     rule: Match | None = None
     paused: bool = False
+    certain: bool = True
+    error: str = ""
 
     @property
     def effect(self) -> str | None:
@@ -34,45 +47,65 @@ class Judgement(Record):
         return ", ".join(filter(None, [self.effect, f"rule {self.rule_id}" if rule_decides else None]))
 
 
-def judge(step: Step, run_by_a_tool: Callable[[], bool]) -> Judgement:
+def judge(step: Step, parents: Parents = (), run_by_a_tool: Callable[[], bool] = lambda: False) -> Decision:
+    """Decide on a step by the policy's rules, and by what it would lose now and whose that is.
+
+    `parents` are the commands that start it, where the text shows them. In a container it loses nothing of ours.
+    """
+    if any(map(_enters_a_container, parents)):
+        return judge_by_rules(step, parents)
     program = program_for(step)
     runs = program.runs()
     # Others' work comes first, so that a refusal names the owner where both effects apply.
     risks = [risk for run in runs for risk in foreign_risks(run)] + [risk for run in runs for risk in run.risks()]
     spellings = {tuple(argv): argv for run in (program, *runs) for argv in run.spellings()}
-    judgement = Judgement(risks=risks, program=program, rule=_rule(step, list(spellings.values())))
-    return decide(step, judgement, run_by_a_tool)
+    return decide(step, risks, _rule(step, list(spellings.values()), parents), run_by_a_tool).replace(program=program)
 
 
-def decide(step: Step, judgement: Judgement, run_by_a_tool: Callable[[], bool]) -> Judgement:
-    """Give the risks and the rule their verdict."""
-    verdicts = [(risk, _verdict(step, risk, run_by_a_tool)) for risk in judgement.risks if risk.effect]
-    judgement.verdict = strictest([_rule_verdict(judgement.rule), *(verdict for _, verdict in verdicts)])
-    judgement.deciding = [risk for risk, verdict in verdicts if verdict == judgement.verdict]
-    return _unless_paused(judgement)
+def judge_by_rules(step: Step, parents: Parents = ()) -> Decision:
+    """Decide on a step without looking at any files."""
+    return decide(step, [], _rule(step, [step.argv], parents))
 
 
-def judge_by_rules(step: Step) -> Judgement:
-    rule = _rule(step, [step.argv])
-    return _unless_paused(Judgement(_rule_verdict(rule), rule=rule))
+def decide(
+    step: Step, risks: list[Risk], rule: Match | None = None, run_by_a_tool: Callable[[], bool] = lambda: False
+) -> Decision:
+    """Give a step the strictest verdict of its risks and its rule."""
+    verdicts = [(risk, _verdict(step, risk, run_by_a_tool)) for risk in risks if risk.effect]
+    verdict = strictest([_rule_verdict(rule), *(one for _, one in verdicts)])
+    deciding = [risk for risk, one in verdicts if one == verdict]
+    paused = verdict == BLOCK and _is_paused()
+    return Decision(step, SNAPSHOT if paused else verdict, risks, deciding, rule=rule, paused=paused)
 
 
-def _unless_paused(judgement: Judgement) -> Judgement:
-    if judgement.verdict == BLOCK:
-        from safeexec.proxy.consent import paused_until
+def _is_paused() -> bool:
+    from safeexec.proxy.consent import paused_until
 
-        if paused_until():
-            judgement.verdict, judgement.paused = SNAPSHOT, True
-    return judgement
+    return bool(paused_until())
 
 
-def _rule(step: Step, spellings: list[list[str]]) -> Match | None:
+def _rule(step: Step, spellings: list[list[str]], parents: Parents) -> Match | None:
+    """Return the strictest rule that any spelling of the step matches. Those for this machine spare containers."""
     found = (
         strictest_rule(policy, argv, step.cwd, step.line.home, step.env)
         for policy in step.policies()
         for argv in spellings
     )
-    return max(filter(None, found), key=lambda rule: VERDICTS.index(_rule_verdict(rule)), default=None)
+    rules = [
+        rule
+        for rule in found
+        if rule
+        and not (rule.selector["pack"] == _MACHINE_PACK and any(map(_enters_a_container, [*parents, step.argv])))
+    ]
+    return max(rules, key=lambda rule: VERDICTS.index(_rule_verdict(rule)), default=None)
+
+
+def _enters_a_container(argv: list[str]) -> bool:
+    # Only the parser and the rule matcher lead here, and both have paid for this import.
+    from safeexec.shell.runners import launches, unwrap
+
+    engines = [one for one in (argv, *unwrap(argv)) if one[0].rpartition("/")[2].startswith(_CONTAINER_ENGINES)]
+    return any(launch.elsewhere for engine in engines for launch in launches(engine))
 
 
 def _rule_verdict(rule: Match | None) -> str:
@@ -91,7 +124,7 @@ def _verdict(step: Step, risk: Risk, run_by_a_tool: Callable[[], bool]) -> str:
 
 
 def _policies(step: Step, risk: Risk) -> list[Policy]:
-    """A step that reaches into another repository answers to that one's policy too."""
+    """Return the policies that a risk answers to. In another repository, that one's counts too."""
     repository = risk.repository
     if not repository or repository.top == step.line.worktree:
         return [step.policy]

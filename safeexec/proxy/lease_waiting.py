@@ -22,7 +22,7 @@ from safeexec.system.caller import LineContext
 
 
 def wait_for_leases(step: Step, needed: list[Match], program: str) -> bool:
-    """False, once the reason is told, if the step must not run. `program` is the file that it would run."""
+    """Take a step's leases, or say why it must not run and return False. `program` is the file that it would run."""
     waits = {match.selector["id"]: match.selector["wait_seconds"] for match in needed}
     behind = next((match.argv for match in needed if match.argv != step.argv), [])
     asker = _asker(step.line, wording.command(step.argv), os.getpid(), behind)

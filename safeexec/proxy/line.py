@@ -16,13 +16,13 @@ from safeexec.programs import shim_bypass
 from safeexec.records import Record
 from safeexec.shell.readonly import is_read_only
 from safeexec.store import log
-from safeexec.store.database import connect
+from safeexec.store.database import transaction
 from safeexec.system import caller
 from safeexec.system.caller import LineContext
 from safeexec.system.locks import hold_line
 from safeexec.system.paths import note_home
 from safeexec.worktree.files import wait_for_file_clock
-from safeexec.worktree.repository import Repository, find_repository
+from safeexec.worktree.repository import Repository, find_repository, policy_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Line:
     def open(cls, request: LineRequest) -> Line:
         """Write the audit row and take the checkpoints. If that fails the line can run: its risky steps save first."""
         repository, outer = find_repository(request.cwd), caller.current_line()
-        policy, top = policy_in(repository), repository.top if repository else ""
+        policy, top = policy_for(repository), repository.top if repository else ""
         context = caller.new_context(outer.id if outer else "", time.time(), top, request.persistent)
         context.session = request.session or context.session
         context.pid = 0 if request.by_hook else context.pid
@@ -124,23 +124,10 @@ class Line:
         self.check_policy()
         if self.refused:
             return
-        refusal = ""
-        text, cwd, policy = self.text, self.cwd, self.policy
         if has_shims:
-            on_the_line = shim_bypass.hides_a_step(text, cwd, self.context.worktree, policy)
-            scripts = [] if on_the_line or self.read_only else shim_bypass.hiding_scripts(text, cwd, policy)
-            if on_the_line or scripts:
-                from safeexec.proxy.foresight.unseen import judge_unseen
-
-                refusal, variables = judge_unseen(self.context, text, cwd, policy, scripts)
-                self.variables |= variables
-        elif shim_bypass.may_have_a_judged_step(text, policy, self.read_only):
-            from safeexec.proxy.foresight.ahead import judge_ahead
-
-            refusal, approvals = judge_ahead(self.context, text, cwd, policy)
-            self.reserved_approvals = approvals.split()
-        if refusal:
-            self.refuse(refusal)
+            self._check_unshimmed_steps()
+        elif shim_bypass.may_have_a_judged_step(self.text, self.policy, self.read_only):
+            self._check_every_step()
 
     def refuse(self, message: str, status: int = REFUSED) -> None:
         """Mark the line as one that must not run."""
@@ -168,6 +155,27 @@ class Line:
         except Exception as error:
             remarks.append(f"safeexec: could not check what this line changed: {_cause(error)}")
         return LineOutcome(status, remarks)
+
+    def _check_unshimmed_steps(self) -> None:
+        bypass = shim_bypass.find_bypass(self.text, self.cwd, self.context.worktree, self.policy, self.read_only)
+        if not bypass:
+            return
+        from safeexec.proxy.enforce import Route, enforce
+        from safeexec.proxy.unshimmed import judge_unshimmed
+
+        decisions, variables = judge_unshimmed(self.context, self.text, self.cwd, self.policy, bypass)
+        self.variables |= variables
+        if refusal := enforce(self.context, decisions, Route(self.cwd)):
+            self.refuse(refusal.message)
+
+    def _check_every_step(self) -> None:
+        from safeexec.proxy.enforce import HookRoute, enforce
+        from safeexec.proxy.static_check import judge_every_step
+
+        route = HookRoute(self.cwd)
+        if refusal := enforce(self.context, judge_every_step(self.context, self.text, self.cwd, self.policy), route):
+            self.refuse(refusal.message)
+        self.reserved_approvals = route.reserved
 
     def _begin(self, request: LineRequest, repository: Repository | None) -> None:
         context, common_dir = self.context, repository.common_dir if repository else ""
@@ -227,11 +235,6 @@ class Line:
             return add_trust_notice(self.context.session, self.policy.waiting)
         except StateError:
             return False
-
-
-def policy_in(repository: Repository | None) -> Policy:
-    """Load the policy of a worktree, or the one that applies outside any."""
-    return load_policy(repository.top, repository.common_dir) if repository else load_policy()
 
 
 def unusable_policy_message(policy: Policy) -> str:
@@ -296,7 +299,7 @@ def _close(line: LineRecord, status: int | None, policy: Policy) -> list[str]:
         if status is not None:
             note_writes(line, policy)
     finally:
-        with connect():
+        with transaction():
             found = found if log.end_line(line.id, shell_status, ended) else []
             losses.record(line.id, found)
     prune_if_due(policy)

@@ -1,4 +1,4 @@
-"""What safeexec says after a line that lost work, and of work that it cannot protect."""
+"""Word the report of what a line lost, and the notice of work that safeexec cannot protect."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ MOST_ROWS = 10
 
 
 def shown(path: str, cwd: str) -> str:
-    """A path as it would be typed in `cwd`."""
+    """Return a path as it would be typed in `cwd`."""
     relative = os.path.relpath(path, cwd) if cwd else path
     if relative.startswith("../../.."):
         return path
@@ -26,7 +26,7 @@ def shown(path: str, cwd: str) -> str:
 
 
 def table(rows: list[tuple[str, str]], total: int = 0) -> list[str]:
-    """The first few rows, indented and aligned. `total` is how many there are, if `rows` is already cut."""
+    """Indent and align the first few rows. `total` is how many there are, if `rows` has been cut already."""
     first = [(wording.printable(name), detail) for name, detail in rows[:MOST_ROWS]]
     width = min(50, max((len(name) for name, _ in first), default=0))
     more = (total or len(rows)) - len(first)

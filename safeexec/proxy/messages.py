@@ -1,4 +1,4 @@
-"""The text of a refusal: what did not run, what would be lost, and the ways out. A model has to act on it."""
+"""Word a refusal: what did not run, what would be lost, and the ways out. A model has to act on it."""
 
 import os
 import time
@@ -8,7 +8,7 @@ from safeexec.errors import StateError
 from safeexec.policy.compiled import Match
 from safeexec.policy.verdicts import FORBID
 from safeexec.programs.base import CLEAN, DELETE, DELETE_REPO, FOREIGN, OVERWRITE_REMOTE, REWRITE_REMOTE, Risk, Step
-from safeexec.proxy.judge import Judgement
+from safeexec.proxy.judge import Decision
 from safeexec.proxy.loss_messages import MOST_ROWS, shown, table
 from safeexec.proxy.saving import CannotSave
 from safeexec.snapshots import catalog
@@ -33,37 +33,38 @@ def headline(step: Step, reason: str, fate: str) -> str:
     return f"safeexec: refused `{wording.shorten(wording.command(step.argv), 200)}` ({reason}). {fate}"
 
 
-def explanation(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | None = None) -> list[str]:
-    """`cwd` is where the line started, and so where the next one will: paths are given from there."""
-    rows = _rule_rows(judgement.rule) if judgement.rule else []
-    foreign = _conflicts(judgement.deciding)
+def explanation(decision: Decision, cwd: str, unsaved: CannotSave | None = None) -> list[str]:
+    """Return the rows that say what is at stake. Paths are given from `cwd`, where the next line will start."""
+    step = decision.step
+    rows = _rule_rows(decision.rule) if decision.rule else []
+    foreign = _conflicts(decision.deciding)
     # The files of another session would be listed a second time as uncommitted.
-    risks = [risk for risk in judgement.deciding if risk in foreign or risk.protected or not foreign]
+    risks = [risk for risk in decision.deciding if risk in foreign or risk.protected or not foreign]
     rows += [row for risk in risks[:3] for row in what_is_at_risk(step, risk, cwd)]
     rows += foreign[-1].closing_rows() if foreign else []
     return rows + [f"It could not be saved first: {unsaved}"] * bool(unsaved)
 
 
-def ways_out(step: Step, judgement: Judgement, cwd: str, unsaved: CannotSave | None, approval_id: str) -> list[str]:
+def ways_out(decision: Decision, cwd: str, unsaved: CannotSave | None, approval_id: str) -> list[str]:
     if unsaved:
         ways = [_move_aside(unsaved.path, cwd)] if unsaved.path else []
-    elif not judgement.deciding or any(risk.protected for risk in judgement.deciding):
+    elif not decision.deciding or any(risk.protected for risk in decision.deciding):
         ways = []
-    elif foreign := _conflicts(judgement.deciding):
+    elif foreign := _conflicts(decision.deciding):
         from safeexec.ownership.suggestions import ways_forward
 
         ways = ways_forward(foreign, cwd)
     else:
-        ways = _ways_out(step, judgement.deciding[0], cwd)
+        ways = _ways_out(decision.step, decision.deciding[0], cwd)
     if approval_id:
         ways = [*ways, ("A person can allow this once", ["safeexec", "approve", approval_id])]
-    rows = ["This is forbidden, and cannot be approved."] * (judgement.verdict == FORBID)
+    rows = ["This is forbidden, and cannot be approved."] * (decision.verdict == FORBID)
     width = max((len(purpose) for purpose, _ in ways), default=0) + 1
     return rows + [f"{purpose + ':':{width}}  {wording.command(argv)}" for purpose, argv in ways]
 
 
 def _conflicts(risks: list[Risk]) -> "list[OwnershipConflict]":
-    """A lone session's refusal does not pay for the import."""
+    """Pick out the risks to other sessions' work. A lone session's refusal does not pay for the import."""
     if all(risk.effect != FOREIGN for risk in risks):
         return []
     from safeexec.ownership.conflicts import OwnershipConflict
@@ -189,7 +190,7 @@ def _can_stash(step: Step, repository: Repository) -> bool:
 
 
 def _move_aside(path: str, cwd: str, outside: str = "") -> Way:
-    """To a place beside it, or beside the checkout `outside` if it lies within that."""
+    """Suggest moving a path to a place beside it, or beside the checkout `outside` if it lies within that."""
     spare = f"{outside}-{os.path.basename(path).lstrip('.')}" if path.startswith(f"{outside}/") and outside else path
     spare += ".kept"
     while os.path.lexists(spare):
@@ -198,7 +199,7 @@ def _move_aside(path: str, cwd: str, outside: str = "") -> Way:
 
 
 def _take_back(repository: Repository, names: list[str], cwd: str) -> list[Way]:
-    """Often the agent wants only its own last edit gone, and the file holds earlier work too."""
+    """Suggest undoing the latest edit alone. Often that is all the agent wants, and the file has earlier work too."""
     edited = [(info.st_mtime, name) for name in names if (info := lstat_or_none(repository.path(name)))]
     if not edited:
         return []

@@ -14,7 +14,7 @@ _MOST_SECONDS = 60
 
 
 def notify(script: str, facts: dict[str, str | None]) -> None:
-    """The facts arrive as JSON on stdin and as variables, so that an agent's text is never part of the script."""
+    """Start the command. It gets the facts as JSON and as variables, so an agent's text is never part of it."""
     told = {name: value and storable(value) for name, value in facts.items()}
     env = without_shims(dict(os.environ)) | {f"SAFEEXEC_NOTIFY_{k.upper()}": v or "" for k, v in told.items()}
     with suppress(OSError, subprocess.SubprocessError), tempfile.TemporaryFile() as stdin:

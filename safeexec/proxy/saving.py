@@ -1,4 +1,4 @@
-"""Snapshot what a step puts at risk. No snapshot, no destructive step."""
+"""Snapshot what a step puts at risk. A destructive step does not run unless that succeeds."""
 
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
@@ -15,7 +15,7 @@ from safeexec.worktree.scan import IGNORED, Change
 
 
 class CannotSave(SafeexecError):
-    """`path` is the file or folder that is in the way, if it is one."""
+    """Raised when something at risk cannot be saved. `path` is the file or folder in the way, if there is one."""
 
     def __init__(self, reason: str, path: str = "") -> None:
         super().__init__(reason)
@@ -23,9 +23,12 @@ class CannotSave(SafeexecError):
 
 
 def save(step: Step, line_id: str, risks: list[Risk], required: bool) -> None:
-    """Probes are saved too, where that is possible: the line may not have been the only writer."""
+    """Save the risks, and raise CannotSave on failure if that is `required`.
+
+    Risks with no effect are saved too where that is possible, since the line may not have been the only writer.
+    """
     groups: dict[tuple[str, bool], list[Risk]] = {}
-    for risk in (risk for risk in risks if not risk.protected):
+    for risk in (risk for risk in risks if not risk.protected and not risk.forbidden):
         place = risk.repository.git_dir if risk.repository else risk.place
         groups.setdefault((place, bool(risk.effect)), []).append(risk)
     for (_, has_effect), group in groups.items():
@@ -39,7 +42,7 @@ def save(step: Step, line_id: str, risks: list[Risk], required: bool) -> None:
 
 
 def save_worktree(step: Step, line_id: str) -> None:
-    """Before a step that a rule names. What it will touch is not known, so all is saved that the limits allow."""
+    """Save all that the limits allow before a step that a rule names, since what it will touch is not known."""
     repository = find_repository(step.cwd) if step.cwd else None
     if not repository or not repository.top or not line_id:
         return
@@ -86,7 +89,7 @@ def _save_group(step: Step, line_id: str, risks: list[Risk], kind: str) -> None:
 
 
 def _require_all(step: Step, repository: Repository, capture: Capture, unlisted: list[str]) -> None:
-    """What the session's own lines created, such as a build's output, may go unsaved."""
+    """Raise CannotSave if anything was left out, apart from what the session made, such as a build's output."""
     too_many = f"more files than limits.snapshot_files = {step.policy.limits['snapshot_files']:g}"
     skipped = {name: entry.note for name, entry in capture.manifest.skipped.items()} | dict.fromkeys(unlisted, too_many)
     for name, why in skipped.items():

@@ -1,4 +1,4 @@
-"""The start of a script, for the log, read without taking anything from bash."""
+"""Read the start of a script for the log, without taking any input away from bash."""
 
 import ctypes
 import os
@@ -11,7 +11,7 @@ _WAIT_SECONDS = 0.1
 
 
 def script_text(script: list[str]) -> str:
-    """Of the named file, or of stdin if there is none. Empty where it cannot be had."""
+    """Return the start of the named file, or of stdin if none is named. Return nothing if it cannot be read."""
     try:
         if not script:
             return os.fsdecode(_peek_at_stdin())

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Invocation:
-    """bash's own arguments. `text_at` is the index of the -c text, and `script` a file with its arguments."""
+    """What bash's arguments ask for. `text_at` is the index of the -c text, and `script` a file and its words."""
 
     def __init__(self, args: list[str]) -> None:
         options = parse_shell(args)
@@ -37,7 +37,7 @@ class Invocation:
 
 
 def real_bash() -> str:
-    """The first on PATH that is not safeexec under another name."""
+    """Find the first bash on PATH that is not safeexec under another name."""
     for path in (None, "/bin:/usr/bin"):
         for program in find_programs("bash", path):
             if not os.path.basename(os.path.realpath(program)).startswith("safeexec"):
@@ -123,7 +123,7 @@ def _announced(typed: str, wrapped: bool) -> ToolCall | None:
 
 
 def _keep_shims(call: Invocation, args: list[str], wrapped: WrappedLine | None) -> None:
-    """For a harness that runs within a line, and whose wrapper resets PATH."""
+    """Put the shims back on PATH for a harness that runs within a line, and whose wrapper resets PATH."""
     shims = next(filter(is_shim_folder, os.environ.get("PATH", "").split(":")), None)
     if shims and call.text_at is not None and wrapped:
         args[call.text_at] = _with_path(args[call.text_at], wrapped, shims)
@@ -139,7 +139,7 @@ _SHIMS_FIRST = '[[ $PATH == "$SAFEEXEC_SHIMS":* ]] || PATH=$SAFEEXEC_SHIMS:$PATH
 
 
 def keep_shims_first(args: list[str], env: dict[str, str]) -> list[str]:
-    """Before each prompt. Changes `env`, whose PATH starts with the shims, and returns bash's arguments."""
+    """Make an interactive bash put the shims first before each prompt. Change `env`, and return bash's arguments."""
     env["SAFEEXEC_SHIMS"] = env["PATH"].partition(":")[0]
     env["PROMPT_COMMAND"] = "\n".join(filter(None, (env.get("PROMPT_COMMAND"), _SHIMS_FIRST)))
     return (

@@ -1,4 +1,4 @@
-"""Where a shim hands a step over. Whatever goes wrong from here on, the step does not run unjudged."""
+"""Take a step over from a shim. Whatever goes wrong from here on, the step does not run unjudged."""
 
 from safeexec.proxy import ancestry
 from safeexec.proxy.shims import HOLD_VARIABLE
@@ -17,9 +17,9 @@ def run_step(words: list[str]) -> int:
     if not (line := ancestry.enclosing_line()):
         replace_with(program, [argv0, *args])
     try:
-        from safeexec.proxy.guarding import Shimmed, guard
+        from safeexec.proxy.step_runner import ShimCall, run_guarded
 
-        return guard(Shimmed(shims, program, argv0, args), line)
+        return run_guarded(ShimCall(shims, program, argv0, args), line)
     except Exception as error:
         from safeexec.proxy.abort import stop_unjudged
 

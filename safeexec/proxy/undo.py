@@ -1,4 +1,4 @@
-"""`safeexec undo`, from the caller's words to the restored work."""
+"""Run `safeexec undo`: choose the line and its losses from the caller's words, and restore them."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[LineRecord, str, list[Restored]]:
-    """Returns the line that was undone, the id of the line that undoes this, and what became of each loss."""
+    """Undo a line. Return it, the id of the line that would undo this in turn, and what became of each loss."""
     cwd = caller.working_folder() or os.path.realpath(os.environ.get("PWD", "/"))  # The line may have removed it.
     repository = find_repository(cwd)
     policy = load_policy(repository.top, repository.common_dir) if repository else load_policy()

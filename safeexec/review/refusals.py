@@ -6,11 +6,11 @@ import os
 from dataclasses import dataclass, field
 
 from safeexec.programs.base import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
-from safeexec.proxy import approvals
 from safeexec.review.views import LossView, RefusalView
 from safeexec.snapshots import losses
 from safeexec.snapshots.changes import CurrentWorktrees
 from safeexec.store import log
+from safeexec.store.approvals import waiting_approvals
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
 from safeexec.store.log_reader import RefusedStep, open_log_reader
@@ -42,7 +42,7 @@ def refusals_of(lines: LineFilter, lost: list[LossView], present: CurrentWorktre
     steps = open_log_reader().refused_steps(lines)
     if not steps:
         return []
-    waiting = {(one["line"], one["command"]): one for one in approvals.waiting()}
+    waiting = {(one.line, one.command): one for one in waiting_approvals()}
     granted = granted_approvals(asked_since=steps[0].at - 60)
     routes = _BypassFinder(lost, {one.used_by for one in granted if one.used_by})
     found = []
@@ -56,8 +56,8 @@ def refusals_of(lines: LineFilter, lost: list[LossView], present: CurrentWorktre
         elif one.bypassed_by or _removed_outside(step, one):
             one.refusal.outcome = BYPASSED
         elif (request := waiting.get((step.line, step.command))) and not _is_moot(step, present):
-            one.refusal.outcome, one.refusal.approval = WAITING, request["id"]
-            one.explanation = request["explanation"].split("\n")
+            one.refusal.outcome, one.refusal.approval = WAITING, request.id
+            one.explanation = request.explanation.split("\n")
         found.append(one)
     return found
 

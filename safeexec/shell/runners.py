@@ -59,7 +59,7 @@ _CONDA = _Wrapper("-n --name -p --prefix", chdir="--cwd")
 _TIMEOUT = _Wrapper("-k --kill-after -s --signal", operands=1)
 
 _WRAPPERS = {
-    **dict.fromkeys(["builtin", "busybox", "chronic", "corepack", "nohup", "setsid", "unbuffer"], _Wrapper()),
+    **dict.fromkeys(["builtin", "busybox", "chronic", "corepack", "nohup", "setsid", "toybox", "unbuffer"], _Wrapper()),
     **dict.fromkeys(["bundle exec", "pipenv run", "poetry run", "pdm run", "hatch run", "rye run"], _Wrapper()),
     **dict.fromkeys(["yarn exec", "pnpm exec", "pixi run", "composer exec"], _Wrapper()),
     **dict.fromkeys(["npx", "pnpx", "bunx", "bun x", "npm exec", "npm x", "pnpm dlx", "yarn dlx"], _NPX),
@@ -72,6 +72,9 @@ _WRAPPERS = {
     "dotenv": _Wrapper("-e -v -f --file"),
     "direnv exec": _Wrapper(operands=1),
     "doas": _Wrapper("-u -C"),
+    "pkexec": _Wrapper("--user"),
+    "run0": _Wrapper("-u --user -g --group --setenv", chdir="-D --chdir"),
+    "su": _Wrapper("-s --shell -g --group", script="-c --command", operands=1),
     "env": _Wrapper("-u --unset -P -S --split-string", chdir="-C --chdir", assigns=True),
     "exec": _Wrapper("-a"),
     "flock": _Wrapper("-w --wait --timeout -E --conflict-exit-code", script="-c --command", operands=1),

@@ -78,6 +78,7 @@ class LineContext:
 
     `id` is "" for a line that could not be recorded. `pid` is the proxy's, or 0. `worktree` is "" outside a
     repository. `home` and `tmpdir` are as the line found them. A `persistent` shell outlives a refusal.
+    `takes_stop_requests` is False for a line that the first release opened, whose context lacks that field.
     """
 
     def __init__(
@@ -91,10 +92,11 @@ class LineContext:
         home: str,
         tmpdir: str,
         persistent: bool,
+        takes_stop_requests: bool = True,
     ) -> None:
         self.id, self.pid, self.started, self.session = id, pid, started, session
         self.state_home, self.worktree, self.home, self.tmpdir = state_home, worktree, home, tmpdir
-        self.persistent = persistent
+        self.persistent, self.takes_stop_requests = persistent, takes_stop_requests
 
     def encode(self) -> str:
         return _SEPARATOR.join(str(value) for value in vars(self).values())
@@ -107,8 +109,9 @@ def new_context(line_id: str, started: float, worktree: str, persistent: bool = 
 
 def decode_context(text: str) -> LineContext | None:
     try:
-        line_id, pid, started, who, state, worktree, home, tmpdir, persistent, *_ = text.split(_SEPARATOR)
-        return LineContext(line_id, int(pid), float(started), who, state, worktree, home, tmpdir, persistent == "True")
+        line_id, pid, started, who, state, worktree, home, tmpdir, persistent, *more = text.split(_SEPARATOR)
+        flags = persistent == "True", more[:1] == ["True"]
+        return LineContext(line_id, int(pid), float(started), who, state, worktree, home, tmpdir, *flags)
     except ValueError:
         return None
 

@@ -24,7 +24,7 @@ def assert_one_line_and_a_log(world, done):
 
 
 @pytest.mark.parametrize(
-    "module", ["programs/git/checkout.py", "worktree/copies.py", "proxy/messages.py", "proxy/guarding.py"]
+    "module", ["programs/git/checkout.py", "worktree/copies.py", "proxy/messages.py", "proxy/step_runner.py"]
 )
 def test_in_judging(world, with_a_bug_in, module):
     world.sh("echo edit >> README.md")

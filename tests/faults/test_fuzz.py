@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from safeexec.errors import SafeexecError
 from safeexec.policy.compiled import load_policy
 from safeexec.programs.git.verbs import VERBS
-from safeexec.proxy.foresight.check import check_line
+from safeexec.proxy.check import check_line
 from safeexec.proxy.shell import Invocation
 from safeexec.remote.github.call import read_call
 from safeexec.remote.github.kinds import plan_create

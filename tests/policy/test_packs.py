@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from safeexec.policy.shipped import pack_names
-from safeexec.proxy.foresight.check import check_line
+from safeexec.proxy.check import check_line
 
 
 def lines_of(pack):
