@@ -1,6 +1,6 @@
 """One table of lines goes through the shell and its shims, the hook and `check`, and each gives the same verdict.
 
-Every path in it lies within the sealed home. sudo, busybox and docker are fakes, and sudo resets PATH as it really does.
+Every path in it lies within the sealed home. sudo, busybox and docker are fakes, and sudo resets PATH as usual.
 """
 
 import json
