@@ -8,6 +8,7 @@ from safeexec.proxy.line import Line, LineRequest, abandon, events_for
 from safeexec.store import calls, log
 from safeexec.store.approvals import use_approval
 from safeexec.store.calls import ToolCall
+from safeexec.store.redaction import storable
 
 # An edit that is still open this long after, when its session makes another call, was denied or failed.
 _EDIT_SECONDS = 30
@@ -82,7 +83,7 @@ def _announce_or_refuse(event: HookEvent, line: Line) -> str:
     if not line.context.id:
         raise StateError("\n".join(line.remarks).removeprefix("safeexec: "))
     approvals = " ".join(line.reserved_approvals)
-    remarks = log.storable("\n".join(line.remarks))
+    remarks = storable("\n".join(line.remarks))
     calls.announce(event.harness, event.session, event.key, event.command, line.context.id, remarks, approvals)
     return ""
 

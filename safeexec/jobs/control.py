@@ -12,8 +12,8 @@ from safeexec.jobs.runner import JobSpec, cancel_topic
 from safeexec.leases.turns import TURNS_VARIABLE
 from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import without_shims
-from safeexec.store import log
 from safeexec.store.events import RUNNING, Job, request_cancel, undelivered_events
+from safeexec.store.redaction import redact_also
 from safeexec.system import caller, paths, wakeups
 
 _RUN = "import sys; sys.path.append(sys.argv[1]); from safeexec.jobs.runner import main; main()"
@@ -31,7 +31,7 @@ def start(command: str, policy: Policy) -> Job:
     if len(os.fsencode(command)) > _LONGEST_LINE:
         raise UsageError(f"the line is over {_LONGEST_LINE:,} bytes. Put it in a script, and start that")
     session, patterns = caller.session(), policy.log.get("redact", [])
-    log.redact_also(patterns)
+    redact_also(patterns)
     paths.make_folder(paths.job_outputs())
     lifecycle.prune()
     wakeups.remove_dead_listeners()

@@ -7,7 +7,7 @@ from safeexec.errors import UsageError
 from safeexec.store.database import transaction
 from safeexec.store.events import RUNNING, Job, add_job, delete_job, expired_jobs, find_job, job_exists, list_jobs
 from safeexec.store.ids import new_id
-from safeexec.store.log import storable
+from safeexec.store.redaction import storable
 from safeexec.system import paths
 
 FINISHED, FAILED, KILLED, CANCELLED = "finished", "failed", "killed", "cancelled"

@@ -14,9 +14,9 @@ from safeexec.events import fulfil
 from safeexec.jobs import lifecycle
 from safeexec.jobs.lifecycle import CANCELLED, FAILED, FINISHED, KILLED
 from safeexec.jobs.output import JobOutput, read_output
-from safeexec.store import log
 from safeexec.store.events import set_job_pid
 from safeexec.store.fault_log import describe_fault
+from safeexec.store.redaction import redact_also
 from safeexec.system import processes, wakeups
 from safeexec.system.caller import LINE_VARIABLE
 
@@ -51,7 +51,7 @@ def main() -> None:
     for fd in (0, 2):
         os.dup2(quiet, fd)
     os.set_inheritable(spec.lifeline, False)
-    log.redact_also(spec.redact)
+    redact_also(spec.redact)
     try:
         JobRunner(spec).run()
     except Exception as error:

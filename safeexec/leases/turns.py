@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from safeexec.leases import queue
 from safeexec.leases.pipelines import are_joined, are_written_as_stages
 from safeexec.store.database import transaction
-from safeexec.store.log import storable
+from safeexec.store.redaction import storable
 from safeexec.store.turns import Turn, add_turn, all_turns, delete_turn, start_turn
 from safeexec.system import locks, processes
 

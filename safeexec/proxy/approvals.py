@@ -22,7 +22,7 @@ from safeexec.store.approvals import (
     grant_approval,
     unused_approvals,
 )
-from safeexec.store.log import storable
+from safeexec.store.redaction import storable
 from safeexec.system import processes
 from safeexec.worktree.files import lstat_or_none, read_content
 

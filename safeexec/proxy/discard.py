@@ -3,7 +3,6 @@
 import os
 import time
 
-from safeexec.errors import REFUSED, SafeexecError
 from safeexec.ownership.conflicts import find_conflicts
 from safeexec.policy.compiled import load_policy
 from safeexec.programs import affected_changes
@@ -11,12 +10,8 @@ from safeexec.programs.base import GONE, REVERT_FILE, Plan, Risk, Step
 from safeexec.programs.protected import protected_risks
 from safeexec.proxy.enforce import MidLineRoute, Route, enforce
 from safeexec.proxy.judge import Decision, decide
-from safeexec.snapshots.discard import ChangesToDiscard, changes_named, discard
+from safeexec.snapshots.discard import ChangesToDiscard, DiscardRefused, changes_named, discard
 from safeexec.system import caller
-
-
-class DiscardRefused(SafeexecError):
-    status = REFUSED
 
 
 class _SavesLater(Route):

@@ -17,6 +17,7 @@ from safeexec.records import Record
 from safeexec.shell.readonly import is_read_only
 from safeexec.store import log
 from safeexec.store.database import transaction
+from safeexec.store.redaction import redact_also
 from safeexec.system import caller
 from safeexec.system.caller import LineContext
 from safeexec.system.locks import hold_line
@@ -179,7 +180,7 @@ class Line:
 
     def _begin(self, request: LineRequest, repository: Repository | None) -> None:
         context, common_dir = self.context, repository.common_dir if repository else ""
-        log.redact_also(self.policy.log.get("redact", []))
+        redact_also(self.policy.log.get("redact", []))
         recorded = False
         try:
             self.read_only = request.whole and is_read_only(self.text)

@@ -8,7 +8,7 @@ import tempfile
 from contextlib import suppress
 
 from safeexec.proxy.shims import without_shims
-from safeexec.store.log import storable
+from safeexec.store.redaction import storable
 
 _MOST_SECONDS = 60
 

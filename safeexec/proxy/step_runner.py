@@ -12,7 +12,7 @@ from safeexec.proxy import ancestry
 from safeexec.proxy.judge import Decision, judge
 from safeexec.proxy.shims import CATCH_VARIABLE, CONTENDED_VARIABLE
 from safeexec.records import Record
-from safeexec.store import log
+from safeexec.store.redaction import redact_also
 from safeexec.system import caller, git
 from safeexec.system.caller import LineContext
 from safeexec.system.paths import concurrency_marker
@@ -55,7 +55,7 @@ def _make_step(call: ShimCall, line: LineContext) -> Step:
         git.use_program(call.program)
     workspace = repository_at(line.worktree) if line.worktree else None
     policy = load_policy(line.worktree, workspace.common_dir) if workspace else load_policy()
-    log.redact_also(policy.log.get("redact", []))
+    redact_also(policy.log.get("redact", []))
     return Step(name, call.args, caller.working_folder(), dict(os.environ), line, policy, _read_input)
 
 

@@ -20,7 +20,7 @@ from safeexec.worktree.scan import IGNORED, TRACKED, Change, Scan
 
 
 class DiscardRefused(SafeexecError):
-    """A file cannot be saved first, so nothing is changed."""
+    """Raised when a discard is refused, or a file cannot be saved first. Nothing has been changed."""
 
     status = REFUSED
 

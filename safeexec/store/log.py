@@ -9,8 +9,7 @@ from safeexec.records import Record
 from safeexec.startup import quote_json
 from safeexec.store.database import connect
 from safeexec.store.ids import new_id
-from safeexec.store.redaction import redact_also as redact_also
-from safeexec.store.redaction import storable as storable
+from safeexec.store.redaction import storable
 from safeexec.system import caller
 from safeexec.system.caller import LineContext
 from safeexec.system.locks import hold_line, line_is_held
