@@ -40,6 +40,7 @@ class AffectedChanges(Record):
 
 
 def of_plans(step: Step, plans: list[Plan]) -> list[AffectedChanges]:
+    """Return the uncommitted changes that the plans would discard, and the commits that they would drop."""
     found = []
     for plan in plans:
         if plan.files or plan.index:
@@ -62,7 +63,7 @@ def _overwritten(step: Step, plan: Plan) -> list[Part]:
 
 
 def _left_behind(plan: Plan) -> dict[str, str]:
-    """Stashes, and the commits that the current branch would lose."""
+    """Return the stashes that a plan drops, and the commits that the current branch would lose."""
     found = {name: old for name, (old, _) in plan.refs.items() if name.startswith(STASH)}
     branch = head_ref(plan.repository)
     if branch in plan.refs and branch != "HEAD":

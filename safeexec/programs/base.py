@@ -1,4 +1,4 @@
-"""A step to be judged, and what it would do."""
+"""Define a step to be judged, the plan of what it would write, and the risk of what it would lose."""
 
 from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
@@ -23,7 +23,10 @@ GONE, OTHER = "", "?"
 
 
 class Step(Record):
-    """`read_input` gives the bytes of a file that the step would read ("-" is stdin), or None if they cannot be had."""
+    """One run of a program within a line.
+
+    `read_input` returns the bytes of a file that the step would read ("-" is stdin), or None if they cannot be read.
+    """
 
     program: str
     args: list[str]
@@ -43,7 +46,7 @@ class Step(Record):
         return Workspace(self.line)
 
     def policies(self) -> list[Policy]:
-        """The line's, and that of the repository that the step runs in."""
+        """Return the line's policy, and that of the repository that the step runs in if it is another."""
         here = find_repository(self.cwd) if self.cwd else None
         if here and here.top != self.line.worktree:
             return [self.policy, policy_for(here)]
@@ -53,19 +56,20 @@ class Step(Record):
         return any(policy.files["protected"] for policy in self.policies())
 
     def scan(self, repository: Repository) -> Scan:
+        """Return a worktree's uncommitted changes, which are listed only once for a step."""
         if repository.top not in self.scans:
             self.scans[repository.top] = Scan(repository, self.policy.files["disposable"])
         return self.scans[repository.top]
 
     def checkpoint(self, repository: Repository) -> catalog.Snapshot | None:
-        """The one that this step's line took of that worktree."""
+        """Return the checkpoint that this step's line took of a worktree, if it took one."""
         try:
             return catalog.checkpoint_of(self.line.id, repository.top) if self.line.id else None
         except StateError:
             return None
 
     def made_by_session(self, path: str) -> bool:
-        """Whether the file was created while this line, or an earlier one of its session, was running."""
+        """Return whether a file was created while this line, or an earlier one of its session, was running."""
         birth = birth_time(path) + TICK
         return birth >= self.line.started or any(start <= birth <= end + TICK for start, end in self._earlier_lines)
 
@@ -80,9 +84,9 @@ class Step(Record):
 class Plan(Record):
     """What a step would write in one repository, whether or not that loses anything.
 
-    `files` and `index` map a path to the blob that it would hold; a folder stands for all that is in it, and ""
-    for the whole worktree. `refs` maps a ref to its commit before and after. `asks`: a person picks the pieces.
-    `destroys`: the repository's objects go too.
+    `files` and `index` map a path to the blob that it would hold. A folder stands for all that is in it, and "" for the
+    whole worktree. `refs` maps a ref to its commit before and after. `asks` is set if the step lets a person pick the
+    pieces, and `destroys` if it deletes the repository's objects too.
     """
 
     effect: str
@@ -95,12 +99,12 @@ class Plan(Record):
 
 
 class Risk(Record):
-    """What one effect of a step would lose: paths whose file or staged version is at risk, and refs with their commits.
+    """What one effect of a step would lose: paths whose file or staged version is at risk, and refs.
 
-    `kept` are the commits that would survive. `place` is a folder outside any repository, or a remote.
-    `advice` are ways forward, each a purpose and a command. With no `effect`, the files are only probes.
-    `forbidden` says why `place` may never be removed.
-    `protected` are files that the policy protects, and `cause` is the effect that would reach them.
+    `kept` are the commits that would survive. `place` is a folder outside any repository, or a remote. `unlisted` are
+    folders with too many files to list. Each piece of `advice` is a purpose and a command. `forbidden` says why `place`
+    may never be removed. `protected` are files that the policy protects, and `cause` is the effect that would reach
+    them. A risk with no `effect` holds only probes: trial edits that the line itself made.
     """
 
     effect: str

@@ -1,4 +1,4 @@
-"""The files in `files.protected` that a step would delete or revert, committed or not."""
+"""Find the files in `files.protected` that a step would delete or revert, committed or not."""
 
 import os
 
@@ -12,7 +12,10 @@ _MOST_BYTES = 64_000_000
 
 
 def protected_risks(step: Step, plan: Plan, uncommitted: list[str]) -> list[Risk]:
-    """`uncommitted` are the changed, untracked and precious ignored files that the plan overwrites."""
+    """Return a risk if a plan reaches protected files.
+
+    `uncommitted` are the changed, untracked and precious ignored files that the plan overwrites.
+    """
     repository = plan.repository
     # Giving up a merge, or removing a whole other checkout, takes nothing from this branch.
     if plan.effect == ABORT or ("" in plan.files and repository.top != step.line.worktree):
@@ -24,7 +27,9 @@ def protected_risks(step: Step, plan: Plan, uncommitted: list[str]) -> list[Risk
     protected, tracked = Patterns(patterns), _tracked(plan)
     names = [name for name in dict.fromkeys([*tracked, *uncommitted]) if protected.matches(name)]
     names += [name for name in plan.files if name not in names and _is_protected_output(step, plan, protected, name)]
-    hit = [name for name in names if _changes(plan, name) and (name in tracked or not _is_new(step, repository, name))]
+    hit = [
+        name for name in names if _would_change(plan, name) and (name in tracked or not _is_new(step, repository, name))
+    ]
     return [Risk(PROTECTED, repository, protected=sorted(hit), asks=plan.asks, cause=plan.effect)] if hit else []
 
 
@@ -34,7 +39,10 @@ def _tracked(plan: Plan) -> set[str]:
 
 
 def _is_protected_output(step: Step, plan: Plan, protected: Patterns, name: str) -> bool:
-    """Protecting `dist/` outweighs its being disposable, but protecting `migrations/` spares no `__pycache__` in it."""
+    """Return whether a disposable path is protected all the same.
+
+    Protecting `dist/` outweighs its being disposable, but protecting `migrations/` spares no `__pycache__` in it.
+    """
     disposable = step.scan(plan.repository).disposable
     for spot in sorted(filter(None, [name, *parents(name)]), key=len):
         folder = is_folder(plan.repository.path(spot))
@@ -45,12 +53,12 @@ def _is_protected_output(step: Step, plan: Plan, protected: Patterns, name: str)
     return False
 
 
-def _changes(plan: Plan, name: str) -> bool:
+def _would_change(plan: Plan, name: str) -> bool:
     path, wanted = plan.repository.path(name), plan.files.get(name, "")
     data = read_content(path, _MOST_BYTES) if wanted else None
     return os.path.lexists(path) and (data is None or blob_id(data, object_format_of(wanted)) != wanted)
 
 
 def _is_new(step: Step, repository: Repository, name: str) -> bool:
-    """A line may tidy away its own scratch files."""
+    """Return whether this line made the file, in which case it may tidy it away."""
     return birth_time(repository.path(name)) >= step.line.started - TICK

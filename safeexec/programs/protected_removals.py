@@ -1,4 +1,4 @@
-"""Protected files that a step other than `rm` or a git revert would take away: `find -delete`, `mv`, `unlink`."""
+"""Find the protected files that `mv`, `unlink`, `shred` or `find -delete` would take away."""
 
 import os
 import subprocess
@@ -37,7 +37,7 @@ class UnlinkProgram(Program):
 
 class FindProgram(Program):
     def risks(self) -> list[Risk]:
-        words = _found(self.step) if "-delete" in self.step.args else []
+        words = _find_would_delete(self.step) if "-delete" in self.step.args else []
         return _protected_among(self.step, _files(self.step, words))
 
 
@@ -47,11 +47,11 @@ def _files(step: Step, words: list[str]) -> list[str]:
 
 
 def _protected_among(step: Step, paths: list[str]) -> list[Risk]:
-    return [risk for risk in risks_of(step, rm.inside(step, paths)) if risk.protected] if paths else []
+    return [risk for risk in risks_of(step, rm.plan_removal(step, paths)) if risk.protected] if paths else []
 
 
-def _found(step: Step) -> list[str]:
-    """Ask find itself. `-delete` implies `-depth`, and nothing else may print."""
+def _find_would_delete(step: Step) -> list[str]:
+    """Return what `find` would delete, by running it with `-print0` for `-delete`, which implies `-depth`."""
     programs = find_programs("find")
     if not programs or any(word.startswith(_FIND_ACTS) for word in step.args):
         return []
@@ -67,7 +67,7 @@ def _found(step: Step) -> list[str]:
 
 
 def moved_away(step: Step, args: list[str], cwd: str) -> list[Risk]:
-    """A file that is still protected under its new name is only renamed."""
+    """Return a risk for the protected files that a move takes to a name that is not protected."""
     options = parse(_MV_OPTIONS, args)
     if options.invalid or options.on("help", "version") or (step.program == "git" and options.on("no-clobber")):
         return []

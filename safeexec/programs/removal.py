@@ -1,4 +1,4 @@
-"""What removing paths would take with it: files in a repository, whole checkouts, and git directories."""
+"""Work out what removing paths would take with it: files in a repository, whole checkouts, and git directories."""
 
 import os
 
@@ -16,13 +16,16 @@ _VITAL = ("objects", "refs", "refs/heads", "packed-refs", "HEAD", "reftable", "o
 
 
 def removal(step: Step, paths: list[str], effect: str, checkout_effect: str = DELETE_REPO) -> list[Plan]:
-    """`paths` are absolute. `effect` is for files within a repository, `checkout_effect` for a checkout as a whole."""
+    """Plan the removal of absolute paths.
+
+    `effect` is for files within a repository, and `checkout_effect` for a checkout as a whole.
+    """
     plans: dict[str, Plan] = {}
     doomed: dict[str, Repository] = {}
     for path in paths:
         owner = find_repository(os.path.dirname(path))
         if owner and ".git" in owner.name(path).split("/"):
-            doomed.update((one.git_dir, one) for one in _gutted(owner, path))
+            doomed.update((one.git_dir, one) for one in _broken_by_removing(owner, path))
             continue
         if is_folder(path) and is_cache_folder(path) and not repository_at(path):
             continue
@@ -31,7 +34,11 @@ def removal(step: Step, paths: list[str], effect: str, checkout_effect: str = DE
             plans.setdefault(owner.top, Plan(effect, owner)).files[owner.name(path)] = GONE
         if is_folder(path):
             doomed.update((one.git_dir, one) for one in repositories_in(step, path, owner))
-    wholes = [_whole(step, one, set(paths), checkout_effect) for one in doomed.values() if step.workspace.guards(one)]
+    wholes = [
+        _plan_whole_removal(step, one, set(paths), checkout_effect)
+        for one in doomed.values()
+        if step.workspace.guards(one)
+    ]
     # To remove a checkout's `.git` and its files one by one is to remove the checkout.
     for top in plans.keys() & {one.top for one in doomed.values()}:
         plans[top].effect = checkout_effect
@@ -39,6 +46,7 @@ def removal(step: Step, paths: list[str], effect: str, checkout_effect: str = DE
 
 
 def _readable(step: Step, repository: Repository) -> Repository:
+    """Return the repository, or if git cannot read it, a stand-in that treats it as a plain folder."""
     try:
         return step.scan(repository).repository
     except TooSlow:
@@ -49,8 +57,8 @@ def _readable(step: Step, repository: Repository) -> Repository:
         return step.scan(as_plain_folder(repository)).repository
 
 
-def _gutted(owner: Repository, path: str) -> list[Repository]:
-    """The repositories that would not survive the removal of this part of a `.git`."""
+def _broken_by_removing(owner: Repository, path: str) -> list[Repository]:
+    """Return the repositories that would not survive the removal of this part of a `.git`."""
     inner = path.partition("/.git/")[2]
     if path == owner.path(".git"):
         return [owner, *_submodule_stores(f"{path}/modules")] if is_folder(path) else []
@@ -70,7 +78,7 @@ def _submodule_stores(folder: str) -> list[Repository]:
 
 
 def repositories_in(step: Step, folder: str, owner: Repository | None) -> list[Repository]:
-    """At or under a folder. Those that a tool keeps in a disposable folder are left out."""
+    """Return the repositories at or under a folder, except those that a tool keeps in a disposable one."""
     workspace = step.workspace
     known = [found for top in workspace.tops() if is_within(top, folder) and (found := repository_at(top))]
     holds_history = workspace.repository and is_within(workspace.repository.common_dir, folder)
@@ -103,7 +111,9 @@ def _is_dependency(step: Step, found: Repository, owner: Repository | None) -> b
     )
 
 
-def _whole(step: Step, repository: Repository, paths: set[str], effect: str) -> list[Plan]:
+def _plan_whole_removal(step: Step, repository: Repository, paths: set[str], effect: str) -> list[Plan]:
+    """Plan the removal of a whole checkout or git directory."""
+
     def goes(path: str) -> bool:
         return bool(path) and not paths.isdisjoint([path, *parents(path)])
 
@@ -122,7 +132,10 @@ def _whole(step: Step, repository: Repository, paths: set[str], effect: str) -> 
 
 
 def _fetched_tags(repository: Repository, refs: dict[str, str]) -> set[str]:
-    """A clone packs the tags that it fetches. gc packs all, so those on commits that were made here do not count."""
+    """Return the tags that came from a remote.
+
+    A clone packs the tags that it fetches. gc packs all tags, so those on commits that were made here do not count.
+    """
     packed = set(read_text(f"{repository.common_dir}/packed-refs").split())
     tags = [name for name in refs if name.startswith("refs/tags/") and name in packed]
     if not tags or "[remote " not in read_text(f"{repository.common_dir}/config"):

@@ -1,4 +1,4 @@
-"""From what a step would write to what it would lose."""
+"""Work out what a step would lose from the plans of what it would write."""
 
 from safeexec.errors import StateError
 from safeexec.programs.base import ABORT, CLEAN, DELETE, DELETE_REPO, DROP_HISTORY, Plan, Risk, Step
@@ -19,6 +19,7 @@ from safeexec.worktree.scan import IGNORED, UNTRACKED, Change
 
 
 def risks_of(step: Step, plans: list[Plan]) -> list[Risk]:
+    """Return the uncommitted work and the commits that would exist nowhere once all the plans were carried out."""
     doomed = [plan.repository.path(name).rstrip("/") for plan in plans for name in plan.files]
     risks = [risk for plan in plans if plan.files or plan.index for risk in _file_risks(step, plan, doomed)]
     moves: dict[str, list[Plan]] = {}
@@ -56,6 +57,7 @@ def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:
 
 
 def _effect_on(plan: Plan, change: Change) -> str:
+    """Return the plan's effect, or `clean` for an untracked file that is only in the way of a revert."""
     in_passing = change.origin in (UNTRACKED, IGNORED) and plan.effect not in (DELETE, DELETE_REPO, ABORT)
     return CLEAN if in_passing else plan.effect
 
@@ -80,7 +82,7 @@ def _look_into_ignored_folders(step: Step, plan: Plan) -> list[str]:
 
 
 def _in_the_way(plan: Plan, changes: dict[str, Change]) -> list[str]:
-    """Uncommitted files at a written path, under it, or where it needs a folder."""
+    """Return the uncommitted files at a written path, under it, or where it needs a folder."""
     needed_folders = {folder for name, oid in plan.files.items() if oid for folder in parents(name)}
     hit = [
         name
@@ -99,7 +101,7 @@ def _is_lock(repository: Repository, name: str) -> bool:
 
 
 def _named_places(step: Step) -> list[str]:
-    """Where the line may have put a backup."""
+    """Return the paths that the line names, where it may have put a backup."""
     try:
         line = find_line(step.line.id)
     except StateError:
@@ -128,7 +130,7 @@ def _ref_risks(step: Step, plans: list[Plan], doomed: list[str]) -> list[Risk]:
 
 
 def _held_by_workspace(step: Step, repository: Repository, tips: list[str], doomed: list[str]) -> list[str]:
-    """A clone or a bare copy of the workspace holds nothing of its own where the workspace has the same commits."""
+    """Return the tips of a clone or a bare copy that the workspace's own refs also reach."""
     home = step.workspace.repository
     if not home or home.common_dir == repository.common_dir or not set(doomed).isdisjoint(parents(home.common_dir)):
         return []
@@ -145,7 +147,10 @@ _MOST_BYTES = 64_000_000
 
 
 def probes_among(step: Step, repository: Repository, names: list[str], is_held: Callable[[str, str], bool]) -> set[str]:
-    """`is_held` says whether a commit or stash holds a blob for a path."""
+    """Return the files whose only changes are probes: trial edits that this line itself made.
+
+    `is_held` says whether a commit or stash holds a blob for a path.
+    """
     checkpoint = step.checkpoint(repository) if names and not step.line.persistent else None
     line = find_line(step.line.id) if checkpoint else None
     if not checkpoint or not line or not is_running(line):
@@ -168,7 +173,7 @@ class _Probes:
         return self._is_fresh(name) and self._was_clean(name) and name not in self._out_of_commits
 
     def _was_clean(self, name: str) -> bool:
-        """Or has been stashed or committed since."""
+        """Return whether a file had no changes when the line opened, or has been stashed or committed since."""
         manifest = self._manifest
         earlier = [table[name].oid for table in (manifest.files, manifest.staged) if name in table]
         return manifest.skipped.keys().isdisjoint([name, *parents(name)]) and all(
@@ -176,7 +181,7 @@ class _Probes:
         )
 
     def _is_fresh(self, name: str) -> bool:
-        """Written by this line, and not moved or copied from work that was already there."""
+        """Return whether this line wrote the file, and did not move or copy it from work that was already there."""
         path = self._repository.path(name)
         info, data = lstat_or_none(path), read_content(path, _MOST_BYTES)
         oids = {self._changes[name].index, blob_id(data, self._manifest.store.object_format) if data else ""}
@@ -186,7 +191,7 @@ class _Probes:
 
     @cached_property
     def _out_of_commits(self) -> set[str]:
-        """Paths in the stashes that this line has popped and the commits that it has undone."""
+        """The paths in the stashes that this line has popped and in the commits that it has undone."""
         now = refs_holding_commits(self._repository)
         dropped = [oid for name, oid in self._manifest.refs().items() if now.get(name) != oid]
         commits = commits_only_in(self._repository, dropped, list(now.values()))

@@ -1,4 +1,4 @@
-"""`rm`: what it would remove inside repositories, and outside them."""
+"""Guard `rm`: work out what it would remove inside repositories, and outside them."""
 
 import os
 
@@ -39,18 +39,20 @@ class RmProgram(Program):
 
     def risks(self) -> list[Risk]:
         step, paths = self.step, targets(self.step)
-        return forbidden(step, paths) or risks_of(step, inside(step, paths)) + outside(step, paths)
+        return _forbidden_risks(step, paths) or risks_of(step, plan_removal(step, paths)) + _risks_outside_repositories(
+            step, paths
+        )
 
     def repositories(self) -> list[Repository]:
         folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in targets(self.step)}
         return list({one.top: one for one in map(find_repository, folders) if one}.values())
 
     def affected_changes(self) -> list[AffectedChanges]:
-        return of_plans(self.step, inside(self.step, targets(self.step)))
+        return of_plans(self.step, plan_removal(self.step, targets(self.step)))
 
 
 def targets(step: Step) -> list[str]:
-    """The absolute paths that rm would remove."""
+    """Return the absolute paths that rm would remove."""
     options = parse(_OPTIONS, step.args)
     if options.invalid or options.unknown or options.on("help", "version"):
         return []
@@ -64,7 +66,8 @@ def targets(step: Step) -> list[str]:
     ]
 
 
-def forbidden(step: Step, paths: list[str]) -> list[Risk]:
+def _forbidden_risks(step: Step, paths: list[str]) -> list[Risk]:
+    """Return a risk if a path may never be removed: a home, root or system folder, or safeexec's own state."""
     system = {"/", *_SYSTEM_FOLDERS, *map(os.path.realpath, _SYSTEM_FOLDERS)}
     state = real_path(state_home())
     for path in paths:
@@ -75,11 +78,13 @@ def forbidden(step: Step, paths: list[str]) -> list[Risk]:
     return []
 
 
-def inside(step: Step, paths: list[str]) -> list[Plan]:
+def plan_removal(step: Step, paths: list[str]) -> list[Plan]:
+    """Plan the removal of the paths as far as it touches repositories."""
     return removal(step, [path for path in paths if not _is_cache(step, path) or find_repository(path)], DELETE)
 
 
-def outside(step: Step, paths: list[str]) -> list[Risk]:
+def _risks_outside_repositories(step: Step, paths: list[str]) -> list[Risk]:
+    """Return a risk for each folder outside any repository that holds files from before this session."""
     risks = []
     for path in filter(is_folder, paths):
         if step.workspace.is_temporary(path) or _is_cache(step, path) or find_repository(path):
@@ -102,7 +107,7 @@ def _is_cache(step: Step, path: str) -> bool:
 
 
 def _older_files(step: Step, folder: str) -> list[str]:
-    """Files that this session did not make, apart from disposable ones and those in repositories."""
+    """Return the files that this session did not make, apart from disposable ones and those in repositories."""
     top = os.path.dirname(folder)
     disposable = Disposable(top, step.policy.files["disposable"])
     found = []

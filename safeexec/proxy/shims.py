@@ -53,7 +53,10 @@ unset __safeexec_file
 
 
 def shim_folder(policy: Policy) -> str:
-    """A folder is named for all that went into it and is never changed, so an upgrade cannot disturb a running line."""
+    """Return the folder of shims for a policy, writing it if need be.
+
+    A folder is named for all that went into it and is never changed, so an upgrade cannot disturb a running line.
+    """
     # A program that is not installed must still look that way.
     names = sorted({*filter(find_programs, GUARDED), *installed_programs(policy)})
     sources = [
@@ -80,19 +83,19 @@ def shim_folder(policy: Policy) -> str:
 
 
 def _mark_as_used(folder: str) -> None:
-    """Folders that have long been unused are pruned. One on a read-only disk still works."""
+    """Touch the folder, since those long unused are pruned. One on a read-only disk still works."""
     if os.access(folder, os.W_OK):
         os.utime(folder)
 
 
 def _is_whole(folder: str, names: list[str]) -> bool:
-    """A power cut can leave a shim empty, and a cleaner of old files can take one."""
+    """Return whether every shim is there. A power cut can leave one empty, and a cleaner can remove one."""
     found = [lstat_or_none(f"{folder}/{name}") for name in (*names, OWN_BASH_ENV, _WATCH_PATH)]
     return is_shim_folder(folder) and all(info and info.st_size for info in found)
 
 
 def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
-    """Racing lines write the same bytes. The marker comes last, and says that the folder is whole."""
+    """Write the shims. Racing lines write the same bytes, and the marker comes last to say that all are there."""
     paths.make_folder(folder)
     for name in [*names, CAUGHT]:
         paths.write_atomically(f"{folder}/{name}", os.fsencode(_shim(folder, name, policy)), 0o700)
@@ -116,6 +119,7 @@ def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
 
 
 def _shim(folder: str, name: str, policy: Policy) -> str:
+    """Return the text of one program's shim."""
     program = program_class(name if name in GUARDED else "")
     first_line, run_real = _IN_BASH if program.shim_needs_bash else _IN_SH
     if name.rstrip("0123456789.-") in _FIND_THEMSELVES:
@@ -148,7 +152,7 @@ def _sh_quote(text: str) -> str:
 
 
 def without_shims(env: dict[str, str]) -> dict[str, str]:
-    """The environment as it was before any enclosing line."""
+    """Return the environment as it was before any enclosing line."""
     env = {name: value for name, value in env.items() if name not in _LINE_VARIABLES}
     if "PATH" in env:
         env["PATH"] = ":".join(folder for folder in env["PATH"].split(":") if not is_shim_folder(folder))
@@ -160,6 +164,7 @@ def without_shims(env: dict[str, str]) -> dict[str, str]:
 
 
 def with_shims(env: dict[str, str], folder: str, typed: str = "") -> dict[str, str]:
+    """Return the environment for a line's bash. `typed` is the agent's own text, if a harness has wrapped it."""
     env = without_shims(env)
     # With no PATH at all, bash would have supplied its own.
     path = env.get("PATH", "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin")

@@ -1,4 +1,4 @@
-"""Where the gh shim hands over. Each branch imports only what it needs."""
+"""Run a gh command that writes to GitHub. Each branch imports only what it needs, so that reads stay fast."""
 
 import os
 
@@ -9,7 +9,7 @@ from safeexec.wording import printable, say
 
 
 def run_gh(program: str, args: list[str], policy: Policy, line: str, session: str) -> int | None:
-    """The exit status, or minus a signal to die by. None, with no input consumed, if gh should simply run."""
+    """Run a write, and return its status or minus a signal. Return None, with no input read, if gh can just run."""
     call = read_call(program, args)
     if call is None or not call.writes:
         return None
@@ -37,7 +37,7 @@ def run_gh(program: str, args: list[str], policy: Policy, line: str, session: st
 
 
 def _run_unchecked(call: Call) -> int | None:
-    """A write that we could not find afterwards is sent once, and an unclear failure is called what it is."""
+    """Send a write that could not be found afterwards just once, and say so if its failure is unclear."""
     from safeexec.remote import once
     from safeexec.remote.github.failures import sounds_unclear
     from safeexec.remote.github.inputs import replayed

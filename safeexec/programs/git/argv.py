@@ -1,4 +1,4 @@
-"""One run of git: its global options, its verb behind any aliases, and the repository that it would work in."""
+"""Read git's command line: its global options, its verb behind any aliases, and the repository that it works in."""
 
 import os
 
@@ -22,15 +22,20 @@ GLOBALS_WITH_VALUE = (
 _GLOBALS_THAT_END_IT = ("h", "help", "v", "version", "exec-path", "html-path", "man-path", "info-path")
 _MOST_ALIASES = 10
 _HAS_ALIAS_SUBSECTIONS = [2, 54]
+# More would not fit on one command line.
+_PATHSPECS_AT_ONCE = 2000
 PATHSPEC_OPTIONS = "pathspec-from-file= pathspec-file-nul"
 
 
 class WouldFail(Exception):
-    """git would stop with an error of its own before it changed anything."""
+    """Raised where git would stop with an error of its own before it changed anything."""
 
 
 class GitCall:
-    """`shell_alias` is the text of a `!` alias, if that is what `verb` names, and `alias_key` is its setting."""
+    """A parsed git command, with ways to ask git what its arguments mean.
+
+    If `verb` names a `!` alias, `shell_alias` is the alias's text and `alias_key` is the setting that defines it.
+    """
 
     def __init__(self, step: Step, built_in: frozenset[str]) -> None:
         self.step = step
@@ -50,6 +55,7 @@ class GitCall:
         return options.operands[0], options.operands[1:]
 
     def _expand_alias(self) -> bool:
+        """Replace the verb with what it is an alias for, and return whether it was replaced."""
         self.alias_key, alias = self._find_alias()
         # git prefers a command of its own, or a git-NAME program, to an alias, unless that command is deprecated.
         if not alias or (self.verb_exists() and self.verb not in self.git.value("--list-cmds=deprecated").split()):
@@ -64,7 +70,10 @@ class GitCall:
         return True
 
     def _find_alias(self) -> tuple[str, str]:
-        """The last setting that defines the verb, and its text. Only `alias.NAME.command` minds the name's case."""
+        """Return the last setting that defines the verb, and its text.
+
+        Only the form `alias.NAME.command` is sensitive to the name's case.
+        """
         plain, newer = f"alias.{self.verb}".lower(), (f"alias.{self.verb}.command", f"alias..{self.verb.lower()}")
         for row in reversed(split_nul(self.git.attempt("config", "-z", "--get-regexp", r"^alias\.").out)):
             key, _, text = row.partition("\n")
@@ -81,7 +90,7 @@ class GitCall:
 
     @property
     def git(self) -> Git:
-        """git as the step would run it, so that its paths, pathspecs and settings mean the same."""
+        """A runner for git with the step's own options, so that paths, pathspecs and settings mean the same."""
         return Git(["-C", self.step.cwd or ".", *self.globals, "--no-pager"], inherited_env(self.step.env))
 
     @cached_property
@@ -109,34 +118,37 @@ class GitCall:
         return self._location[1] if self._location else ""
 
     def name_of(self, word: str) -> str:
-        """A path that the step was given, from the top of the worktree. "" is the top itself."""
+        """Return a path that the step was given, relative to the top of the worktree. The top itself is ""."""
         top = self.worktree.top
         name = os.path.relpath(os.path.join(top, self.prefix, word), top)
         return "" if name == "." else name
 
     def options(self, spec: str, args: list[str] | None = None, stop_at_operand: bool = False) -> Options:
+        """Parse the verb's options. Raises WouldFail if git would reject them or only print help."""
         options = parse(f"{spec} h|help", self.args if args is None else args, stop_at_operand)
         if options.invalid or options.on("help") or not all(map(self._git_knows, options.unknown)):
             raise WouldFail
         return options
 
     def _git_knows(self, option: str) -> bool:
-        """An option that we do not know is a slip, or is newer than our tables. The usage text says which."""
+        """Return whether git's usage text has an option that our tables lack, and so whether it is new or a typo."""
         usage = self.git.attempt(self.verb, "--help-all")
         text = os.fsdecode(usage.out + usage.err).replace("[no-]", "")
         return option.replace("--no-", "--", 1) in text if option.startswith("--") else f" {option}" in text
 
     def enabled(self, key: str, default: bool = False) -> bool:
+        """Return the value of one of git's boolean settings."""
         return (self.git.value("config", "--type=bool", "--get", key) or str(default).lower()) == "true"
 
     def recurses(self, options: Options) -> bool:
+        """Return whether the verb would act in submodules too."""
         if not os.path.exists(self.worktree.path(".gitmodules")):
             return False
         wanted = options.setting("recurse-submodules", self.enabled("submodule.recurse"))
         return wanted and options.value("recurse-submodules") not in ("no", "false", "off", "0")
 
     def tree(self, revision: str) -> str:
-        """The tree that a revision names, or "". `-` and `A...B` mean what they do to checkout."""
+        """Return the tree that a revision names, or "". `-` and `A...B` mean what they do to checkout."""
         oid = self.object(revision)
         return oid and self.git.resolve(f"{oid}^{{tree}}")
 
@@ -158,8 +170,19 @@ class GitCall:
             raise WouldFail
         return self.listed(source, nul=options.on("pathspec-file-nul"))
 
+    def list_files(self, options: list[str], pathspecs: list[str]) -> list[str]:
+        """Return the paths that `git ls-files` picks, from the top of the worktree."""
+        found: dict[str, None] = {}
+        for at in range(0, len(pathspecs), _PATHSPECS_AT_ONCE):
+            some = pathspecs[at : at + _PATHSPECS_AT_ONCE]
+            result = self.git.attempt("ls-files", "-z", "--full-name", *options, "--", *some)
+            if result.status:
+                raise WouldFail
+            found.update(dict.fromkeys(split_nul(result.out)))
+        return list(found)
+
     def listed(self, source: str, nul: bool) -> list[str]:
-        """The paths in a file or on stdin. If they cannot be read without taking them from git, it could be any."""
+        """Return the paths in a file or on stdin, or a pathspec for everything if reading would take them from git."""
         is_special = source == "-" or os.path.isabs(source)
         data = self.step.read_input(source if is_special else self.worktree.path(self.prefix + source))
         if data is None:
@@ -169,7 +192,7 @@ class GitCall:
 
 
 def unquote(text: bytes) -> str:
-    """A path as git quotes it."""
+    """Return the path that git has printed, perhaps in quotes and with escapes."""
     if text.startswith(b'"') and text.endswith(b'"'):
         text = text[1:-1].decode("unicode_escape", "replace").encode("latin-1", "replace")
     return os.fsdecode(text)

@@ -1,4 +1,4 @@
-"""`git checkout` and `git switch`."""
+"""Work out what `git checkout` and `git switch` would overwrite."""
 
 from safeexec.programs.base import DROP_HISTORY, REVERT, Plan
 from safeexec.programs.git import paths, trees
@@ -29,19 +29,19 @@ def checkout(call: GitCall) -> list[Plan]:
 
 
 def _split(call: GitCall, options: Options) -> tuple[str, list[str]]:
-    """The revision, if there is one, and the pathspecs."""
+    """Split checkout's operands into the revision, if there is one, and the pathspecs."""
     operands = options.operands
     if options.dashes_at is not None:
         if options.dashes_at > 1:
             raise WouldFail
         return "".join(operands[: options.dashes_at]), operands[options.dashes_at :]
-    if operands and (call.tree(operands[0]) or (len(operands) == 1 and _guess(call, options, operands[0]))):
+    if operands and (call.tree(operands[0]) or (len(operands) == 1 and _remote_branch(call, options, operands[0]))):
         return operands[0], operands[1:]
     return "", operands
 
 
-def _guess(call: GitCall, options: Options, name: str) -> str:
-    """The commit of a remote's branch that git would make a local branch of."""
+def _remote_branch(call: GitCall, options: Options, name: str) -> str:
+    """Return the commit of the remote branch from which git would make a local branch of that name, or ""."""
     if not options.setting("guess", True) or not set("*?[").isdisjoint(name):
         return ""
     return call.git.value("for-each-ref", "--count=1", "--format=%(objectname)", f"refs/remotes/*/{name}")
@@ -54,7 +54,7 @@ def switch(call: GitCall) -> list[Plan]:
     if len(options.operands) > 1 or not (revision or makes_head) or call.worktree.has(*_IN_PROGRESS):
         raise WouldFail
     is_branch = revision.startswith(("-", "@{")) or call.git.resolve(f"refs/heads/{revision}")
-    if not makes_head and not is_branch and not _guess(call, options, revision):
+    if not makes_head and not is_branch and not _remote_branch(call, options, revision):
         raise WouldFail
     if not revision and not options.on("orphan"):
         forced = False  # With no start point, switch does not touch the worktree.
@@ -71,10 +71,11 @@ def _switch(
     forced: bool,
     empties: bool = False,
 ) -> list[Plan]:
+    """Plan a move of HEAD. `new` is a branch to create, and `reset` is one to create or overwrite."""
     repository, head = call.worktree, call.git.resolve("HEAD")
     # A branch wins over a tag of the same name here, though not for rev-parse.
     commit = (
-        (call.git.resolve(f"refs/heads/{revision}") or call.commit(revision) or _guess(call, options, revision))
+        (call.git.resolve(f"refs/heads/{revision}") or call.commit(revision) or _remote_branch(call, options, revision))
         if revision
         else head
     )
@@ -94,7 +95,7 @@ def _switch(
     if reset and (old := call.git.resolve(f"refs/heads/{reset}")):
         plans.append(Plan(DROP_HISTORY, repository, refs={f"refs/heads/{reset}": (old, commit)}))
     if forced:
-        return plans + trees.forced(call.step, repository, tree, REVERT, call.recurses(options))
+        return plans + trees.plan_forced_checkout(call.step, repository, tree, REVERT, call.recurses(options))
     if tree != head and options.setting("overwrite-ignore", True):
-        plans += trees.switched(call.step, repository, head, tree, options.on("merge", "conflict"))
+        plans += trees.plan_switch(call.step, repository, head, tree, options.on("merge", "conflict"))
     return plans

@@ -1,11 +1,11 @@
-"""`git clean`, and git's verbs that remove or reset whole checkouts: `worktree` and `submodule`."""
+"""Work out what `git clean`, `git worktree` and `git submodule` would remove or reset."""
 
 import os
 
 from safeexec.programs.base import CLEAN, DROP_HISTORY, REVERT, Plan
 from safeexec.programs.git import trees
 from safeexec.programs.git.argv import GitCall, WouldFail, unquote
-from safeexec.programs.git.paths import matching
+from safeexec.programs.git.paths import matching_paths
 from safeexec.programs.removal import removal
 from safeexec.system.git import split_nul
 from safeexec.worktree.files import real_path
@@ -50,7 +50,7 @@ def worktree(call: GitCall) -> list[Plan]:
 
 
 def _find_worktree(call: GitCall, word: str) -> Repository:
-    """By a unique ending of its path, else by its path."""
+    """Find a worktree as git does: by a unique ending of its path, or else by its whole path."""
     known = call.repository.worktrees()
     by_ending = [one for one in known if one.top.endswith("/" + word.strip("/"))]
     path = real_path(os.path.join(call.repository.top or call.step.cwd, call.prefix, word))
@@ -61,7 +61,7 @@ def _find_worktree(call: GitCall, word: str) -> Repository:
 
 
 def _is_dirty(repository: Repository) -> bool:
-    """As git itself judges it, which `status.showUntrackedFiles` can blind."""
+    """Return whether git itself sees changes, which it may not if `status.showUntrackedFiles` is off."""
     return bool(repository.git.value("status", "--porcelain", "--ignore-submodules=none"))
 
 
@@ -85,15 +85,15 @@ def submodule(call: GitCall) -> list[Plan]:
     for one, commit in [] if options.on("rebase", "merge") else _submodules(call, options.operands):
         if options.on("force"):
             tree = one.git.resolve(f"{commit}^{{tree}}") or one.git.resolve("HEAD^{tree}")
-            plans += trees.forced(call.step, one, tree, REVERT, options.on("recursive")) if tree else []
+            plans += trees.plan_forced_checkout(call.step, one, tree, REVERT, options.on("recursive")) if tree else []
         plans += trees.leaving_head(one, commit)
     return plans
 
 
 def _submodules(call: GitCall, pathspecs: list[str]) -> list[tuple[Repository, str]]:
-    """Those that are checked out, each with the commit that the index records."""
+    """Return the submodules that are checked out, each with the commit that the index records."""
     repository = call.worktree
-    chosen = set(matching(call, pathspecs)) if pathspecs else None
+    chosen = set(matching_paths(call, pathspecs)) if pathspecs else None
     found = []
     for row in split_nul(repository.git.run("ls-files", "-s", "-z").out):
         name = row.partition("\t")[2]

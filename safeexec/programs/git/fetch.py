@@ -1,10 +1,10 @@
-"""A fetch that would overwrite or prune local branches, tags or notes. git's own dry run says which."""
+"""Work out which local branches, tags or notes a fetch would overwrite or prune, from git's own dry run."""
 
 import os
 
 from safeexec.programs.base import Plan
 from safeexec.programs.git.argv import GitCall
-from safeexec.programs.git.refs import moving
+from safeexec.programs.git.refs import plan_ref_moves
 from safeexec.shell.argv import Options, parse, spelled_out
 from safeexec.worktree.refs import HEADS, REMOTES, TAGS, read_refs
 
@@ -37,11 +37,11 @@ def fetch(call: GitCall) -> list[Plan]:
     result = call.git.attempt(*asked, timeout=_SECONDS)
     if options.on("atomic") and result.status:
         return []
-    return moving(call, _moves(call, os.fsdecode(result.err)))
+    return plan_ref_moves(call, _moves(call, os.fsdecode(result.err)))
 
 
 def _may_drop(call: GitCall, options: Options) -> bool:
-    """Whether the remote is worth asking. An ordinary fetch forces and prunes only remote branches."""
+    """Return whether the remote is worth asking. An ordinary fetch forces and prunes only remote branches."""
     rows = call.git.value("config", "--get-regexp", r"^(fetch|remote\..*)\.(fetch|prune|prunetags|tagopt)$").split("\n")
     settings = [(key.rpartition(".")[2], value) for key, _, value in (row.partition(" ") for row in rows)]
     enabled = {key for key, value in settings if value.lower() not in ("false", "no", "off", "0", "--no-tags")}

@@ -17,9 +17,8 @@ from safeexec.programs.affected_changes import (
     Part,
 )
 from safeexec.programs.git import trees
-from safeexec.programs.git.argv import PATHSPEC_OPTIONS, GitCall, WouldFail
+from safeexec.programs.git.argv import PATHSPEC_OPTIONS, GitCall
 from safeexec.shell.argv import Option, Options, parse
-from safeexec.system.git import split_nul
 from safeexec.worktree.refs import STASH
 from safeexec.worktree.scan import GITLINK, IGNORED, UNTRACKED, Change
 
@@ -34,24 +33,16 @@ COMMIT_OPTIONS = (
     f" allow-empty allow-empty-message {PATHSPEC_OPTIONS}"
 )
 STASH_OPTIONS = f"k|keep-index S|staged p|patch q|quiet u|include-untracked a|all m|message= index {PATHSPEC_OPTIONS}"
-_PATHSPECS_AT_ONCE = 2000
 
 
 def _changes(call: GitCall, pathspecs: list[str]) -> dict[str, Change]:
-    """Those that git's own pathspec rules pick; with no pathspec, all."""
+    """Return the changes that git's own pathspec rules pick, or all of them if there is no pathspec."""
     scan = call.step.scan(call.worktree)
     if not pathspecs:
         return scan.changes
     ignored = any(change.origin == IGNORED for change in scan.changes.values()) and call.verb != "commit"
     wanted = ["--cached", "--others", "--exclude-standard", *([f"--with-tree={scan.head}"] if scan.head else [])]
-    picked = set()
-    for at in range(0, len(pathspecs), _PATHSPECS_AT_ONCE):
-        listed = call.git.attempt(
-            "ls-files", "-z", "--full-name", *wanted, "--", *pathspecs[at : at + _PATHSPECS_AT_ONCE]
-        )
-        if listed.status:
-            raise WouldFail
-        picked.update(split_nul(listed.out))
+    picked = set(call.list_files(wanted, pathspecs))
     picked.update(map(call.name_of, pathspecs) if ignored else ())
     return {name: change for name, change in scan.changes.items() if name in picked}
 
@@ -65,7 +56,7 @@ def _unstaged(changes: dict[str, Change]) -> list[Part]:
 
 
 def _staged(call: GitCall) -> list[Part]:
-    """In the index that the step would use, which may be a private one."""
+    """Return what is staged in the index that the step would use, which may be a private one."""
     rows = trees.against_index(call.git, call.git.resolve("HEAD") or trees.empty_tree(call.git))
     changes = call.step.scan(call.worktree).changes
     intended = {name for name, change in changes.items() if change.in_index and not change.index and not change.head}
@@ -159,7 +150,10 @@ def move(call: GitCall) -> list[AffectedChanges]:
 
 
 def untrack(call: GitCall) -> list[AffectedChanges]:
-    """`git rm --cached` leaves the file, but stages its deletion, and a stash or a switch may then remove it."""
+    """Return the changes that `git rm --cached` affects.
+
+    It leaves the file but stages its deletion, and a stash or a switch may then remove it.
+    """
     options = call.options(f"n|dry-run q|quiet cached f|force r ignore-unmatch sparse {PATHSPEC_OPTIONS}")
     pathspecs = call.pathspecs(options, options.operands)
     if not options.on("cached") or options.on("dry-run") or not pathspecs or _has_private_index(call):
@@ -173,7 +167,7 @@ def untrack(call: GitCall) -> list[AffectedChanges]:
 
 
 def operation(call: GitCall) -> list[AffectedChanges]:
-    """Going on with a merge or the like commits the index. `--autostash` stashes everything first."""
+    """Return what a merge, rebase or similar verb picks up: the index with `--continue`, or all with autostash."""
     options = parse("continue abort skip quit edit-todo show-current-patch? autostash r|rebase? h|help", call.args)
     if options.on("continue"):
         return [AffectedChanges(COMMIT, call.worktree, _staged(call))]

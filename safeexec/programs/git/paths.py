@@ -1,4 +1,4 @@
-"""git's verbs that overwrite chosen paths: `checkout -- PATH`, `restore`, `checkout-index`, `rm` and `mv`."""
+"""Work out what `git checkout -- PATH`, `restore`, `checkout-index`, `rm` and `mv` would overwrite."""
 
 import os
 
@@ -13,25 +13,16 @@ from safeexec.worktree.scan import CONFLICTED, GITLINK
 
 SHARED_OPTIONS = "q|quiet recurse-submodules? progress m|merge conflict= U|unified= inter-hunk-context="
 PATH_OPTIONS = f"overlay 2|ours 3|theirs p|patch ignore-skip-worktree-bits {PATHSPEC_OPTIONS}"
-# More would not fit on one command line.
-_PATHSPECS_AT_ONCE = 2000
 
 
-def matching(call: GitCall, pathspecs: list[str], tree: str = "", must_match: bool = True) -> list[str]:
-    """The paths in the index, and in `tree`, that git's own pathspec rules pick."""
+def matching_paths(call: GitCall, pathspecs: list[str], tree: str = "", must_match: bool = True) -> list[str]:
+    """Return the paths in the index, and in `tree`, that git's own pathspec rules pick."""
     options = ["--error-unmatch"] * must_match + ([f"--with-tree={tree}"] if tree else [])
-    found: dict[str, None] = {}
-    for at in range(0, len(pathspecs), _PATHSPECS_AT_ONCE):
-        result = call.git.attempt(
-            "ls-files", "-z", "--full-name", *options, "--", *pathspecs[at : at + _PATHSPECS_AT_ONCE]
-        )
-        if result.status:
-            raise WouldFail
-        found.update(dict.fromkeys(split_nul(result.out)))
-    return list(found)
+    return call.list_files(options, pathspecs)
 
 
 def _effect(call: GitCall, pathspecs: list[str], matched: list[str]) -> str:
+    """Return `revert-file` if every pathspec names one file, or else `revert`."""
     named = {call.name_of(word) if not word.startswith(":/") else word[2:] for word in pathspecs}
     return REVERT_FILE if named <= set(matched) else REVERT
 
@@ -39,11 +30,14 @@ def _effect(call: GitCall, pathspecs: list[str], matched: list[str]) -> str:
 def overwrite(
     call: GitCall, options: Options, pathspecs: list[str], tree: str, overlay: bool, stages: bool
 ) -> list[Plan]:
-    """From `tree`, or from the index if it is "". With `overlay`, paths that the tree lacks are left alone."""
+    """Plan overwriting paths from `tree`, or from the index if it is "".
+
+    With `overlay`, paths that the tree lacks are left alone. With `stages`, the index is overwritten too.
+    """
     if not pathspecs and not options.on("patch"):
         raise WouldFail
     repository, pathspecs = call.worktree, pathspecs or [":/"]
-    matched = matching(call, pathspecs, tree)
+    matched = matching_paths(call, pathspecs, tree)
     scan = call.step.scan(repository)
     changes = {name: scan.changes[name] for name in matched if name in scan.changes}
     if tree:
@@ -74,13 +68,13 @@ def overwrite(
 
 
 def _resolved(call: GitCall) -> set[str]:
-    """Paths whose conflict `--merge` would make again, in place of the staged resolution."""
+    """Return the paths whose conflict `--merge` would make again, in place of the staged resolution."""
     rows = split_nul(call.worktree.git.run("ls-files", "-z", "--resolve-undo").out)
     return {row.partition("\t")[2] for row in rows}
 
 
 def _require_in_tree(call: GitCall, pathspecs: list[str], absent: set[str]) -> None:
-    """git stops if a pathspec matches nothing in the tree."""
+    """Raise WouldFail if a pathspec matches nothing in the tree, as git would stop there."""
     if any(
         call.name_of(word) in absent and not is_folder(call.worktree.path(call.name_of(word))) for word in pathspecs
     ):
@@ -88,6 +82,7 @@ def _require_in_tree(call: GitCall, pathspecs: list[str], absent: set[str]) -> N
 
 
 def _settle_conflicts(call: GitCall, options: Options, wanted: dict[str, str], from_tree: bool) -> None:
+    """Change `wanted` to what git would write for each path that is in conflict."""
     changes = call.step.scan(call.worktree).changes
     side = options.last_of("ours", "theirs")
     for name in [name for name in wanted if name in changes and changes[name].origin == CONFLICTED]:
@@ -123,7 +118,7 @@ def checkout_index(call: GitCall) -> list[Plan]:
     if options.on("all") and named:
         raise WouldFail
     names = (
-        matching(call, ["."], must_match=False)
+        matching_paths(call, ["."], must_match=False)
         if options.on("all") or named == [":/"]
         else list(map(call.name_of, named))
     )
@@ -146,7 +141,7 @@ def git_rm(call: GitCall) -> list[Plan]:
     if options.on("dry-run", "cached"):
         return []
     repository, pathspecs = call.worktree, call.pathspecs(options, options.operands)
-    names = matching(call, pathspecs, must_match=not options.on("ignore-unmatch"))
+    names = matching_paths(call, pathspecs, must_match=not options.on("ignore-unmatch"))
     if not options.on("r") and any(
         is_folder(repository.path(name)) and name not in names for name in map(call.name_of, pathspecs)
     ):
@@ -174,7 +169,7 @@ def git_mv(call: GitCall) -> list[Plan]:
     if options.on("dry-run") or not options.on("force") or len(options.operands) < 2:
         return []
     *sources, target = map(call.name_of, options.operands)
-    matching(call, [f":(top,literal){name}" for name in sources], must_match=not options.on("k"))
+    matching_paths(call, [f":(top,literal){name}" for name in sources], must_match=not options.on("k"))
     target = stored_case(target, call.worktree.top)
     into_folder = is_folder(call.worktree.path(target))
     targets = [os.path.join(target, os.path.basename(name)) for name in sources] if into_folder else [target]

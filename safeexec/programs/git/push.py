@@ -1,4 +1,4 @@
-"""A push that would drop commits from a remote. git's own dry run says which refs it would force or delete."""
+"""Work out which commits a push would drop from a remote, from git's own dry run."""
 
 import os
 
@@ -58,7 +58,7 @@ def push_risks(call: GitCall) -> list[Risk]:
 
 
 def _as_a_push(call: GitCall) -> Options:
-    """The options of the push that does what a `send-pack` would. Given no refs, that sends the matching ones."""
+    """Return the options of the push that does what a `send-pack` would. With no refs, it sends matching ones."""
     options = call.options(_SEND_PACK_OPTIONS)
     if not options.operands or options.on("stateless-rpc"):
         raise WouldFail
@@ -79,7 +79,7 @@ def _may_drop(call: GitCall, options: Options) -> bool:
 
 
 def _dry_run(call: GitCall, options: Options) -> dict[str, dict[str, str]]:
-    """For each URL, the refs that would be forced or deleted, with the commits that they would get."""
+    """Return for each URL the refs that would be forced or deleted, with the commits that they would get."""
     asked = (
         "push",
         "--dry-run",
@@ -108,6 +108,7 @@ def _dry_run(call: GitCall, options: Options) -> dict[str, dict[str, str]]:
 def _dropped(
     call: GitCall, remote_name: str, remote: dict[str, str], default: str, moves: dict[str, str]
 ) -> list[Risk]:
+    """Return a risk for each of the remote's refs that would lose commits."""
     repository = call.repository
     have = set(filter(None, repository.git.resolve_many([f"{oid}^{{object}}" for oid in remote.values()])))
     on_remote = [oid for oid in (remote | moves).values() if oid in have or oid in moves.values() if oid]
@@ -128,7 +129,7 @@ def _dropped(
 
 
 def _were_ours(repository: Repository, old: str, kept: list[str], new: str) -> bool:
-    """Whether a local branch has held each commit that would go, or one with the same patch."""
+    """Return whether a local branch has held each commit that would go, or one with the same patch."""
     git = repository.git
     held = git.value("rev-list", "-g", "--branches", "--").split()
     moves = git.value("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--").split("\n")

@@ -1,4 +1,4 @@
-"""git's verbs that delete or move refs, and those that would destroy what an earlier step left unreachable."""
+"""Work out which refs a verb would delete or move, and what garbage collection would then destroy."""
 
 from safeexec.programs.base import DROP_HISTORY, Plan
 from safeexec.programs.git import trees
@@ -12,8 +12,8 @@ _LISTING = (
 )
 
 
-def moving(call: GitCall, wanted: dict[str, str]) -> list[Plan]:
-    """`wanted` maps each ref to its new commit, or to "" if it is deleted."""
+def plan_ref_moves(call: GitCall, wanted: dict[str, str]) -> list[Plan]:
+    """Plan changes to refs. `wanted` maps each ref to its new commit, or to "" if it is deleted."""
     refs = read_refs(call.repository) if wanted else {}
     # A loose ref is a file, so where the file system ignores case, `TOPIC` reaches the branch `topic`.
     folder = call.repository.common_dir
@@ -43,7 +43,7 @@ def branch(call: GitCall) -> list[Plan]:
         target, source = (names[-1], ["HEAD", *names][-2]) if renames else (names[0], [*names, "HEAD"][1])
         wanted = {_branch_ref(call, target): call.commit(source) or _fail()}
     in_use = set(map(head_ref, call.repository.worktrees()))
-    return moving(call, {name: new for name, new in wanted.items() if name not in in_use})
+    return plan_ref_moves(call, {name: new for name, new in wanted.items() if name not in in_use})
 
 
 def _fail() -> str:
@@ -56,9 +56,11 @@ def tag(call: GitCall) -> list[Plan]:
         f" create-reflog trailer= {_LISTING}"
     )
     if options.on("delete"):
-        return moving(call, {TAGS + name: "" for name in options.operands})
+        return plan_ref_moves(call, {TAGS + name: "" for name in options.operands})
     if options.on("force") and options.operands:
-        return moving(call, {TAGS + options.operands[0]: call.object([*options.operands, "HEAD"][1]) or _fail()})
+        return plan_ref_moves(
+            call, {TAGS + options.operands[0]: call.object([*options.operands, "HEAD"][1]) or _fail()}
+        )
     return []
 
 
@@ -82,7 +84,7 @@ def refs_verb(call: GitCall) -> list[Plan]:
         options = call.options("ref-format= no-reflog dry-run", args)
         if options.on("dry-run") or not options.on("no-reflog"):
             return []
-        return moving(call, {STASH + oid: "" for oid in stashes(call.repository)[1:]})
+        return plan_ref_moves(call, {STASH + oid: "" for oid in stashes(call.repository)[1:]})
     options = call.options("message= no-deref create-reflog", args)
     needed = 1 if action == "delete" else 2
     if len(options.operands) not in (needed, needed + 1):
@@ -103,14 +105,14 @@ def rewrite(call: GitCall) -> list[Plan]:
         return []
     rows = map(str.split, call.git.value("history", "drop", "--dry-run", *call.args[1:]).split("\n"))
     wanted = {words[1]: words[2] for words in rows if words[:1] == ["update"]}
-    plans = moving(call, wanted)
+    plans = plan_ref_moves(call, wanted)
     if call.repository.top and (head := wanted.get(head_ref(call.repository))):
-        plans += trees.switched(call.step, call.worktree, call.git.resolve("HEAD"), head)
+        plans += trees.plan_switch(call.step, call.worktree, call.git.resolve("HEAD"), head)
     return plans
 
 
 def _updating(call: GitCall, orders: list[tuple[str, str]], follows_links: bool) -> list[Plan]:
-    """`orders` are refs with their new values. An empty value, or one of zeros, deletes the ref."""
+    """Plan `orders`, which are refs with their new values. An empty value, or one of zeros, deletes the ref."""
     wanted: dict[str, str] = {}
     for name, value in orders:
         name = head_ref(call.repository) if name == "HEAD" and follows_links else name
@@ -118,7 +120,7 @@ def _updating(call: GitCall, orders: list[tuple[str, str]], follows_links: bool)
             wanted |= _every_stash(call)
         else:
             wanted[name] = (call.object(value) or _fail()) if value.strip("0") else ""
-    return moving(call, wanted)
+    return plan_ref_moves(call, wanted)
 
 
 def _read_orders(data: bytes, nul: bool) -> list[tuple[str, str]]:
@@ -139,27 +141,30 @@ def _stash_entry(call: GitCall, word: str) -> dict[str, str]:
 
 
 def stash(call: GitCall) -> list[Plan]:
-    """`pop` and `branch` drop a stash only once its changes are in the worktree."""
+    """Plan `stash drop` and `clear`. `pop` and `branch` drop a stash only once its changes are in the worktree."""
     if call.args == ["clear"]:
-        return moving(call, _every_stash(call))
+        return plan_ref_moves(call, _every_stash(call))
     if call.args[:1] == ["drop"]:
-        return moving(call, _stash_entry(call, [*call.options("q|quiet", call.args[1:]).operands, "0"][0]))
+        return plan_ref_moves(call, _stash_entry(call, [*call.options("q|quiet", call.args[1:]).operands, "0"][0]))
     return []
 
 
 def reflog(call: GitCall) -> list[Plan]:
-    """The stash list is a reflog."""
+    """Plan the stashes that `git reflog` would drop, since the stash list is a reflog."""
     action, words = call.args[0] if call.args else "", call.args[1:]
     if action not in ("expire", "delete", "drop") or {"-n", "--dry-run"} & set(words):
         return []
     entries = [word for word in words if word.removeprefix("refs/").startswith("stash")]
     if action == "delete":
-        return moving(call, {name: "" for word in entries for name in _stash_entry(call, word)})
-    return moving(call, _every_stash(call)) if entries or "--all" in words else []
+        return plan_ref_moves(call, {name: "" for word in entries for name in _stash_entry(call, word)})
+    return plan_ref_moves(call, _every_stash(call)) if entries or "--all" in words else []
 
 
 def collect_garbage(call: GitCall) -> list[Plan]:
-    """Commits that this line has dropped would be saved when it closes, but by then git would have deleted them."""
+    """Plan the loss of the commits that this line has already dropped.
+
+    They would be saved when the line closes, but by then git would have deleted them.
+    """
     checkpoint = call.step.checkpoint(call.repository)
     if not checkpoint or {"-n", "--dry-run"} & set(call.args):
         return []

@@ -1,4 +1,4 @@
-"""`git reset` and `read-tree`, and the verbs that reset on the way out: `merge --abort` and its kind."""
+"""Work out what `git reset` and `read-tree` would overwrite, and `merge --abort` and the like, which also reset."""
 
 from safeexec.programs.base import ABORT, DROP_HISTORY, REVERT, Plan
 from safeexec.programs.git import trees
@@ -33,11 +33,11 @@ def reset(call: GitCall) -> list[Plan]:
     plans = _moving_head(call, head, commit)
     tree = commit or trees.empty_tree(call.git)
     if mode == "hard":
-        return plans + trees.forced(call.step, call.worktree, tree, REVERT, call.recurses(options))
+        return plans + trees.plan_forced_checkout(call.step, call.worktree, tree, REVERT, call.recurses(options))
     if mode == "merge":
         in_conflict = call.worktree.has("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "AUTO_MERGE")
-        return plans + trees.merged(call.step, call.worktree, tree, ABORT if in_conflict else REVERT)
-    return plans + (trees.switched(call.step, call.worktree, head, tree) if mode == "keep" else [])
+        return plans + trees.plan_merge_reset(call.step, call.worktree, tree, ABORT if in_conflict else REVERT)
+    return plans + (trees.plan_switch(call.step, call.worktree, head, tree) if mode == "keep" else [])
 
 
 def _moving_head(call: GitCall, head: str, commit: str) -> list[Plan]:
@@ -56,20 +56,20 @@ def read_tree(call: GitCall) -> list[Plan]:
     if not found or not all(found):
         raise WouldFail
     if options.on("reset"):
-        return trees.forced(call.step, call.worktree, found[-1], REVERT, call.recurses(options))
+        return trees.plan_forced_checkout(call.step, call.worktree, found[-1], REVERT, call.recurses(options))
     if any(change.sides for change in call.step.scan(call.worktree).changes.values()):
         raise WouldFail
     if len(found) == 1:
-        return trees.merged(call.step, call.worktree, found[0], REVERT)
-    return trees.switched(call.step, call.worktree, found[0], found[-1])
+        return trees.plan_merge_reset(call.step, call.worktree, found[0], REVERT)
+    return trees.plan_switch(call.step, call.worktree, found[0], found[-1])
 
 
 def operation(call: GitCall) -> list[Plan]:
-    """merge, rebase, am, cherry-pick and revert. These have many options, and only a few of them concern us."""
+    """Plan a merge, rebase, am, cherry-pick or revert. Only a few of their many options matter here."""
     values = _REBASE_VALUES if call.verb == "rebase" else _MERGE_VALUES
     options = parse(f"abort skip continue quit overwrite-ignore autostash h|help {values}", call.args)
     if options.on("abort", "skip") and not options.on("help"):
-        return _give_up(call, aborts=options.on("abort")) if call.worktree.has(*_UNDER_WAY[call.verb]) else []
+        return _abort_or_skip(call, aborts=options.on("abort")) if call.worktree.has(*_UNDER_WAY[call.verb]) else []
     if call.verb not in ("merge", "rebase") or options.on("continue", "quit", "help"):
         return []
     head = call.git.resolve("HEAD")
@@ -77,15 +77,16 @@ def operation(call: GitCall) -> list[Plan]:
     if not head or not target or not options.setting("overwrite-ignore", True):
         return []
     start = call.git.value("merge-base", head, target) if call.verb == "merge" else head
-    return trees.switched(call.step, call.worktree, start, target, carries_changes=options.on("autostash"))
+    return trees.plan_switch(call.step, call.worktree, start, target, carries_changes=options.on("autostash"))
 
 
-def _give_up(call: GitCall, aborts: bool) -> list[Plan]:
+def _abort_or_skip(call: GitCall, aborts: bool) -> list[Plan]:
+    """Plan `--abort` or `--skip` for the operation that is under way."""
     repository, head = call.worktree, call.git.resolve("HEAD")
     places = {"rebase": ("rebase-merge/orig-head", "rebase-apply/orig-head"), "am": ("ORIG_HEAD",), "merge": ()}
     starts = (read_text(f"{repository.git_dir}/{name}") for name in places.get(call.verb, ("sequencer/head",)))
     commit = next(filter(None, starts), head) if aborts else head
     if not commit:
         return []
-    back = trees.forced if call.verb == "rebase" else trees.merged
+    back = trees.plan_forced_checkout if call.verb == "rebase" else trees.plan_merge_reset
     return _moving_head(call, head, commit) + back(call.step, repository, commit, ABORT)

@@ -1,4 +1,4 @@
-"""`git sparse-checkout`, which in cone mode deletes the folders outside the cone, with their ignored files."""
+"""Work out what `git sparse-checkout` would delete: in cone mode, the ignored files in folders outside the cone."""
 
 import os
 
@@ -33,7 +33,7 @@ def _cleaned(call: GitCall, options: Options) -> list[str]:
 
 
 def _cone_after(call: GitCall, action: str, options: Options) -> list[str] | None:
-    """The folders that would stay checked out. None where git would fail, or would not be in cone mode."""
+    """Return the folders that would stay checked out, or None if git would fail or not be in cone mode."""
     is_sparse = call.enabled("core.sparseCheckout")
     if not is_sparse and action in ("add", "reapply"):
         return None
@@ -53,10 +53,10 @@ def _cone_after(call: GitCall, action: str, options: Options) -> list[str] | Non
 
 
 def _ignored_outside(call: GitCall, cone: list[str]) -> list[str]:
-    """The ignored paths that would go. The verb has no dry run, so this follows git's rule.
+    """Return the ignored paths that would go. The verb has no dry run, so this follows git's rule.
 
-    git takes each outermost tracked folder that is outside the cone and has no edited file or submodule.
-    It deletes that folder unless an untracked file is in it.
+    git takes each outermost tracked folder that is outside the cone and has no edited file or submodule. It deletes
+    that folder unless an untracked file is in it.
     """
     git = call.worktree.git
 
@@ -77,7 +77,7 @@ def _ignored_outside(call: GitCall, cone: list[str]) -> list[str]:
 
 
 def _never_removed(call: GitCall) -> list[str]:
-    """The submodules, and the files that are edited or in conflict."""
+    """Return the submodules, and the files that are edited or in conflict."""
     repository = call.worktree
     rows = split_nul(repository.git.run("ls-files", "-z", "--stage").out)
     return [row.partition("\t")[2] for row in rows if row.startswith(GITLINK)] + [

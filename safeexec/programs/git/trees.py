@@ -1,4 +1,4 @@
-"""The three ways in which git moves a whole worktree to another tree, as plans."""
+"""Plan the three ways in which git moves a whole worktree to another tree."""
 
 import os
 
@@ -19,7 +19,7 @@ def empty_tree(git: Git) -> str:
 
 
 def against_index(git: Git, tree: str, pathspecs: list[str] | None = None) -> list[RawChange]:
-    """Where the index (`new`) differs from a tree (`old`)."""
+    """Return where the index (`new`) differs from a tree (`old`)."""
     result = git.attempt("diff-index", "--cached", *_RAW, tree, "--", *(pathspecs or ()))
     if result.status and pathspecs:
         raise WouldFail
@@ -32,8 +32,10 @@ def _differing(repository: Repository, tree: str) -> dict[str, str]:
     }
 
 
-def forced(step: Step, repository: Repository, tree: str, effect: str, recurse: bool = False) -> list[Plan]:
-    """As `reset --hard`: every tracked path, and whatever is in the way, becomes what the tree has."""
+def plan_forced_checkout(
+    step: Step, repository: Repository, tree: str, effect: str, recurse: bool = False
+) -> list[Plan]:
+    """Plan a move as `reset --hard` makes it: every tracked path, and whatever is in the way, is overwritten."""
     scan = step.scan(repository)
     differing = _differing(repository, tree)
     # Even by force, git will not replace the index entry of an edited file that it was told to assume unchanged.
@@ -55,11 +57,12 @@ def _differs_from_index(repository: Repository, name: str, change: Change) -> bo
 
 
 def spare_folders(repository: Repository, files: dict[str, str]) -> dict[str, str]:
-    """git only unlinks a path that the tree lacks, so a folder that has taken its place stays."""
+    """Leave out the deletions of paths that are now folders, since git only unlinks what the tree lacks."""
     return {name: oid for name, oid in files.items() if oid or not is_folder(repository.path(name))}
 
 
 def into_submodule(step: Step, repository: Repository, name: str, commit: str, effect: str) -> list[Plan]:
+    """Plan a forced checkout of a commit in a submodule."""
     submodule = repository_at(repository.path(name))
     if not submodule or not commit:
         return []
@@ -67,16 +70,17 @@ def into_submodule(step: Step, repository: Repository, name: str, commit: str, e
     tree = (
         submodule.git.resolve(f"{commit}^{{tree}}") or submodule.git.resolve("HEAD^{tree}") or empty_tree(submodule.git)
     )
-    return [*forced(step, submodule, tree, effect, recurse=True), *leaving_head(submodule, commit)]
+    return [*plan_forced_checkout(step, submodule, tree, effect, recurse=True), *leaving_head(submodule, commit)]
 
 
 def leaving_head(repository: Repository, commit: str) -> list[Plan]:
+    """Plan the move of HEAD to a commit if HEAD is detached, when no branch keeps its old commit."""
     head = detached_head(repository)
     return [Plan(DROP_HISTORY, repository, refs={"HEAD": (head, commit)})] if head and head != commit else []
 
 
-def merged(step: Step, repository: Repository, tree: str, effect: str) -> list[Plan]:
-    """As `reset --merge`: staged changes and conflicts go, and git stops at an unstaged change in the way."""
+def plan_merge_reset(step: Step, repository: Repository, tree: str, effect: str) -> list[Plan]:
+    """Plan a move as `reset --merge` makes it: staged changes and conflicts go, and an unstaged change stops git."""
     changes = step.scan(repository).changes
     wanted = _differing(repository, tree)
     for name in wanted.keys() & changes.keys():
@@ -89,8 +93,8 @@ def merged(step: Step, repository: Repository, tree: str, effect: str) -> list[P
     return [Plan(effect, repository, spare_folders(repository, wanted), wanted)]
 
 
-def switched(step: Step, repository: Repository, start: str, tree: str, carries_changes: bool = False) -> list[Plan]:
-    """As a plain `checkout BRANCH`: git protects every change in the way, except ignored files."""
+def plan_switch(step: Step, repository: Repository, start: str, tree: str, carries_changes: bool = False) -> list[Plan]:
+    """Plan a move as `checkout BRANCH` makes it: git protects every change in the way, except ignored files."""
     rows = parse_raw(repository.git.run("diff-tree", "-r", *_RAW, start or empty_tree(repository.git), tree).out)
     added = {
         row.name: row.new
