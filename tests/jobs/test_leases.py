@@ -118,7 +118,8 @@ def test_only_the_commands_named_wait_however_they_are_spelt(agent, hold, world,
     other = agent("other", DO="echo ran")
     for text in spellings:
         done = other.line(text)
-        assert done.stdout == "" and done.returncode == (2 if text == "make -s test" else 75), text
+        meets_a_shim_under_make = text.endswith(("make -s test", "make -s plain"))
+        assert done.stdout == "" and done.returncode == (2 if meets_a_shim_under_make else 75), text
         assert "did not run. It waited 0 s for the lease test-db, held for " in done.stderr, text
         assert " s by session holder (`pytest`)." in done.stderr
     for text in (
