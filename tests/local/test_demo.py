@@ -25,7 +25,7 @@ def test_demo_without_gh_says_so_in_one_line(world):
 
 def test_demo_stops_when_a_line_does_not_do_what_its_caption_says(world):
     package = install_copy(world.home / "copy")
-    (package / "programs/__init__.py").write_text("raise ImportError('damaged')\n")
+    (package / "programs/git/checkout.py").write_text("raise ImportError('damaged')\n")
     done = world.run([world.home / "copy/bin/safeexec", "demo"])
     assert done.returncode != 0
     assert "the demo went wrong at `git checkout -- .`" in done.stderr

@@ -30,10 +30,10 @@ def test_pre_commit(world):
     (world.repo / ".pre-commit-config.yaml").write_text(PRE_COMMIT)
     world.sh("pre-commit install")
     commit_fails_and_then_succeeds(world)
-    # Outside a hook, git's own folder is not first on PATH, so the tool's `git checkout -- .` meets the shim.
+    # The tool's own `git checkout -- .` meets the shim, and is saved instead of refused.
     done = world.line("echo more > more.txt; git add more.txt; pre-commit run")
     assert (done.returncode, "safeexec:" in done.stderr) == (0, False), done.stderr
-    assert world.query("SELECT verdict FROM steps WHERE effect = 'revert'") == [{"verdict": "snapshot"}]
+    assert world.query("SELECT DISTINCT verdict FROM steps WHERE effect = 'revert'") == [{"verdict": "snapshot"}]
     assert world.read("notes.txt").endswith("unstaged\n")
 
 
