@@ -16,8 +16,9 @@ from safeexec.system.git import join_lines
 from safeexec.worktree import diff
 from safeexec.worktree.commits import changes_in_commits
 from safeexec.worktree.copies import CopiesLeftByLine, LineStart
-from safeexec.worktree.files import MOST_BYTES, lstat_or_none
+from safeexec.worktree.files import MOST_BYTES, lstat_or_none, read_content
 from safeexec.worktree.named_files import NamedFiles
+from safeexec.worktree.rearrangements import lost_joins
 from safeexec.worktree.refs import (
     NOTES,
     ON_REMOTE,
@@ -135,10 +136,14 @@ def _fate(
         if not data or copies.has_whole(row.name, row.new, data):
             continue
         work = diff.new_lines(data, base)
-        if missing := copies.not_found(row.name, work):
+        is_last_version = is_stash or row.new == latest[row.name]
+        if not work and is_last_version:
+            joins = lost_joins(base, data, read_content(first.path(row.name), MOST_BYTES) or b"")
+            if joins and not copies.has_joins(row.name, joins):
+                lost.append(row.name)
+        elif missing := copies.not_found(row.name, work):
             fate = losses.REPLACED
             written = copies.lines_at(row.name) - diff.distinct_lines(data) - diff.distinct_lines(base)
-            is_last_version = is_stash or row.new == latest[row.name]
             if is_last_version and diff.is_mostly_gone(work, missing, written):
                 lost.append(row.name)
     return losses.LOST if lost else fate, lost

@@ -9,6 +9,7 @@ from safeexec.policy.compiled import Policy
 from safeexec.records import cached_property
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.catalog import Snapshot, repository_now
+from safeexec.snapshots.env_files import dropped_settings, is_env_file
 from safeexec.snapshots.history import ConcurrentLines, History
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
@@ -25,6 +26,7 @@ from safeexec.worktree.files import (
     read_content,
 )
 from safeexec.worktree.named_files import NamedFiles
+from safeexec.worktree.rearrangements import Join, keeps_in_order, lost_joins
 from safeexec.worktree.repository import Repository, blob_id, object_format_of, repository_at
 
 TYPE_CHECKING = False
@@ -32,6 +34,9 @@ if TYPE_CHECKING:
     from safeexec.store.log import LineRecord
 
 _STREAM_EDITORS = frozenset(("sed", "gsed", "perl", "awk", "ed", "sd", "patch", "apply"))
+_FORMATTERS = frozenset(
+    ("black", "isort", "prettier", "yapf", "autopep8", "goimports", "rubocop", "pre-commit", "--fix")
+)
 _SCRATCH_SUFFIXES = (".log", ".out", ".tmp", ".bak", ".orig", ".rej", ".pid")
 _MOST_LINES_BACK = 300
 
@@ -47,6 +52,8 @@ class SavedVersion:
         self.work: set[bytes] = set()
         self.missing: set[bytes] = set()
         self.written: set[bytes] = set()
+        self.joins: set[Join] = set()
+        self.settings: set[bytes] = set()
 
     def saved(self) -> bytes:
         return self.snapshot.manifest.store.get(self.entry.oid)
@@ -57,7 +64,7 @@ class SavedVersion:
         return read_content(self.path, MOST_BYTES)
 
     def is_intact(self) -> bool:
-        """Say whether the file still has every saved line or, if a step saved it, all its bytes in order."""
+        """Say whether the file has the saved lines as they were or, if a step saved it, all its bytes in order."""
         saved, now = self.saved(), self.now()
         if now is None:
             return not saved
@@ -65,15 +72,26 @@ class SavedVersion:
             return True
         if self.entry.is_sqlite or (self.by_step and self.kind == losses.FILE):
             return False
+        if diff.is_text(saved) and diff.is_text(now):
+            return keeps_in_order(saved, now)
         return diff.distinct_lines(saved) <= diff.distinct_lines(now)
 
     def compare(self, base: bytes) -> None:
-        """Find the `work` that it added to `base`, what of that is `missing` now, and what is newly `written`."""
-        saved, lines_now = self.saved(), diff.distinct_lines(self.now() or b"")
+        """Find the `work` that it added to `base`, what of that is `missing` now, and what is newly `written`.
+
+        `joins` are those of the rearrangements that are gone, and `settings` the lines that an `.env` file has lost.
+        """
+        saved, now = self.saved(), self.now() or b""
+        lines_now = diff.distinct_lines(now)
         self.base = base
         self.work = {line for line in diff.new_lines(saved, base) if not line.startswith(diff.CONFLICT_MARKERS)}
         self.written = lines_now - diff.distinct_lines(saved) - diff.distinct_lines(base)
         self.missing = self.work - lines_now
+        if self.missing:  # A line that is wrapped may break into pieces that the file already has elsewhere.
+            self.written |= diff.repeated_lines(now, saved, base)
+        self.joins = set() if "," in self.entry.base else lost_joins(base, saved, now)
+        if is_env_file(self.name):
+            self.settings = dropped_settings(self.missing, lines_now, self.written)
 
 
 def _removed_folder(version: SavedVersion) -> str:
@@ -208,17 +226,34 @@ class FileFates:
 
     def _fate(self, version: SavedVersion) -> str:
         """Return a version's fate, or "" to record nothing. Most are plain edits, which need no search."""
-        if version.snapshot.kind == catalog.CHECKPOINT and version.written and self._is_edit(version):
-            return losses.REPLACED if version.missing else ""
+        if version.snapshot.kind == catalog.CHECKPOINT and self._is_edit(version):
+            if version.written and version.missing:
+                return losses.REPLACED
+            if not version.missing and not version.joins:
+                return ""
         return self._fate_by_search(version)
 
     def _is_edit(self, version: SavedVersion) -> bool:
+        if version.settings or (version.joins and not self._lays_out(version)):
+            return False
         return not diff.is_mostly_gone(version.work, version.missing, version.written)
+
+    def _lays_out(self, version: SavedVersion) -> bool:
+        """Say whether the line set out to rearrange a file. By content alone, that can look just like a revert."""
+        words = map(os.path.basename, self._named.words)
+        formats = any(
+            word in _FORMATTERS or word.partition(".")[0].endswith(("fmt", "format", "lint")) for word in words
+        )
+        return not version.by_step and bool(version.now()) and (formats or self._edited_by_name(version))
 
     def _fate_by_search(self, version: SavedVersion) -> str:
         copies = self._copies
         version.missing = copies.not_found(version.name, version.missing)
-        if (version.work and not version.missing) or copies.has_whole(version.name, version.entry.oid, version.saved()):
+        version.settings &= version.missing
+        is_found = bool(version.work or version.joins) and not version.missing
+        if version.joins and copies.has_joins(version.name, version.joins):
+            version.joins = set()
+        if (is_found and not version.joins) or copies.has_whole(version.name, version.entry.oid, version.saved()):
             return losses.KEPT if version.by_step else ""
         if version.snapshot.kind == catalog.PROBE:
             in_scratch_folder = not version.entry.base and not lstat_or_none(os.path.dirname(version.path))
@@ -248,9 +283,8 @@ class FileFates:
             return losses.OWN
         if version.by_step:
             return ""
-        if self._edited_by_name(version) and (
-            len(version.written) >= len(version.missing) or self._own_files.began(version.name, version.entry)
-        ):
+        rewritten = len(version.written) >= len(version.missing) and not version.settings
+        if self._edited_by_name(version) and (rewritten or self._own_files.began(version.name, version.entry)):
             return losses.REPLACED
         return losses.OTHER_WRITER if self._someone_else_may_have(version) else ""
 

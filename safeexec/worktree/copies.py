@@ -11,7 +11,7 @@ from safeexec.policy.compiled import Policy
 from safeexec.records import Record, cached_property
 from safeexec.system.git import Git, split_nul
 from safeexec.worktree.commits import changes_in_commits
-from safeexec.worktree.diff import CONFLICT_MARKERS, distinct_lines, lines_added_by
+from safeexec.worktree.diff import CONFLICT_MARKERS, distinct_lines, lines_added_by, text_after_patch
 from safeexec.worktree.files import (
     MOST_BYTES,
     changed_since,
@@ -21,6 +21,7 @@ from safeexec.worktree.files import (
     read_text,
     real_location,
 )
+from safeexec.worktree.rearrangements import Join, are_held, joins_of, lost_joins
 from safeexec.worktree.refs import NOTES, REMOTES, STASH, TAGS, refs_holding_commits, stashes
 from safeexec.worktree.repository import Repository, blob_id
 from safeexec.worktree.scan import IGNORED, Change, Scan
@@ -184,9 +185,16 @@ class CopiesSparedByStep:
     def _staged_is_held(self, name: str, oid: str, data: bytes | None) -> bool:
         if data is not None:
             file = b"" if name in self._step.victims else self._read(name)
-            if distinct_lines(data) <= distinct_lines(file or b"") or self._files.holds(name, data):
+            if self._is_within(name, data, file or b"") or self._files.holds(name, data):
                 return True
         return self._is_in_commits(name, {oid}, data)
+
+    def _is_within(self, name: str, data: bytes, file: bytes) -> bool:
+        """Say whether a file has all the lines of its staged version, and what that did to their order."""
+        if not distinct_lines(data) <= distinct_lines(file):
+            return False
+        head = self._changes[name].head
+        return not lost_joins(self._git.blobs([head], MOST_BYTES).get(head, b""), data, file)
 
     def _as_git_would_store(self, names: list[str]) -> list[tuple[str, str]]:
         """Pair each file with its blob id, which line endings and filters can make differ from that of its bytes."""
@@ -286,7 +294,9 @@ class CopiesLeftByLine:
         self._at_tips: dict[str, set[str]] = {}
         self._contents: dict[str, bytes] = {}
         self._written_lines: set[bytes] = set()
+        self._written_texts: list[bytes] = []
         self._already_read: set[str] = set()
+        self._joins: set[Join] = set()
         self._bytes_left = MOST_BYTES
         try:
             if repository:
@@ -317,6 +327,18 @@ class CopiesLeftByLine:
         self._read_if_written(self._files.likely_paths(name))
         return lines - self._written_lines - self.lines_at(name)
 
+    def has_joins(self, name: str, joins: set[Join]) -> bool:
+        """Say whether a rearrangement of a file is in a commit, a stash or anything that the line wrote."""
+        self._read_if_written(self._files.likely_paths(name))
+        committed = [self._contents.get(oid, b"") for oid in self._at_tips.get(name, ())]
+        return any(are_held(joins, joins_of(text)) for text in committed) or are_held(joins, self._written_joins())
+
+    def _written_joins(self) -> set[Join]:
+        while self._written_texts:
+            text = self._written_texts.pop()
+            self._joins.update(joins_of(text), joins_of(text_after_patch(text)), joins_of(_archived_text(text)))
+        return self._joins
+
     def _search(self, repository: Repository, policy: Policy) -> None:
         git, refs = repository.git, refs_holding_commits(repository)
         self._commits = _CommittedCopies(git, refs, self._names, ["HEAD"])
@@ -334,6 +356,7 @@ class CopiesLeftByLine:
         self._contents = git.blobs([*at_tips, *new[:_MOST_NEW_BLOBS]], MOST_BYTES)
         for oid in new[:_MOST_NEW_BLOBS]:
             self._written_lines |= distinct_lines(self._contents.get(oid, b""))
+            self._written_texts.append(self._contents.get(oid, b""))
 
     def _read_if_written(self, paths: list[str]) -> None:
         """Collect the lines of the files that were written since the line started, patches and archives included."""
@@ -342,7 +365,9 @@ class CopiesLeftByLine:
                 self._already_read.add(path)
                 data = read_content(path, self._bytes_left) or b""
                 self._bytes_left -= len(data)
-                self._written_lines.update(distinct_lines(data), _archived_lines(data), *lines_added_by(data).values())
+                self._written_texts.append(data)
+                archived = distinct_lines(_archived_text(data))
+                self._written_lines.update(distinct_lines(data), archived, *lines_added_by(data).values())
 
     @cached_property
     def _converted(self) -> set[str]:
@@ -355,6 +380,6 @@ class CopiesLeftByLine:
         return {name for name, value in zip(rows[::3], rows[2::3], strict=False) if value != "unspecified"}
 
 
-def _archived_lines(data: bytes) -> set[bytes]:
+def _archived_text(data: bytes) -> bytes:
     """Return the lines in an uncompressed tar archive, which holds each text file whole, between zero bytes."""
-    return distinct_lines(data.replace(b"\0", b"\n")) if data.startswith(b"ustar", 257) else set()
+    return data.replace(b"\0", b"\n") if data.startswith(b"ustar", 257) else b""

@@ -1,7 +1,8 @@
 """Compare two versions of a file by line. On the start-up path, for judging a step and for finding losses.
 
 There are two kinds of comparison. The ordered one gives hunks, for blame and for showing a diff. The unordered one
-treats a file as a set of lines, and says how much of someone's work is gone.
+treats a file as a set of lines, and says how much of someone's new text is gone, wherever it may have moved.
+rearrangements.py uses the ordered one for the work that adds no new text.
 """
 
 from __future__ import annotations
@@ -188,6 +189,16 @@ def new_lines(data: bytes, base: bytes) -> set[bytes]:
     return {line for line in added if words_of(line)} or added
 
 
+def repeated_lines(data: bytes, *earlier: bytes) -> set[bytes]:
+    """Return the lines, without indentation, that a text has more often than any of its `earlier` versions."""
+    counts: list[dict[bytes, int]] = []
+    for text in (data, *earlier):
+        counts.append({})
+        for line in map(bytes.strip, split_lines(text)):
+            counts[-1][line] = counts[-1].get(line, 0) + 1
+    return {line for line, n in counts[0].items() if line and n > 1 and all(n > one.get(line, 0) for one in counts[1:])}
+
+
 def lines_added_by(patch: bytes) -> dict[str, set[bytes]]:
     """Map each path in a unified diff to the lines that the patch adds to it, without their indentation."""
     found: dict[str, set[bytes]] = {}
@@ -196,6 +207,12 @@ def lines_added_by(patch: bytes) -> dict[str, set[bytes]]:
         name = os.fsdecode(header.partition(b"\t")[0]).removeprefix("b/")
         found.setdefault(name, set()).update(row[1:].strip() for row in rows if row.startswith(b"+"))
     return found
+
+
+def text_after_patch(patch: bytes) -> bytes:
+    """Return the lines that a unified diff adds or leaves alone, in order, or nothing if this is no such diff."""
+    rows = patch.partition(b"\n+++ ")[2].split(b"\n")
+    return b"\n".join(row[1:] for row in rows if row.startswith((b"+", b" ")))
 
 
 def is_mostly_gone(work: set[bytes], missing: set[bytes], written: set[bytes]) -> bool:

@@ -128,3 +128,76 @@ def test_a_change_goes_to_the_line_that_writes_the_file_and_not_one_that_reads_i
     lines.close(reader)
     changes = changes_by_line(LineFilter(), CurrentWorktrees())
     assert {line: [pair.name for pair in pairs] for line, pairs in changes.items()} == {writer: ["notes.txt"]}
+
+
+BLOCK = "if x:\n    a()\nb()\nc()\nd()\n"
+REARRANGED = {
+    "indented": BLOCK.replace("b()", "    b()"),
+    "reordered": BLOCK.replace("b()\nc()", "c()\nb()"),
+    "repeated": BLOCK.replace("c()", "c()\nb()"),
+    "removed": BLOCK.replace("c()\n", ""),
+}
+
+
+def rearrange(lines, how):
+    (lines.world.repo / "f.py").write_text(BLOCK)
+    lines.world.sh("git add f.py; git commit -qm block")
+    (lines.world.repo / "f.py").write_text(REARRANGED[how])
+
+
+@pytest.mark.parametrize("how", REARRANGED)
+def test_work_that_adds_no_text_is_lost_when_it_is_taken_back(lines, how):
+    rearrange(lines, how)
+    assert lines.run("git show HEAD:f.py > f.py") == {"f.py": LOST}
+
+
+@pytest.mark.parametrize(
+    ("command", "is_lost"),
+    [
+        ("rm f.py", True),
+        ("git show HEAD:f.py > f.py; echo 'more()' >> f.py", True),
+        ("expand -t1 f.py | tr -s ' ' > ../new; cat ../new > f.py", False),
+        ("fmt() { git show HEAD:f.py > f.py; }; fmt", False),
+        ("sed -i 's/^ *b/b/' f.py", False),
+        ("mv f.py g.py; echo 'more()' >> g.py", False),
+        ("git diff > ../work.patch; git checkout -q f.py", False),
+        ("git stash -q; git stash pop -q", False),
+        ("git switch -qc side; echo 'more()' >> f.py; git commit -qm side f.py; git switch -q -", False),
+    ],
+)
+def test_a_change_of_indentation_is_lost_only_if_it_is_held_nowhere(lines, command, is_lost):
+    rearrange(lines, "indented")
+    assert (lines.run(command).get("f.py") == LOST) == is_lost
+
+
+def test_a_staged_or_committed_change_of_order_can_be_lost(lines):
+    rearrange(lines, "reordered")
+    lines.world.sh("git branch -m main; git add f.py; git show HEAD:f.py > f.py")
+    assert lines.run("git reset -q") == {"f.py": LOST}
+    (lines.world.repo / "f.py").write_text(REARRANGED["reordered"])
+    lines.world.sh("git commit -qam order; git revert -n HEAD; git checkout -q HEAD f.py; git revert --quit")
+    assert lines.run("git reset -q --hard HEAD^") == {"refs/heads/main": LOST}
+
+
+@pytest.mark.parametrize(
+    ("edit", "fate"),
+    [
+        ("/PAY/d", LOST),
+        ("s/=secret/=/", LOST),
+        ("s/secret/new/", REPLACED),
+        ("s/PAY/# PAY/", REPLACED),
+        ("s/PAY/FEE/", REPLACED),
+    ],
+)
+def test_one_setting_dropped_from_an_env_file_is_a_loss(lines, edit, fate):
+    lines.world.sh("seq -f 'SHARED_%g=value' 8 > .env; echo 'export PAY=secret' >> .env")
+    assert lines.run(f"sed -i '{edit}' .env") == {".env": fate}
+
+
+def test_wrapping_a_line_into_pieces_that_the_file_already_has_is_no_loss(lines):
+    wrapped = "fail(\n    message,\n    context,\n)\n"
+    (lines.world.repo / "f.py").write_text(wrapped)
+    lines.world.sh("git add f.py; git commit -qm f; echo 'fail(message, context)' >> f.py")
+    line = lines.open("make")
+    (lines.world.repo / "f.py").write_text(wrapped * 2)
+    assert lines.close(line) == {"f.py": REPLACED}
