@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -69,8 +70,21 @@ def loss_row(loss: LossView) -> str:
     """Describe a loss in one row."""
     name = short_name(loss.name) if loss.kind == losses.REF else loss.name
     pruned = "its snapshot was pruned" if not loss.saved and loss.fate != losses.UNSAVED else ""
-    notes = (loss.detail, "the staged version" * (loss.kind == losses.STAGED), pruned)
+    place = loss.copied_to or ""
+    copy = place and f"a side copy is in {short_name(place) if loss.kind == losses.REF else os.path.basename(place)}"
+    notes = (_in_words(loss), "the staged version" * (loss.kind == losses.STAGED), pruned, copy)
     return f"{name}  {', '.join(filter(None, notes))}".rstrip()
+
+
+def _in_words(loss: LossView) -> str:
+    """Say how much work a loss held. It is stored as `+4 -1`, which in a review would read as a gain."""
+    if not (counted := re.fullmatch(r"\+(\d+)(?: -(\d+))?(.*)", loss.detail)):
+        return loss.detail
+    added, removed = int(counted[1]), int(counted[2] or 0)
+    parts = [wording.count(added, "line")] * bool(added) + [f"the removal of {wording.count(removed, 'line')}"] * bool(
+        removed
+    )
+    return f"{'had lost' if loss.restored else 'lost'} {' and '.join(parts) or 'a change'}{counted[3]}"
 
 
 class _ConcernFinder:
@@ -94,10 +108,12 @@ class _ConcernFinder:
     def _lost(self, line: str, lost: list[LossView], refused: RefusalStory | None) -> Iterator[OpenConcern]:
         details = [*map(loss_row, lost), *(refused.gone if refused else ())]
         saved = any(one.saved for one in lost)
-        ways = [_suggestion("Put it back", "undo", line)] * saved
+        only_copied = bool(lost) and all(one.copied_to for one in lost)
+        ways = [_suggestion("Put it back", "undo", line)] * (saved and not only_copied)
         if not refused:
             what = "Commits" if all(one.kind == losses.REF for one in lost) else "Work"
-            title = f"{what} lost, and {'not restored' if saved else 'no snapshot has it'}"
+            state = "undo left only a side copy" if only_copied else "not restored" if saved else "no snapshot has it"
+            title = f"{what} lost, and {state}"
             return _unless_dismissed("lost", line, title, details, *ways)
         first = f"Line {refused.refusal.line} was refused: {wording.shorten(refused.refusal.command, 200)}"
         title = "Refused, then lost by another route" + ", unsaved" * (not saved)

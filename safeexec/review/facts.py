@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cached_property
 
 from safeexec.errors import SafeexecError
@@ -82,7 +83,9 @@ def _as_record(line: LineRecord, loss: losses.Loss) -> LossRecord:
 
 def _loss_view(loss: LossRecord, is_stored: bool) -> LossView:
     saved, restored = is_stored and loss.fate != losses.UNSAVED, bool(loss.restored_by) or _is_back(loss)
-    return LossView(loss.line, loss.kind, loss.worktree, loss.name, loss.fate, loss.detail, saved, restored)
+    has_copy = loss.copied_to and not restored and (loss.kind == losses.REF or os.path.lexists(loss.copied_to))
+    copy = loss.copied_to if has_copy else None
+    return LossView(loss.line, loss.kind, loss.worktree, loss.name, loss.fate, loss.detail, saved, restored, copy)
 
 
 def _is_back(loss: LossRecord) -> bool:

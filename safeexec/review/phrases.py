@@ -44,7 +44,7 @@ def settled_losses(review: Review) -> list[LossView]:
 
 
 def fate(loss: LossView) -> str:
-    return "restored" if loss.restored else FATES.get(loss.fate, loss.fate)
+    return "restored" if loss.restored else "only a side copy" if loss.copied_to else FATES.get(loss.fate, loss.fate)
 
 
 def counts(change: ChangedFile | DiffView) -> str:

@@ -105,7 +105,9 @@ class LossView:
     saved: bool
     """Whether a snapshot still holds it."""
     restored: bool
-    """By `safeexec undo`, or because the file is as it was."""
+    """It is back in its own place: by a `safeexec undo` that still stands, or because the file is as it was."""
+    copied_to: str | None = None
+    """The path or ref of the side copy that an undo left, because the place itself had changed."""
 
 
 @dataclass

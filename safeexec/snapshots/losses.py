@@ -64,5 +64,21 @@ def of_line(line: str) -> list[Loss]:
 
 
 def mark_restored(losses: list[Loss], by: str) -> None:
+    """Record that a line has put these back. Where that reverses an earlier undo, what it restored is lost again."""
+    for line, worktree in {(loss.snapshot.line, loss.snapshot.worktree) for loss in losses}:
+        if not (earlier := snapshots.losses_in(worktree, restored_by=line)):
+            continue
+        back = {(loss.kind, loss.name): loss.before for loss in losses if loss.snapshot.worktree == worktree}
+        for row in snapshots.losses_in(worktree, restored_by=None):
+            if row.fate in GONE and back.get((row.kind, row.name)) == row.before:
+                snapshots.set_restored_by(row.n, by)
+        for row in earlier:
+            if back.get((row.kind, row.name), row.before) != row.before:
+                snapshots.set_restored_by(row.n, None)
     for loss in losses:
         snapshots.set_restored_by(loss.n, by)
+
+
+def mark_copied(loss: Loss, place: str) -> None:
+    """Record that an undo could only put the work beside its own place, at this path or ref."""
+    snapshots.set_copied_to(loss.n, place)

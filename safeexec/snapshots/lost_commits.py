@@ -93,13 +93,14 @@ def _losses_in(
         fate, files = _fate(repository, name, commits, first, named, policy) if commits else (losses.KEPT, [])
         # To amend or rebase is to edit, unless this line drops a whole file on the way.
         may_be_edit = name.startswith(ON_REMOTE) or not (snapshot or _removed_by_line(first, files))
-        if fate == losses.LOST and may_be_edit and NOTES not in name and _were_rewritten(repository, commits, refs):
+        dropped = _not_rewritten(repository, commits, refs) if fate == losses.LOST and NOTES not in name else commits
+        if fate == losses.LOST and may_be_edit and not dropped:
             fate = losses.REPLACED
         if oid in tags and fate != losses.LOST:
             fate = losses.REPLACED if keeps_message(repository, oid, refs.get(name, "")) else losses.LOST
         if snapshot or fate != losses.KEPT:
             snapshot = snapshot or _save_late(line, repository, first, name, oid, kept, policy)
-            detail = "" if name.startswith(STASH) else wording.count(len(commits), "commit")
+            detail = "" if name.startswith(STASH) else wording.count(len(dropped or commits), "commit")
             detail = detail if commits else "its message"
             after = repository.git.resolve("HEAD") if name == "HEAD" and repository.top else refs.get(name, "")
             found.append(Loss(snapshot, losses.REF, name, oid, after, fate, detail))
@@ -149,17 +150,20 @@ def _fate(
     return losses.LOST if lost else fate, lost
 
 
-def _were_rewritten(repository: Repository, commits: list[str], refs: dict[str, str]) -> bool:
-    """Say whether each commit was amended, or still exists with the same date and subject, as after a rebase."""
+def _not_rewritten(repository: Repository, commits: list[str], refs: dict[str, str]) -> list[str]:
+    """Return the commits that were not amended, and have no twin with their date and subject, as a rebase leaves."""
     local = [oid for name, oid in refs.items() if not name.startswith(REMOTES)]
 
-    def described(tips: list[str], option: str) -> list[str]:
-        asked = ("log", "--stdin", "--no-show-signature", "--format=%at %s", option)
-        return repository.git.run(*asked, stdin=join_lines(tips)).text.split("\n") if tips else []
+    def described(tips: list[str], option: str) -> dict[str, str]:
+        asked = ("log", "--stdin", "--no-show-signature", "--format=%H %at %s", option)
+        rows = repository.git.run(*asked, stdin=join_lines(tips)).text.split("\n") if tips else []
+        return {oid: description for oid, _, description in (row.partition(" ") for row in rows if row)}
 
     reflog = repository.git.value("log", "-g", "-200", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
     amended = {old.split()[0] for new, old in pairwise(reflog.split("\n")) if " commit (amend)" in new}
-    return set(described([oid for oid in commits if oid not in amended], "--no-walk")) <= set(described(local, "-500"))
+    remaining = set(described(local, "-500").values())
+    unamended = described([oid for oid in commits if oid not in amended], "--no-walk")
+    return [oid for oid, description in unamended.items() if description not in remaining]
 
 
 def _save_late(

@@ -23,7 +23,7 @@ from safeexec.store.database import transaction
 from safeexec.store.log import UNDO
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.files import holds_content, is_folder, lstat_or_none, parents
-from safeexec.worktree.refs import STASH, refs_holding_commits
+from safeexec.worktree.refs import ON_REMOTE, STASH, refs_holding_commits
 from safeexec.worktree.repository import Repository, blob_id
 from safeexec.worktree.scan import TRACKED, Change
 
@@ -42,6 +42,12 @@ class Restored:
     to: str
     note: str = ""
     failed: bool = False
+
+    @property
+    def is_side_copy(self) -> bool:
+        """Say whether the work went beside its own place. A detached HEAD or a remote's ref has no such place."""
+        has_no_place = self.loss.kind == losses.REF and self.loss.name.startswith(("HEAD", ON_REMOTE))
+        return not has_no_place and self.to not in ("", INDEX, self.loss.path, self.loss.name)
 
 
 def restore(wanted: list[Loss], command: str, dry_run: bool) -> tuple[str, list[Restored]]:
@@ -134,7 +140,9 @@ class _Restorer:
                 one.to, one.note, one.failed = "", getattr(error, "strerror", None) or str(error), True
         with transaction():
             losses.record(line, self._replaced(snapshot, refs, [one for one in due if one.to]))
-            losses.mark_restored([one.loss for one in self.planned if not one.failed], line)
+            losses.mark_restored([one.loss for one in self.planned if not (one.failed or one.is_side_copy)], line)
+            for one in (one for one in self.planned if one.is_side_copy):
+                losses.mark_copied(one.loss, one.to)
 
     def _save_first(self, line: str, due: list[Restored]) -> tuple[catalog.Snapshot, dict[str, str]]:
         """Save what the undo is about to replace, and return that snapshot and the refs as they are now."""

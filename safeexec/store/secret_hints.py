@@ -50,7 +50,10 @@ READS_SECRET = ("--password-stdin", "--with-token", "secret set", "secret put", 
 # The word after one of these is a token.
 TAKES_TOKEN = ("cargo login", "vault login")
 # After one of these come a name and its value, with no `=`.
-SETTERS = ("set", "config", "ENV", "setenv", "--global", "--local")
+SETTERS = ("set", "config", "ENV", "setenv", "--global", "--local", "#define")
+# With one of these in a text, a name and its value may be a call's arguments, or parts of markup or of a record.
+_PAIR_SIGNS = ('("', "('", '(\\"', '( "', "( '", '( \\"', "(\n", "</", "value")
+_PAIR_SIGNS += ("#define ", "requirepass ", "masterauth ")
 
 # Lower-case text of which every other shape holds at least one.
 _PHRASES = (
@@ -64,11 +67,15 @@ _PHRASES = (
     "signature=",
     "?key=",
     "&key=",
+    "pgpass",
+    ":*:",
+    *(f"43{digit}:" for digit in range(10)),
 )
 
 _SECRET_ENDINGS = ("password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "privatekey")
 _SECRET_WORDS = {"pass", "pwd", "pw", "pat", "auth", "authorization", "cookie", "credential", "credentials", "creds"}
 _SECRET_NAMES = {"sshpass", "pgpass", "storepass", "keypass", "passin", "passout", "requirepass", "rediscli_auth"}
+_SECRET_NAMES |= {"masterauth"}
 _KEY_KINDS = {"api", "access", "secret", "private", "auth", "signing", "encryption", "master", "account", "license"}
 _KEY_KINDS |= {"app", "client", "deploy", "session", "service", "subscription", "admin", "shared"}
 _PLAIN_KEY_KINDS = {"public", "pub", "cache", "sort", "primary", "foreign", "partition", "config", "project", "issue"}
@@ -181,6 +188,10 @@ def may_hold_secret(text: str) -> bool:
     for command, options in PASSWORD_OPTIONS.items():
         if f" {command} " in spaced and any(named_option(word, options) for word in words):
             return True
+    if any(sign in lowered for sign in _PAIR_SIGNS) and any(
+        is_secret_name(word.rpartition(".with")[2]) for word in set(words)
+    ):
+        return True
     return any(
         (after == "=" or word.startswith(("-", "_")) or before in SETTERS) and is_secret_name(word)
         for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False)

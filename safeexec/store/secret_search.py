@@ -155,6 +155,11 @@ def _fed(previous: list[_Word], words: list[_Word]) -> Iterator[Span]:
 # In the text of a `printf`, a word also starts after the two characters \n.
 _EDGE = r"(?:(?<![\w.-])(?!(?<=\\)n)|(?<=\\n))"
 _TOKENS = "|".join(f"(?:{'|'.join(map(re.escape, prefixes))}){rest}" for prefixes, rest in TOKEN_SHAPES.items())
+_PGPASS_FIELD = r"[\w.*/${}@-]{1,255}+"
+_PGPASS_ROW = (
+    rf"""(?:(?<![^\s'"])|(?<=\\n)){_PGPASS_FIELD}:PORT:{_PGPASS_FIELD}:{_PGPASS_FIELD}:"""
+    r"""((?:[^\s'"\\>]|\\[^n"\s]| (?=[\w ]{1,80}+['"])|['">](?=\w))++)"""
+)
 
 # Text that a shape cannot do without, which spares compiling it; and the shape, whose one group is the secret.
 _SHAPES = [
@@ -174,6 +179,29 @@ _SHAPES = [
     ("identified ", r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'"),
     ("password '", r"(?i)\b(?:with|encrypted|login|(?:user|role) \w+) password '([^'\n]+)'"),
     ("machine", r"machine\s++\S{1,255}+\s++login\s++\S{1,255}+\s++password\s++([^\s'\"\\]+)"),
+    ("identified ", r"""(?i)\bidentified (?:with \w+ )?by \\?"([^"\\\n]+)"""),
+    ("", r"""(?:\n|\\n|['"])[ \t]{0,40}+(?:requirepass|masterauth) ++([^\s'"\\]++)"""),
+    # A row of .pgpass is HOST:PORT:DATABASE:USER:PASSWORD. Where the file is not named, the port must be a usual one.
+    ("pgpass", _PGPASS_ROW.replace("PORT", r"(?:\*|\d{2,5}+|\$[\w{}]{1,40}+)")),
+    (":", _PGPASS_ROW.replace("PORT", r"(?:\*|\d?[56]43\d)")),
+]
+
+_NAME = r"(?P<name>[\w.:-]{1,100}+)"
+_QUOTE = r"""(?:\\?["'])"""
+_CONTENT = r"\s*+(?:<!\[CDATA\[(?P<data>[^\]]{1,500}+)|(?P<text>[^<\s](?:\s*+[^<\s]){0,500}+)\s*+</)"
+_LABEL = rf"(?i:\b(?:name|key)){_QUOTE}?[ \t]*+[=:][ \t]*+{_QUOTE}?{_NAME}{_QUOTE}?"
+_PLAIN = r"""[^\s'"\\,}]++"""
+# Ways to pair a name with a value, other than by `=` or `:`. The last group that matches is the value.
+_PAIRS = [
+    # define("DB_PASSWORD", "x") and setPassword("x")
+    ("(", rf"\w ?\(\s*+{_QUOTE}{_NAME}{_QUOTE}\s*+,\s*+({QUOTED})"),
+    ("(", rf"(?<![\w-])(?P<name>(?:set|with)\w{{1,40}}+|(?<=\.)password|PASSWORD)\(\s*+({QUOTED})\s*+\)"),
+    # <password>x</password>, <entry key="password">x</entry> and <key>Password</key><string>x</string>
+    ("</", rf"<{_NAME}(?:\s[^<>]{{0,300}}+)?>{_CONTENT}"),
+    ("</", rf"{_LABEL}\s*+>(?:\s*+<value>)?{_CONTENT}"),
+    ("</", rf"<(?:key|name)>{_NAME}</\w++>\s*+<(?:string|value)>{_CONTENT}"),
+    # <add key="Password" value="x"/>, and the same as a record of YAML or JSON
+    ("value", rf"""{_LABEL}(?:[\s,]|\\n)++{_QUOTE}?(?i:value){_QUOTE}?[ \t]*+[=:][ \t]*+({QUOTED}|{_PLAIN})"""),
 ]
 
 _NAMED = re.compile(rf"""{_EDGE}([\w.-]++)(\\?["']\]?)?([ \t]*+(?::=|=>|=(?!=)|:(?!:))[ \t]*+)""")
@@ -200,7 +228,16 @@ _ENV_ENTRY = rf"""(?m)(?:^|["']|\\n|\becho )(?:export )?[A-Z][A-Z\d_]*+=((?=["']
 
 def find_secrets(text: str, patterns: list[str]) -> list[Span]:
     """Where the secrets are. Spans may overlap, and come in no order."""
-    return [*_shaped(text), *_named(text), *option_secrets(text), *_for_env_file(text), *_by_policy(text, patterns)]
+    searches = (_shaped, _named, _paired, option_secrets, _for_env_file)
+    return [*(span for search in searches for span in search(text)), *_by_policy(text, patterns)]
+
+
+def _paired(text: str) -> Iterator[Span]:
+    lowered, is_secret = text.lower(), cache(is_secret_name)
+    for shape in (shape for sign, shape in _PAIRS if sign in lowered):
+        for match in re.finditer(shape, text):
+            if is_secret(match["name"].removeprefix("with")):
+                yield from literal_span(text, *match.span(match.lastindex or 0))
 
 
 def _shaped(text: str) -> Iterator[Span]:

@@ -32,8 +32,9 @@ def unrestored_losses(folder: str, session: str | None, fates: tuple[str, ...], 
     """Return the losses that can still be undone, of lines that ran in a folder or changed it, newest line first."""
     sql = f"""SELECT losses.* FROM losses JOIN lines ON lines.id = losses.line
         JOIN snapshots ON snapshots.n = losses.snapshot
-        WHERE fate IN ({", ".join("?" * len(fates))}) AND restored_by IS NULL AND session = coalesce(?, session)
-        AND ? IN (losses.worktree, lines.worktree, lines.cwd) ORDER BY lines.n DESC LIMIT ?"""
+        WHERE fate IN ({", ".join("?" * len(fates))}) AND coalesce(restored_by, copied_to) IS NULL
+        AND session = coalesce(?, session) AND ? IN (losses.worktree, lines.worktree, lines.cwd)
+        ORDER BY lines.n DESC LIMIT ?"""
     return connect().records(LossRecord, sql, *fates, session, folder, most)
 
 

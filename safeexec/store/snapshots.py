@@ -34,6 +34,7 @@ class LossRecord(Record, frozen=True):
     fate: str
     detail: str
     restored_by: str | None
+    copied_to: str | None = None
 
 
 class WriteRecord(Record, frozen=True):
@@ -90,8 +91,18 @@ def losses_of_children(line_number: int, line: str) -> list[LossRecord]:
     return connect().records(LossRecord, sql, line_number, line)
 
 
-def set_restored_by(loss_number: int, line: str) -> None:
-    connect().run("UPDATE losses SET restored_by = ? WHERE n = ?", line, loss_number)
+def losses_in(worktree: str, restored_by: str | None) -> list[LossRecord]:
+    """Return a worktree's losses that one undo has restored or, for None, that none has."""
+    sql = "SELECT * FROM losses WHERE worktree = ? AND restored_by IS ?"
+    return connect().records(LossRecord, sql, worktree, restored_by)
+
+
+def set_restored_by(loss_number: int, line: str | None) -> None:
+    connect().run("UPDATE losses SET restored_by = ?, copied_to = NULL WHERE n = ?", line, loss_number)
+
+
+def set_copied_to(loss_number: int, place: str) -> None:
+    connect().run("UPDATE losses SET restored_by = NULL, copied_to = ? WHERE n = ?", place, loss_number)
 
 
 def add_write(write: WriteRecord) -> None:

@@ -25,7 +25,7 @@ def test_lost_work_fails_the_check_until_the_offered_command_restores_it(reader)
     assert done.returncode == 1
     assert done.stdout.split("\n\n")[2].splitlines()[1:] == [
         f"          $ {LOSE}",
-        "          src/app.py  +2 -0",
+        "          src/app.py  lost 2 lines",
         f"          Put it back: safeexec undo {line}",
         f"          Dismiss:     safeexec review --dismiss {line}",
     ]

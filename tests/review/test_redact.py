@@ -77,6 +77,26 @@ SECRETS = [
     'TOKEN="«${A}hunter2»" make',
     "curl -H Authorization:\\ Bearer\\ «hunter2» example.invalid",
     "cat <<EOF\n  password: «correct horse» # old\nEOF",
+    """echo 'define("DB_PASSWORD", "«hunter 2»");' >> wp-config.php""",
+    "cat <<EOF\ndefine( 'AUTH_KEY',   '«hunter2»' );\ndefine('DB_USER', 'me');\nEOF",
+    'echo "define(\\"DB_PASSWORD\\", \\"«hunter2»\\");"',
+    'System.setProperty("db.password", "«hunter2»");',
+    'source.setPassword("«hunter2»"); source.setUser("me");',
+    'builder.withPassword("«hunter2»")',
+    '#define WIFI_PASSWORD "«hunter2»"',
+    "echo '<server><id>a</id><password>«hunter 2»</password></server>' > settings.xml",
+    '<wsse:Password Type="text">\n  «hunter2»\n</wsse:Password>',
+    "<apiKey><![CDATA[«hunter<2»]]></apiKey>",
+    '<add key="DbPassword" value="«hunter2»"/>',
+    '<property name="connection.password">«hunter2»</property>',
+    "<key>Password</key>\n<string>«hunter2»</string>",
+    "cat <<EOF\n- name: DB_PASSWORD\n  value: «hunter2»\nEOF",
+    '[{"name": "API_TOKEN", "value": "«hunter2»"}]',
+    "echo 'db.example.invalid:7000:shop:me:«hunter 2»' >> ~/.pgpass",
+    "echo db:5432:shop:me:«hunter2» >> ~/.pgpass",
+    "printf '# a\\n*:*:*:me:«hun\\:ter2»\\n' > $PGPASSFILE",
+    "cat > f <<EOF\nlocalhost:5432:*:me:«hunter2»\nEOF",
+    "echo 'requirepass «hunter2»' >> redis.conf",
     "TOKEN=«caf\udce9» cat \udcff",
 ]
 
@@ -104,6 +124,9 @@ HARMLESS = [
     'echo "$TOKEN" | docker login --password-stdin example.invalid',
     'echo "${GH_TOKEN:+set}" ${TOKEN:0:4}',
     "mysql -p db",
+    "docker run -p 127.0.0.1:5432:5432 image; chmod 600 ~/.pgpass; ping fe80:0:1:2:3",
+    """define("DB_PASSWORD", getenv("DB_PASSWORD")); fields = ["password", "email"]; getpass("Who? ")""",
+    "<password>${env.PASSWORD}</password><passwordFile>a</passwordFile> tool <password> <b>x</b>",
     "sshpass -e ssh -p 22 host",
     "tool --token-file t.txt --password-stdin x --no-password db",
     "PASSWORD_FILE=/run/secret GOOGLE_APPLICATION_CREDENTIALS=./key.json USE_AUTH=true make",
@@ -181,6 +204,7 @@ def test_redacting_twice_changes_nothing(text):
 REPEATED = ["a", "'", '\\"', "token=", 'token="', 'token=\\"', "token: a(", "://a:", "://a:@", "eyJ", "\\neyJaaaaaaaaa"]
 REPEATED += ["-----BEGIN PRIVATE KEY-----", "curl -u ", "${token:-", "token=$a", "Cookie: ", "bearer ", "sk-", "a."]
 REPEATED += ["'password: a b(", "password: a ", "token=${a", "\"'", "$'", "token=<a "]
+REPEATED += ["<token>", "<token>a ", 'f("token",', 'f("token", "', "name=token ", "a:5432:", "*:*:*:*:a ", " "]
 
 
 @pytest.mark.slow
