@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     Row = dict[str, Any]
     AnyRecord = TypeVar("AnyRecord", bound=Record)
 
-FORMAT = 1
+FORMAT = 2
 _open: dict[str, Database] = {}
 
 

@@ -52,7 +52,7 @@ TAKES_TOKEN = ("cargo login", "vault login")
 # After one of these come a name and its value, with no `=`.
 SETTERS = ("set", "config", "ENV", "setenv", "--global", "--local", "#define")
 # With one of these in a text, a name and its value may be a call's arguments, or parts of markup or of a record.
-_PAIR_SIGNS = ('("', "('", '(\\"', '( "', "( '", '( \\"', "(\n", "</", "value")
+_PAIR_SIGNS = ['("', "('", '(\\"', '( "', "( '", '( \\"', "(\n", "</", "value"]
 _PAIR_SIGNS += ("#define ", "requirepass ", "masterauth ")
 
 # Lower-case text of which every other shape holds at least one.
