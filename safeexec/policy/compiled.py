@@ -38,7 +38,7 @@ class Policy:
         self.effects: dict[str, str] = tables["effects"]
         self.files: dict[str, list[str]] = tables["files"]
         self.limits: dict[str, float] = tables["limits"]
-        self.remote: dict[str, float] = tables["remote"]
+        self.remote: dict[str, Any] = tables["remote"]
         self.log: dict[str, Any] = tables["log"]
         self.approvals: dict[str, float] = tables["approvals"]
         self.sessions: dict[str, float] = tables["sessions"]
@@ -111,7 +111,7 @@ def _shipped_stamp() -> list[tuple[str, int, int]]:
         return sorted((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in entries)
 
 
-_WRAP_NOTHING = ("git", "gh", "rm")
+_WRAP_NOTHING = ("git", "gh", "rm", "curl")
 
 
 class Match(Record):

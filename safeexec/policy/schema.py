@@ -153,8 +153,8 @@ class Limits(Table):
     """How long snapshots are kept. Only the user's own policy counts."""
 
 
-class RemoteTiming(Table):
-    """The timing of remote creates."""
+class Remote(Table):
+    """Writes to remotes."""
 
     settle_seconds: Amount = None
     """How long after an unclear failure an object that cannot be found counts as not made."""
@@ -164,6 +164,10 @@ class RemoteTiming(Table):
     """For how long an identical create counts as a repeat of one that succeeded. 0 is never."""
     comment_repeat_seconds: Window = None
     """The same, for comments."""
+    hold: bool | None = None
+    """Whether a write that nothing can check is held back while an identical one's outcome is unknown."""
+    hold_exempt_hosts: list[Text] = []
+    """Hosts whose writes are never held. `*` is any text. Each layer adds to the list."""
 
 
 class Log(Table):
@@ -275,7 +279,7 @@ class PolicyFile(Table):
     effects: Effects = Effects()
     files: Files = Files()
     limits: Limits = Limits()
-    remote: RemoteTiming = RemoteTiming()
+    remote: Remote = Remote()
     log: Log = Log()
     approvals: Approvals = Approvals()
     sessions: Sessions = Sessions()

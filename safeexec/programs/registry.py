@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 GUARDED = {
     "git": ("git.program", "GitProgram"),
     "gh": ("gh", "GhProgram"),
+    "curl": ("curl", "CurlProgram"),
     "rm": ("rm", "RmProgram"),
 }
 # These get a shim only if the policy protects files.

@@ -17,7 +17,7 @@ _LONGEST_SEND = 120
 # The share of the deadline that is enough for one send, or for one check.
 _RESERVE = 0.2
 # After this long, the same key is no longer taken for a retry.
-_LONGEST_OPEN = 7 * 86400
+LONGEST_OPEN = 7 * 86400
 # The same, once a check has answered. A short repeat window must not cut retries short.
 _LONGEST_UNDELIVERED = 86400
 _OPEN = (IntentState.UNRESOLVED, IntentState.ABSENT)
@@ -42,7 +42,7 @@ def settles_at(intent: Intent, policy: Policy) -> float:
     """Return the time from which an absent object counts as never made. Call it with the intent's key held."""
     if intent.ended is None:
         intent.ended = min(time.time(), intent.sent + _LONGEST_SEND)
-    return min(intent.ended, time.time()) + policy.remote["settle_seconds"]
+    return min(intent.ended, time.time()) + float(policy.remote["settle_seconds"])
 
 
 def note_duplicates(intent: Intent, found: list[Found], ledger: Ledger) -> None:
@@ -108,7 +108,7 @@ class _CreateRun:
         is_doubted = earlier.state == IntentState.FAILED and is_latest and self.create.doubts_rejections
         if earlier.state == IntentState.FOUND or is_doubted:
             return age <= _LONGEST_UNDELIVERED
-        return earlier.state in _OPEN and time.time() - earlier.sent <= _LONGEST_OPEN
+        return earlier.state in _OPEN and time.time() - earlier.sent <= LONGEST_OPEN
 
     def _recall(self) -> Found | None:
         intent = self.intent

@@ -1,4 +1,4 @@
-"""Store the intents of remote creates, and what each line did about them.
+"""Store the intents of remote writes, and what each line did about them.
 
 Callers know only the protocol `Ledger`, from `open_ledger`, so that another database can take SQLite's place.
 """
@@ -45,11 +45,21 @@ class IntentEvent(StrEnum):
     UNKNOWN = "unknown"
     DUPLICATE = "duplicate"
     FORGOTTEN = "forgotten"
+    HELD = "held"  # an identical write was not sent, because this one's outcome is unknown
+
+
+class Safeguard(StrEnum):
+    """What keeps a write from taking effect twice."""
+
+    CHECKED = "checked"  # the remote is read before a retry
+    HELD = "held"  # a retry is not sent while the outcome is unknown
+    IDEMPOTENT = "idempotent"  # a second send does no harm, and its success settles the first
+    NONE = "none"
 
 
 @dataclass
 class Intent:
-    """One object that a caller wants, however many sends that takes.
+    """One object or change that a caller wants, however many sends that takes.
 
     `facts` has an entry for each send, and `contents` for each wording. `ended` is when the latest send ended, if
     anybody saw it end. `resolved` is when the outcome became known.
@@ -69,6 +79,7 @@ class Intent:
     resolved: float | None = None
     url: str = ""
     duplicates: list[str] = field(default_factory=list)
+    safeguard: Safeguard = Safeguard.CHECKED
 
     @property
     def attempts(self) -> int:
@@ -222,6 +233,7 @@ class LocalLedger:
 
     def record(self, intent: Intent, event: IntentEvent | None = None, detail: str = "") -> None:
         row = asdict(intent) | {"summary": storable(intent.summary), "state": intent.state.value}
+        row["safeguard"] = intent.safeguard.value
         row |= {name: json.dumps(row[name]) for name in _JSON_COLUMNS}
         with self._database as database:
             changes = ", ".join(f"{name} = ?" for name in row)
@@ -243,4 +255,5 @@ def _select_intents(condition: str, *values: object, limit: int = -1) -> list[In
     for row in rows:
         del row["n"]
         row.update({name: json.loads(row[name]) for name in _JSON_COLUMNS}, state=IntentState(row["state"]))
+        row["safeguard"] = Safeguard(row["safeguard"])
     return [Intent(**row) for row in rows]

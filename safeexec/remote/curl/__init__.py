@@ -1,0 +1,1 @@
+"""Read curl's requests, and record those that write."""
