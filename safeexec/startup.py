@@ -6,7 +6,17 @@ back on the public module, which gives the same answer more slowly.
 
 import sys
 
-__all__ = ["Callable", "Iterator", "hex_digest", "load_sqlite", "parse_json", "quote_json", "short_digest", "signal"]
+__all__ = [
+    "Callable",
+    "Iterator",
+    "bytecode_magic",
+    "hex_digest",
+    "load_sqlite",
+    "parse_json",
+    "quote_json",
+    "short_digest",
+    "signal",
+]
 
 # What a private name raises once it is gone, or is called in a way that it no longer accepts.
 _CHANGED = (ImportError, AttributeError, TypeError)
@@ -84,6 +94,15 @@ def short_digest(data: bytes) -> str:
         import hashlib
 
         return hashlib.blake2b(data, digest_size=12).hexdigest()
+
+
+def bytecode_magic() -> bytes:
+    """Return the bytes with which this Python begins its compiled files."""
+    try:
+        from _frozen_importlib_external import MAGIC_NUMBER
+    except _CHANGED:
+        from importlib.util import MAGIC_NUMBER
+    return MAGIC_NUMBER
 
 
 def load_sqlite() -> "ModuleType":

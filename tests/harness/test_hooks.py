@@ -318,7 +318,7 @@ def test_a_hook_imports_nothing_heavy(dirty, client, event, tool):
     argv = [PYTHON, "-IS", "-X", "importtime", BIN / "safeexec-python", "safeexec", "", "hook", "claude"]
     done = dirty.run(argv, stdin=json.dumps(payload | {"tool_use_id": "call-1" * (event != "PreToolUse")}))
     imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
-    assert (done.stdout, "safeexec.harnesses.hooks" in imported) == ("{}\n", True)
+    assert (done.stdout, "_json" in imported) == ("{}\n", True)
     assert not imported & {"json", "re", "typing", "dataclasses", "pathlib", "subprocess", "typer", "pydantic"}
 
 
