@@ -89,6 +89,10 @@ def _dispatch(role: str, args: list[str]) -> int:
         from safeexec.harnesses.doctor.report import run_doctor
 
         return run_doctor(as_json=bool(args[1:]))
+    if args == ["snapshots", "pack"]:  # without typer, since this may follow every line
+        from safeexec.snapshots.repack import run_repack
+
+        return run_repack()
     from safeexec.cli.app import run_verb
 
     return run_verb(args)

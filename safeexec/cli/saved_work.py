@@ -17,6 +17,7 @@ from safeexec.proxy.undo import undo
 from safeexec.snapshots import listing, losses
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.prune import prune
+from safeexec.snapshots.repack import run_repack
 from safeexec.snapshots.restore import INDEX, Restored
 from safeexec.snapshots.stash_export import put_on_stash_list
 from safeexec.snapshots.undo import require_line, require_snapshots
@@ -142,6 +143,12 @@ def stash(line_id: LineId) -> None:
     """Put what a line saved on the stash list. The worktree is not touched."""
     for worktree, commit in put_on_stash_list(line_id):
         print(f"It is on the stash list of {wording.printable(worktree)}. To apply it: git stash apply {commit[:12]}")
+
+
+@snapshots_command.command("pack")
+def pack_saved() -> None:
+    """Store the saved versions of each file as differences. This also happens by itself."""
+    run_repack()
 
 
 @snapshots_command.command("prune")

@@ -112,7 +112,7 @@ class Capture:
                 return "a database that kept changing while it was read"
         if changed_since(info, self.started):
             entry.stamp += _UNSURE
-        entry.oid = store.put(data)
+        entry.oid = store.put(data, replaces=known.oid if known else "")
         return note
 
     def add_staged(self, changes: dict[str, Change]) -> None:

@@ -6,7 +6,7 @@ import os
 
 from safeexec.snapshots.manifest import Manifest, load_manifest
 from safeexec.store import snapshots
-from safeexec.store.counters import STORE_BYTES, add_to_counter
+from safeexec.store.counters import BYTES_TO_PACK, STORE_BYTES, add_to_counter
 from safeexec.store.database import transaction
 from safeexec.store.snapshots import SnapshotRecord
 from safeexec.worktree.repository import Repository, is_git_dir
@@ -40,6 +40,7 @@ def publish(line: str, kind: str, at: float, worktree: str, manifest: Manifest) 
     _loaded[oid] = manifest
     with transaction():
         add_to_counter(STORE_BYTES, manifest.store.bytes_added)
+        add_to_counter(BYTES_TO_PACK, manifest.store.bytes_to_pack)
         return Snapshot(snapshots.add_snapshot(line, kind, at, worktree, oid))
 
 

@@ -1,12 +1,16 @@
 """Read and write the list of what one snapshot holds. It is stored as a blob. On the start-up path."""
 
 import os
+import zlib
 
 from safeexec.errors import StateError
 from safeexec.snapshots.objects import ObjectStore, store_for
 from safeexec.worktree.files import parents
 
-_HEADER = "safeexec-snapshot\t1"
+_HEADER = "safeexec-snapshot\t2"
+_READABLE = ("safeexec-snapshot\t1", _HEADER)
+# A manifest with more records than this is cut into parts, of half as many on average.
+_MOST_RECORDS = 256
 _SETTINGS = ("git_dir", "common_dir", "head", "branch", "refs_blob", "refs_digest", "config_blob", "stash")
 SQLITE = "sqlite"
 
@@ -78,6 +82,7 @@ class Manifest:
         self.dropped: dict[str, str] = {}
         self.unpushed: dict[str, str] = {}
         self.packs: list[str] = []
+        self._parts: list[str] = []
 
     def _tables(self) -> dict[str, dict[str, Entry]]:
         return {"file": self.files, "staged": self.staged, "skipped": self.skipped}
@@ -98,27 +103,56 @@ class Manifest:
     def blobs(self) -> set[str]:
         """Return the ids of the stored blobs that this manifest needs."""
         contents = {entry.oid for table in (self.files, self.staged) for entry in table.values()}
-        return contents | {self.refs_blob, self.config_blob}
+        return contents | {self.refs_blob, self.config_blob, *self._parts}
 
     def save(self) -> str:
-        """Write the manifest to the object store in format 1, and return its id."""
-        records = [_HEADER, *(f"{name}\t{getattr(self, name)}" for name in _SETTINGS)]
+        """Write the manifest to the object store in format 2, and return its id."""
+        records = []
         for kind, table in self._tables().items():
             records += ["\t".join((kind, *vars(table[name]).values(), name)) for name in sorted(table)]
         records += [f"deleted\t{name}" for name in self.deleted]
         records += [f"dropped\t{oid}\t{name}" for name, oid in self.dropped.items()]
         records += [f"unpushed\t{oid}\t{name}" for name, oid in self.unpushed.items()]
         records += [f"pack\t{name}" for name in self.packs]
-        return self.store.put(os.fsencode("\0".join(records)))
+        self._parts = []
+        while len(records) > _MOST_RECORDS:
+            records = self._save_in_parts(records)
+        settings = [f"{name}\t{getattr(self, name)}" for name in _SETTINGS]
+        return self.store.put(os.fsencode("\0".join([_HEADER, *settings, *records])))
+
+    def _save_in_parts(self, records: list[str]) -> list[str]:
+        """Store records in blobs of their own, and return a `part` record for each blob.
+
+        A path alone decides whether a part ends with it, so a change to one file leaves all other parts as they were.
+        """
+        parts, start = [], 0
+        for end, record in enumerate(records, 1):
+            is_boundary = zlib.crc32(os.fsencode(record.rpartition("\t")[2])) % (_MOST_RECORDS // 2) == 0
+            if end == len(records) or (is_boundary and end - start > 1):
+                parts.append(self.store.put(os.fsencode("\0".join(records[start:end]))))
+                start = end
+        self._parts += parts
+        return [f"part\t{oid}" for oid in parts]
+
+    def _with_parts_read(self, records: list[str]) -> list[str]:
+        """Replace each `part` record with the records that its blob holds."""
+        found = []
+        for record in records:
+            if record.startswith("part\t"):
+                self._parts.append(record.removeprefix("part\t"))
+                found += self._with_parts_read(os.fsdecode(self.store.get(self._parts[-1])).split("\0"))
+            else:
+                found.append(record)
+        return found
 
 
 def load_manifest(oid: str) -> Manifest:
     manifest = Manifest(store_for(oid))
     header, *records = os.fsdecode(manifest.store.get(oid)).split("\0")
-    if header != _HEADER:
+    if header not in _READABLE:
         raise StateError(f"snapshot {oid[:12]} was saved by a newer safeexec. Upgrade safeexec to read it")
     tables = manifest._tables()
-    for record in records:
+    for record in manifest._with_parts_read(records):
         kind, _, rest = record.partition("\t")
         if kind in tables:
             *fields, name = rest.split("\t", 6)

@@ -3,6 +3,8 @@
 from safeexec.store.database import connect
 
 STORE_BYTES, PRUNED_AT = "store_bytes", "pruned_at"
+# How much waits to be packed, and whether a packing has been started and has not finished.
+BYTES_TO_PACK, PACKING = "bytes_to_pack", "packing"
 
 
 def counter(name: str) -> float:

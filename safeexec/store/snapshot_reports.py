@@ -38,6 +38,14 @@ def unrestored_losses(folder: str, session: str | None, fates: tuple[str, ...], 
     return connect().records(LossRecord, sql, *fates, session, folder, most)
 
 
+def unrestored_versions(fates: tuple[str, ...]) -> list[LossRecord]:
+    """Return the losses of files, in any worktree, that nobody has restored."""
+    sql = (
+        f"SELECT * FROM losses WHERE kind = 'file' AND fate IN ({', '.join('?' * len(fates))}) AND restored_by IS NULL"
+    )
+    return connect().records(LossRecord, sql, *fates)
+
+
 class SnapshotGroup(Record, frozen=True):
     """All of one line's snapshots in one worktree. `by_step` says that some of them are not checkpoints."""
 

@@ -75,6 +75,11 @@ def delete_snapshots(numbers: list[int]) -> None:
             database.run("DELETE FROM snapshots WHERE n = ?", n)
 
 
+def replace_manifest(old: str, new: str, last: int) -> None:
+    """Give another manifest to those snapshots, up to number `last`, that have the `old` one."""
+    connect().run("UPDATE snapshots SET manifest = ? WHERE manifest = ? AND n <= ?", new, old, last)
+
+
 def add_loss(loss: LossRecord) -> int:
     """Insert a loss, whatever its `n`, and return the number that it gets."""
     return connect().insert("losses", **loss.as_dict() | {"n": None})

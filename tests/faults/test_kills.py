@@ -25,6 +25,7 @@ class Soak:
     def __init__(self, world, hub):
         self.world, self.hub, self.random = world, hub, random.Random(SEED)
         self.seconds, self.killed, self.finished = {}, Counter(), []
+        self.table = self.random.randbytes(200_000).hex()
 
     def interrupt(self, kind, *args, env=None):
         """Returns stdout so far. The first run of a kind is only timed, to learn when a kill can land."""
@@ -95,6 +96,18 @@ class Soak:
         assert self.world.verb("undo", self.line_id(number)).returncode == 0
         self.assert_back(files)
 
+    def repack(self, number):
+        """Lose a large file of which several versions wait to be packed, with a pack of earlier ones to merge."""
+        path = self.world.repo / "table.txt"
+        for _ in range(2):
+            self.table += self.random.randbytes(20_000).hex()
+            path.write_text(self.table)
+            assert self.world.line("touch ~/x").returncode == 0
+        assert self.world.line(f"rm table.txt # {number}").returncode == 0
+        self.interrupt("repack", "snapshots", "pack")
+        assert self.world.verb("undo", self.line_id(number)).returncode == 0
+        assert path.read_text() == self.table
+
     def migration(self, number):
         home = self.world.home / "new"
         shutil.rmtree(home, ignore_errors=True)
@@ -129,7 +142,7 @@ def test_kills(world, sealed_process):
     with StandIn() as hub:
         world.env |= hub.env
         soak = Soak(world, hub)
-        kinds, number = [soak.checkpoint, soak.undo, soak.prune, soak.migration, soak.ledger], 0
+        kinds, number = [soak.checkpoint, soak.undo, soak.repack, soak.prune, soak.migration, soak.ledger], 0
         while soak.killed.total() < KILLS:
             kinds[number % len(kinds)](number)
             soak.assert_whole()
