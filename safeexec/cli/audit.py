@@ -177,9 +177,9 @@ def show_command(
     from safeexec.review.terminal import print_detail
 
     if as_json:
-        print_json([detail_of(line)])
+        print_json([detail_of(line, everything)])
     else:
-        print_detail(detail_of(line), everything)
+        print_detail(detail_of(line, everything), everything)
 
 
 def sessions_command(

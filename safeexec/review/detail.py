@@ -18,8 +18,8 @@ from safeexec.store.review import line_of_approval
 from safeexec.store.snapshot_reports import snapshots_of
 
 
-def detail_of(word: str) -> DetailView:
-    """Return all that is known of the line that an id leads to."""
+def detail_of(word: str, whole: bool = False) -> DetailView:
+    """Return all that is known of the line that an id leads to. With `whole`, long diffs are not cut."""
     facts = LineFacts(LineFilter(id=_line_for(word.strip().lower()) or ""))
     if not (row := next(facts.log.entries(facts.lines), None)):
         raise SafeexecError(f"there is no line {wording.quote(word)}. `safeexec log` shows the ids")
@@ -35,7 +35,9 @@ def detail_of(word: str) -> DetailView:
         for one in snapshots_of(facts.lines)
         if (manifest := manifest_or_none(one.manifest))
     ]
-    diffs = diffs_of([*changed, *(one for _, _, files, staged in saved for one in files + staged)], facts.present)
+    diffs = diffs_of(
+        [*changed, *(one for _, _, files, staged in saved for one in files + staged)], facts.present, whole=whole
+    )
     return DetailView(
         line=line_view(row),
         warning=row.warning,

@@ -117,22 +117,24 @@ MOST_FILE_BYTES = 500_000
 MOST_ROWS = 400
 _MOST_READ_BYTES = 60_000_000
 _MOST_SHOWN_ROWS = 60_000
+_MOST_WHOLE_CHARACTERS = 8_000_000
 _WIDEST_ROW, _REDACTED_OF_A_ROW = 300, 4000
 
 
 def diffs_of(
-    wanted: Iterable[VersionPair], present: CurrentWorktrees, with_rows: bool = True
+    wanted: Iterable[VersionPair], present: CurrentWorktrees, with_rows: bool = True, whole: bool = False
 ) -> dict[VersionPair, DiffView]:
     """Return a diff for each pair of versions.
 
-    Put the most wanted first: once the limits on the whole are reached, the rest get only a note.
+    With `whole`, long diffs and wide rows are not cut. Put the most wanted first: as the limits on the total are
+    reached, the rest are cut after all, and then get only a note.
     """
     ordered = list(dict.fromkeys(wanted))
     by_worktree: dict[str, list[VersionPair]] = {}
     for one in ordered:
         by_worktree.setdefault(one.worktree, []).append(one)
     sources = {top: (Privacy(top, some, present), _Blobs(top, some)) for top, some in by_worktree.items()}
-    found, read, shown = {}, 0, 0
+    found, read, shown, characters = {}, 0, 0, 0
     for one in ordered:
         privacy, blobs = sources[one.worktree]
         found[one] = diff = DiffView(one.worktree, one.name, None, None, [], "")
@@ -142,12 +144,13 @@ def diffs_of(
             diff.note = "left out, to keep this short"
         else:
             before, after = blobs.get(one, one.before), blobs.get(one, one.after)
-            _fill(diff, before, after, privacy if with_rows else None)
-            read, shown = read + len(before or b"") + len(after or b""), shown + len(diff.rows)
+            _fill(diff, before, after, privacy if with_rows else None, whole and characters < _MOST_WHOLE_CHARACTERS)
+            read, shown = read + len(before or b"") + len(after or b""), shown + min(len(diff.rows), MOST_ROWS)
+            characters += sum(map(len, diff.rows))
     return found
 
 
-def _fill(diff: DiffView, before: bytes | None, after: bytes | None, privacy: Privacy | None) -> None:
+def _fill(diff: DiffView, before: bytes | None, after: bytes | None, privacy: Privacy | None, whole: bool) -> None:
     if before is None or after is None:
         diff.note = "too large, or no longer stored"
     elif max(len(before), len(after)) > MOST_FILE_BYTES:
@@ -158,10 +161,12 @@ def _fill(diff: DiffView, before: bytes | None, after: bytes | None, privacy: Pr
         old, new = _rows(before), _rows(after)
         diff.added, diff.removed = count_changes(old, new)
         rows = list(unified_rows(exact_hunks(old, new), without_keys(old), without_keys(new))) if privacy else []
-        if privacy:
+        if privacy and whole:
+            diff.rows = [sign + privacy.redacted(text) if sign else text for sign, text in rows]
+        elif privacy:
             diff.rows = [sign + _safe(text, privacy) if sign else text for sign, text in rows[:MOST_ROWS]]
-        if len(rows) > MOST_ROWS:
-            diff.note = f"and {wording.count(len(rows) - MOST_ROWS, 'more row')}"
+        if more := len(rows) - len(diff.rows):
+            diff.note = f"and {wording.count(more, 'more row')}"
 
 
 def _rows(data: bytes) -> list[str]:

@@ -117,13 +117,15 @@ class _PageData:
         self._add_snapshots(self._lines.keys() - notable)
         diffs = [
             vars(one) | {"name": phrases.file_name(self._review, one.worktree, one.name)}
-            for one in diffs_of(self._numbers, self._facts.present).values()
+            for one in diffs_of(self._numbers, self._facts.present, whole=True).values()
         ]
         return {
             "lines": list(self._lines.values()),
             "session": self._review.session,
             "snapshots": self._snapshots,
             "diffs": diffs,
+            "made": [one.line for one in self._review.made],
+            "prevented": [one.line for one in self._review.duplicates_prevented for _ in range(one.prevented)],
             "files": [{"diff": diff, "lines": one.lines} for diff, one in zip(files, self._review.files, strict=False)],
         }
 

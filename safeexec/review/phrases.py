@@ -1,11 +1,12 @@
 """Word the parts of a review that the terminal and the page share."""
 
 from safeexec import wording
-from safeexec.review.views import ChangedFile, DiffView, LossView, Review
+from safeexec.review.views import ChangedFile, CommitView, DiffView, LossView, Review, StartView, WorktreeView
 from safeexec.snapshots import losses
 from safeexec.system import paths
 from safeexec.worktree.refs import short_name
 
+GUESS = "its author is a guess"
 FATES = {
     losses.LOST: "lost",
     losses.UNSAVED: "lost, and never saved",
@@ -49,6 +50,25 @@ def fate(loss: LossView) -> str:
 
 def counts(change: ChangedFile | DiffView) -> str:
     return f"+{change.added} -{change.removed}" if change.added or change.removed else ""
+
+
+def start(review: Review, one: StartView) -> str:
+    place = f" in {from_home(one.worktree)}" * (len(review.started_from) > 1)
+    commit = f"at {one.commit[:7]} ({wording.shorten(one.subject, 60)})" if one.commit else "before its first commit"
+    return f"Started{place} from {one.branch or 'a detached HEAD'} {commit}, with {_uncommitted(one.uncommitted)}"
+
+
+def commit_state(one: CommitView) -> str:
+    state = {"local": "not pushed", "dropped": "no longer on a branch"}.get(one.state, one.state)
+    return state + f", {GUESS}" * one.guessed
+
+
+def worktree_state(one: WorktreeView) -> str:
+    return f"on {one.branch or 'a detached HEAD'}, with {_uncommitted(one.uncommitted)}"
+
+
+def _uncommitted(number: int) -> str:
+    return wording.count(number, "uncommitted file") if number else "nothing uncommitted"
 
 
 def from_home(path: str) -> str:

@@ -9,6 +9,7 @@ from safeexec.proxy.consent import record_act, require_person
 from safeexec.review.attention import killed_lines, needing_attention
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import LineFacts, remote_view
+from safeexec.review.git_work import git_work
 from safeexec.review.log import latest_session, line_view
 from safeexec.review.selection import Selection
 from safeexec.review.settings_changes import WatchedSettings
@@ -61,6 +62,7 @@ def review_of(facts: LineFacts, session: str | None, cwd: str, watched: WatchedS
         else _decisions(facts.log, counts.started, counts.ended or counts.started),
         files=_files(facts),
         totals=Totals(counts.lines, counts.read_only, counts.failed, counts.refused, killed, counts.saved_first),
+        **vars(git_work(facts)),
     )
 
 

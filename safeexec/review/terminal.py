@@ -58,10 +58,7 @@ def _status(line: LineView) -> Piece:
 
 def print_sessions(sessions: list[SessionView]) -> None:
     screen, listed = Screen(), {one.id for one in sessions}
-    names = [
-        wording.printable(f"  {one.id.removeprefix(one.parent)}" if one.parent and one.parent in listed else one.id)
-        for one in sessions
-    ]
+    names = [wording.printable(_nested_name(one, listed)) for one in sessions]
     width = min(max(7, *map(len, names)), max(12, screen.width - 44))
     screen.row((f"{'SESSION':{width}}  LINES REFUSED  {'SEEN':10}  WHERE", QUIET))
     for name, one in zip(names, sessions, strict=True):
@@ -75,6 +72,12 @@ def print_sessions(sessions: list[SessionView]) -> None:
             f"{wording.ago(time.time() - one.seen):10}  {place or '-'}",
             ("".join(f", {note}" for note in (one.harness, one.ended and "ended") if note), QUIET),
         )
+
+
+def _nested_name(session: SessionView, listed: set[str]) -> str:
+    """Indent a subagent by a step for each of its ancestors that is listed, and leave out the nearest one's id."""
+    ancestors = [session.id[:at] for at, letter in enumerate(session.id) if letter == "/" and session.id[:at] in listed]
+    return "  " * len(ancestors) + session.id.removeprefix(ancestors[-1] if ancestors else "")
 
 
 _ROW_STYLES = {"+": GOOD, "-": BAD, "@": PASTE}
@@ -211,7 +214,7 @@ def print_review(review: Review, everything: bool) -> None:
     elif not any((review.attention, review.made, review.duplicates_prevented, review.refusals, review.losses)):
         screen.whole((_CALM, GOOD), _in_brief(review, screen.width - len(_CALM)))
         if everything:
-            _ReviewPrinter(screen, review, everything).files()
+            _ReviewPrinter(screen, review, everything).changes()
     else:
         screen.wrapped((phrases.title(review), STRONG))
         places = ", ".join(map(phrases.from_home, review.worktrees))
@@ -224,6 +227,8 @@ def print_review(review: Review, everything: bool) -> None:
 def _in_brief(review: Review, room: int) -> str:
     """Sum up an uneventful review in one row. It names the changed files if they fit, and else counts them."""
     who, ran = review.session or phrases.title(review), wording.count(review.totals.lines, "line")
+    ran += f", {wording.count(len(review.commits), 'commit')}" * bool(review.commits)
+    ran += f", {wording.count(len(review.worktrees_left), 'worktree')} left" * bool(review.worktrees_left)
     names = ", ".join(one.name for one in review.files)
     if names and cell_len(wording.printable(named := f" {who}: {ran}, changed {names}.")) <= room:
         return named
@@ -256,7 +261,7 @@ class _ReviewPrinter:
                 indent=2,
                 most_rows=1,
             )
-        self.files()
+        self.changes()
         screen.whole()
         screen.wrapped(phrases.totals(review) + ".")
         screen.wrapped(("One line in full: safeexec show ID", QUIET))
@@ -312,7 +317,21 @@ class _ReviewPrinter:
                 indent=2,
             )
 
-    def files(self) -> None:
+    def changes(self) -> None:
+        """Print where the session started, and the commits, branches, worktrees and files that it has changed."""
+        screen, review = self._screen, self._review
+        if review.started_from:
+            screen.whole()
+        for start in review.started_from:
+            screen.wrapped(phrases.start(review, start) + ".")
+        for commit in self._section("Commits", review.commits):
+            state = (f"  {phrases.commit_state(commit)}", QUIET)
+            screen.wrapped(f"{commit.commit[:7]} {commit.subject}", state, label=f"{commit.line}  ", indent=2)
+        for branch in self._section("Branches", review.branches):
+            screen.wrapped(branch.name, (f"  {branch.change}", QUIET), label=f"{branch.line}  ", indent=2)
+        for left in self._section("Worktrees left behind", review.worktrees_left):
+            state = (f"  {phrases.worktree_state(left)}", QUIET)
+            screen.wrapped(from_home(left.path), state, label=f"{left.line}  ", indent=2)
         largest = sorted(self._review.files, key=lambda one: -(one.added or 0) - (one.removed or 0))
         for one in self._section("Files changed", largest):
             name = phrases.file_name(self._review, one.worktree, one.name)

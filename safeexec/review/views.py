@@ -4,7 +4,7 @@ These fields are public, and docs/schemas/ is generated from them and their docs
 epoch, and paths are absolute.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
@@ -161,6 +161,59 @@ class ChangedFile:
 
 
 @dataclass
+class StartView:
+    """A repository as the first line that could change it found it."""
+
+    worktree: str
+    branch: str | None
+    """Null for a detached HEAD."""
+    commit: str | None
+    """Null before the first commit."""
+    subject: str
+    uncommitted: int
+    """How many files had uncommitted changes."""
+
+
+@dataclass
+class CommitView:
+    """A commit that a line made."""
+
+    worktree: str
+    commit: str
+    subject: str
+    line: str
+    state: str
+    """`local`, `pushed`, or `dropped` if no ref reaches it any more."""
+    guessed: bool
+    """The line was running at the time, but its text does not mention git."""
+
+
+@dataclass
+class BranchView:
+    """A local branch that the lines changed."""
+
+    worktree: str
+    name: str
+    change: str
+    """`created`, `moved` or `deleted`."""
+    commit: str | None
+    """Where it is now."""
+    line: str
+    """The last that changed it."""
+
+
+@dataclass
+class WorktreeView:
+    """A linked worktree that a line added, and that is still there."""
+
+    path: str
+    branch: str | None
+    uncommitted: int
+    """How many of its files have uncommitted changes now."""
+    line: str
+
+
+@dataclass
 class Totals:
     lines: int
     read_only: int
@@ -194,6 +247,10 @@ class Review:
     """A person's approvals, pauses and trust in that time."""
     files: list[ChangedFile]
     totals: Totals
+    started_from: list[StartView] = field(default_factory=list)
+    commits: list[CommitView] = field(default_factory=list)
+    branches: list[BranchView] = field(default_factory=list)
+    worktrees_left: list[WorktreeView] = field(default_factory=list)
 
 
 @dataclass

@@ -1,6 +1,13 @@
 import pytest
 
+from tests.review.browser import chromium
 from tests.review.scenes import Reader
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

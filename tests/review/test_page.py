@@ -1,6 +1,6 @@
 import pytest
 
-from tests.review.browser import chromium, open_page
+from tests.review.browser import open_page
 from tests.review.scenes import Reader, write_line
 from tests.world import REPOSITORY, World
 
@@ -8,12 +8,6 @@ NAME = "<img src=x onerror=alert(1)>{{7*7}}\u202e\udcff.txt"
 SHOWN_NAME = "<img src=x onerror=alert(1)>{{7*7}}\\xe2\\x80\\xae\\xff.txt"
 MARKUP = "</script><!--<script>alert(2)</script><b id=planted>"
 SUBAGENT = 'one/"><u onclick=alert(3)>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

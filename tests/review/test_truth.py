@@ -38,3 +38,29 @@ def test_a_rebase_loses_only_the_commit_that_it_drops(reader):
     reader.world.sh("for name in a b c; do echo work on $name > $name; git add $name; git commit -qm $name; done")
     reader.agent("git rebase -q --onto HEAD~3 HEAD~2")
     assert [one["detail"] for one in reader.review()["losses"]] == ["1 commit"]
+
+
+def test_the_start_and_only_the_sessions_commits_branches_and_worktrees(reader):
+    world = reader.world
+    start = world.sh(f"{WORK}; git branch old; git rev-parse HEAD").strip()
+    first = reader.agent("git switch -qc topic; git commit -qam Draft; git commit -q --amend -m 'Add the tax'")
+    world.sh("git commit -q --allow-empty -m Mine; git branch mine; git worktree add -qd ../mine")
+    reader.agent("git commit -q --allow-empty -m Theirs", session="two")
+    last = reader.agent("git branch -d old; git worktree add -q ../spare; touch ../spare/left")
+    review = reader.review("one")
+    assert [(one["branch"], one["commit"], one["uncommitted"]) for one in review["started_from"]] == [
+        ("main", start, 1)
+    ]
+    assert [(one["subject"], one["line"], one["state"]) for one in review["commits"]] == [
+        ("Add the tax", first, "local")
+    ]
+    assert {one["name"]: one["change"] for one in review["branches"]} == {
+        "old": "deleted",
+        "spare": "created",
+        "topic": "created",
+    }
+    assert review["worktrees_left"] == [
+        {"path": f"{world.root}/spare", "branch": "spare", "uncommitted": 1, "line": last}
+    ]
+    printed = reader.text("review", "one", "--all")
+    assert f"Started from main at {start[:7]}" in printed and "Add the tax  not pushed" in printed

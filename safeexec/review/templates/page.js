@@ -7,7 +7,12 @@ const lineWithId = new Map(data.lines.map((line) => [line.id, line]));
 const ROW_HEIGHT = 28;
 const MOST_LANES = 60;
 const MOST_LISTED = 300;
-const state = { words: [], kind: "All", session: null, span: null, shown: data.lines, chosen: null };
+const MOST_ROWS = 400;
+const IDLE_SECONDS = 1800;
+const NO_FILTERS = { search: "", kind: "All", session: null, span: null, file: null };
+// `shown` are the lines that pass the filters, and `rows` are those with dividers between them.
+// No line is `chosen` while a file's whole diff is open.
+const state = { ...NO_FILTERS, shown: data.lines, rows: [], chosen: null };
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -30,11 +35,15 @@ const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 
 
 function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds >= 5400) return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : count(Math.round(seconds / 86400), "day");
   return seconds < 120 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;
 }
 
+const spansDays = data.lines.length > 0 && dateOf(data.lines[0].started) !== dateOf(data.lines.at(-1).started);
+const withDay = (timeOf, at) => (spansDays ? `${dayOf(at)} ${timeOf(at)}` : timeOf(at));
+
 function useReadersTimeZone() {
-  for (const time of document.querySelectorAll("time[data-at]")) time.textContent = minuteOf(time.dataset.at);
+  for (const time of document.querySelectorAll("time[data-at]")) time.textContent = withDay(minuteOf, time.dataset.at);
   if (!byId("period")) return;
   const { from, to } = byId("period").dataset;
   const lastDay = dateOf(from) === dateOf(to) ? "" : `${dateOf(to)}, `;
@@ -100,19 +109,56 @@ function searchText(line) {
 // Filters
 
 function applyFilters() {
-  const { words, kind, session, span } = state;
-  state.shown = data.lines.filter((line) =>
-    KINDS[kind](line) &&
+  const { search, kind, session, span, file } = state;
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const ofFile = file !== null && new Set(data.files[file].lines);
+  const ofAnyKind = data.lines.filter((line) =>
     (session === null || line.session === session) &&
+    (!ofFile || ofFile.has(line.id)) &&
     (!span || (line.started <= span[1] && endOf(line) >= span[0])) &&
     words.every((word) => searchText(line).includes(word)));
-  for (const button of byId("kinds").children) button.ariaPressed = button.dataset.kind === kind;
+  state.shown = ofAnyKind.filter(KINDS[kind]);
+  state.rows = withDividers(state.shown);
+  showFilters(ofAnyKind);
+  showTotals();
+  byId("window").style.height = `${state.rows.length * ROW_HEIGHT}px`;
+  choose(state.shown.includes(state.chosen) ? state.chosen : ofFile ? null : state.shown[0]);
+}
+
+function showFilters(ofAnyKind) {
+  const { search, kind, session, span, file } = state;
+  for (const button of byId("kinds").children) {
+    button.ariaPressed = button.dataset.kind === kind;
+    button.querySelector("span")?.replaceChildren(ofAnyKind.filter(KINDS[button.dataset.kind]).length.toLocaleString());
+  }
   for (const lane of lanes) lane.button.ariaPressed = lane.session === session;
+  document.querySelector(".file[aria-pressed]")?.removeAttribute("aria-pressed");
+  document.querySelector(`.file[data-file="${file}"]`)?.setAttribute("aria-pressed", true);
+  byId("search").value = search;
   byId("unzoom").hidden = !span;
+  byId("unfile").hidden = file === null;
+  if (file !== null) byId("unfile").textContent = `${data.diffs[data.files[file].diff].name} ×`;
   const all = count(data.lines.length, "line");
   byId("shown").textContent = state.shown.length < data.lines.length ? `${state.shown.length.toLocaleString()} of ${all}` : all;
-  byId("window").style.height = `${state.shown.length * ROW_HEIGHT}px`;
-  choose(state.shown.includes(state.chosen) ? state.chosen : state.shown[0]);
+}
+
+// The figures in the header are those of the chosen lane, or else of the whole review.
+function showTotals() {
+  const { session } = state;
+  const inLane = (id) => lineWithId.get(id)?.session === session;
+  const lines = data.lines.filter((line) => line.session === session);
+  const ofLane = {
+    lines,
+    "files changed": data.files.filter((file) => file.lines.some(inLane)),
+    refused: lines.filter(isRefused),
+    made: data.made.filter(inLane),
+    "duplicates prevented": data.prevented.filter(inLane),
+  };
+  for (const total of document.querySelectorAll("[data-total]")) {
+    total.dataset.whole ??= total.textContent;
+    total.textContent = session === null ? total.dataset.whole : ofLane[total.dataset.total].length.toLocaleString();
+  }
+  Object.assign(byId("counted"), { hidden: session === null, textContent: `Only ${session}` });
 }
 
 function filterBy(change) {
@@ -120,54 +166,89 @@ function filterBy(change) {
   applyFilters();
 }
 
-function clearFilters() {
-  byId("search").value = "";
-  filterBy({ words: [], kind: "All", session: null, span: null });
-}
+const clearFilters = () => filterBy(NO_FILTERS);
 
 function buildKinds() {
   for (const [kind, test] of Object.entries(KINDS)) {
-    const number = data.lines.filter(test).length;
-    if (!number) continue;
-    const button = make("button", "", kind, kind !== "All" && make("span", "", number.toLocaleString()));
+    if (!data.lines.some(test)) continue;
+    const button = make("button", "", kind, kind !== "All" && make("span"));
     button.dataset.kind = kind;
-    button.onclick = () => filterBy({ kind: state.kind === kind ? "All" : kind });
+    button.onclick = () => navigate(() => filterBy({ kind: state.kind === kind ? "All" : kind }));
     byId("kinds").append(button);
   }
 }
 
+// Back and Forward
+
+function currentView() {
+  const filters = Object.fromEntries(Object.keys(NO_FILTERS).map((name) => [name, state[name]]));
+  return { filters, chosen: state.chosen?.id };
+}
+
+// Makes a change to the view that Back takes back.
+function navigate(change) {
+  const before = currentView();
+  history.replaceState(before, "");
+  history.pushState(before, "");
+  change();
+  history.replaceState(currentView(), "", `#${state.chosen?.id ?? ""}`);
+}
+
+function showViewInHistory() {
+  const view = history.state;
+  if (view && (view.filters.file ?? -1) < data.files.length) filterBy({ ...view.filters, chosen: lineWithId.get(view.chosen) });
+  else reveal(location.hash.slice(1));
+}
+
 // The list, which holds only the rows in view
+
+// Puts a divider, which is its text, before each day's first line and after idle time.
+function withDividers(lines) {
+  let [midnight, fold] = [0, 0];
+  return lines.flatMap((line, index) => {
+    let idle = 0;
+    for (; folds[fold]?.[1] <= line.started; fold++) idle += folds[fold][1] - folds[fold][0];
+    if (line.started < midnight && !idle) return [line];
+    midnight = new Date(line.started * 1000).setHours(24, 0, 0, 0) / 1000;
+    return [dateOf(line.started) + (idle && index ? ` · after ${duration(idle)} idle` : ""), line];
+  });
+}
 
 function drawList() {
   const list = byId("list");
   const first = Math.max(0, Math.floor(list.scrollTop / ROW_HEIGHT) - 5);
-  const inView = state.shown.slice(first, first + Math.ceil(list.clientHeight / ROW_HEIGHT) + 10);
-  const rows = inView.map((line, offset) => rowFor(line, first + offset));
-  byId("window").replaceChildren(...(state.shown.length ? rows : [make("p", "quiet", "No line matches. Esc clears the filters.")]));
+  const inView = state.rows.slice(first, first + Math.ceil(list.clientHeight / ROW_HEIGHT) + 10);
+  const rows = inView.map((row) => (row.id ? rowFor(row) : Object.assign(make("div", "divider", row), { role: "presentation" })));
+  rows.forEach((row, offset) => (row.style.top = `${(first + offset) * ROW_HEIGHT}px`));
+  byId("window").replaceChildren(...(rows.length ? rows : [make("p", "quiet", "No line matches. Esc clears the filters.")]));
   if (inView.includes(state.chosen)) list.setAttribute("aria-activedescendant", `line-${state.chosen.id}`);
   else list.removeAttribute("aria-activedescendant");
 }
 
-function rowFor(line, index) {
+function rowFor(line) {
   const who = line.session !== data.session && make("span", "who", line.session.split("/").pop());
   const command = make("code", "", line.command.slice(0, 300).replaceAll("\n", " ⏎ "));
-  const row = make("div", `line ${toneOf(line)}`, make("time", "", secondOf(line.started)), command, tagsOf(line), who);
+  const row = make("div", `line ${toneOf(line)}`, make("time", "", withDay(secondOf, line.started)), command, tagsOf(line), who);
   Object.assign(row, { id: `line-${line.id}`, role: "option", ariaSelected: line === state.chosen });
-  Object.assign(row, { ariaPosInSet: index + 1, ariaSetSize: state.shown.length });
-  row.style.top = `${index * ROW_HEIGHT}px`;
-  row.onclick = () => choose(line);
+  Object.assign(row, { ariaPosInSet: state.shown.indexOf(line) + 1, ariaSetSize: state.shown.length });
+  row.onclick = () => navigate(() => (choose(line), scrollToDetail()));
   return row;
 }
 
 function choose(line) {
   const list = byId("list");
-  const top = state.shown.indexOf(line) * ROW_HEIGHT;
+  const top = state.rows.indexOf(line) * ROW_HEIGHT;
   const overshoot = Math.min(0, top - list.scrollTop) || Math.max(0, top + ROW_HEIGHT - list.scrollTop - list.clientHeight);
   list.scrollTop = Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - 4 * ROW_HEIGHT : list.scrollTop + overshoot;
   state.chosen = line;
-  showDetail(line ? lineDetail(line) : []);
+  showDetail(line ? lineDetail(line) : state.file === null ? [] : fileDetail(data.files[state.file]));
   drawList();
   drawTimeline();
+}
+
+// In a narrow window the detail is below the list, and would otherwise change out of sight.
+function scrollToDetail() {
+  if (byId("detail").offsetTop > byId("list").offsetTop) byId("detail").scrollIntoView();
 }
 
 function move(by) {
@@ -187,6 +268,7 @@ function reveal(id) {
   choose(line);
   byId("list").focus({ preventScroll: true });
   byId("explorer").scrollIntoView();
+  scrollToDetail();
 }
 
 // The timeline
@@ -195,32 +277,53 @@ const lanes = [];
 const wholeSpan = data.lines.reduce(([from, to], line) => [Math.min(from, line.started), Math.max(to, endOf(line))], [Infinity, 0]);
 let dragged = null;
 
-function spanInView() {
+// The spans in which no line started or ended for a long time.
+const folds = data.lines
+  .flatMap((line) => [line.started, endOf(line)])
+  .sort((one, other) => one - other)
+  .flatMap((moment, index, all) => (all[index + 1] - moment >= IDLE_SECONDS ? [[moment, all[index + 1]]] : []));
+
+// Converts between moments and shares of the timeline's width. Each fold in view takes a small, equal share.
+function scaleInView() {
   const [from, to] = state.span ?? wholeSpan;
-  const margin = Math.max(to - from, 0.01) / 100;
-  return [from - margin, to + margin];
+  const inView = folds.map(([start, end]) => [Math.max(start, from), Math.min(end, to)]).filter(([start, end]) => start < end);
+  const busy = Math.max(0.01, inView.reduce((left, [start, end]) => left - (end - start), to - from));
+  const folded = busy * Math.min(0.08, 0.5 / inView.length);
+  const moments = [from - busy / 100, ...inView.flat(), Math.max(to, from + 0.01) + busy / 100];
+  let reached = 0;
+  const places = moments.map((moment, index) => (reached += !index ? 0 : index % 2 ? moment - moments[index - 1] : folded));
+  const shares = places.map((place) => place / reached);
+  const convert = (given, wanted) => (value) => {
+    const index = Math.max(0, Math.min(given.length - 2, given.findLastIndex((one) => one <= value)));
+    return wanted[index] + ((value - given[index]) / (given[index + 1] - given[index])) * (wanted[index + 1] - wanted[index]);
+  };
+  return { from, to, folds: inView, shareOf: convert(moments, shares), momentAt: convert(shares, moments) };
 }
 
+// Each lane comes below its nearest ancestor that ran a line.
 function buildLanes() {
-  const sessions = [...new Set(data.lines.map((line) => line.session))];
-  const families = [...new Set(sessions.map((session) => session.split("/")[0]))];
-  const rank = (session) => 2 * families.indexOf(session.split("/")[0]) + session.includes("/");
-  const ordered = sessions.sort((one, other) => rank(one) - rank(other));
-  const laneOf = new Map(ordered.slice(0, MOST_LANES).map((session) => [session, addLane(session, sessions)]));
-  const rest = ordered.length > MOST_LANES && addLane(undefined, sessions);
+  const sessions = new Set(data.lines.map((line) => line.session));
+  const children = new Map();
+  for (const session of sessions) {
+    const ancestors = session.split("/").map((_, length, parts) => parts.slice(0, length).join("/"));
+    const parent = ancestors.findLast((one) => one && sessions.has(one)) ?? null;
+    children.set(parent, [...(children.get(parent) ?? []), session]);
+  }
+  const below = (parent, depth) => (children.get(parent) ?? []).flatMap((session) =>
+    [[session, session.slice(parent === null ? 0 : parent.length + 1), depth], ...below(session, depth + 1)]);
+  const laneOf = new Map(below(null, 0).slice(0, MOST_LANES).map((lane) => [lane[0], addLane(...lane)]));
+  const rest = sessions.size > MOST_LANES && addLane(undefined, `${sessions.size - MOST_LANES} more`, 0);
   for (const line of data.lines) (laneOf.get(line.session) ?? rest).tones[toneOf(line)].push(line);
 }
 
-function addLane(session, sessions) {
-  const parent = session?.split("/").slice(0, -1).join("/");
-  const isChild = sessions.includes(parent);
-  const name = isChild ? session.slice(parent.length + 1) : (session ?? `${sessions.length - MOST_LANES} more`);
-  const button = make("button", isChild ? "child" : "", name);
+function addLane(session, name, depth) {
+  const button = make("button", depth ? "child" : "", name);
   const tones = Object.fromEntries(Object.keys(TONES).map((tone) => [tone, []]));
   const lane = { session, button, tones, canvas: make("canvas") };
+  button.style.setProperty("--depth", depth);
   button.disabled = session === undefined;
   button.title = session === undefined ? "" : `Show only ${session}`;
-  button.onclick = () => filterBy({ session: state.session === session ? null : session });
+  button.onclick = () => navigate(() => filterBy({ session: state.session === session ? null : session }));
   lane.canvas.ariaHidden = true;
   listenToPointer(lane);
   byId("lanes").append(make("div", "lane", button, lane.canvas));
@@ -230,45 +333,50 @@ function addLane(session, sessions) {
 
 function listenToPointer(lane) {
   const { canvas } = lane;
-  const perPixel = () => (spanInView()[1] - spanInView()[0]) / canvas.clientWidth;
-  const momentAt = (event) => spanInView()[0] + event.offsetX * perPixel();
-  const lineAt = (event) => nearest(lane, momentAt(event), 6 * perPixel());
+  const reach = () => 6 / canvas.clientWidth;
+  const shareAt = (event) => event.offsetX / canvas.clientWidth;
+  const lineAt = (event) => nearest(lane, shareAt(event), reach());
   canvas.onpointerdown = (event) => {
     canvas.setPointerCapture(event.pointerId);
-    dragged = [momentAt(event), momentAt(event)];
+    dragged = [shareAt(event), shareAt(event)];
   };
   canvas.onpointermove = (event) => {
     canvas.title = lineAt(event)?.command.slice(0, 200) ?? "";
     if (!dragged) return;
-    dragged[1] = momentAt(event);
+    dragged[1] = shareAt(event);
     drawTimeline();
   };
   canvas.onpointercancel = () => (dragged = null);
   canvas.onpointerup = (event) => {
     const span = dragged?.sort((one, other) => one - other);
     dragged = null;
-    if (span && span[1] - span[0] > 6 * perPixel()) return filterBy({ span });
+    if (span && span[1] - span[0] > reach()) return navigate(() => filterBy({ span: span.map(scaleInView().momentAt) }));
     const line = lineAt(event);
-    if (line && !state.shown.includes(line)) clearFilters();
-    line ? choose(line) : drawTimeline();
+    if (!line) return drawTimeline();
+    navigate(() => {
+      if (!state.shown.includes(line)) clearFilters();
+      choose(line);
+      scrollToDetail();
+    });
   };
 }
 
 // Of the lines within reach, the nearest of the gravest tone.
-function nearest(lane, moment, reach) {
-  const distance = (line) => Math.max(0, line.started - moment, moment - endOf(line));
+function nearest(lane, share, reach) {
+  const { shareOf } = scaleInView();
+  const distance = (line) => Math.max(0, shareOf(line.started) - share, share - shareOf(endOf(line)));
   const inReach = Object.values(lane.tones).map((lines) => lines.filter((line) => distance(line) <= reach));
   return inReach.findLast((lines) => lines.length)?.sort((one, other) => distance(one) - distance(other))[0];
 }
 
 function drawTimeline() {
-  const [from, to] = spanInView();
+  const { from, to, folds, shareOf, momentAt } = scaleInView();
   const style = getComputedStyle(document.documentElement);
   const colours = {};
   const colour = (name) => (colours[name] ??= style.getPropertyValue(`--${name}`));
   const shown = state.shown.length < data.lines.length && new Set(state.shown);
   const { clientWidth: width, clientHeight: height } = lanes[0].canvas;
-  const x = (moment) => Math.round(((moment - from) / (to - from)) * width);
+  const x = (moment) => Math.round(shareOf(moment) * width);
   for (const { canvas, tones } of lanes) {
     Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     const pen = canvas.getContext("2d");
@@ -278,7 +386,8 @@ function drawTimeline() {
     };
     pen.scale(devicePixelRatio, devicePixelRatio);
     paint("rule", 0, width, 1);
-    if (dragged) paint("chosen", x(dragged[0]), x(dragged[1]) - x(dragged[0]), height);
+    for (const [start, end] of folds) paint("sunk", x(start) + 4, Math.max(1, x(end) - x(start) - 8), height);
+    if (dragged) paint("chosen", dragged[0] * width, (dragged[1] - dragged[0]) * width, height);
     for (const [tone, [name, high]] of Object.entries(TONES)) {
       const paintedTo = { 0.15: 0, 1: 0 }; // Many lines fall on one pixel.
       for (const line of tones[tone]) {
@@ -298,7 +407,12 @@ function drawTimeline() {
     }
   }
   const label = to - from < 600 ? secondOf : dateOf(from) === dateOf(to) ? minuteOf : (at) => `${dayOf(at)} ${minuteOf(at)}`;
-  byId("axis").replaceChildren(...[0, 1, 2, 3, 4].map((step) => make("span", "", label(from + ((to - from) * step) / 4))));
+  byId("axis").replaceChildren(...[0, 1, 2, 3, 4].map((step) => make("span", "", label(momentAt(step / 4)))));
+  byId("folds").replaceChildren(...folds.map(([start, end]) => {
+    const note = make("span", "", `${duration(end - start)} idle`);
+    note.style.left = `${50 * (shareOf(start) + shareOf(end))}%`;
+    return note;
+  }));
 }
 
 // One line, or one file, in full
@@ -330,7 +444,7 @@ function lineDetail(line) {
       make("p", "", make("code", "", loss.text), " ", make("span", `tag ${loss.restored ? "good" : loss.lost ? "bad" : ""}`, loss.fate)))),
     section("Changed", line.changes && diffList(line.changes, () => true)),
     (line.snapshots ?? []).map((number) => snapshotDetail(data.snapshots[number], atRisk)),
-    make("div", "ways", wayButton({ purpose: "At a terminal", command: `safeexec show ${line.id}` })),
+    make("div", "ways", wayButton({ purpose: "At a terminal", command: `safeexec show ${line.id} --all` })),
   ];
 }
 
@@ -354,10 +468,22 @@ function snapshotDetail({ routine, worktree, files, staged, notes }, atRisk) {
   return section(title, parts.length ? parts : [make("p", "quiet", "There was no uncommitted work.")]);
 }
 
+// Returns the first `most` items as elements, and then a button that puts the rest in its own place.
+function firstOf(items, most, noun, toElement) {
+  const first = items.slice(0, most).map(toElement);
+  if (items.length <= most) return first;
+  const button = make("button", "more", `Show the other ${count(items.length - most, noun)}`);
+  button.onclick = () => {
+    const rest = document.createDocumentFragment();
+    for (const item of items.slice(most)) rest.append(toElement(item));
+    button.replaceWith(rest);
+  };
+  return [...first, button];
+}
+
 function diffList(numbers, isOpen, tag) {
   let opened = 0;
-  const boxes = numbers.slice(0, MOST_LISTED).map((number) => diffBox(data.diffs[number], isOpen(data.diffs[number]) && opened++ < 4, tag));
-  return numbers.length > MOST_LISTED ? [...boxes, make("p", "quiet", `and ${count(numbers.length - MOST_LISTED, "more file")}`)] : boxes;
+  return firstOf(numbers, MOST_LISTED, "file", (number) => diffBox(data.diffs[number], isOpen(data.diffs[number]) && opened++ < 4, tag));
 }
 
 function diffBox(diff, open, tag) {
@@ -366,7 +492,7 @@ function diffBox(diff, open, tag) {
   const box = make("details", "", make("summary", "", make("code", "", diff.name), tag && make("span", "tag", tag), counts, note));
   const fill = () => {
     if (!box.open || box.children.length > 1 || !diff.rows.length) return;
-    const rows = diff.rows.map((row) => make("span", { "+": "add", "-": "cut", "@": "hunk" }[row[0]], row));
+    const rows = firstOf(diff.rows, MOST_ROWS, "row", (row) => make("span", { "+": "add", "-": "cut", "@": "hunk" }[row[0]], row));
     box.append(make("pre", "diff", rows, diff.note && make("span", "hunk", diff.note)));
   };
   Object.assign(box, { open, ontoggle: fill });
@@ -374,11 +500,23 @@ function diffBox(diff, open, tag) {
   return box;
 }
 
-function showFile({ diff, lines }) {
+function fileDetail({ diff, lines, notes }) {
   const changedBy = make("p", "", "Changed by ", lines.slice(-MOST_LISTED).map((id) => [lineLink(id), " "]));
-  showDetail([make("h3", "", data.diffs[diff].name), changedBy, diffBox(data.diffs[diff], true)]);
+  const atTerminal = wayButton({ purpose: "Its last change, at a terminal", command: `safeexec show ${lines.at(-1)} --all` });
+  return [
+    make("h3", "", data.diffs[diff].name),
+    notes && make("p", "quiet", notes),
+    changedBy,
+    diffBox(data.diffs[diff], true),
+    make("div", "ways", atTerminal),
+  ];
+}
+
+function showFile(file) {
+  filterBy({ ...NO_FILTERS, file, chosen: null });
   byId("detail").focus({ preventScroll: true });
   byId("explorer").scrollIntoView();
+  scrollToDetail();
 }
 
 // Copying, the theme and the keyboard
@@ -439,8 +577,9 @@ function onKey(event) {
 function onClick(event) {
   const [way, link, file] = [".way", "a.id", ".file"].map((selector) => event.target.closest(selector));
   if (way) copy(way.querySelector("code"));
-  if (link) reveal(link.textContent);
-  if (file) showFile(data.files[file.dataset.file]);
+  if (link) event.preventDefault();
+  if (link) navigate(() => reveal(link.textContent));
+  if (file) navigate(() => showFile(Number(file.dataset.file)));
 }
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -454,12 +593,13 @@ if (data.lines.length) {
   buildLanes();
   state.chosen = lineWithId.get(document.querySelector(".concern .id")?.textContent) ?? data.lines.find(isNotable);
   applyFilters();
-  reveal(location.hash.slice(1));
-  byId("search").oninput = ({ target }) => filterBy({ words: target.value.toLowerCase().split(/\s+/).filter(Boolean) });
-  byId("unzoom").onclick = () => filterBy({ span: null });
+  showViewInHistory();
+  byId("search").oninput = ({ target }) => filterBy({ search: target.value });
+  byId("unzoom").onclick = () => navigate(() => filterBy({ span: null }));
+  byId("unfile").onclick = () => navigate(() => filterBy({ file: null }));
   byId("list").onscroll = drawList;
   addEventListener("resize", () => (drawList(), drawTimeline()));
-  addEventListener("hashchange", () => reveal(location.hash.slice(1)));
+  addEventListener("popstate", showViewInHistory);
   addEventListener("keydown", onKey);
   addEventListener("click", onClick);
 }
