@@ -8,9 +8,10 @@ from pathlib import Path
 from safeexec import wording
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.store.handoffs import HandoffFile
-from safeexec.system.git import Git, split_nul
+from safeexec.system.git import split_nul
 from safeexec.worktree import diff
 from safeexec.worktree.files import lstat_or_none, read_content, real_location
+from safeexec.worktree.merging import git_outside_repository, merge_contents
 from safeexec.worktree.repository import Repository
 
 MOST_PATCH_BYTES = 16_000_000
@@ -44,7 +45,9 @@ def read_patch(repository: Repository, patch: bytes) -> list[HandoffFile]:
     options = ["apply", "--whitespace=nowarn", f"-p{int(prefixed)}"]
     with tempfile.TemporaryDirectory() as scratch:
         # A model that writes a patch by hand often miscounts its lines.
-        options += ["--recount"] * bool(_git_in(Path(scratch)).attempt(*options, "--stat", stdin=spellings[-1]).status)
+        options += ["--recount"] * bool(
+            git_outside_repository(Path(scratch)).attempt(*options, "--stat", stdin=spellings[-1]).status
+        )
         names = _names(Path(scratch), options, spellings[-1])
         current = [read_content(plain_path(repository, name), diff.MOST_TEXT_BYTES) for name in names]
         bases = [current, *(_blobs_at(repository, [f"{where}:{name}" for name in names]) for where in (":0", "HEAD"))]
@@ -52,16 +55,11 @@ def read_patch(repository: Repository, patch: bytes) -> list[HandoffFile]:
         for base, text in ((base, text) for base in bases for text in spellings):
             folder, before = Path(tempfile.mkdtemp(dir=scratch)), dict(zip(names, base, strict=True))
             _write_files(repository, folder, before)
-            applied = _git_in(folder).attempt(*options, stdin=text)
+            applied = git_outside_repository(folder).attempt(*options, stdin=text)
             if not applied.status:
                 return [_change(repository, folder, name, data) for name, data in before.items()]
             failure = failure or applied.err
     raise SafeexecError(f"the patch fits neither the files as they are, nor the index, nor HEAD: {_git_error(failure)}")
-
-
-def _git_in(folder: Path) -> Git:
-    """Return a git that runs outside any repository, where no setting converts line endings."""
-    return Git(["-C", str(folder), "-c", "core.autocrlf=false"]).with_env(GIT_CEILING_DIRECTORIES=str(folder.parent))
 
 
 def _git_error(stderr: bytes) -> str:
@@ -72,7 +70,7 @@ def _names(folder: Path, options: list[str], patch: bytes) -> list[str]:
     """Return the paths in a patch. It is also read in reverse, which gives the old names of renamed files."""
     names = []
     for direction in ([], ["-R"]):
-        listed = _git_in(folder).attempt(*options, *direction, "--numstat", "-z", stdin=patch)
+        listed = git_outside_repository(folder).attempt(*options, *direction, "--numstat", "-z", stdin=patch)
         if listed.status:
             raise UsageError(f"this is not a patch as `git diff` or `diff -u` writes one: {_git_error(listed.err)}")
         names += [row.split("\t", 2)[-1] for row in split_nul(listed.out)]
@@ -113,11 +111,8 @@ def merge_change(change: HandoffFile, current: bytes | None) -> tuple[bytes | No
         return change.after, True
     if current is None or change.before is None or change.after is None:
         return current, False
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, data in (("current", current), ("before", change.before), ("after", change.after)):
-            Path(scratch, name).write_bytes(data)
-        result = _git_in(Path(scratch)).attempt("merge-file", "-p", "current", "before", "after")
-    return (current, False) if result.status else (result.out, True)
+    merged = merge_contents(current, change.before, change.after)
+    return (current, False) if merged is None else (merged, True)
 
 
 def as_patch(changes: list[HandoffFile]) -> bytes:
@@ -129,4 +124,4 @@ def as_patch(changes: list[HandoffFile]) -> bytes:
                     Path(scratch, side, change.name).parent.mkdir(parents=True, exist_ok=True)
                     Path(scratch, side, change.name).write_bytes(data)
         plain = ("--no-index", "--no-prefix", "--no-color", "--no-ext-diff", "--no-renames", "--binary")
-        return _git_in(Path(scratch)).attempt("diff", *plain, "a", "b").out
+        return git_outside_repository(Path(scratch)).attempt("diff", *plain, "a", "b").out

@@ -38,7 +38,7 @@ def note_writes(line: LineRecord, policy: Policy) -> None:
             if os.path.exists(paths.shared_marker(checkpoint.worktree)):
                 _note_shared_worktree(line, checkpoint, policy)
             else:
-                _store_writes(checkpoint, _named_files(line, checkpoint))
+                _store_writes(checkpoint, [*dict.fromkeys(_named_files(line, checkpoint) + _uncommitted(checkpoint))])
 
 
 def _note_shared_worktree(line: LineRecord, checkpoint: Snapshot, policy: Policy) -> None:
@@ -47,6 +47,7 @@ def _note_shared_worktree(line: LineRecord, checkpoint: Snapshot, policy: Policy
     try:
         changes = Scan(repository, policy.files["disposable"]).changes
         written = _store_writes(checkpoint, [name for name, change in changes.items() if change.origin != IGNORED])
+        _store_writes(checkpoint, [name for name in _uncommitted(checkpoint) if name not in written])
         saved = checkpoint.manifest.files
         earlier = [
             n
@@ -66,6 +67,12 @@ def _named_files(line: LineRecord, checkpoint: Snapshot) -> list[str]:
     top = checkpoint.worktree
     places = NamedFiles(line.command, line.cwd).places()
     return [place[len(top) + 1 :] for place in places if place.startswith(f"{top}/") and os.path.isfile(place)]
+
+
+def _uncommitted(checkpoint: Snapshot) -> list[str]:
+    """Return the files that were uncommitted. If the line reverted or removed one, no later checkpoint says when."""
+    manifest = checkpoint.manifest
+    return [*(name for name, entry in manifest.files.items() if not entry.is_sqlite), *manifest.deleted]
 
 
 def _store_writes(checkpoint: Snapshot, names: list[str]) -> list[str]:

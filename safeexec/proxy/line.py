@@ -292,11 +292,13 @@ def _close(line: LineRecord, status: int | None, policy: Policy) -> list[str]:
     from safeexec.ownership.writes import note_writes
     from safeexec.proxy.housekeeping import prune_if_due
     from safeexec.snapshots import losses
+    from safeexec.snapshots.git_state import note_git_changes
     from safeexec.snapshots.loss_check import find_losses
 
     found: list[losses.Loss] = []
     try:
         found = find_losses(line, policy, killed=status is None)
+        note_git_changes(line.id)
         if status is not None:
             note_writes(line, policy)
     finally:

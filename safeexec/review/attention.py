@@ -17,7 +17,7 @@ from safeexec.review.settings_changes import AlteredSettings, WatchedSettings, a
 from safeexec.review.views import Concern, LossView, Way
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
-from safeexec.snapshots.changes import UNKNOWN_BLOB, manifest_or_none
+from safeexec.snapshots.versions import UNKNOWN_BLOB, manifest_or_none
 from safeexec.store.ledger import IntentEvent, IntentState
 from safeexec.store.log import LineRecord, find_line, is_running
 from safeexec.store.review import is_dismissed

@@ -10,7 +10,7 @@ from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import LineFacts, remote_view
 from safeexec.review.log import line_view
 from safeexec.review.views import AtRiskView, AttemptView, DetailView, SnapshotView, StepView
-from safeexec.snapshots.changes import manifest_or_none, saved_versions
+from safeexec.snapshots.versions import manifest_or_none, saved_versions
 from safeexec.store.ledger import IntentEventRecord, open_ledger
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import StepRecord, at_risk_of, find_line, steps_of

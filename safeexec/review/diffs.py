@@ -10,14 +10,8 @@ from functools import cache
 from safeexec import wording
 from safeexec.errors import GitError
 from safeexec.review.views import DiffView
-from safeexec.snapshots.changes import (
-    UNKNOWN_BLOB,
-    CurrentWorktrees,
-    VersionPair,
-    is_stored,
-    manifest_or_none,
-    stored_blob,
-)
+from safeexec.snapshots.changes import CurrentWorktrees
+from safeexec.snapshots.versions import UNKNOWN_BLOB, VersionPair, is_stored, manifest_or_none, stored_blob
 from safeexec.store.redaction import redact
 from safeexec.store.review import latest_checkpoint_manifests
 from safeexec.store.secret_hints import MARK, is_placeholder

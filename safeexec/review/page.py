@@ -20,10 +20,10 @@ from safeexec.review.detail import attempt_view, step_view
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import LineFacts
 from safeexec.review.log import line_view
-from safeexec.review.summary import net_changes
 from safeexec.review.views import LineView, Review
 from safeexec.snapshots import catalog, losses
-from safeexec.snapshots.changes import VersionPair, manifest_or_none, saved_versions
+from safeexec.snapshots.changes import net_changes
+from safeexec.snapshots.versions import VersionPair, manifest_or_none, saved_versions
 from safeexec.store.ledger import open_ledger
 from safeexec.store.snapshot_reports import snapshots_of
 from safeexec.system.paths import write_atomically
@@ -112,7 +112,7 @@ class _PageData:
         notable = {line for line, one in self._lines.items() if "steps" in one or "losses" in one}
         self._add_changes(notable)
         self._add_snapshots(notable)
-        files = self._numbered(list(net_changes(self._facts)))
+        files = self._numbered(list(net_changes(self._facts.changes)))
         self._add_changes(self._lines.keys() - notable)
         self._add_snapshots(self._lines.keys() - notable)
         diffs = [

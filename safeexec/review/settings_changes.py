@@ -7,8 +7,9 @@ import os
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from safeexec.snapshots.changes import ChangesByLine, VersionPair
+from safeexec.snapshots.changes import ChangesByLine
 from safeexec.snapshots.lost_files import version_on_disk
+from safeexec.snapshots.versions import VersionPair
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
 from safeexec.store.review import writing_line_during, writing_lines_containing

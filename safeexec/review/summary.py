@@ -1,7 +1,6 @@
 """Put a review together, and dismiss its concerns."""
 
 import math
-from dataclasses import replace
 
 from safeexec import wording
 from safeexec.errors import SafeexecError
@@ -15,7 +14,8 @@ from safeexec.review.selection import Selection
 from safeexec.review.settings_changes import WatchedSettings
 from safeexec.review.views import ChangedFile, Concern, LineView, Review, Totals
 from safeexec.snapshots import losses
-from safeexec.snapshots.changes import UNKNOWN_BLOB, VersionPair
+from safeexec.snapshots.changes import net_changes
+from safeexec.snapshots.versions import VersionPair
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import find_line
 from safeexec.store.log_reader import LogReader
@@ -73,19 +73,8 @@ def _decisions(log: LogReader, started: float, ended: float) -> list[LineView]:
     return [line_view(entry) for lines in (*earlier, during) for entry in log.entries(lines)]
 
 
-def net_changes(facts: LineFacts) -> dict[VersionPair, list[str]]:
-    """Map each file's versions, from before the first line that changed it to after the last, to those lines."""
-    found: dict[str, tuple[VersionPair, list[str]]] = {}
-    for line, files in facts.changes.items():
-        for one in files:
-            first, by = found.get(one.path, (one, []))
-            by.append(line)
-            found[one.path] = replace(one, before=first.before, ignored=first.ignored or one.ignored), by
-    return dict(found[path] for path in sorted(found))
-
-
 def _files(facts: LineFacts) -> list[ChangedFile]:
-    net = net_changes(facts)
+    net = net_changes(facts.changes)
     diffs = diffs_of(net, facts.present, with_rows=False)
     return [
         ChangedFile(one.worktree, one.name, _change(one), diffs[one].added, diffs[one].removed, by)
@@ -94,8 +83,6 @@ def _files(facts: LineFacts) -> list[ChangedFile]:
 
 
 def _change(one: VersionPair) -> str:
-    if one.before == one.after != UNKNOWN_BLOB:
-        return "unchanged"
     return "added" if not one.before else "edited" if one.after else "deleted"
 
 

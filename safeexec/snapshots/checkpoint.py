@@ -16,11 +16,11 @@ from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.sqlite_files import database_of
 from safeexec.startup import hex_digest
 from safeexec.store import counters
-from safeexec.worktree.files import read_text
+from safeexec.worktree.files import folder_changed, read_text
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import REMOTES, finish_reading_refs, head_ref, range_input, start_reading_refs
-from safeexec.worktree.repository import Repository
-from safeexec.worktree.scan import IGNORED, Scan
+from safeexec.worktree.repository import Repository, blob_id
+from safeexec.worktree.scan import CONFLICTED, IGNORED, TRACKED, Scan
 
 # A server writes to its database all day. Unless the line names it, a copy this young is good enough.
 _DATABASE_SECONDS = 30
@@ -56,7 +56,10 @@ class Checkpoint:
             capture.add_staged(scan.changes)
             manifest = capture.manifest
             manifest.files.update(recent)
-            manifest.head = scan.head
+            manifest.head, manifest.branch = scan.head, head_ref(repository)
+            removed = previous.removed_by if previous else {}
+            manifest.removed_by = {n: removed.get(n) or folder_changed(repository.top, n) for n in manifest.deleted}
+            manifest.index_only = _index_only(scan, manifest.store.object_format)
             manifest.set_refs({name: oid for name, oid in refs.items() if not name.startswith(REMOTES)})
             _add_unpushed(repository, refs, manifest, previous, policy.limits["file_mb"] * MB)
             reason = f"more ignored files than limits.ignored_files = {policy.limits['ignored_files']:g}"
@@ -72,6 +75,19 @@ class Checkpoint:
         path = self.repository.path(name)
         same_file = current_stamp(path, entry).split(":")[3:4] == [str(entry.inode)]
         return same_file and time.time() - float(entry.note.split()[1]) < _DATABASE_SECONDS and not named.names(path)
+
+
+def _index_only(scan: Scan, object_format: str) -> dict[str, str]:
+    """Return the staged removals, the staged changes of mode, and the entries that `git add -N` made."""
+    found = {}
+    for name, change in scan.changes.items():
+        if change.head and not change.index and change.origin != CONFLICTED:
+            found[name] = ""
+        elif change.origin == TRACKED and not change.staged and not change.index:
+            found[name] = f"100644 {blob_id(b'', object_format)}"
+        elif not change.staged and change.index_mode != change.head_mode:
+            found[name] = f"{change.index_mode} {change.index}"
+    return found
 
 
 def _is_part_of(name: str, databases: dict[str, Entry]) -> bool:
@@ -104,7 +120,6 @@ def _add_unpushed(
     elif not _pack_unpushed(repository, refs, manifest, previous, int(most_bytes)):
         counters.set_counter(too_much, time.time())
     if manifest.unpushed:
-        manifest.branch = head_ref(repository)
         manifest.config_blob = manifest.store.put(os.fsencode(read_text(f"{repository.git_dir}/config") + "\n"))
 
 

@@ -21,7 +21,7 @@ from safeexec.snapshots.objects import store_for
 from safeexec.store.log import LineRecord, find_line, overlapping
 from safeexec.store.snapshots import LineSpan, checkpoint_spans, latest_spans, latest_write
 from safeexec.worktree.diff import MOST_TEXT_BYTES
-from safeexec.worktree.files import TICK, holds_content, is_within, lstat_or_none, parents, read_content
+from safeexec.worktree.files import TICK, folder_changed, holds_content, is_within, lstat_or_none, read_content
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import blob_id
 
@@ -79,13 +79,9 @@ class Writer:
         """Say whether the text names a folder above a file, or a glob that matches it."""
         return self.named.names_folder_of(worktree, name) or self.named.has_glob_for(name)
 
-    def may_have_removed(self, worktree: str, name: str) -> bool:
-        """Guess whether it deleted or reverted a file: it names it or a folder, or ran when that last changed."""
-        path = f"{worktree}/{name}"
-        if self.named.names(path) or self.named.names_folder_of(worktree, name):
-            return True
-        info = lstat_or_none(path) or lstat_or_none(os.path.dirname(path))
-        return info is not None and self.ran_at(info.st_ctime)
+    @property
+    def is_brief(self) -> bool:
+        return self.end - self.start < _FIRST_SECONDS
 
     def ran_at(self, moment: float) -> bool:
         return self.start <= moment <= self.end
@@ -129,17 +125,6 @@ def deleters_among(running: list[Writer], worktree: str, name: str, moment: floa
         or [writer for writer in running if writer.covers(worktree, name)]
         or [writer for writer in running if writer.is_busy_at(moment)]
     )
-
-
-def guess_writer(lines: list[Writer], worktree: str, name: str, moment: float) -> Writer | None:
-    """Pick one line for a write even where the evidence is weak. This is fit for showing, and not for deciding.
-
-    A line that has not finished counts only if it names the file. Of equals, the last in `lines` is picked.
-    """
-    running = [one for one in lines if one.ran_at(moment) and (one.finished or one.named.names(f"{worktree}/{name}"))]
-    if len(running) > 1:
-        running = writers_among(running, worktree, name, moment) or running
-    return running[-1] if running else None
 
 
 class Timeline:
@@ -268,8 +253,7 @@ class History:
         if version.oid:
             return max(version.changed, version.after)
         # The time of the file's folder may be more exact than the record.
-        folders = (lstat_or_none(f"{self._worktree}/{folder}") for folder in (*parents(name), ""))
-        changed = next((info.st_ctime for info in folders if info), version.seen)
+        changed = folder_changed(self._worktree, name)
         return changed if version.after - TICK < changed < version.seen else version.seen
 
     def writers_of(self, name: str, version: FileVersion) -> list[Writer]:

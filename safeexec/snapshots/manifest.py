@@ -69,6 +69,8 @@ class Manifest:
 
     `dropped` maps the refs at risk to their commits, which `packs` hold. `stash` is from `git stash create`. In a
     checkpoint, `packs` hold the `unpushed` refs, and `branch` and `config_blob` help to make the repository again.
+    `index_only` has the staged changes with no content to save: a removal as "", and others as `MODE OID`.
+    `removed_by` has, for each deleted file, the time of its folder when a checkpoint first missed it.
     """
 
     def __init__(self, store: ObjectStore) -> None:
@@ -79,6 +81,8 @@ class Manifest:
         self.staged: dict[str, Entry] = {}
         self.skipped: dict[str, Entry] = {}
         self.deleted: list[str] = []
+        self.index_only: dict[str, str] = {}
+        self.removed_by: dict[str, float] = {}
         self.dropped: dict[str, str] = {}
         self.unpushed: dict[str, str] = {}
         self.packs: list[str] = []
@@ -111,6 +115,8 @@ class Manifest:
         for kind, table in self._tables().items():
             records += ["\t".join((kind, *vars(table[name]).values(), name)) for name in sorted(table)]
         records += [f"deleted\t{name}" for name in self.deleted]
+        records += [f"index\t{version}\t{name}" for name, version in self.index_only.items()]
+        records += [f"removed\t{moment}\t{name}" for name, moment in self.removed_by.items()]
         records += [f"dropped\t{oid}\t{name}" for name, oid in self.dropped.items()]
         records += [f"unpushed\t{oid}\t{name}" for name, oid in self.unpushed.items()]
         records += [f"pack\t{name}" for name in self.packs]
@@ -162,6 +168,12 @@ def load_manifest(oid: str) -> Manifest:
         elif kind in ("dropped", "unpushed"):
             commit, _, name = rest.partition("\t")
             getattr(manifest, kind)[name] = commit
+        elif kind == "index":
+            version, _, name = rest.partition("\t")
+            manifest.index_only[name] = version
+        elif kind == "removed":
+            moment, _, name = rest.partition("\t")
+            manifest.removed_by[name] = float(moment)
         elif kind == "pack":
             manifest.packs.append(rest)
         elif kind in _SETTINGS:

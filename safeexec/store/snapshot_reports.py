@@ -3,7 +3,7 @@
 from safeexec.records import Record
 from safeexec.store.database import connect
 from safeexec.store.line_filter import LineFilter, condition_for
-from safeexec.store.snapshots import LossRecord, SnapshotRecord, WriteRecord
+from safeexec.store.snapshots import GitChange, LossRecord, SnapshotRecord, WriteRecord
 
 
 def snapshots_of(lines: LineFilter) -> list[SnapshotRecord]:
@@ -26,6 +26,14 @@ def writes_of(lines: LineFilter) -> list[WriteRecord]:
     sql = f"""SELECT writes.* FROM lines CROSS JOIN snapshots ON line = lines.id
         CROSS JOIN writes ON snapshot = snapshots.n WHERE {condition.sql}"""
     return connect().records(WriteRecord, sql, *condition.values)
+
+
+def git_changes_of(lines: LineFilter) -> list[GitChange]:
+    """Return what became of refs and index entries while the matching lines ran, oldest line first."""
+    condition = condition_for(lines)
+    sql = f"""SELECT git_changes.* FROM lines CROSS JOIN snapshots ON line = lines.id
+        CROSS JOIN git_changes ON snapshot = snapshots.n WHERE {condition.sql} ORDER BY snapshot, git_changes.rowid"""
+    return connect().records(GitChange, sql, *condition.values)
 
 
 def unrestored_losses(folder: str, session: str | None, fates: tuple[str, ...], most: int) -> list[LossRecord]:

@@ -119,6 +119,24 @@ def latest_write(worktree: str, name: str, after: float, before: float) -> Write
     return connect().record(WriteRecord, sql, worktree, name, after, before)
 
 
+class GitChange(Record, frozen=True):
+    """A row of `git_changes`: a ref, HEAD or an index entry as a line found it and left it."""
+
+    snapshot: int
+    kind: str
+    name: str
+    before: str
+    after: str
+    changed: float
+
+
+def add_git_changes(changes: list[GitChange]) -> None:
+    if changes:
+        with connect() as database:
+            for change in changes:
+                database.insert("git_changes", **change.as_dict())
+
+
 class LineSpan(Record, frozen=True):
     """When a line could write to a worktree: from its first snapshot there, taken `at`, until it `ended`.
 

@@ -118,6 +118,12 @@ def changed_since(info: os.stat_result | None, moment: float) -> bool:
     return info.st_ctime >= moment - (TICK if info.st_ctime_ns % 1_000_000_000 else _COARSE_TICK)
 
 
+def folder_changed(top: str, name: str) -> float:
+    """Return the ctime of the nearest folder above a missing file, which had gone by then, or 0 if there is none."""
+    folders = (f"{top}/{folder}" for folder in (*parents(name), ""))
+    return next((info.st_ctime for info in map(lstat_or_none, folders) if info and stat.S_ISDIR(info.st_mode)), 0.0)
+
+
 def wait_for_file_clock(moment: float) -> None:
     """Wait until newly written files get times later than a recent `moment`."""
     deadline = time.monotonic() + TICK

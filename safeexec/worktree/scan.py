@@ -24,7 +24,7 @@ class Change:
     `staged`: the index differs from HEAD. `edited`: the file may differ from the index. `sides` are a conflict's blobs.
     """
 
-    head = index = index_mode = ""
+    head = head_mode = index = index_mode = ""
     staged = skip_worktree = hidden = False
     edited = True
     sides: tuple[str, ...] = ()
@@ -74,11 +74,11 @@ class Scan:
             change = Change(CONFLICTED)
             change.head, change.sides = _oid(ours), (_oid(base), _oid(ours), _oid(theirs))
         else:
-            _, state, submodule, _, index_mode, _, head, index, name = record.split(" ", 8)
+            _, state, submodule, head_mode, index_mode, _, head, index, name = record.split(" ", 8)
             change = Change(TRACKED)
             change.head, change.index, change.index_mode = _oid(head), _oid(index), index_mode
             change.staged = bool(change.index) and change.index != change.head
-            change.edited = state[1] != "."
+            change.edited, change.head_mode = state[1] != ".", head_mode
         if submodule[0] == "S":
             self.nested.append(name)
         else:
