@@ -12,9 +12,9 @@ from safeexec.errors import GitError, StateError
 from safeexec.review.facts import LineFacts
 from safeexec.review.views import BranchView, CommitView, StartView, WorktreeView
 from safeexec.snapshots import catalog
-from safeexec.snapshots.changes import manifest_or_none
 from safeexec.snapshots.history import Timeline, Writer
 from safeexec.snapshots.manifest import Manifest
+from safeexec.snapshots.versions import manifest_or_none
 from safeexec.store.redaction import redact
 from safeexec.store.snapshot_reports import snapshots_of
 from safeexec.store.snapshots import SnapshotRecord

@@ -137,7 +137,7 @@ class WorktreeHistory:
 
     def _between(self, old: Manifest, new: Manifest, running: list[Writer], seen: float) -> None:
         """Note the steps from one checkpoint to the next, which was taken at `seen`."""
-        was, now = _Files(old, self.contents), _Files(new, self.contents)
+        was, now = _FilesAtCheckpoint(old, self.contents), _FilesAtCheckpoint(new, self.contents)
         if old.head != new.head:
             self._infer_commit(old, new, running[-1])
         sightings: dict[str, list[Sighting]] = {name: [] for name in was.listed | now.listed}
@@ -172,7 +172,7 @@ class WorktreeHistory:
             self.moves.append(self._tips[line])
 
     def _author(
-        self, name: str, seen: Sighting, running: list[Writer], was: _Files, now: _Files
+        self, name: str, seen: Sighting, running: list[Writer], was: _FilesAtCheckpoint, now: _FilesAtCheckpoint
     ) -> tuple[Writer, bool, bool] | None:
         """Return the line that made a version, whether that is a guess, and whether it is contested."""
         top, path = self.repository.top, self.repository.path(name)
@@ -217,7 +217,7 @@ def _is_same(one: Sighting, other: Sighting) -> bool:
     return one.blob == other.blob and (one.blob.oid != UNKNOWN_BLOB or one.changed == other.changed)
 
 
-class _Files:
+class _FilesAtCheckpoint:
     """Every file of a worktree at one checkpoint: those that it lists, and the rest as its HEAD has them."""
 
     def __init__(self, manifest: Manifest, contents: Contents) -> None:
@@ -237,7 +237,7 @@ class _Files:
         unlisted = self._manifest.entry_for(name)
         return Sighting(Blob(PLAIN_MODE, version_of(unlisted)) if unlisted and not unlisted.stamp else Blob())
 
-    def is_same(self, name: str, other: _Files) -> bool:
+    def is_same(self, name: str, other: _FilesAtCheckpoint) -> bool:
         """Say, without asking git, whether both checkpoints list a file alike."""
         return name in self.listed and name in other.listed and _is_same(self.get(name), other.get(name))
 
