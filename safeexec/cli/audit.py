@@ -124,6 +124,7 @@ def log_command(
         str | None, typer.Option("--path", metavar="PATH", help="Lines that named, changed or risked a file or folder.")
     ] = None,
     text: Annotated[str | None, typer.Option("--text", "--grep", help="Commands that hold this, in any case.")] = None,
+    remote: Annotated[bool, typer.Option("--remote", help="Only the lines that wrote to a remote.")] = False,
     limit: Annotated[
         int | None, typer.Option("--limit", "-n", min=0, max=MOST, metavar="N", help="Only the latest N.")
     ] = None,
@@ -136,7 +137,7 @@ def log_command(
 
     Without --session, --since or a limit, it lists the latest 50, or 1,000 as JSON.
     """
-    selection = select(session, repository, verdict, since, until, path, text)
+    selection = select(session, repository, verdict, since, until, path, text).replace(remote=remote)
     if prune:
         if selection != Selection() or follow or limit is not None:
             raise UsageError("--prune takes no filter. The limits are keep_days and keep_mb, under [log] in the policy")

@@ -15,9 +15,7 @@ from safeexec.store.ledger import Intent, Ledger, open_ledger
 from safeexec.system import caller
 from safeexec.wording import ago, printable, say
 
-remote_command = typer.Typer(
-    help="The ledger of issues, pull requests, comments, reviews and releases.", no_args_is_help=True
-)
+remote_command = typer.Typer(help="The ledger of writes to remotes.", no_args_is_help=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per intent.")]
 _JSON_FIELDS = ("id", "state", "kind", "place", "summary", "url", "duplicates", "attempts", "started", "resolved")
@@ -63,7 +61,7 @@ def check(
 
 @remote_command.command()
 def forget(intent_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
-    """Let the same create be sent again as a new one. Nothing remote changes."""
+    """Let the same write be sent again as a new one. Nothing remote changes."""
     intent = forget_intent(_intent_with_id(intent_id), _ledger(), load_policy())
     print(printable(f"Forgot {intent.summary}. The same command will now make a new one."))
 

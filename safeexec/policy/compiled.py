@@ -156,11 +156,13 @@ def _matching(
     ]
 
 
+# These get a shim under any policy, so that their remote writes are recorded.
+REMOTE_CLIENTS = ("glab", "npm", "pnpm", "yarn", "bun", "twine", "uv", "poetry", "hatch", "flit", "pdm", "cargo", "gem")
 _known: dict[str, list[str]] = {}
 
 
 def installed_programs(policy: Policy) -> list[str]:
-    """Return the programs on PATH that the policy names, and that therefore get shims."""
+    """Return the programs on PATH that get shims because the policy names them, or they write to remotes."""
     search = f"{policy.stamp}:{os.environ.get('PATH')}"
     if search not in _known:
         _known[search] = _installed(policy)
@@ -173,7 +175,7 @@ def _installed(policy: Policy) -> list[str]:
     """
     folders = [folder for folder in os.environ.get("PATH", os.defpath).split(":") if folder.startswith("/")]
     stamps = [_changed_at(folder) for folder in folders]
-    remembered = paths.installed_programs(":".join([policy.stamp, *folders]))
+    remembered = paths.installed_programs(":".join([policy.stamp, *REMOTE_CLIENTS, *folders]))
     try:
         with open(remembered, "rb") as file:
             then, names = marshal.loads(file.read())
@@ -182,6 +184,7 @@ def _installed(policy: Policy) -> list[str]:
     except (OSError, EOFError, ValueError, TypeError):
         pass
     named = {name for folder in folders for name in _listed(folder) if policy.needs_shim(name)} - {"safeexec"}
+    named.update(REMOTE_CLIENTS)
     names = sorted(name for name in named if find_programs(name, ":".join(folders)))
     try:
         paths.make_folder(paths.cache())

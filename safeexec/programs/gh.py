@@ -27,4 +27,4 @@ class GhProgram(Program):
 
     def run_remote(self, executable: str) -> int | None:
         step = self.step
-        return run_gh(executable, step.args, step.policy, step.line.id, step.line.session)
+        return run_gh(executable, step.args, step.policy, step.line.id, step.line.session, step.read_input)

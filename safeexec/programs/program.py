@@ -4,6 +4,10 @@ from safeexec.programs.affected_changes import AffectedChanges
 from safeexec.programs.base import Risk, Step
 from safeexec.worktree.repository import Repository
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.remote.commands import ClientRun
+
 
 class Program:
     """One run of a program: what it would do, how to run it, and when its shim need not ask.
@@ -56,6 +60,13 @@ class Program:
     def run_remote(self, executable: str) -> int | None:
         """Run a step that writes to a remote, and return its status. Return None, having run nothing, for any other."""
         return None
+
+    def client_run(self, executable: str) -> "ClientRun":
+        """Return this run in the form that records a remote write."""
+        from safeexec.remote.commands import ClientRun  # Its imports are too heavy for every step.
+
+        step = self.step
+        return ClientRun(executable, step.argv, step.policy, step.line.id, step.line.session, step.read_input)
 
     def arguments_to_run(self, shims: str) -> list[str]:
         """Return the arguments for the real program, changed if its children would otherwise miss the shims."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from safeexec.policy.compiled import REMOTE_CLIENTS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.programs.base import Step
@@ -14,6 +16,8 @@ GUARDED = {
     "curl": ("curl", "CurlProgram"),
     "rm": ("rm", "RmProgram"),
 }
+# These lose nothing local, but can write to a remote. They get a shim wherever they are installed too.
+RECORDED = dict.fromkeys(REMOTE_CLIENTS, ("clients", "PublisherProgram")) | {"glab": ("clients", "GlabProgram")}
 # These get a shim only if the policy protects files.
 CAN_REMOVE_PROTECTED_FILES = {
     "mv": ("protected_removals", "MvProgram"),
@@ -25,7 +29,7 @@ CAN_REMOVE_PROTECTED_FILES = {
 
 def program_class(name: str) -> type[Program]:
     """Return the class for a program's name, or the base class if only the policy's rules can judge it."""
-    module, class_name = (GUARDED | CAN_REMOVE_PROTECTED_FILES).get(name, ("program", "Program"))
+    module, class_name = (GUARDED | RECORDED | CAN_REMOVE_PROTECTED_FILES).get(name, ("program", "Program"))
     found: type[Program] = getattr(__import__(f"safeexec.programs.{module}", fromlist=[class_name]), class_name)
     return found
 

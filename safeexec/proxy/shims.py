@@ -7,7 +7,7 @@ from safeexec import __version__
 from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy, installed_programs
 from safeexec.policy.triggers import in_shell
-from safeexec.programs.registry import GUARDED, program_class
+from safeexec.programs.registry import GUARDED, RECORDED, program_class
 from safeexec.startup import hex_digest
 from safeexec.system import paths
 from safeexec.system.paths import concurrency_marker
@@ -120,7 +120,7 @@ def _write_folder(folder: str, names: list[str], policy: Policy) -> None:
 
 def _shim(folder: str, name: str, policy: Policy) -> str:
     """Return the text of one program's shim."""
-    program = program_class(name if name in GUARDED else "")
+    program = program_class(name if name in GUARDED | RECORDED else "")
     first_line, run_real = _IN_BASH if program.shim_needs_bash else _IN_SH
     if name.rstrip("0123456789.-") in _FIND_THEMSELVES:
         run_real = 'exec "$_se_real" "$@"'

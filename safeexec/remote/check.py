@@ -9,7 +9,7 @@ from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Deadline, Finder, Inquiry
 from safeexec.remote.github.kinds import finder_for
 from safeexec.remote.once import note_duplicates, settles_at
-from safeexec.store.ledger import Intent, IntentEvent, IntentState, Ledger
+from safeexec.store.ledger import Intent, IntentEvent, IntentState, Ledger, Safeguard
 
 
 def worth_checking(ledger: Ledger, policy: Policy) -> list[Intent]:
@@ -22,7 +22,8 @@ def check_intent(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
     """Bring an intent up to date with the remote, and return it. Raises CannotTell."""
     deadline = Deadline(policy.remote["deadline_seconds"])
     with _held(intent, ledger, deadline) as intent:
-        if intent.state == IntentState.FORGOTTEN:
+        is_settled = intent.safeguard != Safeguard.CHECKED and intent.state != IntentState.UNRESOLVED
+        if is_settled or intent.state == IntentState.FORGOTTEN:
             return intent
         settled = settles_at(intent, policy)
         ledger.record(intent)
@@ -57,6 +58,8 @@ def forget_intent(intent: Intent, ledger: Ledger, policy: Policy) -> Intent:
 def _finder(intent: Intent) -> Finder:
     if finder := finder_for(intent):
         return finder
+    if intent.safeguard != Safeguard.CHECKED:
+        raise CannotTell(f"look at {intent.place} yourself, and then run: safeexec remote forget {intent.id}")
     raise CannotTell(f"only running the command again can check a create of kind {intent.kind}")
 
 

@@ -23,7 +23,7 @@ _SENDING = "SAFEEXEC_CREATE"
 _NAMES_STDIN = re.compile(r"(?:.*[=@])?(?:-|/dev/stdin)")
 _NAMES_STREAM = re.compile(r"/(?:dev|proc/self)/fd/\d+$")
 _URL = re.compile(r"https?://\S+")
-_UNCLEAR = re.compile(
+UNCLEAR_ERROR = re.compile(
     r"(?:HTTP|status|code|error|:)\W{0,3}(?:50[0234]|408)\b|bad gateway|service unavailable|internal server error"
     r"|timed? ?out|deadline exceeded|connection (?:reset|closed|aborted)|broken pipe|empty reply|ECONNRESET|\bEOF\b",
     re.IGNORECASE,
@@ -91,7 +91,7 @@ class _CommandCreate(Create):
             return SendProcess(self._launch, self._input or stdin, self._env)
 
     def is_unclear(self, failure: Reply) -> bool:
-        return bool(_UNCLEAR.search(os.fsdecode(failure.err or failure.out)[-2000:]))
+        return bool(UNCLEAR_ERROR.search(os.fsdecode(failure.err or failure.out)[-2000:]))
 
     def url_in(self, success: Reply) -> str:
         return _last_url(success.out)

@@ -31,12 +31,13 @@ class PushedRef:
         return self.target.removeprefix("refs/heads/").removeprefix("refs/tags/")
 
 
-def check_dropped_push(git: Git, push_args: list[str], status: int) -> int:
-    """Return 0 if the push arrived whole, 75 if the remote cannot say, and otherwise git's own `status`."""
+def check_dropped_push(git: Git, push_args: list[str], status: int) -> tuple[int, set[str]]:
+    """Return the exit status, and the refs that arrived.
+
+    The status is 0 if the push arrived whole, 75 if the remote cannot say, and otherwise git's own `status`.
+    """
     options, deadline = parse(_SPEC, push_args), Deadline(_LONGEST_CHECK)
-    if options.on("dry-run"):
-        return status
-    remote = next(iter(options.operands), "") or options.text("repo") or _default_remote(git)
+    remote = remote_of(git, push_args)
     try:
         updates = _updates(git, push_args, deadline)
         for _ in paced(Deadline(_GRACE)):
@@ -44,17 +45,27 @@ def check_dropped_push(git: Git, push_args: list[str], status: int) -> int:
                 break
     except CannotTell as why:
         _remark(f"the remote cannot say what arrived ({why}). The push may have happened; it is safe to repeat.")
-        return UNKNOWN
+        return UNKNOWN, set()
     arrived = [update for update in updates if update not in behind]
     set_upstream = options.on("set-upstream") or _sets_up_by_itself(git, options)
     for update in arrived:
         _track(git, remote, update, set_upstream)
     if not behind:
         _remark(f"the push arrived: git ls-remote shows {_describe(arrived) or 'nothing left to push'}.")
-        return 0
+        return 0, {update.target for update in arrived}
     also = f"It does show {_describe(arrived)}. " if arrived else ""
     _remark(f"git ls-remote does not show {_describe(behind)}. {also}It is safe to push again.")
-    return status
+    return status, {update.target for update in arrived}
+
+
+def sends_nothing(push_args: list[str]) -> bool:
+    return parse(f"{_SPEC} h|help", push_args).on("dry-run", "help")
+
+
+def remote_of(git: Git, push_args: list[str]) -> str:
+    """Return the name or the URL of the remote that a push goes to."""
+    options = parse(_SPEC, push_args)
+    return next(iter(options.operands), "") or options.text("repo") or _default_remote(git)
 
 
 def _default_remote(git: Git) -> str:

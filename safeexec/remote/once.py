@@ -330,10 +330,6 @@ def report_duplicates(intent: Intent) -> None:
         _remark(f"a late write made a duplicate of {intent.summary}: {urls}. Keep the first; nothing was deleted.")
 
 
-def may_have_happened() -> None:
-    _remark("this write may have happened despite the error. It was not sent again; check before you repeat it.")
-
-
 def _named(intent: Intent) -> str:
     return f"{intent.summary} ({intent.url})" if intent.url else intent.summary
 

@@ -18,7 +18,7 @@ from safeexec.review.views import Concern, LossView, Way
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
 from safeexec.snapshots.versions import UNKNOWN_BLOB, manifest_or_none
-from safeexec.store.ledger import IntentEvent, IntentState
+from safeexec.store.ledger import IntentEvent, IntentState, Safeguard
 from safeexec.store.log import LineRecord, find_line, is_running
 from safeexec.store.review import is_dismissed
 from safeexec.store.snapshot_reports import snapshots_of
@@ -134,6 +134,9 @@ class _ConcernFinder:
             if one.unresolved and line and not is_running(line):
                 check = _suggestion("Find out", "remote", "check", intent.id)
                 title = "A create of unknown outcome"
+                if intent.safeguard != Safeguard.CHECKED:
+                    check = _suggestion("Once you have looked", "remote", "forget", intent.id)
+                    title = "A remote write of unknown outcome"
                 yield from _unless_dismissed("unknown", one.line, title, [intent.summary], check, subjects=subjects)
             elif intent.state == IntentState.FOUND and IntentEvent.INCOMPLETE in one.events:
                 details = [intent.summary, intent.url, "Running the same command again finishes it."]

@@ -1,7 +1,16 @@
 """Word the parts of a review that the terminal and the page share."""
 
 from safeexec import wording
-from safeexec.review.views import ChangedFile, CommitView, DiffView, LossView, Review, StartView, WorktreeView
+from safeexec.review.views import (
+    ChangedFile,
+    CommitView,
+    DiffView,
+    LossView,
+    RemoteView,
+    Review,
+    StartView,
+    WorktreeView,
+)
 from safeexec.snapshots import losses
 from safeexec.system import paths
 from safeexec.worktree.refs import short_name
@@ -83,3 +92,7 @@ def loss_name(review: Review, loss: LossView) -> str:
 
 def file_name(review: Review, worktree: str, name: str) -> str:
     return name if review.worktrees == [worktree] else from_home(f"{worktree}/{name}")
+
+
+def write_outcome(write: RemoteView) -> str:
+    return {"made": "done", "unresolved": "outcome unknown", "absent": "failed"}.get(write.state, write.state)

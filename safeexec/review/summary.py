@@ -54,6 +54,7 @@ def review_of(facts: LineFacts, session: str | None, cwd: str, watched: WatchedS
         ended=counts.ended,
         attention=[one.concern for one in needing_attention(facts, cwd, watched)],
         made=list({one.intent.id: remote_view(one) for one in facts.activity if one.made}.values()),
+        writes=[remote_view(one) for one in facts.activity if one.attempts and not one.made],
         duplicates_prevented=[remote_view(one) for one in facts.activity if one.duplicates_prevented],
         refusals=[one.refusal for one in facts.refusals],
         losses=[one for one in facts.losses if one.fate in (*losses.GONE, losses.UNSAVED)],

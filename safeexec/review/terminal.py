@@ -143,7 +143,7 @@ def _step(screen: Screen, step: StepView) -> None:
 
 def _remote(screen: Screen, detail: DetailView) -> None:
     for one in detail.remote:
-        screen.heading(f"Remote create {one.intent}: {one.state}")
+        screen.heading(f"Remote write {one.intent}: {one.state}")
         screen.wrapped(one.summary, indent=2)
         for url in filter(None, [one.url, *one.duplicates]):
             screen.whole((url, PASTE), indent=2)
@@ -211,7 +211,9 @@ def print_review(review: Review, everything: bool) -> None:
     screen = Screen()
     if review.started is None or review.ended is None:
         screen.wrapped("Nothing to review: no line has run here, or in that time.")
-    elif not any((review.attention, review.made, review.duplicates_prevented, review.refusals, review.losses)):
+    elif not any(
+        (review.attention, review.made, review.writes, review.duplicates_prevented, review.refusals, review.losses)
+    ):
         screen.whole((_CALM, GOOD), _in_brief(review, screen.width - len(_CALM)))
         if everything:
             _ReviewPrinter(screen, review, everything).changes()
@@ -248,6 +250,9 @@ class _ReviewPrinter:
             self._concern(concern)
         for made in self._section("Made", review.made, _MOST_CONCERNS):
             self._remote(made)
+        for write in self._section("Remote writes", review.writes, _MOST_CONCERNS):
+            outcome = (f"  {phrases.write_outcome(write)}", QUIET)
+            screen.wrapped(write.summary, outcome, label=f"{write.line}  ", indent=2)
         for prevented in self._section("Duplicates prevented", review.duplicates_prevented):
             self._remote(prevented)
         self._refusals()

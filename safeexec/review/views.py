@@ -112,7 +112,7 @@ class LossView:
 
 @dataclass
 class RemoteView:
-    """What one line did about one remote create."""
+    """What one line did about one remote write."""
 
     intent: str
     line: str
@@ -239,6 +239,9 @@ class Review:
     attention: list[Concern]
     """The gravest kind first. `--check` fails while this is not empty."""
     made: list[RemoteView]
+    """The objects that checked creates made."""
+    writes: list[RemoteView]
+    """Every other write that was sent to a remote, whatever came of it."""
     duplicates_prevented: list[RemoteView]
     refusals: list[RefusalView]
     losses: list[LossView]
@@ -304,7 +307,7 @@ class SnapshotView:
 
 @dataclass
 class AttemptView:
-    """One event in the life of a remote create."""
+    """One event in the life of a remote write."""
 
     at: float
     intent: str

@@ -116,7 +116,9 @@ class IntentActivity:
 
     @property
     def made(self) -> bool:
-        """Say whether this line came to have the object, or sent for one that has turned up since."""
+        """Say whether this line came to have a checked create's object, or sent for one that has turned up since."""
+        if self.intent.safeguard != Safeguard.CHECKED:
+            return False
         turned_up = self.attempts and IntentEvent.FAILED not in self.events and self.intent.url
         return bool(turned_up or {IntentEvent.MADE, IntentEvent.RECOVERED, IntentEvent.INCOMPLETE} & set(self.events))
 

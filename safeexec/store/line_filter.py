@@ -43,6 +43,7 @@ class LineFilter(Record, frozen=True):
     excluded_kinds: tuple[str, ...] = ()
     snapshot_in: str | None = None  # a worktree of which the line still has a snapshot
     near: PathHint | None = None
+    remote: bool = False  # it wrote to a remote, or was kept from doing so twice
 
 
 class Condition(Record, frozen=True):
@@ -85,6 +86,8 @@ def condition_for(lines: LineFilter) -> Condition:
         found = found.among("lines.kind NOT", lines.excluded_kinds)
     if lines.snapshot_in is not None:
         found = found.also("lines.id IN (SELECT line FROM snapshots WHERE worktree = ?)", lines.snapshot_in)
+    if lines.remote:
+        found = found.also("lines.id IN (SELECT line FROM intent_events WHERE event NOT IN ('found', 'forgotten'))")
     if lines.text:
         in_a_step = "SELECT 1 FROM steps WHERE line = lines.id AND CAST(steps.command AS TEXT) GLOB CAST(? AS TEXT)"
         sql = f"CAST(lines.command AS TEXT) GLOB CAST(? AS TEXT) OR (lines.verdict != 'allow' AND EXISTS ({in_a_step}))"

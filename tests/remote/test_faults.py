@@ -203,11 +203,14 @@ def test_no_token_is_stored(agent, hub):
         pytest.param("echo '{' '\"name\": 1}' | gh api repos/o/r/issues --input -", marks=slow),
     ],
 )
-def test_a_write_that_cannot_be_checked_is_sent_once_and_flagged(agent, hub, line):
+def test_a_write_that_cannot_be_checked_is_flagged_and_then_held(agent, hub, line):
     hub.fail_write(Fault.NO_COMMIT_502)
     done = agent.run(line)
     assert (done.returncode, len(hub.writes)) == (1, 1)
     assert "502" in done.stderr and "may have happened" in done.stderr.splitlines()[-1]
+    held = agent.run(line)
+    assert (held.returncode, len(hub.writes)) == (75, 1)
+    agent.ok(forget_command(held.stderr))
     hub.fail_write(Fault.REJECT_422)
     assert "safeexec" not in agent.run(line).stderr
 

@@ -105,7 +105,8 @@ class GitProgram(Program):
             return None
         from safeexec.remote.push import run_push  # Its imports are too heavy for every step.
 
-        return run_push(executable, self.step.args, self.call.git, self.call.args)
+        is_scratch = not all(map(self.step.workspace.guards, self.repositories()))
+        return run_push(self.client_run(executable), self.call.git, self.call.args, is_scratch)
 
     def arguments_to_run(self, shims: str) -> list[str]:
         """Put the shims first on PATH in a `!` alias and in `submodule foreach`, where git puts its own first."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from safeexec.records import Record
+from safeexec.remote.github.verbs import ADDING_COMMANDS, NESTED_COMMANDS, SETTING_COMMANDS
 from safeexec.shell.argv import GH, parse
 
 TYPE_CHECKING = False
@@ -24,14 +25,10 @@ _SPECS = {
     "d|draft p|prerelease",
     "api": "cache= F|field= H|header= hostname= input= q|jq= X|method= p|preview= f|raw-field= t|template= i|include",
 }
-# Other commands that do their work twice, or fail, when they are repeated. The gh shim hands these over too.
-_UNCHECKED = (
-    *("issue close", "issue reopen", "issue develop", "pr close", "pr reopen", "pr merge", "pr revert"),
-    *("release upload", "gist create", "label create", "repo create", "workflow run", "run rerun"),
-    *("project create", "project item-create"),
-)
+_UNCHECKED = (*ADDING_COMMANDS, *SETTING_COMMANDS)
+_UNCHECKED_SPECS = {"gist create": "d|desc= f|filename=", "repo sync": "b|branch= s|source="}
 WATCHED_COMMANDS = (*_SPECS, *_UNCHECKED)
-_NOT_A_CREATE = ("help", "h", "web", "editor", "dry-run", "edit-last", "delete-last")
+_NOT_A_CREATE = ("help", "h", "web", "editor", "dry-run")
 _MOST_ALIAS_STEPS = 5
 
 
@@ -45,12 +42,12 @@ class InputCopy(Record, frozen=True):
 
 
 class Call:
-    """A gh command of a kind that can create. `args` has its aliases expanded."""
+    """A gh command of a kind that can write. `args` has its aliases expanded."""
 
     def __init__(self, program: str, verb: str, args: list[str]) -> None:
         self.program, self.verb, self.args = program, verb, args
-        self.is_checkable = verb in _SPECS
-        self.options = parse(_SPECS.get(verb, ""), args, syntax=GH)
+        self.options = parse(_SPECS.get(verb) or _UNCHECKED_SPECS.get(verb, "R|repo="), args, syntax=GH)
+        self.is_checkable = verb in _SPECS and not self.options.on("edit-last", "delete-last")
         self.operands = self.options.operands[len(verb.split()) :]
         #: Whatever has been read of the files and streams that gh would read.
         self.inputs: list[InputCopy] = []
@@ -63,8 +60,12 @@ class Call:
 
     @property
     def writes(self) -> bool:
+        if self.verb in NESTED_COMMANDS and "".join(self.operands[:1]) in ("", "list", "ls", "view"):
+            return False
         if not self.is_checkable:
-            return True
+            is_local = self.verb == "repo sync" and not self.operands
+            only_lists = self.verb == "issue develop" and self.options.on("list", "l")
+            return not (is_local or only_lists or self.options.on("help", "dry-run") or self.args[-1] == "-h")
         if self.options.invalid or self.options.on(*_NOT_A_CREATE):
             return False
         if self.verb != "api":
@@ -92,9 +93,10 @@ class Call:
 
 
 def read_call(program: str, args: list[str]) -> Call | None:
-    """Return the call with its aliases expanded, or None if it is of a kind that creates nothing."""
+    """Return the call with its aliases expanded, or None if it is of a kind that writes nothing."""
     for _ in range(_MOST_ALIAS_STEPS):
         first, second, *_rest = *_command_words(args), "", ""
+        first = "codespace" if first == "cs" else first
         verb = "api" if first == "api" else f"{first} {'create' if second == 'new' else second}"
         if verb in _SPECS or verb in _UNCHECKED:
             return Call(program, verb, args)

@@ -457,7 +457,7 @@ function stepDetail(step) {
 function remoteDetail(intent, attempts) {
   const link = /^https?:\/\//.test(intent.url) && Object.assign(make("a", "url", intent.url), { href: intent.url, rel: "noreferrer" });
   const events = attempts.filter((one) => one.intent === intent.id).map((one) => `${secondOf(one.at)}  ${one.event}  ${one.detail}`);
-  return section(`Remote create: ${intent.state}`, [make("p", "", intent.summary, link), make("pre", "message", events.join("\n"))]);
+  return section(`Remote write: ${intent.state}`, [make("p", "", intent.summary, link), make("pre", "message", events.join("\n"))]);
 }
 
 function snapshotDetail({ routine, worktree, files, staged, notes }, atRisk) {
