@@ -59,7 +59,8 @@ def _unless_dismissed(
     """Yield one concern, unless a person has dismissed all of its subjects."""
     subjects = subjects or [line_id]
     if (line := find_line(line_id)) and not all(is_dismissed(kind, subject) for subject in subjects):
-        if (more := len(details) - _MOST_DETAILS) > 1:
+        # A refusal's own text is short already, and has the true count of what it leaves out.
+        if kind != "waiting" and (more := len(details) - _MOST_DETAILS) > 1:
             details = [*details[:_MOST_DETAILS], f"and {more:,} more"]
         settle = [*ways, _suggestion("Dismiss", "review", "--dismiss", line_id)]
         concern = Concern(kind, line_id, line.session, line.started, title, line.command, details, settle)

@@ -24,6 +24,7 @@ from safeexec.worktree.scan import IGNORED
 _SECRET_FILES = [".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials"]
 _SECRET_FILES += ("*.pem", "*.key", "*.p12", "*.tfvars", "*.tfstate", "id_rsa*", "id_ecdsa*", "id_ed25519*")
 _SECRET_FILES += ("credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml", ".dev.vars")
+_SECRET_FILES += ("pgpass", "pgpass.conf", ".htpasswd", ".my.cnf")
 _TEMPLATES = (".example", ".sample", ".template", ".dist", ".pub")
 _PRIVATE_KEY = re.compile(r"-----(BEGIN|END) [A-Z\d ]{0,30}PRIVATE KEY")
 _SHORTEST_VALUE = 8

@@ -297,7 +297,7 @@ function scaleInView() {
     const index = Math.max(0, Math.min(given.length - 2, given.findLastIndex((one) => one <= value)));
     return wanted[index] + ((value - given[index]) / (given[index + 1] - given[index])) * (wanted[index + 1] - wanted[index]);
   };
-  return { from, to, folds: inView, shareOf: convert(moments, shares), momentAt: convert(shares, moments) };
+  return { busy, folds: inView, shareOf: convert(moments, shares), momentAt: convert(shares, moments) };
 }
 
 // Each lane comes below its nearest ancestor that ran a line.
@@ -370,7 +370,7 @@ function nearest(lane, share, reach) {
 }
 
 function drawTimeline() {
-  const { from, to, folds, shareOf, momentAt } = scaleInView();
+  const { busy, folds, shareOf, momentAt } = scaleInView();
   const style = getComputedStyle(document.documentElement);
   const colours = {};
   const colour = (name) => (colours[name] ??= style.getPropertyValue(`--${name}`));
@@ -406,11 +406,12 @@ function drawTimeline() {
       pen.strokeRect(left - 2, 1, Math.max(3, x(endOf(state.chosen)) - left - 1) + 4, height - 2);
     }
   }
-  const label = to - from < 600 ? secondOf : dateOf(from) === dateOf(to) ? minuteOf : (at) => `${dayOf(at)} ${minuteOf(at)}`;
+  const label = (at) => withDay(busy < 600 ? secondOf : minuteOf, at);
   byId("axis").replaceChildren(...[0, 1, 2, 3, 4].map((step) => make("span", "", label(momentAt(step / 4)))));
   byId("folds").replaceChildren(...folds.map(([start, end]) => {
     const note = make("span", "", `${duration(end - start)} idle`);
-    note.style.left = `${50 * (shareOf(start) + shareOf(end))}%`;
+    const percent = 50 * (shareOf(start) + shareOf(end));
+    Object.assign(note.style, { left: `${percent}%`, transform: `translateX(${-percent}%)` }); // Never past an edge.
     return note;
   }));
 }
@@ -465,7 +466,8 @@ function snapshotDetail({ routine, worktree, files, staged, notes }, atRisk) {
   if (!files) return section(title, [make("p", "quiet", "Its files are left out of this page. `safeexec show` has them.")]);
   const isOpen = (diff) => !routine || atRisk.has(`${diff.worktree}/${diff.name}`);
   const parts = [...diffList(files, isOpen), ...diffList(staged, isOpen, "staged"), ...notes.map((note) => make("p", "quiet", note))];
-  return section(title, parts.length ? parts : [make("p", "quiet", "There was no uncommitted work.")]);
+  const about = parts.length ? "This is the uncommitted work that was there, compared with HEAD." : "There was no uncommitted work.";
+  return section(title, [make("p", "quiet", about), ...parts]);
 }
 
 // Returns the first `most` items as elements, and then a button that puts the rest in its own place.
