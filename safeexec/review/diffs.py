@@ -132,7 +132,9 @@ def diffs_of(
     found, read, shown, characters = {}, 0, 0, 0
     for one in ordered:
         privacy, blobs = sources[one.worktree]
-        found[one] = diff = DiffView(one.worktree, one.name, None, None, [], "")
+        modes = [one.before_mode, one.after_mode]
+        changed_modes = modes if all(modes) and one.before_mode != one.after_mode else None
+        found[one] = diff = DiffView(one.worktree, one.name, None, None, [], "", changed_modes, one.guessed)
         if privacy.hides(one):
             diff.note = "ignored or secret, so not shown"
         elif read > _MOST_READ_BYTES or shown > _MOST_SHOWN_ROWS:

@@ -10,9 +10,10 @@ from safeexec.review.log import is_killed
 from safeexec.review.refusals import RefusalStory, refusals_of
 from safeexec.review.views import LossView, RemoteView
 from safeexec.snapshots import losses
-from safeexec.snapshots.changes import ChangesByLine, CurrentWorktrees, changes_by_line
+from safeexec.snapshots.changes import ChangesByLine, CurrentWorktrees, changes_by_line, histories_of
 from safeexec.snapshots.loss_check import find_losses
 from safeexec.snapshots.lost_files import version_on_disk
+from safeexec.snapshots.worktree_history import WorktreeHistory
 from safeexec.store.ledger import IntentActivity, open_ledger
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
@@ -38,8 +39,12 @@ class LineFacts:
         return refusals_of(self.lines, self.losses, self.present)
 
     @cached_property
+    def histories(self) -> list[WorktreeHistory]:
+        return histories_of(self.lines, self.present)
+
+    @cached_property
     def changes(self) -> ChangesByLine:
-        return changes_by_line(self.lines, self.present)
+        return changes_by_line(self.lines, self.present, self.histories)
 
     @cached_property
     def activity(self) -> list[IntentActivity]:

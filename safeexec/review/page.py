@@ -16,13 +16,13 @@ from safeexec import __version__, wording
 from safeexec.errors import SafeexecError
 from safeexec.review import phrases, times
 from safeexec.review.attention import killed_lines, loss_row
+from safeexec.review.changed_files import net_with_renames
 from safeexec.review.detail import attempt_view, step_view
 from safeexec.review.diffs import diffs_of
 from safeexec.review.facts import LineFacts
 from safeexec.review.log import line_view
 from safeexec.review.views import LineView, Review
 from safeexec.snapshots import catalog, losses
-from safeexec.snapshots.changes import net_changes
 from safeexec.snapshots.versions import VersionPair, manifest_or_none, saved_versions
 from safeexec.store.ledger import open_ledger
 from safeexec.store.snapshot_reports import snapshots_of
@@ -112,11 +112,12 @@ class _PageData:
         notable = {line for line, one in self._lines.items() if "steps" in one or "losses" in one}
         self._add_changes(notable)
         self._add_snapshots(notable)
-        files = self._numbered(list(net_changes(self._facts.changes)))
+        files = self._numbered([one.versions for one in net_with_renames(self._facts)])
         self._add_changes(self._lines.keys() - notable)
         self._add_snapshots(self._lines.keys() - notable)
         diffs = [
-            vars(one) | {"name": phrases.file_name(self._review, one.worktree, one.name)}
+            vars(one)
+            | {"name": phrases.file_name(self._review, one.worktree, one.name), "remarks": phrases.remarks(one)}
             for one in diffs_of(self._numbers, self._facts.present, whole=True).values()
         ]
         return {
@@ -126,7 +127,10 @@ class _PageData:
             "diffs": diffs,
             "made": [one.line for one in self._review.made],
             "prevented": [one.line for one in self._review.duplicates_prevented for _ in range(one.prevented)],
-            "files": [{"diff": diff, "lines": one.lines} for diff, one in zip(files, self._review.files, strict=False)],
+            "files": [
+                {"diff": diff, "lines": one.lines, "renamed_from": one.renamed_from}
+                for diff, one in zip(files, self._review.files, strict=False)
+            ],
         }
 
     def _add(self, line: str, key: str, item: object) -> None:

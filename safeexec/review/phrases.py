@@ -61,6 +61,13 @@ def counts(change: ChangedFile | DiffView) -> str:
     return f"+{change.added} -{change.removed}" if change.added or change.removed else ""
 
 
+def remarks(change: ChangedFile | DiffView) -> str:
+    """Say what the counts of rows do not: an earlier name, a change of mode, and doubt about the author."""
+    renamed = isinstance(change, ChangedFile) and change.renamed_from and f"from {change.renamed_from}"
+    modes = change.modes and "mode " + " to ".join("link" if one.startswith("12") else one[-3:] for one in change.modes)
+    return ", ".join(str(part) for part in (renamed, modes, change.guessed and GUESS) if part)
+
+
 def start(review: Review, one: StartView) -> str:
     place = f" in {from_home(one.worktree)}" * (len(review.started_from) > 1)
     commit = f"at {one.commit[:7]} ({wording.shorten(one.subject, 60)})" if one.commit else "before its first commit"

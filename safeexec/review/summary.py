@@ -6,16 +6,14 @@ from safeexec import wording
 from safeexec.errors import SafeexecError
 from safeexec.proxy.consent import record_act, require_person
 from safeexec.review.attention import killed_lines, needing_attention
-from safeexec.review.diffs import diffs_of
+from safeexec.review.changed_files import changed_files
 from safeexec.review.facts import LineFacts, remote_view
 from safeexec.review.git_work import git_work
 from safeexec.review.log import latest_session, line_view
 from safeexec.review.selection import Selection
 from safeexec.review.settings_changes import WatchedSettings
-from safeexec.review.views import ChangedFile, Concern, LineView, Review, Totals
+from safeexec.review.views import Concern, LineView, Review, Totals
 from safeexec.snapshots import losses
-from safeexec.snapshots.changes import net_changes
-from safeexec.snapshots.versions import VersionPair
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import find_line
 from safeexec.store.log_reader import LogReader
@@ -61,7 +59,7 @@ def review_of(facts: LineFacts, session: str | None, cwd: str, watched: WatchedS
         decisions=[]
         if counts.started is None
         else _decisions(facts.log, counts.started, counts.ended or counts.started),
-        files=_files(facts),
+        files=changed_files(facts),
         totals=Totals(counts.lines, counts.read_only, counts.failed, counts.refused, killed, counts.saved_first),
         **vars(git_work(facts)),
     )
@@ -72,19 +70,6 @@ def _decisions(log: LogReader, started: float, ended: float) -> list[LineView]:
     earlier = [LineFilter(id=pause)] if (pause := line_of_pause_at(started)) else []
     during = LineFilter(kinds=_DECISIONS, since=started, until=math.nextafter(ended, math.inf))
     return [line_view(entry) for lines in (*earlier, during) for entry in log.entries(lines)]
-
-
-def _files(facts: LineFacts) -> list[ChangedFile]:
-    net = net_changes(facts.changes)
-    diffs = diffs_of(net, facts.present, with_rows=False)
-    return [
-        ChangedFile(one.worktree, one.name, _change(one), diffs[one].added, diffs[one].removed, by)
-        for one, by in net.items()
-    ]
-
-
-def _change(one: VersionPair) -> str:
-    return "added" if not one.before else "edited" if one.after else "deleted"
 
 
 def dismiss_concerns(words: list[str], selection: Selection, watched: WatchedSettings) -> list[Concern]:

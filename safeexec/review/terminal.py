@@ -185,9 +185,8 @@ def _snapshot(screen: Screen, snapshot: SnapshotView, at_risk: set[str] | None) 
 
 
 def _diff(screen: Screen, diff: DiffView, with_rows: bool, suffix: str = "") -> None:
-    screen.wrapped(
-        (diff.name + suffix, STRONG * with_rows), (f"  {phrases.counts(diff) or diff.note}", QUIET), indent=2
-    )
+    notes = "  ".join(filter(None, [phrases.counts(diff) or diff.note, phrases.remarks(diff)]))
+    screen.wrapped((diff.name + suffix, STRONG * with_rows), (f"  {notes}", QUIET), indent=2)
     if with_rows and diff.rows:
         for row in diff.rows:
             screen.row((row.expandtabs(4), _ROW_STYLES.get(row[0], "")), indent=4)
@@ -340,4 +339,5 @@ class _ReviewPrinter:
         largest = sorted(self._review.files, key=lambda one: -(one.added or 0) - (one.removed or 0))
         for one in self._section("Files changed", largest):
             name = phrases.file_name(self._review, one.worktree, one.name)
-            self._screen.wrapped(name, (f"  {phrases.counts(one)}", QUIET), label=(f"{one.change:9} ", QUIET), indent=2)
+            notes = "  ".join(filter(None, [phrases.counts(one), phrases.remarks(one)]))
+            screen.wrapped(name, (f"  {notes}", QUIET), label=(f"{one.change:9} ", QUIET), indent=2)

@@ -147,17 +147,22 @@ class RefusalView:
 
 @dataclass
 class ChangedFile:
-    """From before the first line that changed it to after the last."""
+    """What the lines did to a file in all, without what a pull, a person or another session did to it."""
 
     worktree: str
     name: str
     change: str
-    """`added`, `edited`, `deleted`, or `unchanged` where later lines took the change back."""
+    """`added`, `edited`, `deleted`, `renamed`, or `mode` if only that changed."""
     added: int | None
     """Lines of text. Null for a file that is ignored, binary or large."""
     removed: int | None
     lines: list[str]
     """The ids of the lines that changed it."""
+    renamed_from: str | None = None
+    modes: list[str] | None = None
+    """Its modes before and after, in octal, if they differ."""
+    guessed: bool = False
+    """For some of the change, the only evidence is that a line was running at the time."""
 
 
 @dataclass
@@ -185,7 +190,7 @@ class CommitView:
     state: str
     """`local`, `pushed`, or `dropped` if no ref reaches it any more."""
     guessed: bool
-    """The line was running at the time, but its text does not mention git."""
+    """Another session or a person is as likely to have made it."""
 
 
 @dataclass
@@ -289,6 +294,10 @@ class DiffView:
     """A unified diff without its file headers, redacted."""
     note: str
     """Why rows are left out, if any are."""
+    modes: list[str] | None = None
+    """The modes before and after, in octal, if they differ."""
+    guessed: bool = False
+    """The only evidence of who made the change is that the line was running at the time."""
 
 
 @dataclass

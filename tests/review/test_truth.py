@@ -64,3 +64,28 @@ def test_the_start_and_only_the_sessions_commits_branches_and_worktrees(reader):
     ]
     printed = reader.text("review", "one", "--all")
     assert f"Started from main at {start[:7]}" in printed and "Add the tax  not pushed" in printed
+
+
+def test_renames_modes_and_guesses_are_listed_and_unchanged_files_are_not(reader):
+    reader.world.sh("seq 10 > ten; echo 'echo x > made' > ../tool; git add ten; git commit -qm ten")
+    reader.agent(
+        "git mv docs/guide.md guide.md; mv ten eleven; echo 11 >> eleven; chmod +x README.md; echo x >> src/app.py"
+    )
+    reader.agent(LOSE)
+    reader.agent("sh ../tool")
+    listed = reader.text("review", "--all").partition("Files changed (4)\n")[2].split("\n\n")[0]
+    assert sorted(" ".join(row.split()) for row in listed.splitlines()) == [
+        "added made +1 -0 its author is a guess",
+        "mode README.md mode 644 to 755",
+        "renamed eleven +1 -0 from ten",
+        "renamed guide.md from docs/guide.md",
+    ]
+
+
+def test_a_files_total_leaves_out_the_owners_typing_and_deletion(reader):
+    reader.world.sh("seq 30 > rows; git add rows; git commit -qm rows; echo draft > draft")
+    reader.agent("sed -i 1s/.*/first/ rows")
+    reader.agent("python -c 'print(1)'")
+    reader.world.sh("sleep 0.1; sed -i 15s/.*/typed/ rows; rm draft; sleep 0.1")
+    reader.agent("sed -i 30s/.*/second/ rows")
+    assert [(one["name"], one["added"], one["removed"]) for one in reader.review()["files"]] == [("rows", 2, 2)]

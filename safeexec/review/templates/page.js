@@ -491,7 +491,8 @@ function diffList(numbers, isOpen, tag) {
 function diffBox(diff, open, tag) {
   const counts = (diff.added || diff.removed) && make("span", "counts", make("ins", "", `+${diff.added}`), " ", make("del", "", `-${diff.removed}`));
   const note = !diff.rows.length && make("span", "quiet", diff.note || "no difference in its lines");
-  const box = make("details", "", make("summary", "", make("code", "", diff.name), tag && make("span", "tag", tag), counts, note));
+  const remarks = diff.remarks && make("span", "tag", diff.remarks);
+  const box = make("details", "", make("summary", "", make("code", "", diff.name), tag && make("span", "tag", tag), counts, note, remarks));
   const fill = () => {
     if (!box.open || box.children.length > 1 || !diff.rows.length) return;
     const rows = firstOf(diff.rows, MOST_ROWS, "row", (row) => make("span", { "+": "add", "-": "cut", "@": "hunk" }[row[0]], row));
@@ -502,12 +503,12 @@ function diffBox(diff, open, tag) {
   return box;
 }
 
-function fileDetail({ diff, lines, notes }) {
+function fileDetail({ diff, lines, renamed_from }) {
   const changedBy = make("p", "", "Changed by ", lines.slice(-MOST_LISTED).map((id) => [lineLink(id), " "]));
   const atTerminal = wayButton({ purpose: "Its last change, at a terminal", command: `safeexec show ${lines.at(-1)} --all` });
   return [
     make("h3", "", data.diffs[diff].name),
-    notes && make("p", "quiet", notes),
+    renamed_from && make("p", "quiet", `Renamed from ${renamed_from}`),
     changedBy,
     diffBox(data.diffs[diff], true),
     make("div", "ways", atTerminal),
