@@ -44,6 +44,8 @@ def moves_among(repository: Repository, recorded: list[tuple[Writer, GitChange]]
         is_checked_out = (manifest and manifest.branch == one.name) or (line.id, one.name) in switched_to
         is_shared = one.kind == REF_MOVE and one.name != "HEAD" and not is_checked_out
         is_named = is_shared and one.name.split("/", 2)[-1] in line.named.words
+        if is_shared and not one.before and "worktree" in line.named.words:  # git names the branch after the folder.
+            is_named = is_named or any(HEADS + word.rpartition("/")[2] == one.name for word in line.named.words)
         if is_shared and one.name in elsewhere and not (is_named and not one.before):
             continue
         moment = min(one.changed, line.end)
