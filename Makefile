@@ -7,6 +7,7 @@ CLIENTS ?= claude codex opencode pi omp gemini mini gptme
 NEWEST_PYTHON := 3.15
 NEWEST := .tools/newest
 LOWEST := .tools/lowest
+GITEA := .tools/gitea
 # About a minute of tests that reach lines, hooks, creates, each verb's help, MCP, the review page and the API.
 SHORT := tests/local/test_installed.py tests/local/test_start_up.py tests/local/test_verbs.py \
 	tests/api/test_mcp.py tests/api/test_run.py tests/policy/test_verbs.py tests/shell/test_parse.py \
@@ -17,7 +18,7 @@ SHORT := tests/local/test_installed.py tests/local/test_start_up.py tests/local/
 	tests/remote/test_finishing.py::test_an_upload_of_ours_that_fails_and_yet_arrives_counts
 NEW_GIT = $(shell grep -rlF mark.new_git tests --include='test_*.py')
 
-.PHONY: test test-outcomes test-newest test-lowest test-macos test-slow test-clients lint demo bench soak soak-remote cassettes
+.PHONY: test test-outcomes test-newest test-lowest test-macos test-gitea test-slow test-clients lint demo bench soak soak-remote cassettes
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -41,6 +42,9 @@ test-newest: $(NEWEST)/.ready
 
 test-lowest: $(LOWEST)/.ready
 	$(LOWEST)/bin/pytest -q -n auto $(SHORT)
+
+test-gitea: $(READY) $(GITEA)/bin/gitea
+	PATH="$$PATH:$(CURDIR)/$(GITEA)/bin" $(BIN)/pytest -q -m gitea tests/remote/gitea
 
 test-clients: $(READY)
 	$(BIN)/python -m tests.clients.install $(CLIENTS)
@@ -85,6 +89,12 @@ $(NEWEST)/.ready: pyproject.toml | $(READY)
 	$(BIN)/uv venv -q --python $(NEWEST)/programs/bin/python $(NEWEST)/venv
 	$(BIN)/uv pip install -q --python $(NEWEST)/venv -e '.[test]'
 	touch $@
+
+$(GITEA)/bin/gitea:
+	@command -v micromamba >/dev/null || { echo "make test-gitea needs micromamba on PATH, to install" \
+		"Gitea from conda-forge. make test does not need it." >&2; exit 1; }
+	rm -rf $(GITEA)
+	micromamba create -qy -p "$(CURDIR)/$(GITEA)" -c conda-forge gitea
 
 # Each library is pinned to its lower bound, so that a bound which cannot be installed is an error.
 $(LOWEST)/.ready: pyproject.toml | $(READY)

@@ -13,28 +13,44 @@ from safeexec.remote.github.repository import GitHubRepository, repository_named
 from safeexec.remote.sending import SendProcess
 from safeexec.shell.argv import Option
 
-_ENDPOINT = re.compile(
-    r"repos/([^/]+)/([^/]+)/(issues|pulls|releases|issues/\d+/comments|pulls/\d+/reviews)/?", re.ASCII
-)
+_CREATES = r"issues|pulls|releases|issues/N/comments|pulls/N/(?:reviews|comments|comments/N/replies)"
+_ENDPOINT = re.compile(rf"repos/([^/]+)/([^/]+)/({_CREATES})/?".replace("N", r"\d{1,18}"), re.ASCII)
 _PLACEHOLDER = re.compile(r":(owner|repo|branch)\b|\{(owner|repo|branch)\}")
 _LITERALS = {"true": True, "false": False, "null": None}
 
 
 def read_endpoint(call: Call) -> tuple[GitHubRepository, list[str]]:
-    """Return the repository that a POST goes to, and the parts of the path below it."""
+    """Return the repository that a POST goes to, and the parts of the path below it, or else `["graphql"]`."""
     host = config.normal_host(call.options.text("hostname") or config.default_host())
     path = call.operands[0].partition("?")[0]
     if "://" in path:
         host = config.normal_host(urlsplit(path).netloc).removeprefix("api.")
-        path = path.removeprefix(config.api_root(host))
-    match = _ENDPOINT.fullmatch(path.removeprefix("/")) if call.method == "POST" else None
+        path = "graphql" if path == config.graphql_url(host) else path.removeprefix(config.api_root(host))
     # With a token of its own, the object would not look like ours.
-    if not match or any(header.text.lower().startswith("authorization") for header in call.options.all("header")):
+    has_token = any(header.text.lower().startswith("authorization") for header in call.options.all("header"))
+    if call.method != "POST" or has_token:
         raise NotACreate
-    owner, _, name = _filled(call, f"{match[1]}/{match[2]}").partition("/")
-    if repository := repository_named(host, owner, name):
-        return repository, match[3].split("/")
+    if path.removeprefix("/") == "graphql":
+        return GitHubRepository(host), ["graphql"]
+    if match := _ENDPOINT.fullmatch(path.removeprefix("/")):
+        owner, _, name = _filled(call, f"{match[1]}/{match[2]}").partition("/")
+        if repository := repository_named(host, owner, name):
+            return repository, match[3].split("/")
     raise NotACreate
+
+
+def graphql_request(call: Call, payload: Json) -> Json:
+    """Return the body of a GraphQL request. gh takes each field but the query for a variable, or a part of one."""
+    if call.options.text("input"):
+        return payload
+    variables: Json = {}
+    for key, value in payload.items():
+        if match := re.fullmatch(r"(\w+)\[(\w+)\]", key):
+            whole = variables.get(match[1])
+            variables[match[1]] = (whole if isinstance(whole, dict) else {}) | {match[2]: value[-1]}
+        else:
+            variables[key] = value
+    return {"query": payload.get("query"), "variables": variables}
 
 
 def read_payload(call: Call) -> Json:

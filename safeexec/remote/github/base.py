@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+import tempfile
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
@@ -166,6 +167,12 @@ class GhCreate(Create):
             return _print_api_reply(self.call, self.finder, found, inquiry)
         return super().output(found, inquiry)
 
+    def clean_response(self, found: Found, inquiry: Inquiry) -> tuple[int, Json]:
+        """Return the HTTP status and the body with which the API would have answered a clean send."""
+        with self.finder.reading(inquiry) as hub:
+            body = found.data or hub.get(self.finder.locate(found.url, found.data))
+        return 200 if self.finder.kind == "review" else 201, body
+
 
 def _url_in_api_reply(call: Call, success: Reply) -> str:
     """Return the URL that `gh api` printed. A filter can print any URL in a reply, so only the plainest counts."""
@@ -179,10 +186,9 @@ def _url_in_api_reply(call: Call, success: Reply) -> str:
 
 def _print_api_reply(call: Call, finder: GitHubFinder, found: Found, inquiry: Inquiry) -> Reply:
     """Return what `gh api` would have printed. gh reads the object, so `--jq` and `--template` are its own."""
-    shaping = [f"--{value.name}={value.text}" for value in call.options.all(*_SHAPING_OUTPUT)]
     with finder.reading(inquiry) as hub:
         path = hub.path(finder.locate(found.url, found.data))
-    argv = [call.program, "api", f"--hostname={finder.repository.host}", path, *shaping]
+    argv = [call.program, "api", f"--hostname={finder.repository.host}", path, *_shaping(call)]
     for _ in paced(inquiry.deadline):
         reply = SendProcess(argv, env=captured_env()).finish(max(inquiry.deadline.left, 1))
         if not reply.status or not sounds_unclear(reply.err.decode(errors="replace")):
@@ -192,6 +198,21 @@ def _print_api_reply(call: Call, finder: GitHubFinder, found: Found, inquiry: In
     if call.options.on("include") and finder.kind != "review":
         return replace(reply, out=reply.out.replace(b" 200 OK", b" 201 Created", 1))
     return reply
+
+
+def print_as_gh_api(call: Call, status: int, body: Json) -> Reply:
+    """Return what `gh api` would have printed for a response that no read of GitHub gives."""
+    from safeexec.remote.github.replay import serving
+
+    # Empty settings keep gh from its Unix socket, and it will not start without some token.
+    with serving(status, body) as url, tempfile.TemporaryDirectory() as settings:
+        env = captured_env() | {"GH_CONFIG_DIR": settings, "GH_NO_UPDATE_NOTIFIER": "1"}
+        env |= dict.fromkeys(("GH_TOKEN", "GH_ENTERPRISE_TOKEN"), "none")
+        return SendProcess([call.program, "api", "--method=POST", url, *_shaping(call)], env=env).finish()
+
+
+def _shaping(call: Call) -> list[str]:
+    return [f"--{value.name}={value.text}" for value in call.options.all(*_SHAPING_OUTPUT)]
 
 
 def captured_env() -> dict[str, str]:

@@ -21,6 +21,7 @@ _SPECS = {
     "issue comment": _COMMENT,
     "pr comment": _COMMENT,
     "pr review": _BODY + "a|approve c|comment r|request-changes",
+    "pr merge": _BODY + "A|author-email= match-head-commit= t|subject= d|delete-branch m|merge r|rebase s|squash",
     "release create": "R|repo= discussion-category= n|notes= F|notes-file= notes-start-tag= target= t|title= "
     "d|draft p|prerelease",
     "api": "cache= F|field= H|header= hostname= input= q|jq= X|method= p|preview= f|raw-field= t|template= i|include",

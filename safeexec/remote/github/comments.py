@@ -11,7 +11,7 @@ from safeexec.remote.create import CannotTell
 from safeexec.remote.github.base import by_us, earliest_time, number_in, quoted
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.objects import Json, Operation, fingerprint, normalize_text, parse_timestamp
+from safeexec.remote.github.objects import Json, Operation, fingerprint, is_pull, normalize_text, parse_timestamp
 from safeexec.remote.github.repository import GitHubRepository
 from safeexec.remote.github.threads import (
     COMMENT,
@@ -51,7 +51,7 @@ class CommentFinder(ThreadFinder):
         later = [comment for comment in self.comments_since(hub, thread, made) if comment["id"] > item["id"]]
         if any(self.is_reply(hub, comment) for comment in later):
             return False
-        if "pull_request" not in thread and "head" not in thread:
+        if not is_pull(thread):
             return True
         reviews = []
         if parse_timestamp(thread["updated_at"]) > made:

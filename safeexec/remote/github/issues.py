@@ -12,7 +12,7 @@ from safeexec.remote.github.base import GitHubFinder, by_us, has_our_body, numbe
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.details import DetailedCreate, Details, read_details
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.objects import Json, Operation, fingerprint, normalize_text
+from safeexec.remote.github.objects import Json, Operation, fingerprint, is_pull, normalize_text
 from safeexec.remote.github.recent_items import RecentItems
 from safeexec.remote.github.repository import GitHubRepository
 from safeexec.store.ledger import Intent
@@ -26,7 +26,7 @@ class IssueFinder(GitHubFinder):
 
     def _search(self, hub: GitHubClient, intent: Intent, claimed: set[str]) -> Iterable[Json]:
         def is_ours(item: Json) -> bool:
-            if "pull_request" in item or item["html_url"] in claimed:
+            if is_pull(item) or item["html_url"] in claimed:
                 return False
             sends = [facts for facts in intent.facts if facts["title"] == fingerprint(item["title"])]
             return any(has_our_body(hub, item, facts) for facts in sends) and by_us(hub, item)

@@ -3,19 +3,36 @@
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Create, Finder
 from safeexec.remote.github import api, config
+from safeexec.remote.github.base import GhCreate
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.comments import CommentCreate, CommentFinder
 from safeexec.remote.github.inputs import NotACreate
 from safeexec.remote.github.issues import IssueCreate, IssueFinder
+from safeexec.remote.github.merges import MergeCreate, MergeFinder
+from safeexec.remote.github.objects import Json
 from safeexec.remote.github.pulls import PullCreate, PullFinder
 from safeexec.remote.github.releases import ReleaseCreate, ReleaseFinder
 from safeexec.remote.github.repository import GitHubRepository, choose_repository
+from safeexec.remote.github.review_comments import ReviewCommentCreate, ReviewCommentFinder
+from safeexec.remote.github.review_threads import ReviewThreadCreate, ReviewThreadFinder
 from safeexec.remote.github.reviews import ReviewCreate, ReviewFinder
 from safeexec.remote.github.threads import repository_in_url
 from safeexec.store.ledger import Intent
 from safeexec.system.run import find_programs
 
-_FINDERS = {finder.kind: finder for finder in (IssueFinder, PullFinder, CommentFinder, ReviewFinder, ReleaseFinder)}
+_FINDERS = {
+    finder.kind: finder
+    for finder in (
+        IssueFinder,
+        PullFinder,
+        CommentFinder,
+        ReviewFinder,
+        ReviewCommentFinder,
+        ReviewThreadFinder,
+        MergeFinder,
+        ReleaseFinder,
+    )
+}
 
 
 def plan_create(call: Call, policy: Policy) -> Create | None:
@@ -41,6 +58,8 @@ def _from_verb(call: Call, policy: Policy) -> Create:
             return PullCreate(call, repository, policy)
         case "release create":
             return ReleaseCreate(call, repository, policy)
+        case "pr merge":
+            return MergeCreate(call, repository, policy)
         case "pr review":
             return ReviewCreate(call, repository, policy)
     return CommentCreate(call, repository, policy)
@@ -49,7 +68,22 @@ def _from_verb(call: Call, policy: Policy) -> Create:
 def _from_api(call: Call, policy: Policy) -> Create:
     repository, path = api.read_endpoint(call)
     payload = api.read_payload(call)
+    if path == ["graphql"]:
+        payload = api.graphql_request(call, payload)
+    return create_for_post(call, repository, path, payload, policy)
+
+
+def create_for_post(
+    call: Call, repository: GitHubRepository, path: list[str], payload: Json, policy: Policy
+) -> GhCreate:
+    """Return the create for a POST to an endpoint that `api.read_endpoint` gave, or raise NotACreate."""
     match path:
+        case ["graphql"]:
+            return ReviewThreadCreate(call, repository.host, policy, payload)
+        case ["pulls", number, "comments"]:
+            return ReviewCommentCreate(call, repository, policy, payload, int(number))
+        case ["pulls", number, "comments", parent, "replies"]:
+            return ReviewCommentCreate(call, repository, policy, payload | {"in_reply_to": parent}, int(number))
         case ["issues"]:
             return IssueCreate(call, repository, policy, payload)
         case ["pulls"]:

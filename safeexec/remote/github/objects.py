@@ -1,6 +1,7 @@
 """Read GitHub's objects as JSON, and recognise a text that we sent in one."""
 
 import re
+import time
 import unicodedata
 from datetime import datetime
 from typing import Any
@@ -30,6 +31,16 @@ class Operation:
 
 def parse_timestamp(timestamp: str | None) -> float:
     return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0
+
+
+def since_stamp(moment: float) -> str:
+    """Return a list's `since` parameter for a moment. It is a second early, as `since` may leave out its own second."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment - 1))
+
+
+def is_pull(item: Json) -> bool:
+    """Say whether an issue or pull request is the latter. Gitea gives every issue a `pull_request`, which is null."""
+    return bool(item.get("pull_request") or item.get("head"))
 
 
 def author(item: Json) -> str:

@@ -11,7 +11,7 @@ from safeexec.remote.github.base import GitHubFinder, by_us, has_our_body, numbe
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.details import DetailedCreate, Details, read_details
 from safeexec.remote.github.inputs import NotACreate, read_body
-from safeexec.remote.github.objects import Json, Operation, RequestRejected, fingerprint, normalize_text
+from safeexec.remote.github.objects import Json, Operation, RequestRejected, fingerprint, is_pull, normalize_text
 from safeexec.remote.github.recent_items import RecentItems
 from safeexec.remote.github.repository import GitHubRepository, current_branch, pushed_names
 from safeexec.store.ledger import Intent, SendFacts
@@ -52,11 +52,11 @@ class PullFinder(GitHubFinder):
             yield from pulls.unlisted()
             return
         for item in items:
-            if "pull_request" in item and item["number"] not in known:
+            if is_pull(item) and item["number"] not in known:
                 yield hub.get(Operation("pulls.get", pull_number=item["number"]))
 
     def _joins(self, hub: GitHubClient, pull: Json, facts: SendFacts) -> bool:
-        head_owner, base_owner = ((pull[end]["label"] or "").partition(":")[0].lower() for end in ("head", "base"))
+        head_owner, base_owner = _owner(pull["head"]), _owner(pull["base"])
         # A repository that has moved still answers to its old name, but its labels carry the new owner.
         owner = base_owner if facts["owner"] == self.repository.owner else facts["owner"]
         is_our_head = pull["head"]["ref"] in facts["heads"] and owner in ("", head_owner)
@@ -74,6 +74,12 @@ class PullFinder(GitHubFinder):
         return Operation("pulls.get", pull_number=number_in(url))
 
 
+def _owner(end: Json) -> str:
+    """Return the owner of a pull request's head or base. Gitea's label is the branch alone."""
+    owner, colon, _ = (end["label"] or "").partition(":")
+    return str(owner if colon else (end.get("repo") or {}).get("full_name", "").partition("/")[0]).lower()
+
+
 class PullCreate(DetailedCreate):
     finder: PullFinder
 
@@ -89,7 +95,8 @@ class PullCreate(DetailedCreate):
         self._set_details(details)
         body = normalize_text(payload.get("body"))
         composed = any(payload.get(name) for name in (*_FILLS, "attach", "issue"))
-        facts = ends | {"body": None if composed else fingerprint(body)}
+        title = fingerprint(payload["title"]) if payload.get("title") else None
+        facts = ends | {"title": title, "body": None if composed else fingerprint(body)}
         content = payload | {"title": normalize_text(payload.get("title")), "body": body, "head": None, "base": None}
         self._want(f"pull request from {ends['heads'][0]}", ends["heads"][0], content, facts)
 

@@ -16,18 +16,21 @@ _NAME = re.compile(r"[\w.-]+", re.ASCII)
 
 @dataclass(frozen=True)
 class GitHubRepository:
-    """A repository's host, owner and name, in lower case, since GitHub ignores case in all three."""
+    """A repository's host, owner and name, in lower case, since GitHub ignores case in all three.
+
+    With a host alone, it stands for a repository that a GraphQL request does not name.
+    """
 
     host: str
-    owner: str
-    name: str
+    owner: str = ""
+    name: str = ""
 
     @property
     def place(self) -> str:
-        return f"{self.host}/{self.owner}/{self.name}"
+        return f"{self.host}/{self}" if self.name else self.host
 
     def __str__(self) -> str:
-        return f"{self.owner}/{self.name}"
+        return f"{self.owner}/{self.name}" if self.name else self.host
 
 
 def repository_named(host: str, owner: str, name: str) -> GitHubRepository | None:

@@ -56,8 +56,15 @@ class ReviewFinder(ThreadFinder):
         comments = self.comments_since(hub, pull, parse_timestamp(item["submitted_at"]))
         return not any(self.is_reply(hub, comment) for comment in comments)
 
+    def _read_again(self, hub: GitHubClient, url: str, intent: Intent) -> Json | None:
+        if "#pullrequestreview-" in url:
+            return super()._read_again(hub, url, intent)
+        # Gitea's URL holds the id of a comment, and not the review's.
+        return next((review for review in self.reviews(hub, number_in(url)) if review["html_url"] == url), None)
+
     def locate(self, url: str, data: Json) -> Operation:
-        return Operation("pulls.get_review", pull_number=number_in(url), review_id=int(url.rpartition("-")[2]))
+        review_id = data.get("id") or int(url.rpartition("-")[2])
+        return Operation("pulls.get_review", pull_number=number_in(url), review_id=review_id)
 
 
 class ReviewCreate(ThreadCreate):
@@ -72,6 +79,7 @@ class ReviewCreate(ThreadCreate):
                 raise NotACreate
             payload = {"event": events[0], "body": read_body(call)}
         event, body = str(payload.get("event")), normalize_text(payload.get("body"))
+        event = "APPROVE" if event == "APPROVED" else event  # Gitea's spelling
         if event not in REVIEW_STATES:  # a pending review, of which GitHub allows only one
             raise NotACreate
         state = REVIEW_STATES[event]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -12,7 +11,7 @@ from safeexec.remote.create import Inquiry
 from safeexec.remote.github.base import GhCreate, GitHubFinder, by_us, key_for, number_in
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.inputs import NotACreate
-from safeexec.remote.github.objects import Json, Operation, RequestRejected, fingerprint, parse_timestamp
+from safeexec.remote.github.objects import Json, Operation, RequestRejected, fingerprint, parse_timestamp, since_stamp
 from safeexec.remote.github.repository import GitHubRepository, current_branch, owner_of, repository_named
 from safeexec.store.ledger import Intent
 
@@ -33,7 +32,9 @@ _LATEST_COMMENTS = f"""query($owner: String!, $name: String!, $number: Int!) {{
 
 
 def repository_in_url(call: Call) -> GitHubRepository | None:
-    match = _URL.match(call.operands[0]) if call.operands and call.verb.endswith(("comment", "review")) else None
+    match = (
+        _URL.match(call.operands[0]) if call.operands and call.verb.endswith(("comment", "review", "merge")) else None
+    )
     return repository_named(match[1], match[2], match[3]) if match else None
 
 
@@ -109,8 +110,7 @@ class ThreadFinder(GitHubFinder):
         return numbers
 
     def listed_comments(self, hub: GitHubClient, number: int, since: float) -> list[Json]:
-        stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since - 1))
-        comments = hub.pages(Operation("issues.list_comments", issue_number=number, since=stamp))
+        comments = hub.pages(Operation("issues.list_comments", issue_number=number, since=since_stamp(since)))
         return [comment for comment in comments if parse_timestamp(comment["created_at"]) >= since]
 
     def unlisted_comments(self, hub: GitHubClient, thread: Json, since: float, listed: list[Json]) -> Iterator[Json]:
@@ -118,9 +118,14 @@ class ThreadFinder(GitHubFinder):
         if thread["comments"] <= len(listed) or parse_timestamp(thread["updated_at"]) < since:
             return
         known = {comment["html_url"] for comment in listed}
-        reply = hub.query(
-            _LATEST_COMMENTS, owner=self.repository.owner, name=self.repository.name, number=thread["number"]
-        )
+        try:
+            reply = hub.query(
+                _LATEST_COMMENTS, owner=self.repository.owner, name=self.repository.name, number=thread["number"]
+            )
+        except RequestRejected as refusal:
+            if refusal.status in (404, 405):  # a server with no GraphQL, whose list is all that there is
+                return
+            raise
         for node in reply["repository"]["issueOrPullRequest"]["comments"]["nodes"]:
             is_new = node["url"] not in known and parse_timestamp(node["createdAt"]) >= since
             if is_new and (comment := hub.get_if_there(locate_comment(node["url"]))):
@@ -142,7 +147,9 @@ class ThreadFinder(GitHubFinder):
         return not (was_sent and by_us(hub, item))
 
     def reviews(self, hub: GitHubClient, number: int) -> list[Json]:
-        return list(hub.pages(Operation("pulls.list_reviews", pull_number=number)))
+        """Return a pull request's reviews, with their states in GitHub's words. Gitea gives the event's name."""
+        reviews = hub.pages(Operation("pulls.list_reviews", pull_number=number))
+        return [review | {"state": REVIEW_STATES.get(review["state"], review["state"])} for review in reviews]
 
     def head_moved_after(self, hub: GitHubClient, thread: Json, when: float, last_word: float) -> bool:
         """Say whether a pull request was pushed to after a time.

@@ -18,6 +18,16 @@ if TYPE_CHECKING:
     from tests.remote.standin.server import StandIn
 
 
+def read_body(handler: BaseHTTPRequestHandler) -> bytes:
+    if handler.headers.get("Transfer-Encoding") != "chunked":
+        return handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+    body = b""
+    while size := int(handler.rfile.readline(), 16):
+        body += handler.rfile.read(size + 2)[:-2]
+    handler.rfile.readline()
+    return body
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -41,15 +51,6 @@ class Handler(BaseHTTPRequestHandler):
     def date_time_string(self, timestamp: float | None = None) -> str:
         return formatdate(self.hub.now(), usegmt=True)
 
-    def _read_body(self) -> bytes:
-        if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = b""
-        while size := int(self.rfile.readline(), 16):
-            body += self.rfile.read(size + 2)[:-2]
-        self.rfile.readline()
-        return body
-
     def _handle(self) -> None:
         target = urlsplit(f"//{self.path}" if self.command == "CONNECT" else self.path)
         # An Enterprise host serves the same API under /api.
@@ -66,7 +67,7 @@ class Handler(BaseHTTPRequestHandler):
         )
         document = None
         try:
-            raw = self._read_body()
+            raw = read_body(self)
             if raw and not path.endswith("/assets"):
                 request.body = {**json.loads(raw)}
             if path == "/graphql":
