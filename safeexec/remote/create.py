@@ -101,7 +101,7 @@ class Wanted:
 
     Calls with the same `key` are retries of each other, and those with the same `content` too are repeats; both are
     digests. `facts` is what the finder needs. It is stored as it is, so it holds digests of the caller's text, never
-    the text.
+    the text. A `title` among them lets a later create with that title be told of this one.
     """
 
     kind: str
@@ -132,6 +132,10 @@ class Create(ABC):
     @abstractmethod
     def start(self) -> SendProcess:
         """Start a send. It may be called again, and must then send the same."""
+
+    def succeeded(self, reply: Reply) -> bool:
+        """Say whether a send made the object. A program may exit 0 although the server refused."""
+        return reply.status == 0
 
     @abstractmethod
     def is_unclear(self, failure: Reply) -> bool:

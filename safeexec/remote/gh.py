@@ -2,7 +2,6 @@
 
 import os
 
-from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.remote.github.call import Call, read_call
 from safeexec.startup import Callable
@@ -22,8 +21,7 @@ def run_gh(program: str, args: list[str], policy: Policy, line: str, session: st
 
     from safeexec.remote.github.config import UnreadableSettings, check_settings
     from safeexec.remote.github.kinds import plan_create
-    from safeexec.remote.once import create_once
-    from safeexec.store.ledger import open_ledger
+    from safeexec.remote.once import run_create
 
     try:
         check_settings()
@@ -34,10 +32,7 @@ def run_gh(program: str, args: list[str], policy: Policy, line: str, session: st
         return error.status
     if create is None:
         return _run_unchecked(call, policy, line, session, read_input)
-    try:
-        return create_once(create, open_ledger(line, session), policy)
-    except StateError as error:
-        raise StateError(f"did not send {create.wanted.summary}, as it could not be recorded first: {error}") from error
+    return run_create(create, policy, line, session)
 
 
 def _run_unchecked(call: Call, policy: Policy, line: str, session: str, read_input: ReadInput) -> int | None:

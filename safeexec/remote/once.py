@@ -8,7 +8,7 @@ from safeexec.errors import UNKNOWN, StateError
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Create, Deadline, Found, Inquiry, find_once_settled, paced
 from safeexec.remote.sending import Reply, SendProcess, write_all
-from safeexec.store.ledger import Intent, IntentEvent, IntentState, Ledger
+from safeexec.store.ledger import Intent, IntentEvent, IntentState, Ledger, open_ledger
 from safeexec.store.redaction import redact
 from safeexec.wording import ago, printable, say, shorten
 
@@ -20,7 +20,17 @@ _RESERVE = 0.2
 LONGEST_OPEN = 7 * 86400
 # The same, once a check has answered. A short repeat window must not cut retries short.
 _LONGEST_UNDELIVERED = 86400
+# How long, and among how many of the latest intents, an object is named to a create that has its title.
+_NAMESAKE_SECONDS, _NAMESAKE_INTENTS = 900, 200
 _OPEN = (IntentState.UNRESOLVED, IntentState.ABSENT)
+
+
+def run_create(create: Create, policy: Policy, line: str, session: str) -> int:
+    """Make the object once on behalf of a line, and return the exit status."""
+    try:
+        return create_once(create, open_ledger(line, session), policy)
+    except StateError as error:
+        raise StateError(f"did not send {create.wanted.summary}, as it could not be recorded first: {error}") from error
 
 
 def create_once(create: Create, ledger: Ledger, policy: Policy) -> int:
@@ -146,7 +156,7 @@ class _CreateRun:
         outcome = self._send()
         if not isinstance(outcome, Reply):
             return self._deliver(outcome)
-        if outcome.status == 0:
+        if self.create.succeeded(outcome):
             return self._succeed(outcome)
         self.failure = outcome
         self.ledger.record(self.intent)
@@ -227,7 +237,24 @@ class _CreateRun:
         self._record(IntentEvent.MADE)
         if self.intent.attempts > 1:
             _say_resent(self.intent, self.failure)
+        self._mention_namesake()
         return 0
+
+    def _mention_namesake(self) -> None:
+        """Name the first object that was made with this one's title in the last few minutes, if there is one."""
+        wanted, title = self.wanted, self.wanted.facts.get("title")
+        with suppress(StateError):
+            for earlier in reversed(self.ledger.latest(_NAMESAKE_INTENTS) if title else []):
+                is_alike = (earlier.kind, earlier.place, earlier.state) == (wanted.kind, wanted.place, IntentState.MADE)
+                is_recent = time.time() - (earlier.resolved or 0) <= _NAMESAKE_SECONDS
+                is_ours = earlier.key == wanted.key and wanted.content in earlier.contents
+                if is_alike and is_recent and not is_ours and earlier.facts[-1].get("title") == title:
+                    with suppress(CannotTell):
+                        earlier.url = earlier.url or next(
+                            (f.url for f in self.create.finder.find(earlier, self.glance)), ""
+                        )
+                    _say_namesake(earlier)
+                    return
 
     def _fail(self, reply: Reply) -> int:
         self.intent.resolve(IntentState.FAILED)
@@ -253,6 +280,7 @@ class _CreateRun:
             intent.contents.append(self.wanted.content)
         self._record(IntentEvent.RECOVERED, self.failure.complaint if self.failure else "")
         _say_recovered(intent, self.failure)
+        self._mention_namesake()
         return 0
 
     def _give_up(self, why: str) -> int:
@@ -296,6 +324,13 @@ def _say_repeated(intent: Intent) -> None:
         f"To make another on purpose, first run: safeexec remote forget {intent.id}"
     )
     report_duplicates(intent)
+
+
+def _say_namesake(earlier: Intent) -> None:
+    when = ago(time.time() - (earlier.resolved or 0))
+    _remark(
+        f"this was sent, but {_named(earlier)} was made {when} with the same title. Close one if they are the same."
+    )
 
 
 def _say_incomplete(intent: Intent, missing: list[str], failure: Reply | None) -> None:

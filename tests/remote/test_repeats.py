@@ -228,3 +228,18 @@ def test_a_window_of_zero_sends_every_repeat(agent, hub):
     agent.set_policy(comment_repeat_seconds=0)
     assert agent.ok(COMMENT).stdout != agent.ok(COMMENT).stdout
     assert len(hub.comments) == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("gh api repos/o/r/issues -f title='Crash on save' --silent", ISSUE),
+        pytest.param(PULL, PULL.replace("topic", "other"), marks=pytest.mark.slow),
+    ],
+)
+def test_the_same_title_again_is_sent_and_names_the_first(agent, hub, first, second):
+    assert agent.ok(first).stderr.count("safeexec") == 0
+    done = agent.ok(second)
+    earlier, later = hub.issues[1:] + hub.pulls[1:]
+    assert done.stdout == f"{later.url}\n"
+    assert f"({earlier.url}) was made" in done.stderr and "with the same title" in done.stderr

@@ -1,24 +1,21 @@
 """Run a call of curl that writes, and learn its outcome without changing its output or its status."""
 
 import os
-import re
 import tempfile
 from contextlib import suppress
 
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import digest
+from safeexec.remote.curl.replies import NEVER_SENT, http_statuses
 from safeexec.remote.curl.request import CurlRequest
 from safeexec.remote.http import graphql_in, mutation_in, safeguard_for, state_after
+from safeexec.remote.once import run_create
 from safeexec.remote.sending import run_watched
 from safeexec.remote.writes import Write, WriteResult, send_write
 from safeexec.store.ledger import IntentState, Safeguard
 from safeexec.system.run import run_attached
 from safeexec.wording import say, shorten
 
-# curl's statuses for a bad option, URL or file, and for a connection or a TLS handshake that failed.
-_NEVER_SENT = (1, 2, 3, 4, 5, 6, 7, 26, 35, 37, 45, 48, 49, 53, 54, 58, 59, 60, 66, 67, 77, 82, 83, 90, 91, 97, 98)
-# A reply's first row: in a dump of headers, in a trace, or in verbose output.
-_STATUS_ROW = re.compile(rb"^(?:<= Recv header.*\n0000: |[\d:. ]*< )?HTTP/[\d.]+ ([2-5]\d\d)(.*)", re.MULTILINE)
 _RETRIED = (408, 500, 502, 503, 504)
 
 
@@ -29,6 +26,12 @@ def run_curl(
     writing = list(filter(_writes, requests))
     if not writing:
         return None
+    path = requests[0].address.path
+    if len(requests) == 1 and ("/repos/" in path or path.endswith("/graphql")):
+        from safeexec.remote.curl.github import plan_curl_create  # Other writes do not pay for this.
+
+        if create := plan_curl_create(program, args, requests[0], policy):
+            return run_create(create, policy, line, session)
     return send_write(_describe(writing), lambda: _send(program, args, requests), policy, line, session)
 
 
@@ -64,9 +67,7 @@ def _summary(request: CurlRequest) -> str:
 
 def _send(program: str, args: list[str], requests: list[CurlRequest]) -> WriteResult:
     status, replies = _run_for_replies(program, args, requests[0])
-    # A proxy's answer to CONNECT is not the server's.
-    rows = [(int(code), words) for code, words in _STATUS_ROW.findall(replies)]
-    codes = [code for code, words in rows if b"connection established" not in words.lower()]
+    codes = http_statuses(replies)
     retries = requests[0].options.text("retry") not in ("", "0")
     resent = retries and (any(code in _RETRIED for code in codes[:-1]) or (status == 28 and not codes))
     if resent and any(safeguard_for(one.method, one.headers) == Safeguard.HELD for one in requests):
@@ -83,7 +84,7 @@ def _state(status: int, codes: list[int], expected: int, retries: bool) -> Inten
         return IntentState.UNRESOLVED
     if len(codes) >= expected and (status in (0, 22) or IntentState.MADE not in states):
         return IntentState.MADE if any(code < 300 or code in (302, 303) for code in codes) else IntentState.FAILED
-    if not codes and status in _NEVER_SENT:
+    if not codes and status in NEVER_SENT:
         return IntentState.FAILED
     return IntentState.UNRESOLVED if status else IntentState.MADE
 

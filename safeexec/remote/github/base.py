@@ -50,6 +50,8 @@ class GitHubFinder(Finder):
 
     def __init__(self, program: str, repository: GitHubRepository) -> None:
         self.program, self.repository = program, repository
+        #: The token that the send used, if it was not gh's.
+        self.token = ""
         self._client: GitHubClient | None = None
 
     @abstractmethod
@@ -73,7 +75,7 @@ class GitHubFinder(Finder):
         """Yield the client, which is imported only now, and turn a malformed reply into CannotTell."""
         from safeexec.remote.github.client import GitHubClient
 
-        self._client = self._client or GitHubClient(self.program, self.repository, inquiry)
+        self._client = self._client or GitHubClient(self.program, self.repository, inquiry, self.token)
         self._client.inquiry = inquiry
         try:
             yield self._client
@@ -170,7 +172,7 @@ class GhCreate(Create):
     def clean_response(self, found: Found, inquiry: Inquiry) -> tuple[int, Json]:
         """Return the HTTP status and the body with which the API would have answered a clean send."""
         with self.finder.reading(inquiry) as hub:
-            body = found.data or hub.get(self.finder.locate(found.url, found.data))
+            body = hub.get(self.finder.locate(found.url, found.data))
         return 200 if self.finder.kind == "review" else 201, body
 
 

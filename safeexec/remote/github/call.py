@@ -28,7 +28,7 @@ _SPECS = {
 }
 _UNCHECKED = (*ADDING_COMMANDS, *SETTING_COMMANDS)
 _UNCHECKED_SPECS = {"gist create": "d|desc= f|filename=", "repo sync": "b|branch= s|source="}
-WATCHED_COMMANDS = (*_SPECS, *_UNCHECKED)
+WATCHED_COMMANDS = tuple(dict.fromkeys([*_SPECS, *_UNCHECKED]))
 _NOT_A_CREATE = ("help", "h", "web", "editor", "dry-run")
 _MOST_ALIAS_STEPS = 5
 

@@ -36,15 +36,18 @@ class _TransientFailure(CannotTell):
 
 
 class GitHubClient:
-    """Talks to one repository. Reads are tried again within the deadline of `inquiry`, and writes never."""
+    """Talks to one repository. Reads are tried again within the deadline of `inquiry`, and writes never.
 
-    def __init__(self, program: str, repository: GitHubRepository, inquiry: Inquiry) -> None:
+    It takes its token and its route from gh, unless it is given the `token` of a send that gh had no part in.
+    """
+
+    def __init__(self, program: str, repository: GitHubRepository, inquiry: Inquiry, token: str = "") -> None:
         self.repository, self.inquiry = repository, inquiry
         host = repository.host
         try:
-            served_by = _api_host(program, host, inquiry)
+            served_by, socket = ("", "") if token else (_api_host(program, host, inquiry), config.unix_socket())
             self._root, self._graphql_url = config.api_root(host, served_by), config.graphql_url(host, served_by)
-            route = RoutingTransport(host, self._root, _ask_for_token(program, host, inquiry), config.unix_socket())
+            route = RoutingTransport(host, self._root, token or _ask_for_token(program, host, inquiry), socket)
         except config.UnreadableSettings as error:
             raise CannotTell(str(error)) from None
         except httpx2.InvalidURL:

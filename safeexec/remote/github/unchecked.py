@@ -8,7 +8,7 @@ from safeexec.remote.commands import ClientRun, api_write, command_write, public
 from safeexec.remote.github import config
 from safeexec.remote.github.call import Call
 from safeexec.remote.github.repository import choose_repository, parse_repository
-from safeexec.remote.github.verbs import ADDING_COMMANDS, NESTED_COMMANDS
+from safeexec.remote.github.verbs import ADDING_COMMANDS, NESTED_COMMANDS, SETTING_COMMANDS
 from safeexec.remote.writes import Write
 
 # These belong to an account, and not to a repository.
@@ -37,7 +37,8 @@ def describe_write(call: Call, run: ClientRun) -> Write | None:
     else:
         repository = None if group in _OF_AN_ACCOUNT else choose_repository(call)
     host = repository.host if repository else config.default_host()
-    adds = verb in ADDING_COMMANDS or verb.endswith((" add", " create", " new")) or call.is_checkable
+    adds = verb in ADDING_COMMANDS or verb.endswith((" add", " create", " new"))
+    adds = adds or (call.is_checkable and verb not in SETTING_COMMANDS)
     adds = adds or (verb in _CAN_ADD_A_COMMENT and call.options.has("c", "comment"))
     reads_stdin = (verb == "workflow run" and call.options.on("json")) or (
         verb == "gist create" and not _has_file(call)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from tests.remote.standin.objects import HOST, WEB_URL, Comment, Issue, Json, iso
+from tests.remote.standin.objects import HOST, WEB_URL, Comment, Issue, Json, ReviewComment, iso
 from tests.remote.standin.shapes import Shapes
 from tests.remote.standin.store import Store
 
@@ -30,9 +30,13 @@ class Graph:
             "viewer": self._user_node(self.store.login),
             "user": lambda login: self._user_node(self.store.user(login)),
             "repository": lambda owner, name: self._repo_node(self.store.repo(f"{owner}/{name}")),
-            "node": lambda id: self._item_node(self.store.node(id)),
+            "node": lambda id: self._node(id),
             "__type": lambda name: dict.fromkeys(("fields", "enumValues"), lambda **_: []),
         }
+
+    def _node(self, node_id: str) -> Json:
+        shape = {"PRRT": self._thread_node, "PRRC": self._review_comment_node}.get(node_id.partition("_")[0])
+        return shape(self.store.review_comment(node_id)) if shape else self._item_node(self.store.node(node_id))
 
     def mutations(self) -> Json:
         def create_issue(sent: Json) -> Json:
@@ -64,6 +68,26 @@ class Graph:
             self.store.add_review(self.store.node(sent["pullRequestId"]), sent["event"], sent.get("body") or "")
             return {}
 
+        def add_thread(sent: Json) -> Json:
+            pull = self.store.node(sent["pullRequestId"])
+            return {
+                "thread": self._thread_node(
+                    self.store.add_review_comment(pull, sent["body"], sent["path"], sent["line"])
+                )
+            }
+
+        def add_reply(sent: Json) -> Json:
+            reply = self.store.add_reply(sent["pullRequestReviewThreadId"], sent["body"])
+            return {"comment": self._review_comment_node(reply)}
+
+        def merge(sent: Json) -> Json:
+            self.store.merge(self.store.node(sent["pullRequestId"]))
+            return {}
+
+        def set_to_merge(sent: Json) -> Json:
+            self.store.node(sent["pullRequestId"]).auto_merge = sent["mergeMethod"].lower()
+            return {}
+
         def add_labels(sent: Json) -> Json:
             self.store.node(sent["labelableId"]).labels += _names(sent["labelIds"])
             return {}
@@ -88,6 +112,10 @@ class Graph:
             "createPullRequest": create_pull,
             "addComment": add_comment,
             "addPullRequestReview": add_review,
+            "addPullRequestReviewThread": add_thread,
+            "addPullRequestReviewThreadReply": add_reply,
+            "mergePullRequest": merge,
+            "enablePullRequestAutoMerge": set_to_merge,
             "addLabelsToLabelable": add_labels,
             "updatePullRequest": partial(update, "pullRequestId", {"labelIds": "labels", "assigneeIds": "assignees"}),
             "replaceActorsForAssignable": partial(
@@ -176,6 +204,7 @@ class Graph:
 
     def _item_node(self, item: Issue) -> Json:
         head_owner, _, branch = item.head.partition(":")
+        threads = [c for c in self.store.review_comments if c.pull is item and not c.parent]
         return {
             "__typename": "PullRequest" if item.head else "Issue",
             "id": item.node_id,
@@ -183,7 +212,7 @@ class Graph:
             "url": item.url,
             "title": item.title,
             "body": item.body,
-            "state": item.state.upper(),
+            "state": "MERGED" if item.merged else item.state.upper(),
             "stateReason": None,
             "closed": item.state == "closed",
             "author": self._user_node(item.author),
@@ -196,11 +225,31 @@ class Graph:
             "headRefName": branch,
             "baseRefName": item.base,
             "isDraft": item.draft,
+            "headRefOid": item.sha,
+            "mergeStateStatus": "BLOCKED" if item.is_blocked else "CLEAN",
+            "isInMergeQueue": False,
+            "isMergeQueueEnabled": False,
+            "commits": partial(_connection, [{"commit": {"oid": item.sha}}]),
+            "reviewThreads": partial(_connection, [self._thread_node(first) for first in threads]),
             "headRepositoryOwner": self._user_node(head_owner),
             "isCrossRepository": head_owner != item.repo.partition("/")[0],
         }
 
-    def _comment_node(self, comment: Comment) -> Json:
+    def _thread_node(self, first: ReviewComment) -> Json:
+        comments = [self._review_comment_node(c) for c in self.store.review_comments if c.thread_id == first.thread_id]
+        return {
+            "__typename": "PullRequestReviewThread",
+            "id": first.thread_id,
+            "path": first.path,
+            "line": first.line,
+            "originalLine": first.line,
+            "comments": partial(_connection, comments),
+        }
+
+    def _review_comment_node(self, comment: ReviewComment) -> Json:
+        return self._comment_node(comment) | {"__typename": "PullRequestReviewComment", "id": f"PRRC_{comment.id}"}
+
+    def _comment_node(self, comment: Comment | ReviewComment) -> Json:
         return {
             "id": f"IC_{comment.id}",
             "url": comment.url,

@@ -37,6 +37,12 @@ class Issue:
     draft: bool = False
     sha: str = "a" * 40
     pushed: float = 0
+    merged: float | None = None
+    merged_by: str = ""
+    #: The method, once auto-merge is on. Until `is_blocked` is off, a pull request can only be set to merge.
+    auto_merge: str = ""
+    is_blocked: bool = False
+    has_branch: bool = True
 
     @property
     def url(self) -> str:
@@ -73,6 +79,28 @@ class Review:
     @property
     def url(self) -> str:
         return f"{self.pull.url}#pullrequestreview-{self.id}"
+
+
+@dataclass
+class ReviewComment:
+    """A comment on a diff. `parent` is the id of its thread's first comment, if it is a reply."""
+
+    id: int
+    pull: Issue = field(repr=False)
+    body: str
+    author: str
+    created: float
+    path: str
+    line: int | None
+    parent: int | None
+
+    @property
+    def url(self) -> str:
+        return f"{self.pull.url}#discussion_r{self.id}"
+
+    @property
+    def thread_id(self) -> str:
+        return f"PRRT_{self.parent or self.id}"
 
 
 @dataclass

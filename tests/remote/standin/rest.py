@@ -56,6 +56,12 @@ class Rest:
         match method, parts:
             case _, ["issues", *_]:
                 return self._issues(request, method, repo, parts)
+            case _, ["pulls", *rest] if "comments" in rest:
+                return self._review_comments(request, method, repo, rest)
+            case "GET" | "DELETE", ["git", "ref" | "refs", "heads", branch]:
+                pull = one(p for p in self.store.pulls if p.has_branch and p.head.endswith(f":{branch}"))
+                pull.has_branch = method == "GET"
+                return Reply(200, {"object": {"sha": pull.sha}}) if pull.has_branch else Reply(204)
             case _, ["pulls", *_]:
                 return self._pulls(request, method, repo, parts)
             case _, ["releases", *_]:
@@ -146,6 +152,25 @@ class Rest:
             case "POST", ["pulls", number, "reviews"]:
                 review = self.store.add_review(self.store.item(repo, number), sent["event"], sent.get("body", ""))
                 return Reply(200, self.shapes.review(review))
+        raise NotImplementedError(request.name)
+
+    def _review_comments(self, request: Request, method: str, repo: str, parts: list[str]) -> Reply:
+        store, sent, shape = self.store, request.body, self.shapes.review_comment
+        match method, parts:
+            case "GET", ["comments", comment_id]:
+                return Reply(200, shape(store.review_comment(comment_id)))
+            case "GET", [number, "comments"]:
+                pull, since = store.item(repo, number), _since(request)
+                return self._page(
+                    request, [c for c in store.review_comments if c.pull is pull and c.created >= since], shape
+                )
+            case "POST", [_, "comments", answered, "replies"]:
+                return Reply(201, shape(store.add_reply(answered, sent["body"])))
+            case "POST", [_, "comments"] if "in_reply_to" in sent:
+                return Reply(201, shape(store.add_reply(sent["in_reply_to"], sent["body"])))
+            case "POST", [number, "comments"]:
+                pull = store.item(repo, number)
+                return Reply(201, shape(store.add_review_comment(pull, sent["body"], sent["path"], sent.get("line"))))
         raise NotImplementedError(request.name)
 
     def _releases(self, request: Request, method: str, repo: str, parts: list[str]) -> Reply:

@@ -2,7 +2,18 @@
 
 import zlib
 
-from tests.remote.standin.objects import API_URL, HOST, WEB_URL, Comment, Issue, Json, Release, Review, iso
+from tests.remote.standin.objects import (
+    API_URL,
+    HOST,
+    WEB_URL,
+    Comment,
+    Issue,
+    Json,
+    Release,
+    Review,
+    ReviewComment,
+    iso,
+)
 from tests.remote.standin.store import Store
 
 
@@ -69,7 +80,9 @@ class Shapes:
             "head": end(pull.head),
             "base": end(f"{pull.repo.partition('/')[0]}:{pull.base}"),
             "draft": pull.draft,
-            "merged_at": None,
+            "merged_at": iso(pull.merged),
+            "merged_by": self.user(pull.merged_by) if pull.merged else None,
+            "auto_merge": {"merge_method": pull.auto_merge} if pull.auto_merge else None,
             "comments": len(self.store.comments_on(pull)),
             "requested_reviewers": [self.user(login) for login in pull.reviewers],
         }
@@ -87,6 +100,19 @@ class Shapes:
             "created_at": iso(comment.created),
             "updated_at": iso(comment.created),
         }
+
+    def review_comment(self, comment: ReviewComment) -> Json:
+        return {
+            "id": comment.id,
+            "node_id": f"PRRC_{comment.id}",
+            "html_url": comment.url,
+            "body": comment.body,
+            "user": self.user(comment.author),
+            "path": comment.path,
+            "line": comment.line,
+            "created_at": iso(comment.created),
+            "updated_at": iso(comment.created),
+        } | ({"in_reply_to_id": comment.parent} if comment.parent else {})
 
     def review(self, review: Review) -> Json:
         return {

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tests.remote.standin.objects import Comment, Issue, Rejected, Release, Review, one
+from tests.remote.standin.objects import Comment, Issue, Rejected, Release, Review, ReviewComment, one
 
 _REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 
@@ -34,6 +34,7 @@ class Store:
         self.pulls: list[Issue] = []
         self.comments: list[Comment] = []
         self.reviews: list[Review] = []
+        self.review_comments: list[ReviewComment] = []
         self.releases: list[Release] = []
         self.deleted: list[Issue] = []
         self.lock = threading.RLock()
@@ -96,6 +97,30 @@ class Store:
             pull.updated = max(pull.updated, created)
             self.reviews.append(review)
             return review
+
+    def add_review_comment(
+        self, pull: Issue, body: str, path: str = "a.py", line: int | None = 1, *, author: str = "", age: float = 0.0
+    ) -> ReviewComment:
+        with self.lock:
+            created = self.now() - age
+            comment = ReviewComment(next(self._ids), pull, body, author or self.login, created, path, line, None)
+            self.review_comments.append(comment)
+            return comment
+
+    def add_reply(self, answered_id: int | str, body: str, *, author: str = "") -> ReviewComment:
+        answered = self.review_comment(answered_id)
+        reply = self.add_review_comment(answered.pull, body, answered.path, answered.line, author=author)
+        reply.parent = answered.parent or answered.id
+        return reply
+
+    def review_comment(self, comment_id: int | str) -> ReviewComment:
+        """Return the comment that has an id, or whose node or thread has it."""
+        return one(c for c in self.review_comments if str(c.id) == str(comment_id).rpartition("_")[2])
+
+    def merge(self, pull: Issue, *, author: str = "") -> None:
+        if pull.state != "open" or pull.is_blocked:
+            raise Rejected(405, "Pull Request is not mergeable")
+        pull.state, pull.merged, pull.merged_by = "closed", self.now(), author or self.login
 
     def push_to(self, pull: Issue, sha: str) -> None:
         pull.sha = sha
