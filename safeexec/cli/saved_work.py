@@ -91,7 +91,7 @@ def list_saved(
 ) -> None:
     """List snapshots, newest first."""
     repository = None if everywhere else find_repository(caller.working_folder())
-    found = listing.list_snapshots(repository.top if repository else None, limit)
+    found = listing.list_snapshots(repository, limit)
     for one in found:
         state = f"{one.unrestored} lost" if one.unrestored else "restored" * bool(one.lost)
         text = wording.shorten(wording.printable(one.command), 60)

@@ -7,7 +7,7 @@ from safeexec.snapshots import catalog
 from safeexec.startup import Callable
 from safeexec.store.log import writing_times
 from safeexec.system.caller import LineContext
-from safeexec.worktree.files import TICK, birth_time
+from safeexec.worktree.files import TICK, birth_time, is_within
 from safeexec.worktree.repository import Repository, find_repository, policy_for
 from safeexec.worktree.scan import Scan
 from safeexec.worktree.workspace import Workspace
@@ -26,6 +26,7 @@ class Step(Record):
     """One run of a program within a line.
 
     `read_input` returns the bytes of a file that the step would read ("-" is stdin), or None if they cannot be read.
+    `scope` has the absolute paths that are all it can touch, where its program knows them.
     """
 
     program: str
@@ -36,6 +37,7 @@ class Step(Record):
     policy: Policy
     read_input: Callable[[str], bytes | None]
     scans: dict[str, Scan] = field(default_factory=dict)
+    scope: list[str] = field(default_factory=list)
 
     @property
     def argv(self) -> list[str]:
@@ -56,9 +58,11 @@ class Step(Record):
         return any(policy.files["protected"] for policy in self.policies())
 
     def scan(self, repository: Repository) -> Scan:
-        """Return a worktree's uncommitted changes, which are listed only once for a step."""
+        """Return a worktree's uncommitted changes, which are listed only once for a step, and within its scope."""
         if repository.top not in self.scans:
-            self.scans[repository.top] = Scan(repository, self.policy.files["disposable"])
+            names = [repository.name(path) for path in self.scope if is_within(path, repository.top)]
+            is_partial = len(names) == len(self.scope) and all(name and ".git" not in name.split("/") for name in names)
+            self.scans[repository.top] = Scan(repository, self.policy.files["disposable"], names if is_partial else [])
         return self.scans[repository.top]
 
     def checkpoint(self, repository: Repository) -> catalog.Snapshot | None:

@@ -2,6 +2,7 @@
 
 import os
 
+from safeexec.policy.verdicts import refuses
 from safeexec.programs.affected_changes import AffectedChanges, of_plans
 from safeexec.programs.base import DELETE, DELETE_OUTSIDE, Plan, Risk, Step
 from safeexec.programs.program import Program
@@ -28,6 +29,8 @@ _CACHES_IN_HOME = """
 """.split()  # noqa: SIM905
 _SYSTEM_CACHES = ("/var/cache", "/var/lib/apt/lists", "/dev/shm")
 _MOST_LISTED = 1000
+# git compares every file with every path that it is given.
+_MOST_SCOPED = 50
 
 
 class RmProgram(Program):
@@ -39,6 +42,10 @@ class RmProgram(Program):
 
     def risks(self) -> list[Risk]:
         step, paths = self.step, targets(self.step)
+        # A copy in some other uncommitted file could avert a refusal, and only a scan of the whole worktree finds one.
+        may_refuse = any(refuses(policy.effects[DELETE]) for policy in step.policies())
+        if not may_refuse and len(paths) <= _MOST_SCOPED and any(map(is_folder, paths)):
+            step.scope = paths
         return _forbidden_risks(step, paths) or risks_of(step, plan_removal(step, paths)) + _risks_outside_repositories(
             step, paths
         )

@@ -3,7 +3,7 @@
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
 from safeexec.programs.base import Risk, Step
-from safeexec.snapshots import catalog
+from safeexec.snapshots import catalog, lfs
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.snapshots.objects import pruning_lock
@@ -11,7 +11,7 @@ from safeexec.store.log import find_line
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import ON_REMOTE
 from safeexec.worktree.repository import Repository, find_repository
-from safeexec.worktree.scan import IGNORED, Change
+from safeexec.worktree.scan import IGNORED, Change, Scan
 
 
 class CannotSave(SafeexecError):
@@ -51,7 +51,8 @@ def save_worktree(step: Step, line_id: str) -> None:
         if not checkpoint:
             Checkpoint(line_id, repository, step.policy, NamedFiles("", step.cwd))
             return
-        changes = {name: change for name, change in step.scan(repository).changes.items() if change.origin != IGNORED}
+        scan = Scan(repository, step.policy.files["disposable"]) if step.scope else step.scan(repository)
+        changes = {name: change for name, change in scan.changes.items() if change.origin != IGNORED}
         with pruning_lock():
             capture = Capture(repository, step.policy.limits, checkpoint.manifest.files)
             capture.add_files(changes)
@@ -83,6 +84,7 @@ def _save_group(step: Step, line_id: str, risks: list[Risk], kind: str) -> None:
         _require_all(step, repository, capture, [folder for risk in risks for folder in risk.unlisted])
         for risk in risks:
             _add_commits(risk, repository, capture, limits["snapshot_mb"])
+        lfs.save_content(repository.git, capture.manifest, list(capture.manifest.dropped.values()), limits, {})
         if kind == catalog.STEP and any(changes[name].index for name in [*names, *staged]):
             save_stash(repository, capture.manifest, limits["snapshot_mb"])
         catalog.publish(line_id, kind, capture.started, repository.top or repository.git_dir, capture.manifest)

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from safeexec import wording
 from safeexec.policy.compiled import load_policy
 from safeexec.proxy.line import close_killed_lines
+from safeexec.snapshots import catalog
 from safeexec.snapshots import undo as choose
 from safeexec.snapshots.loss_check import find_losses
+from safeexec.snapshots.renames import earlier_paths, follow_renames
 from safeexec.snapshots.restore import Restored, restore
 from safeexec.store.log import is_running
 from safeexec.system import caller
@@ -31,7 +33,9 @@ def undo(line_id: str | None, words: list[str], dry_run: bool) -> tuple[LineReco
         close_killed_lines(line.worktree or "", policy)
     else:
         close_killed_lines(repository.top if repository else "", policy)
-        line = choose.latest_line_with_losses(repository.top if repository else cwd, caller.named_session(), paths)
+        places = [repository.top, *earlier_paths(repository)] if repository else [cwd]
+        line = choose.latest_line_with_losses(places, caller.named_session(), paths)
+    follow_renames(catalog.of_line(line.id), repository)
     if paths:
         wanted = choose.files_before_line(line, paths)
     else:

@@ -9,12 +9,13 @@ from safeexec.store import snapshots
 from safeexec.store.counters import BYTES_TO_PACK, STORE_BYTES, add_to_counter
 from safeexec.store.database import transaction
 from safeexec.store.snapshots import SnapshotRecord
-from safeexec.worktree.repository import Repository, is_git_dir
+from safeexec.worktree.repository import Repository, identity_of, is_git_dir
 
 # A checkpoint holds all of a worktree's uncommitted work. The others hold only what one step put at risk:
 # a probe is what the line itself wrote, and a late snapshot holds commits that were found dropped afterwards.
 CHECKPOINT, STEP, PROBE, LATE = "checkpoint", "step", "probe", "late"
 _loaded: dict[str, Manifest] = {}
+_relocated: dict[str, tuple[str, Repository]] = {}
 
 
 class Snapshot:
@@ -23,6 +24,9 @@ class Snapshot:
     def __init__(self, record: SnapshotRecord) -> None:
         self.n, self.line, self.kind, self.at = record.n, record.line, record.kind, record.at
         self.worktree, self.manifest_id = record.worktree, record.manifest
+        identity, now = _relocated.get(self.worktree, ("", None))
+        if now and self.manifest.identity == identity:
+            self.worktree, self.manifest.git_dir, self.manifest.common_dir = now.top, now.git_dir, now.common_dir
 
     @property
     def manifest(self) -> Manifest:
@@ -34,8 +38,14 @@ class Snapshot:
         return f"{self.worktree.rstrip('/')}/{name}"
 
 
+def relocate(worktree: str, identity: str, now: Repository) -> None:
+    """Have the snapshots that are looked up from now on stand for a worktree at its new path."""
+    _relocated[worktree] = identity, now
+
+
 def publish(line: str, kind: str, at: float, worktree: str, manifest: Manifest) -> Snapshot:
     """Save a manifest and list it in the database. The caller must hold `pruning_lock`."""
+    manifest.identity = identity_of(manifest.common_dir) if manifest.common_dir else ""
     oid = manifest.save()
     _loaded[oid] = manifest
     with transaction():

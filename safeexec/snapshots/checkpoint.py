@@ -62,6 +62,10 @@ class Checkpoint:
             manifest.index_only = _index_only(scan, manifest.store.object_format)
             manifest.set_refs({name: oid for name, oid in refs.items() if not name.startswith(REMOTES)})
             _add_unpushed(repository, refs, manifest, previous, policy.limits["file_mb"] * MB)
+            if manifest.unpushed and repository.has("lfs/objects"):
+                from safeexec.snapshots.lfs import add_to_checkpoint
+
+                add_to_checkpoint(repository.git, manifest, previous, policy.limits)
             reason = f"more ignored files than limits.ignored_files = {policy.limits['ignored_files']:g}"
             manifest.skipped.update((folder, Entry("40000", "", "", IGNORED, "", reason)) for folder in cut)
             self.snapshot = catalog.publish(line, catalog.CHECKPOINT, started, repository.top, manifest)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from safeexec.snapshots import catalog, losses
+from safeexec.snapshots.renames import earlier_paths
 from safeexec.store.snapshot_reports import SnapshotGroup, snapshot_groups
+from safeexec.worktree.repository import Repository
 
 
 @dataclass
@@ -21,9 +23,10 @@ class ListedSnapshot:
     unrestored: int
 
 
-def list_snapshots(worktree: str | None, most: int) -> list[ListedSnapshot]:
+def list_snapshots(repository: Repository | None, most: int) -> list[ListedSnapshot]:
     """Return a row for each line, newest first. A run of lines over unchanged work is listed once, as its first."""
-    groups = snapshot_groups(worktree)
+    places = [repository.top, *earlier_paths(repository)] if repository else []
+    groups = [group for place in places for group in snapshot_groups(place)] if places else snapshot_groups(None)
     previous: dict[str, str] = {}
     unchanged = set()
     for group in reversed(groups):
@@ -42,7 +45,7 @@ def _row_for(group: SnapshotGroup, is_unchanged: bool) -> ListedSnapshot | None:
         return None
     manifests = [one.manifest for one in catalog.of_line(group.line) if one.worktree == group.worktree]
     files = {name for manifest in manifests for name in (*manifest.files, *manifest.staged)}
-    if not files and not group.by_step:
+    if not files and not gone and not group.by_step:
         return None
     kind = catalog.STEP if group.by_step else catalog.CHECKPOINT
     counts = len(files), len(gone), sum(not loss.restored_by for loss in gone)

@@ -11,7 +11,7 @@ _HEADER = "safeexec-snapshot\t2"
 _READABLE = ("safeexec-snapshot\t1", _HEADER)
 # A manifest with more records than this is cut into parts, of half as many on average.
 _MOST_RECORDS = 256
-_SETTINGS = ("git_dir", "common_dir", "head", "branch", "refs_blob", "refs_digest", "config_blob", "stash")
+_SETTINGS = ("git_dir", "common_dir", "head", "branch", "refs_blob", "refs_digest", "config_blob", "stash", "identity")
 SQLITE = "sqlite"
 
 
@@ -69,6 +69,7 @@ class Manifest:
 
     `dropped` maps the refs at risk to their commits, which `packs` hold. `stash` is from `git stash create`. In a
     checkpoint, `packs` hold the `unpushed` refs, and `branch` and `config_blob` help to make the repository again.
+    `lfs` maps the SHA-256 of those commits' LFS content to its blob. `identity` finds the repository after a rename.
     `index_only` has the staged changes with no content to save: a removal as "", and others as `MODE OID`.
     `removed_by` has, for each deleted file, the time of its folder when a checkpoint first missed it.
     """
@@ -76,7 +77,7 @@ class Manifest:
     def __init__(self, store: ObjectStore) -> None:
         self.store = store
         self.git_dir = self.common_dir = self.head = self.branch = self.stash = ""
-        self.refs_blob = self.refs_digest = self.config_blob = ""
+        self.refs_blob = self.refs_digest = self.config_blob = self.identity = ""
         self.files: dict[str, Entry] = {}
         self.staged: dict[str, Entry] = {}
         self.skipped: dict[str, Entry] = {}
@@ -86,6 +87,7 @@ class Manifest:
         self.dropped: dict[str, str] = {}
         self.unpushed: dict[str, str] = {}
         self.packs: list[str] = []
+        self.lfs: dict[str, str] = {}
         self._parts: list[str] = []
 
     def _tables(self) -> dict[str, dict[str, Entry]]:
@@ -107,7 +109,7 @@ class Manifest:
     def blobs(self) -> set[str]:
         """Return the ids of the stored blobs that this manifest needs."""
         contents = {entry.oid for table in (self.files, self.staged) for entry in table.values()}
-        return contents | {self.refs_blob, self.config_blob, *self._parts}
+        return contents | {self.refs_blob, self.config_blob, *self.lfs.values(), *self._parts}
 
     def save(self) -> str:
         """Write the manifest to the object store in format 2, and return its id."""
@@ -120,6 +122,7 @@ class Manifest:
         records += [f"dropped\t{oid}\t{name}" for name, oid in self.dropped.items()]
         records += [f"unpushed\t{oid}\t{name}" for name, oid in self.unpushed.items()]
         records += [f"pack\t{name}" for name in self.packs]
+        records += [f"lfs\t{oid}\t{digest}" for digest, oid in sorted(self.lfs.items())]
         self._parts = []
         while len(records) > _MOST_RECORDS:
             records = self._save_in_parts(records)
@@ -165,7 +168,7 @@ def load_manifest(oid: str) -> Manifest:
             tables[kind][name] = Entry(*fields)
         elif kind == "deleted":
             manifest.deleted.append(rest)
-        elif kind in ("dropped", "unpushed"):
+        elif kind in ("dropped", "unpushed", "lfs"):
             commit, _, name = rest.partition("\t")
             getattr(manifest, kind)[name] = commit
         elif kind == "index":

@@ -48,22 +48,22 @@ def prune(limits: dict[str, float], dry_run: bool = False) -> Pruned:
         budget = limits["store_mb"] * MB
         budget *= _TARGET_SHARE if sum(sizes.values()) > budget else 1
         ranked = rank_snapshots(losses.GONE)
-        selection = _Selection(sizes, budget)
-        selection.choose(ranked, time.time() - limits["store_days"] * _DAY)
+        plan = _PruningPlan(sizes, budget)
+        plan.choose(ranked, time.time() - limits["store_days"] * _DAY)
         if not dry_run:
-            _delete(selection, max((row.n for row in ranked), default=0))
+            _delete(plan, max((row.n for row in ranked), default=0))
         unrestored, freed = (
-            sum(row.unrestored for row in selection.doomed),
-            max(0, sum(sizes.values()) - selection.used),
+            sum(row.unrestored for row in plan.doomed),
+            max(0, sum(sizes.values()) - plan.used),
         )
-        return Pruned(len(selection.doomed), unrestored, freed, selection.used)
+        return Pruned(len(plan.doomed), unrestored, freed, plan.used)
 
 
 def _is_log(name: str) -> bool:
     return "log" in name.rpartition("/")[2].split(".")[1:] or name.endswith(".out")
 
 
-class _Selection:
+class _PruningPlan:
     """Chooses the stored files to `keep`, the `doomed` snapshots, and the manifests to be `thinned` of some files."""
 
     def __init__(self, sizes: dict[str, int], budget: float) -> None:
@@ -161,18 +161,18 @@ def _repack_without_garbage(keep: set[str]) -> dict[str, set[str]]:
     return garbage
 
 
-def _delete(selection: _Selection, last_seen: int) -> None:
+def _delete(plan: _PruningPlan, last_seen: int) -> None:
     """Delete the doomed snapshots, and every stored file that no other needs. Lines wait only for the last part.
 
     Rows change before objects go, so a kill leaves unused files and never a broken snapshot.
     """
-    keep, thinned = set(selection.keep), {}
-    for oid in selection.thinned:
-        thinned[oid], needed = _thin(oid, selection.keep)
+    keep, thinned = set(plan.keep), {}
+    for oid in plan.thinned:
+        thinned[oid], needed = _thin(oid, plan.keep)
         keep |= needed
     garbage = _repack_without_garbage(keep)
     with pruning_lock(shared=False):
-        delete_snapshots([row.n for row in selection.doomed])
+        delete_snapshots([row.n for row in plan.doomed])
         for old, new in thinned.items():
             replace_manifest(old, new, last_seen)
         for oid in {row.manifest for row in rank_snapshots(losses.GONE, after=last_seen)}:

@@ -3,7 +3,8 @@
 import os
 import stat
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from safeexec import wording
@@ -18,6 +19,7 @@ from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.own_operations import logged_operation
 from safeexec.snapshots.packs import save_commits
 from safeexec.snapshots.restore_refs import restore_ref
+from safeexec.snapshots.restore_worktrees import recreate_worktree, removed_worktrees
 from safeexec.snapshots.undo import ANYTHING, COMMITTED
 from safeexec.store.database import transaction
 from safeexec.store.log import UNDO
@@ -56,22 +58,38 @@ def restore(wanted: list[Loss], command: str, dry_run: bool) -> tuple[str, list[
     for loss in wanted:
         by_worktree.setdefault(loss.snapshot.worktree, []).append(loss)
     with pruning_lock():
-        restorers = [_Restorer(group) for group in by_worktree.values()]
-        planned = [one for restorer in restorers for one in restorer.planned]
+        removed = [Loss(one, losses.FILE, "", "worktree", "", losses.LOST) for one in removed_worktrees(wanted)]
+        worktrees = {loss.snapshot.worktree: Restored(loss, loss.path) for loss in removed}
+        restorers = [_Restorer(group, top in worktrees) for top, group in by_worktree.items()]
+        planned = [*worktrees.values(), *(one for restorer in restorers for one in restorer.planned)]
         if dry_run or not any(one.to for one in planned):
             return "", planned
         with logged_operation(UNDO, command, next(iter(by_worktree))) as line:
             # A repository comes before those nested in it, whose git directories may lie inside its own.
-            for restorer in sorted(restorers, key=lambda one: one.top):
-                restorer.apply(line)
+            restorers.sort(key=lambda one: one.top)
+            for restorer in restorers:
+                restorer.restore_refs(line)
+            for one in worktrees.values():
+                with _noting_failure(one):
+                    recreate_worktree(one.loss.snapshot)
+            for restorer in restorers:
+                restorer.restore_files(line)
         return line, planned
+
+
+@contextmanager
+def _noting_failure(one: Restored) -> Iterator[None]:
+    try:
+        yield
+    except (SafeexecError, OSError) as error:
+        one.to, one.note, one.failed = "", getattr(error, "strerror", None) or str(error), True
 
 
 class _Restorer:
     """Restores the losses of one worktree. Where each goes is decided before anything is touched."""
 
-    def __init__(self, wanted: list[Loss]) -> None:
-        self._source = wanted[0].snapshot
+    def __init__(self, wanted: list[Loss], is_made_again: bool) -> None:
+        self._source, self._is_made_again = wanted[0].snapshot, is_made_again
         self.top, self._format = self._source.worktree, self._source.manifest.store.object_format
         self._repository = repository_now(self._source)
         self._index = index_versions(self._repository) if any(one.kind == losses.STAGED for one in wanted) else {}
@@ -112,7 +130,8 @@ class _Restorer:
         now = self._index.get(loss.name, "")
         if now == loss.before:
             return Restored(loss, "")
-        if self._repository and self._repository.top and not self._repository.has("index.lock") and now == loss.after:
+        is_writable = self._repository and self._repository.top and not self._repository.has("index.lock")
+        if self._is_made_again or (is_writable and now == loss.after):
             return Restored(loss, INDEX)
         if (loss.name, _oid(loss.before)) in self._file_blobs:
             return Restored(loss, "")
@@ -130,14 +149,20 @@ class _Restorer:
             path += "+"
         return Restored(loss, path, why)
 
-    def apply(self, line: str) -> None:
-        due = [one for one in self.planned if one.to]
-        snapshot, refs = self._save_first(line, due)
-        for one in due:
-            try:
+    def restore_refs(self, line: str) -> None:
+        """Save what the undo will replace, and put the refs back."""
+        self._before = self._save_first(line, [one for one in self.planned if one.to])
+        for one in (one for one in self.planned if one.to and one.loss.kind == losses.REF):
+            with _noting_failure(one):
+                self._put_back(one, self._before[0])
+
+    def restore_files(self, line: str) -> None:
+        """Put the files and staged versions back, and record the whole undo."""
+        (snapshot, refs), due = self._before, [one for one in self.planned if one.to]
+        self._repository = repository_now(self._source)
+        for one in (one for one in due if one.loss.kind != losses.REF):
+            with _noting_failure(one):
                 self._put_back(one, snapshot)
-            except (SafeexecError, OSError) as error:
-                one.to, one.note, one.failed = "", getattr(error, "strerror", None) or str(error), True
         with transaction():
             losses.record(line, self._replaced(snapshot, refs, [one for one in due if one.to]))
             losses.mark_restored([one.loss for one in self.planned if not (one.failed or one.is_side_copy)], line)
@@ -200,6 +225,8 @@ class _Restorer:
 
     def _stage(self, loss: Loss) -> None:
         git = self._git_repository().git
+        if not self._git_repository().top:
+            raise GitError("the worktree is gone")
         if (data := self._content(loss)) is not None:
             git.run("hash-object", "-w", "--stdin", "--no-filters", stdin=data)
         entry = loss.before or f"0 {'0' * len(blob_id(b'', self._format))}"

@@ -5,6 +5,7 @@ import os
 from safeexec.errors import GitError, SafeexecError
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot, repository_now
+from safeexec.snapshots.lfs import restore_content
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.packs import unpack
@@ -13,6 +14,7 @@ from safeexec.system.paths import write_atomically
 from safeexec.worktree.refs import ON_REMOTE, STASH, head_ref, read_refs, short_name, stashes
 from safeexec.worktree.repository import Repository
 
+NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 _MESSAGE = "safeexec undo"
 _FETCH_SECONDS = 120
 
@@ -36,6 +38,9 @@ def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
         return name, note
     repository = repository or _recreate_repository(loss.snapshot)
     unpack(repository, loss.snapshot.manifest)
+    for manifest in (one.manifest for one in catalog.of_line(loss.snapshot.line)):
+        if manifest.common_dir == repository.common_dir:
+            restore_content(repository.common_dir, manifest)
     if loss.before and not _has_all_objects(repository, loss.before):
         _fetch(repository)
         if not _has_all_objects(repository, loss.before):
@@ -64,11 +69,11 @@ def _detach_again(repository: Repository, loss: Loss) -> bool:
 
     git gives up rather than touch an uncommitted file.
     """
-    no_hooks, top, manifest = ("-c", "core.hooksPath=/dev/null"), loss.snapshot.worktree, loss.snapshot.manifest
+    top, manifest = loss.snapshot.worktree, loss.snapshot.manifest
     if repository.top and repository.git.resolve("HEAD") == loss.after:
-        return not repository.git.attempt(*no_hooks, "switch", "-qd", "--no-overwrite-ignore", loss.before).status
+        return not repository.git.attempt(*NO_HOOKS, "switch", "-qd", "--no-overwrite-ignore", loss.before).status
     if manifest.git_dir != manifest.common_dir and not os.path.lexists(top):
-        return not repository.git.attempt(*no_hooks, "worktree", "add", "-qfd", top, loss.before).status
+        return not repository.git.attempt(*NO_HOOKS, "worktree", "add", "-qfd", top, loss.before).status
     return False
 
 
@@ -104,13 +109,17 @@ def _recreate_repository(snapshot: Snapshot) -> Repository:
     git_dir = snapshot.manifest.common_dir
     os.makedirs(git_dir, exist_ok=True)
     layout = [os.path.dirname(git_dir)] if git_dir.endswith("/.git") else ["--bare", git_dir]
-    Git([]).run("init", "-q", f"--object-format={snapshot.manifest.store.object_format}", *layout)
+    manifests = [one.manifest for one in catalog.of_line(snapshot.line) if one.manifest.git_dir == git_dir]
+    checkpoints = [manifest for manifest in manifests if manifest.config_blob]
+    # The saved settings say how refs are stored, so the new repository must store them in that way.
+    settings = b"".join(one.store.get(one.config_blob) for one in checkpoints).lower().replace(b" ", b"")
+    git = Git([]).with_env(GIT_DEFAULT_REF_FORMAT="reftable" if b"refstorage=reftable" in settings else "files")
+    git.run("init", "-q", f"--object-format={snapshot.manifest.store.object_format}", *layout)
     if not repository_now(snapshot):
         raise GitError(f"could not make a repository at {git_dir}")
     repository = Repository("", git_dir)
-    for manifest in (one.manifest for one in catalog.of_line(snapshot.line)):
-        if manifest.config_blob and manifest.git_dir == git_dir:
-            _restore_settings_and_branches(repository, manifest)
+    for manifest in checkpoints:
+        _restore_settings_and_branches(repository, manifest)
     return repository
 
 
@@ -133,6 +142,11 @@ def _check_out_missing_files(snapshot: Snapshot) -> None:
     repository = repository_now(snapshot)
     if repository and repository.top and not repository.has("index") and repository.git.resolve("HEAD"):
         repository.git.run("read-tree", "HEAD")
-        missing = set(split_nul(repository.git.run("ls-files", "-z", "--deleted").out)) - set(snapshot.manifest.deleted)
-        listed = os.fsencode("".join(f"{name}\0" for name in missing))
-        repository.git.attempt("checkout-index", "-quz", "--stdin", stdin=listed)
+        check_out_deleted_files(repository, snapshot.manifest)
+
+
+def check_out_deleted_files(repository: Repository, manifest: Manifest) -> None:
+    """Write the files that the index has and the worktree lacks, except those that were deleted before the line."""
+    missing = set(split_nul(repository.git.run("ls-files", "-z", "--deleted").out)) - set(manifest.deleted)
+    listed = os.fsencode("".join(f"{name}\0" for name in missing))
+    repository.git.attempt("checkout-index", "-quz", "--stdin", stdin=listed)

@@ -27,10 +27,15 @@ def require_line(line_id: str) -> LineRecord:
     raise SafeexecError(f"there is no line {wording.quote(line_id)}. `safeexec snapshots list` shows the ids")
 
 
-def latest_line_with_losses(here: str, session: str | None, paths: list[str]) -> LineRecord:
-    """Return the latest line in or about this folder that lost or replaced something which is not back yet."""
-    for loss in unrestored_losses(here, session, losses.UNDOABLE, _MOST_LOSSES):
-        if not paths or any(is_within(f"{loss.worktree}/{loss.name}", path) for path in paths):
+def latest_line_with_losses(places: list[str], session: str | None, paths: list[str]) -> LineRecord:
+    """Return the latest line in or about this folder that lost or replaced something which is not back yet.
+
+    `places` are the folder's path, and those that it had before it was renamed, latest first.
+    """
+    here = places[0]
+    for loss in (loss for place in places for loss in unrestored_losses(place, session, losses.UNDOABLE, _MOST_LOSSES)):
+        top = here if loss.worktree in places else loss.worktree
+        if not paths or any(is_within(f"{top}/{loss.name}", path) for path in paths):
             return require_line(loss.line)
     whose = "of this session " if session else ""
     raise SafeexecError(

@@ -54,6 +54,11 @@ def unrestored_versions(fates: tuple[str, ...]) -> list[LossRecord]:
     return connect().records(LossRecord, sql, *fates)
 
 
+def last_snapshot_of_each_worktree() -> list[SnapshotRecord]:
+    sql = "SELECT * FROM snapshots WHERE n IN (SELECT max(n) FROM snapshots GROUP BY worktree) ORDER BY n DESC"
+    return connect().records(SnapshotRecord, sql)
+
+
 class SnapshotGroup(Record, frozen=True):
     """All of one line's snapshots in one worktree. `by_step` says that some of them are not checkpoints."""
 

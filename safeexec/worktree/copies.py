@@ -9,6 +9,7 @@ import os
 from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.records import Record, cached_property
+from safeexec.startup import hex_digest
 from safeexec.system.git import Git, split_nul
 from safeexec.worktree.commits import changes_in_commits
 from safeexec.worktree.diff import CONFLICT_MARKERS, distinct_lines, lines_added_by, text_after_patch
@@ -23,7 +24,7 @@ from safeexec.worktree.files import (
 )
 from safeexec.worktree.rearrangements import Join, are_held, joins_of, lost_joins
 from safeexec.worktree.refs import NOTES, REMOTES, STASH, TAGS, refs_holding_commits, stashes
-from safeexec.worktree.repository import Repository, blob_id
+from safeexec.worktree.repository import Repository, blob_id, object_format_of
 from safeexec.worktree.scan import IGNORED, Change, Scan
 
 _NAMES_AT_ONCE = 500
@@ -312,7 +313,9 @@ class CopiesLeftByLine:
             return True
         if not self._repository or not self._commits:
             return False
-        if name in self._converted:
+        if self._converted.get(name) == "lfs":
+            oid = blob_id(_lfs_pointer(data), object_format_of(oid))
+        elif name in self._converted:
             oid = self._repository.git.attempt("hash-object", "--stdin", f"--path={name}", stdin=data).text
         return oid in self._blobs or oid in self._commits.in_head
 
@@ -370,14 +373,20 @@ class CopiesLeftByLine:
                 self._written_lines.update(distinct_lines(data), archived, *lines_added_by(data).values())
 
     @cached_property
-    def _converted(self) -> set[str]:
-        """Return the paths whose blobs differ from their files, through an encoding or a filter such as LFS's."""
+    def _converted(self) -> dict[str, str]:
+        """Map each path whose blob differs from its file to the encoding or the filter, such as `lfs`, that does it."""
         if not self._repository:
-            return set()
+            return {}
         asked = os.fsencode("".join(f"{name}\0" for name in self._names))
         listed = self._repository.git.attempt("check-attr", "-z", "--stdin", *_CONVERTING_ATTRIBUTES, stdin=asked)
         rows = split_nul(listed.out)
-        return {name for name, value in zip(rows[::3], rows[2::3], strict=False) if value != "unspecified"}
+        return {name: value for name, value in zip(rows[::3], rows[2::3], strict=False) if value != "unspecified"}
+
+
+def _lfs_pointer(data: bytes) -> bytes:
+    """Return what Git LFS commits in place of some content. To ask git would start git-lfs once for each file."""
+    digest = hex_digest(data, "sha256")
+    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {len(data)}\n".encode()
 
 
 def _archived_text(data: bytes) -> bytes:

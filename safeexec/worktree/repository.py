@@ -6,7 +6,7 @@ from safeexec.policy.compiled import Policy, load_policy
 from safeexec.startup import hex_digest
 from safeexec.system import paths
 from safeexec.system.git import Git
-from safeexec.worktree.files import read_text
+from safeexec.worktree.files import lstat_or_none, read_text
 
 
 class Repository:
@@ -61,6 +61,12 @@ def object_format_of(oid: str) -> str:
 def is_git_dir(path: str) -> bool:
     has_objects = os.path.isdir(f"{path}/objects") and os.path.isdir(f"{path}/refs")
     return os.path.isfile(f"{path}/HEAD") and (has_objects or os.path.isfile(f"{path}/commondir"))
+
+
+def identity_of(common_dir: str) -> str:
+    """Return `INODE:MTIME` of a file that git writes once, by which a repository is known wherever it moves."""
+    info = lstat_or_none(f"{common_dir}/description") or lstat_or_none(f"{common_dir}/objects/info")
+    return f"{info.st_ino}:{info.st_mtime_ns}" if info else ""
 
 
 def repository_at(top: str) -> Repository | None:

@@ -42,17 +42,19 @@ class Scan:
     """Runs `git status`, and holds the worktree's `changes`, `nested` repositories and `ignored_folders`.
 
     `changes` has ignored files only where git names them, until `walk_ignored` adds those in ignored folders.
+    With `only`, git looks at nothing but those files and folders.
     """
 
-    def __init__(self, repository: Repository, disposable: list[str]) -> None:
+    def __init__(self, repository: Repository, disposable: list[str], only: list[str] | None = None) -> None:
         self.repository = repository
         self.disposable = Disposable(repository.top, disposable)
         self.head = ""
         self.changes: dict[str, Change] = {}
         self.nested: list[str] = []
         self.ignored_folders: list[str] = []
-        status = repository.git.start(*_STATUS, "--ignored=matching", "--ignore-submodules=none")
-        flags = repository.git.start("ls-files", "-v", "-z").finish(SCAN_SECONDS)
+        paths = ["--", *(f":(literal){name}" for name in only)] if only else []
+        status = repository.git.start(*_STATUS, "--ignored=matching", "--ignore-submodules=none", *paths)
+        flags = repository.git.start("ls-files", "-v", "-z", *paths).finish(SCAN_SECONDS)
         result = status.finish(SCAN_SECONDS)
         if result.cut:
             raise TooSlow

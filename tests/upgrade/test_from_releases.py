@@ -86,6 +86,10 @@ def check_the_log_and_snapshots(upgraded):
     assert len(upgraded.log) >= 3 and has_fields(upgraded.rows("log"), upgraded.log)
     assert "README.md" in upgraded.ok("show", upgraded.earlier_loss).stdout
     assert "Crash on save" in upgraded.ok("review").stdout
+    oid = upgraded.world.query("SELECT manifest FROM snapshots WHERE line = ?", upgraded.earlier_loss)[0]["manifest"]
+    stored = upgraded.world.sh(f"git --git-dir {upgraded.world.state}/snapshots/sha1.git cat-file blob {oid}")
+    assert stored.startswith("safeexec-snapshot\t1\0")
+    upgraded.ok("snapshots", "prune")
     upgraded.ok("undo", upgraded.earlier_loss)
     assert upgraded.world.read("README.md") == "# Demo\nreadme work\n"
 
