@@ -164,7 +164,9 @@ class Remote(Table):
     """For how long an identical create counts as a repeat of one that succeeded. 0 is never."""
     comment_repeat_seconds: Window = None
     """The same, for comments."""
-    hold: bool | None = None
+    protected_branches: Annotated[list[Text], Stricter.ADDED] = []
+    """Branches that no push may create, move or delete, such as `release/*`. Each layer adds to the list."""
+    hold: Annotated[bool | None, Stricter.HIGHER] = None
     """Whether a write that nothing can check is held back while an identical one's outcome is unknown."""
     hold_exempt_hosts: list[Text] = []
     """Hosts whose writes are never held. `*` is any text. Each layer adds to the list."""

@@ -125,3 +125,10 @@ class Risk(Record):
     forbidden: str = ""
     protected: list[str] = field(default_factory=list)
     cause: str = ""
+    #: What is at stake on a remote, in words.
+    reason: str = ""
+
+    @property
+    def is_only_remote(self) -> bool:
+        """Say whether there is nothing here to save."""
+        return bool(self.reason) and not self.repository

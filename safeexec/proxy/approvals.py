@@ -123,6 +123,7 @@ def _at_stake(step: Step, risk: Risk) -> list[object]:
         *((top, name, _version(f"{top}/{name}")) for name in [*risk.files, *risk.unlisted]),
         *((top, name, "protected") for name in risk.protected),
         *((top, name, "staged", changes[name].index) for name in risk.staged),
+        *[risk.reason] * bool(risk.reason),
         *((top, risk.place, name, oid) for name, oid in risk.refs.items()),
     ]
 

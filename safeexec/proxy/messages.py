@@ -79,6 +79,8 @@ def _rule_rows(rule: Match) -> list[str]:
 
 
 def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
+    if risk.reason:
+        return [risk.reason]
     if risk.forbidden:
         return [f"It would remove {wording.printable(risk.place)}, which {risk.forbidden}."]
     for conflict in _conflicts([risk]):
@@ -148,7 +150,7 @@ def _ref_row(repository: Repository, name: str, oid: str, kept: list[str]) -> tu
 
 def _ways_out(step: Step, risk: Risk, cwd: str) -> list[Way]:
     repository = risk.repository
-    if risk.forbidden or risk.advice:
+    if risk.forbidden or risk.advice or risk.reason:
         return risk.advice
     if not repository:
         return [_move_aside(risk.place, cwd)]

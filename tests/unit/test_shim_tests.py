@@ -36,3 +36,10 @@ def test_only_a_fetch_that_may_drop_local_refs_is_handed_over(world):
 def test_settings_can_make_any_fetch_drop_local_refs(world, setting):
     world.sh(f"git config --global --add {setting}")
     assert handed_over(world, "git", ORDINARY) == ORDINARY
+
+
+def test_only_a_curl_that_may_write_is_handed_over(empty_world):
+    writes = ["-d a u", "-sSd a u", "-X DELETE u", "-XPUT u", "-sX POST u", "--json {} u", "-F a=b u", "-T f u", "-K f"]
+    writes += ["""u/graphql -d '{"query": "mutation { a }"}'""", "-G -X POST -d a u"]
+    reads = ["-fsSL u", "-X GET u", "-sG -d a u", "-I u", """-X POST u/graphql -d '{"query": "{ a }"}'"""]
+    assert handed_over(empty_world, "curl", reads + writes) == writes

@@ -1,14 +1,15 @@
-"""Work out which commits a push would drop from a remote, from git's own dry run."""
+"""Work out which commits a push would drop, and which protected branches it would change, from git's dry run."""
 
 import os
 
 from safeexec.errors import GitError
 from safeexec.programs.base import OVERWRITE_REMOTE, REWRITE_REMOTE, Risk
 from safeexec.programs.git.argv import GitCall, WouldFail
+from safeexec.programs.protected_branches import protected_branch_risks, protected_patterns
 from safeexec.shell.argv import Options, spelled_out
 from safeexec.system.git import Git
 from safeexec.worktree.refs import HEADS, NOTES, ON_REMOTE, REMOTES, TAGS, commits_only_in, refs_holding_commits
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, policy_for
 
 # The options that decide what is pushed, and where.
 _DECIDING = (
@@ -21,6 +22,8 @@ _SEND_PACK_OPTIONS = (
     " atomic stateless-rpc stdin helper-status force-with-lease? force-if-includes"
 )
 _SECONDS = 60
+# How a dry run flags a forced update and a deletion.
+_DROPPING = ("+", "-")
 # What HEAD's reflog calls the moves that put a commit on a branch. A deleted branch takes its own reflog with it.
 _ON_A_BRANCH = (
     "commit",
@@ -38,10 +41,15 @@ _ON_A_BRANCH = (
 
 def push_risks(call: GitCall) -> list[Risk]:
     options = call.options(_OPTIONS) if call.verb == "push" else _as_a_push(call)
-    if options.on("dry-run") or not _may_drop(call, options):
+    patterns = protected_patterns([*call.step.policies(), policy_for(call.repository)])
+    if options.on("dry-run") or not (patterns or _may_drop(call, options)):
         return []
     risks = []
-    for url, moves in _dry_run(call, options).items():
+    place = next(iter(options.operands), "") or _push_remote(call.git)
+    for url, updates in _dry_run(call, options).items():
+        risks += protected_branch_risks(patterns, url, list(updates))
+        if not (moves := {ref: new for ref, (flag, new) in updates.items() if flag in _DROPPING}):
+            continue
         listing = call.git.attempt("ls-remote", "--symref", "--", url, timeout=_SECONDS)
         # The dry run hides credentials in the URL, so fall back on the name that the step itself used.
         if listing.status:
@@ -53,7 +61,7 @@ def push_risks(call: GitCall) -> list[Risk]:
             (value.removeprefix("ref: ") for value, name in rows if name == "HEAD" and value.startswith("ref: ")), ""
         )
         remote = {name: oid for oid, name in rows if name.startswith((HEADS, TAGS, NOTES)) and not name.endswith("^{}")}
-        risks += _dropped(call, next(iter(options.operands), ""), remote, default, moves)
+        risks += dropped_commits(call.repository, place, remote, default, moves)
     return risks
 
 
@@ -78,8 +86,8 @@ def _may_drop(call: GitCall, options: Options) -> bool:
     return any(".mirror" in row or " +" in row or " :" in row for row in settings.split("\n"))
 
 
-def _dry_run(call: GitCall, options: Options) -> dict[str, dict[str, str]]:
-    """Return for each URL the refs that would be forced or deleted, with the commits that they would get."""
+def _dry_run(call: GitCall, options: Options) -> dict[str, dict[str, tuple[str, str]]]:
+    """Return for each URL the refs that would change, each with git's flag and, if it is forced, its new commit."""
     asked = (
         "push",
         "--dry-run",
@@ -93,23 +101,22 @@ def _dry_run(call: GitCall, options: Options) -> dict[str, dict[str, str]]:
     result = call.git.attempt(*asked, timeout=_SECONDS)
     if result.cut or b"terminal prompts disabled" in result.err:
         raise GitError("the remote could not be asked what the push would drop, without a password or in time")
-    moves: dict[str, dict[str, str]] = {}
+    moves: dict[str, dict[str, tuple[str, str]]] = {}
     url = ""
     for row in result.text.split("\n"):
         flag, _, rest = row.partition("\t")
         source, _, target = rest.partition("\t")[0].rpartition(":")
         if row.startswith("To "):
             url = row[3:]
-        elif flag in ("+", "-"):
-            moves.setdefault(url, {})[target] = call.git.resolve(source) if flag == "+" else ""
+        elif flag in (*_DROPPING, " ", "*"):
+            moves.setdefault(url, {})[target] = flag, call.git.resolve(source) if flag == "+" else ""
     return {} if options.on("atomic") and result.status else moves
 
 
-def _dropped(
-    call: GitCall, remote_name: str, remote: dict[str, str], default: str, moves: dict[str, str]
+def dropped_commits(
+    repository: Repository, place: str, remote: dict[str, str], default: str, moves: dict[str, str]
 ) -> list[Risk]:
     """Return a risk for each of the remote's refs that would lose commits."""
-    repository = call.repository
     have = set(filter(None, repository.git.resolve_many([f"{oid}^{{object}}" for oid in remote.values()])))
     on_remote = [oid for oid in (remote | moves).values() if oid in have or oid in moves.values() if oid]
     local = [oid for name, oid in refs_holding_commits(repository).items() if not name.startswith(REMOTES)]
@@ -122,7 +129,7 @@ def _dropped(
         if commits:
             ours = name != default and old in have and _were_ours(repository, old, kept, new)
             risk = Risk(REWRITE_REMOTE if ours else OVERWRITE_REMOTE, repository, refs={ON_REMOTE + name: old})
-            risk.kept, risk.place = kept, remote_name or _push_remote(call.git)
+            risk.kept, risk.place = kept, place
             risk.advice = [] if ours else _advice(risk.place, name, new)
             risks.append(risk)
     return risks

@@ -35,6 +35,8 @@ _SPEC = """
 _DATA = ("data", "data-ascii", "data-binary", "data-raw", "data-urlencode", "json")
 _FORM = ("form", "form-string")
 _FILE_IN_FORM = re.compile(r'[^=]*=[@<]"?([^;"]+)')
+_CONFIG_ROW = re.compile(r'^[ \t]*([\w.-]+)[ \t=:]*(?:"((?:\\.|[^"\\\n])*)|(\S*))', re.MULTILINE)
+_ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "v": "\v"}
 _READ_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "PROPFIND", "REPORT", "SEARCH", "QUERY")
 
 ReadInput = Callable[[str], bytes | None]
@@ -118,7 +120,7 @@ class CurlRequest:
 
 def read_requests(args: list[str], read_input: ReadInput) -> list[CurlRequest]:
     """Return a request for each URL, in order. There are none if curl would only print its help or a usage error."""
-    requests = []
+    requests, args = [], _with_configs(args, read_input)
     while args:
         options = parse(_SPEC, args, stop_after="next")
         if options.invalid or options.on("help", "manual", "version"):
@@ -127,6 +129,16 @@ def read_requests(args: list[str], read_input: ReadInput) -> list[CurlRequest]:
         options, args = parse(_SPEC, args[:end]), args[end + 1 :]
         requests += [CurlRequest(url, options, read_input) for url in (*options.values("url"), *options.operands)]
     return requests
+
+
+def _with_configs(args: list[str], read_input: ReadInput) -> list[str]:
+    """Return the arguments after those in the files that `--config` names."""
+    words = []
+    for path in parse(_SPEC, args).values("config"):
+        for name, quoted, plain in _CONFIG_ROW.findall(os.fsdecode(read_input(path) or b"")):
+            value = re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), quoted) or plain
+            words += [name if name.startswith("-") else f"--{name}", *[value] * bool(value)]
+    return words + args
 
 
 def _file_digest(path: str) -> str:

@@ -1,22 +1,20 @@
-"""Run a call of curl that writes, and learn its outcome without changing its output or its status."""
+"""Describe a call of curl that writes, and send it through the ledger."""
 
-import os
-import tempfile
-from contextlib import suppress
+import re
 
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import digest
-from safeexec.remote.curl.replies import NEVER_SENT, http_statuses
+from safeexec.remote.curl.outcome import send_as_typed
 from safeexec.remote.curl.request import CurlRequest
-from safeexec.remote.http import graphql_in, mutation_in, safeguard_for, state_after
+from safeexec.remote.http import graphql_in, mutation_in, safeguard_for
 from safeexec.remote.once import run_create
-from safeexec.remote.sending import run_watched
-from safeexec.remote.writes import Write, WriteResult, send_write
-from safeexec.store.ledger import IntentState, Safeguard
-from safeexec.system.run import run_attached
-from safeexec.wording import say, shorten
+from safeexec.remote.writes import Write, send_write
+from safeexec.store.ledger import Safeguard
+from safeexec.store.secret_hints import MARK
+from safeexec.wording import shorten
 
-_RETRIED = (408, 500, 502, 503, 504)
+# A webhook's address is its password. Such a part of a path is long, and not an ordinary word.
+_SECRET_IN_PATH = re.compile(r"(?=[^/]*[A-Z\d])[^/]*[\w-]{20}[^/]*|;[^/]*")
 
 
 def run_curl(
@@ -32,7 +30,7 @@ def run_curl(
 
         if create := plan_curl_create(program, args, requests[0], policy):
             return run_create(create, policy, line, session)
-    return send_write(_describe(writing), lambda: _send(program, args, requests), policy, line, session)
+    return send_write(_describe(writing), lambda: send_as_typed(program, args, requests), policy, line, session)
 
 
 def _writes(request: CurlRequest) -> bool:
@@ -62,50 +60,5 @@ def _describe(requests: list[CurlRequest]) -> Write:
 def _summary(request: CurlRequest) -> str:
     """Name a request. Its query is left out, since that may hold a token or the body."""
     mutation = mutation_in(graphql_in(request.body or b"") or "")
-    return f"{request.method} {request.address.netloc}{request.address.path} {mutation or ''}".rstrip()
-
-
-def _send(program: str, args: list[str], requests: list[CurlRequest]) -> WriteResult:
-    status, replies = _run_for_replies(program, args, requests[0])
-    codes = http_statuses(replies)
-    retries = requests[0].options.text("retry") not in ("", "0")
-    resent = retries and (any(code in _RETRIED for code in codes[:-1]) or (status == 28 and not codes))
-    if resent and any(safeguard_for(one.method, one.headers) == Safeguard.HELD for one in requests):
-        say("safeexec: curl --retry sent this write more than once, so it may have taken effect more than once.")
-    state = _state(status, codes, len(requests), retries)
-    return WriteResult(state, status, f"HTTP {', '.join(map(str, codes))}" if codes else f"curl's status {status}")
-
-
-def _state(status: int, codes: list[int], expected: int, retries: bool) -> IntentState:
-    states = [state_after(code) for code in codes]
-    if retries and expected == 1 and states[-1:] == [IntentState.MADE]:
-        return IntentState.MADE
-    if IntentState.UNRESOLVED in states:
-        return IntentState.UNRESOLVED
-    if len(codes) >= expected and (status in (0, 22) or IntentState.MADE not in states):
-        return IntentState.MADE if any(code < 300 or code in (302, 303) for code in codes) else IntentState.FAILED
-    if not codes and status in NEVER_SENT:
-        return IntentState.FAILED
-    return IntentState.UNRESOLVED if status else IntentState.MADE
-
-
-def _run_for_replies(program: str, args: list[str], request: CurlRequest) -> tuple[int, bytes]:
-    """Run curl, and return its status and text that holds the first row of each reply.
-
-    curl keeps one dump of headers and one log, so this takes whichever the caller has left free.
-    """
-    options, env = request.options, dict(os.environ)
-    dump = options.text("dump-header")
-    if dump and options.on("verbose", "trace", "trace-ascii"):
-        status, errors = run_watched(program, ["curl", *args])
-        with suppress(OSError), open(dump if os.path.isfile(dump) and dump[:5] != "/dev/" else "", "rb") as file:
-            return status, file.read()
-        return status, errors.encode()
-    with tempfile.TemporaryFile() as replies:
-        os.set_inheritable(replies.fileno(), True)
-        # `-q` counts only as the first argument.
-        at = int(args[0].startswith("-q") or args[0] == "--disable")
-        ours = ["--trace-ascii" if dump else "--dump-header", f"/dev/fd/{replies.fileno()}"]
-        status = run_attached(program, ["curl", *args[:at], *ours, *args[at:]], env)
-        replies.seek(0)
-        return status, replies.read()
+    path = _SECRET_IN_PATH.sub(MARK, shorten(request.address.path, 300))
+    return f"{request.method} {request.address.netloc}{path} {mutation or ''}".rstrip()
