@@ -16,6 +16,7 @@ from safeexec.proxy.loss_messages import shown
 from safeexec.proxy.undo import undo
 from safeexec.snapshots import listing, losses
 from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.git_state import SYMBOLIC
 from safeexec.snapshots.prune import prune
 from safeexec.snapshots.repack import run_repack
 from safeexec.snapshots.restore import INDEX, Restored
@@ -41,7 +42,7 @@ def undo_command(
     text = wording.printable(wording.shorten(line.command, 100))
     print(f"{'Would undo' if dry_run else 'Undoing'} line {line.id}: {text}")
     for result in results:
-        print(f"  {wording.printable(_describe(result, cwd, dry_run))}")
+        print(f"  {wording.printable(describe_restored(result, cwd, dry_run))}")
     if own_line:
         print(f"To take this back: safeexec undo {own_line}")
     raise typer.Exit(int(any(result.failed for result in results)))
@@ -51,14 +52,19 @@ def _is_meant_as_id(word: str) -> bool:
     return not os.path.lexists(word) and (looks_like_id(word) or (word.isalnum() and word[0].isdigit()))
 
 
-def _describe(result: Restored, cwd: str, dry_run: bool) -> str:
+def describe_restored(result: Restored, cwd: str, dry_run: bool) -> str:
     loss, show = result.loss, short_name if result.loss.kind == losses.REF else lambda path: shown(path, cwd)
     own_place = loss.name if loss.kind == losses.REF else loss.path
     what = show(own_place) + (" (staged)" if loss.kind == losses.STAGED else "")
+    is_alone = loss.detail == losses.REF_ALONE
+    what = "HEAD" if is_alone and loss.name == "HEAD" else what
     if result.failed:
         return f"could not restore {what}: {result.note}"
     if not result.to:
         return f"{what}: {result.note or 'nothing to change'}"
+    if is_alone and result.to == own_place and loss.before and loss.after:
+        target = short_name(loss.before.removeprefix(SYMBOLIC)) if loss.name == "HEAD" else loss.before
+        return f"{'would move' if dry_run else 'moved'} {what} to {target if ' ' in target else target[:12]}"
     if result.to in (own_place, INDEX):
         done, planned = ("restored", "would restore") if loss.before else ("removed", "would remove")
         return f"{planned if dry_run else done} {what}"

@@ -3,6 +3,7 @@
 import os
 import time
 
+from safeexec import wording
 from safeexec.errors import REFUSED, SafeexecError, StateError, UsageError
 from safeexec.policy.verdicts import FORBID
 from safeexec.proxy import ancestry
@@ -17,12 +18,24 @@ class NotAPerson(SafeexecError):
 
 
 def require_person(verb: str) -> None:
-    if not _inside_a_line():
-        return
-    message = (
-        f"refused `safeexec {verb}`: it cannot be run from inside a guarded line. "
-        "Ask a person to run it in their own terminal."
-    )
+    if _inside_a_line():
+        _refuse(verb, "it cannot be run from inside a guarded line")
+
+
+def calling_agent() -> str | None:
+    """Return the session of the agent that runs this verb, or None for a person."""
+    line = ancestry.enclosing_line()
+    return line.session if line else caller.named_session()
+
+
+def require_own_session(verb: str, session: str) -> None:
+    """Refuse an agent that names a session other than its own or one of its subagents'. A person may name any."""
+    if (own := calling_agent()) and session != own and not session.startswith(f"{own}/"):
+        _refuse(verb, f"an agent can {verb} only its own session, which is {wording.quote(own)}")
+
+
+def _refuse(verb: str, why: str) -> None:
+    message = f"refused `safeexec {verb}`: {why}. Ask a person to run it in their own terminal."
     # Its owner wants to know that an agent tried.
     if (line := ancestry.enclosing_line()) and line.id:
         step, cwd = f"safeexec {verb}", caller.working_folder()

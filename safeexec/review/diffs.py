@@ -49,6 +49,7 @@ class Privacy:
         self._patterns = present.policy(worktree).log.get("redact", [])
         self._names = {one.name for one in wanted if one.ignored} | _ignored_now(worktree, wanted)
         self._blobs: set[str] = set()
+        self._ignored_blobs: set[str] = set()
         self._values: set[str] = set()
         self._learn(worktree, wanted, present)
         self.redacted = cache(self._redacted)
@@ -57,7 +58,9 @@ class Privacy:
         """Collect the private blobs and secret values from `wanted`, the latest snapshots and the present files."""
         saved = {(one.name, oid) for one in wanted if self._is_named(one) for oid in (one.before, one.after) if oid}
         for manifest in filter(None, map(manifest_or_none, latest_checkpoint_manifests(worktree, _MOST_CHECKPOINTS))):
-            saved |= {(name, entry.oid) for name, entry in manifest.files.items() if entry.origin == IGNORED}
+            ignored = {name: entry for name, entry in manifest.files.items() if entry.origin == IGNORED}
+            saved |= {(name, entry.oid) for name, entry in ignored.items()}
+            self._ignored_blobs |= {entry.oid for entry in ignored.values() if entry.size}
         self._blobs = {oid for _, oid in saved} - {UNKNOWN_BLOB}
         for name, oid in saved:
             if holds_secrets(name) and (data := stored_blob(oid)):
@@ -76,6 +79,10 @@ class Privacy:
 
     def _is_named(self, versions: VersionPair) -> bool:
         return versions.name in self._names or holds_secrets(versions.name)
+
+    def is_ignored(self, versions: VersionPair) -> bool:
+        """Say whether git ignores a file, or it has become a copy of one that git does."""
+        return versions.name in self._names or versions.after in self._ignored_blobs
 
     def hides(self, versions: VersionPair) -> bool:
         return self._is_named(versions) or not self._blobs.isdisjoint((versions.before, versions.after))

@@ -94,7 +94,7 @@ def _place_of(loss: LossView) -> str:
 
 def _follows(line: LineRecord, step: RefusedStep) -> bool:
     same_family = line.session.partition("/")[0] == step.session.partition("/")[0]
-    if not same_family or line.started <= step.at or line.kind in (log.UNDO, log.DISCARD):
+    if not same_family or line.started <= step.at or line.kind in (log.UNDO, log.DISCARD, log.REWIND):
         return False
     # The same step, let through by a pause or a new policy, is not another route.
     return all(other.command != step.command for other in log.steps_of(line.id))

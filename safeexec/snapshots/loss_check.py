@@ -14,6 +14,7 @@ from safeexec.snapshots.capture import current_stamp
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
+from safeexec.store.log import REWIND, UNDO
 from safeexec.store.snapshots import losses_of_children
 from safeexec.worktree.files import changed_since, lstat_or_none
 from safeexec.worktree.refs import refs_changed_since
@@ -34,6 +35,8 @@ def watch_for_rename(worktree: str) -> None:
 
 def find_losses(line: LineRecord, policy: Policy, killed: bool = False) -> list[Loss]:
     """Return what became of each saved version that a line changed, except those that its own verbs recorded."""
+    if line.kind in (UNDO, REWIND):
+        return []  # It recorded its losses before it changed anything.
     by_worktree: dict[str, list[Snapshot]] = {}
     for snapshot in catalog.of_line(line.id):
         by_worktree.setdefault(snapshot.worktree, []).append(snapshot)

@@ -20,6 +20,11 @@ KEPT = "kept"  # the content is still somewhere else
 GONE = (LOST, OWN, OTHER_WRITER, DISCARDED)
 UNDOABLE = (*GONE, REPLACED)
 
+# The detail of a ref that moves by itself, because the files and the index that go with it are losses of their own.
+REF_ALONE = "without its files"
+# In the name of a file that an undo has written beside its own place.
+SIDE_COPY_MARK = ".safeexec-"
+
 
 class Loss:
     """A saved version that a line took away, and its fate.

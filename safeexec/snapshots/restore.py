@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.catalog import repository_now
+from safeexec.snapshots.git_state import refs_now
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import index_versions, version_on_disk
 from safeexec.snapshots.objects import pruning_lock
@@ -23,8 +24,10 @@ from safeexec.snapshots.restore_worktrees import recreate_worktree, removed_work
 from safeexec.snapshots.undo import ANYTHING, COMMITTED
 from safeexec.store.database import transaction
 from safeexec.store.log import UNDO
+from safeexec.store.snapshots import delete_losses
+from safeexec.system.caller import working_folder
 from safeexec.system.paths import write_atomically
-from safeexec.worktree.files import holds_content, is_folder, lstat_or_none, parents
+from safeexec.worktree.files import TICK, birth_time, holds_content, is_folder, lstat_or_none, parents
 from safeexec.worktree.refs import ON_REMOTE, STASH, refs_holding_commits
 from safeexec.worktree.repository import Repository, blob_id
 from safeexec.worktree.scan import TRACKED, Change
@@ -52,8 +55,13 @@ class Restored:
         return not has_no_place and self.to not in ("", INDEX, self.loss.path, self.loss.name)
 
 
-def restore(wanted: list[Loss], command: str, dry_run: bool) -> tuple[str, list[Restored]]:
-    """Put losses back. Return the id of the line that undoes this ("" if nothing changed), and each outcome."""
+def restore(
+    wanted: list[Loss], command: str, dry_run: bool, kind: str = UNDO, announce: Callable[[str], None] | None = None
+) -> tuple[str, list[Restored]]:
+    """Put losses back. Return the id of the line that undoes this ("" if nothing changed), and each outcome.
+
+    `announce` is given that id before anything changes.
+    """
     by_worktree: dict[str, list[Loss]] = {}
     for loss in wanted:
         by_worktree.setdefault(loss.snapshot.worktree, []).append(loss)
@@ -64,7 +72,9 @@ def restore(wanted: list[Loss], command: str, dry_run: bool) -> tuple[str, list[
         planned = [*worktrees.values(), *(one for restorer in restorers for one in restorer.planned)]
         if dry_run or not any(one.to for one in planned):
             return "", planned
-        with logged_operation(UNDO, command, next(iter(by_worktree))) as line:
+        with logged_operation(kind, command, next(iter(by_worktree))) as line:
+            if announce:
+                announce(line)
             # A repository comes before those nested in it, whose git directories may lie inside its own.
             restorers.sort(key=lambda one: one.top)
             for restorer in restorers:
@@ -94,6 +104,9 @@ class _Restorer:
         self._repository = repository_now(self._source)
         self._index = index_versions(self._repository) if any(one.kind == losses.STAGED for one in wanted) else {}
         self._file_blobs = {(one.name, _oid(one.before)) for one in wanted if one.kind == losses.FILE}
+        # Removals come first, since a file may be about to take the place of a folder, or a folder that of a file.
+        wanted = sorted(wanted, key=lambda one: one.kind != losses.REF and bool(one.before))
+        self._removed: set[str] = set()
         planners = {losses.REF: self._plan_ref, losses.FILE: self._plan_file, losses.STAGED: self._plan_staged}
         self.planned = [plan(loss) for kind, plan in planners.items() for loss in wanted if loss.kind == kind]
 
@@ -106,13 +119,15 @@ class _Restorer:
             return Restored(loss, "")
         if obstacle := self._obstacle(loss, now):
             return self._aside(loss, obstacle)
+        if not loss.before:
+            self._removed.add(loss.path)
         return Restored(loss, loss.path)
 
     def _obstacle(self, loss: Loss, now: str) -> str:
         """Return the reason why a file cannot go back to its own path, or "" if it can."""
         if self._blocked(loss.name):
             return "a link or a file has taken the place of its folder"
-        if lstat_or_none(loss.path) and not holds_content(lstat_or_none(loss.path)) and not _is_empty_folder(loss.path):
+        if lstat_or_none(loss.path) and not holds_content(lstat_or_none(loss.path)) and not self._is_emptied(loss.path):
             return "something that is not a file has taken its place"
         if now and (loss.after not in (now, ANYTHING) or now.endswith("?")):
             return "it is too large to save first" if now.endswith("?") else "it has changed since"
@@ -124,7 +139,12 @@ class _Restorer:
     def _blocked(self, name: str) -> bool:
         """Say whether something that is not a folder has taken the place of one of a file's folders."""
         folders = [*map(self._source.path, parents(name)), self.top]
-        return any(lstat_or_none(folder) and not is_folder(folder) for folder in folders)
+        return any(lstat_or_none(one) and not is_folder(one) and one not in self._removed for one in folders)
+
+    def _is_emptied(self, path: str) -> bool:
+        """Say whether a path is a folder that is empty, or will be once the removals are done."""
+        inside = [f"{path}/{name}" for name in os.listdir(path)] if is_folder(path) else None
+        return inside is not None and all(one in self._removed or self._is_emptied(one) for one in inside)
 
     def _plan_staged(self, loss: Loss) -> Restored:
         now = self._index.get(loss.name, "")
@@ -142,7 +162,7 @@ class _Restorer:
         if not loss.before or (lstat_or_none(self.top) and not is_folder(self.top)):
             return Restored(loss, "", why, failed=True)
         name = loss.name.replace("/", "_") if self._blocked(loss.name) else loss.name
-        suffix = f".safeexec-{loss.snapshot.line}" + ("-staged" if loss.kind == losses.STAGED else "")
+        suffix = f"{losses.SIDE_COPY_MARK}{loss.snapshot.line}" + ("-staged" if loss.kind == losses.STAGED else "")
         folder, base = os.path.split(self._source.path(name))
         path = f"{folder}/{os.fsdecode(os.fsencode(base)[:200])}{suffix}"
         while lstat_or_none(path) and _oid(version_on_disk(path, self._format)) != _oid(loss.before):
@@ -151,7 +171,12 @@ class _Restorer:
 
     def restore_refs(self, line: str) -> None:
         """Save what the undo will replace, and put the refs back."""
-        self._before = self._save_first(line, [one for one in self.planned if one.to])
+        due = [one for one in self.planned if one.to]
+        self._before = self._save_first(line, due)
+        # With these on record, it can be undone even if it is killed midway.
+        self._foreseen = self._replaced(*self._before, due, is_done=False)
+        with transaction():
+            losses.record(line, self._foreseen)
         for one in (one for one in self.planned if one.to and one.loss.kind == losses.REF):
             with _noting_failure(one):
                 self._put_back(one, self._before[0])
@@ -164,6 +189,7 @@ class _Restorer:
             with _noting_failure(one):
                 self._put_back(one, snapshot)
         with transaction():
+            delete_losses([one.n for one in self._foreseen])
             losses.record(line, self._replaced(snapshot, refs, [one for one in due if one.to]))
             losses.mark_restored([one.loss for one in self.planned if not (one.failed or one.is_side_copy)], line)
             for one in (one for one in self.planned if one.is_side_copy):
@@ -193,6 +219,8 @@ class _Restorer:
                 list(filter(None, kept)),
                 policy.limits["snapshot_mb"],
             )
+        if self._repository and any(one.to == "HEAD" for one in due):
+            refs["HEAD"] = refs_now(self._repository)["HEAD"]
         return catalog.publish(line, catalog.STEP, time.time(), self.top, capture.manifest), refs
 
     def _change(self, name: str) -> Change:
@@ -211,6 +239,18 @@ class _Restorer:
             raise SafeexecError(f"what is there now cannot be saved first ({skipped.note})")
         else:
             _write_file(one.to, int(loss.before.split()[0], 8) if loss.before else 0, self._content(loss))
+            if not loss.before:
+                self._remove_new_folders(loss)
+
+    def _remove_new_folders(self, loss: Loss) -> None:
+        """Remove the folders that a removed file leaves empty, if they were made after the snapshot."""
+        for folder in map(loss.snapshot.path, parents(loss.name)):
+            if (
+                _is_empty_folder(folder)
+                and birth_time(folder) >= loss.snapshot.at - TICK
+                and folder != working_folder()
+            ):
+                os.rmdir(folder)
 
     def _content(self, loss: Loss) -> bytes | None:
         oid = _oid(loss.before)
@@ -234,7 +274,9 @@ class _Restorer:
             "update-index", "--add", "--replace", "-z", "--index-info", stdin=os.fsencode(f"{entry}\t{loss.name}\0")
         )
 
-    def _replaced(self, snapshot: catalog.Snapshot, refs: dict[str, str], done: list[Restored]) -> list[Loss]:
+    def _replaced(
+        self, snapshot: catalog.Snapshot, refs: dict[str, str], done: list[Restored], is_done: bool = True
+    ) -> list[Loss]:
         """Return the losses from which this undo can itself be undone."""
         found = []
         names = list(snapshot.manifest.files)
@@ -252,10 +294,11 @@ class _Restorer:
                 name = one.to[len(self.top) :].lstrip("/")
                 entry = snapshot.manifest.files.get(name)
                 fate = losses.REPLACED if entry and entry.oid != committed.get(name) else losses.KEPT
-                after = version_on_disk(one.to, self._format)
+                after = version_on_disk(one.to, self._format) if is_done else one.loss.before
                 found.append(Loss(snapshot, losses.FILE, name, entry.version if entry else "", after, fate))
-            elif not one.to.startswith(STASH):
-                found.append(Loss(snapshot, losses.REF, one.to, refs.get(one.to, ""), one.loss.before, losses.KEPT))
+            elif (detail := losses.REF_ALONE * (one.loss.detail == losses.REF_ALONE)) or not one.to.startswith(STASH):
+                before = refs.get(one.to, "")
+                found.append(Loss(snapshot, losses.REF, one.to, before, one.loss.before, losses.KEPT, detail))
         return found
 
 

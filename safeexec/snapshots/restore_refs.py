@@ -5,8 +5,9 @@ import os
 from safeexec.errors import GitError, SafeexecError
 from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot, repository_now
+from safeexec.snapshots.git_state import SYMBOLIC, refs_now
 from safeexec.snapshots.lfs import restore_content
-from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.losses import REF_ALONE, Loss
 from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.packs import unpack
 from safeexec.system.git import Git, split_nul
@@ -22,6 +23,8 @@ _FETCH_SECONDS = 120
 def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
     """Restore a ref. Return the one that now holds the commits ("" if nothing had to change), and a note."""
     repository = repository_now(loss.snapshot)
+    if repository and loss.detail == REF_ALONE and (outcome := _restore_alone(repository, loss, dry_run)):
+        return outcome
     refs = read_refs(repository) if repository else {}
     name = loss.name.removeprefix(ON_REMOTE)
     if refs.get(name, "") == loss.before and (name != "HEAD" or (repository and repository.top)):
@@ -58,6 +61,30 @@ def restore_ref(loss: Loss, dry_run: bool) -> tuple[str, str]:
     if loss.name == "HEAD" and _detach_again(repository, loss):
         note = "It is checked out again"
     return name, note
+
+
+def _restore_alone(repository: Repository, loss: Loss, dry_run: bool) -> tuple[str, str] | None:
+    """Move a ref or HEAD, and touch neither files nor the index. Return None if the commits need a spare name."""
+    git, now = repository.git, refs_now(repository).get(loss.name, "")
+    if now == loss.before:
+        return "", ""
+    if now != loss.after:
+        return ("", "it has changed since, and was left alone") if loss.before.startswith(SYMBOLIC) else None
+    if dry_run:
+        return loss.name, ""
+    if loss.before.startswith(SYMBOLIC):
+        git.run("symbolic-ref", "-m", _MESSAGE, "HEAD", loss.before.removeprefix(SYMBOLIC))
+        return loss.name, ""
+    if loss.before and not _has_all_objects(repository, loss.before):
+        unpack(repository, loss.snapshot.manifest)
+    if not loss.name.startswith(STASH):
+        change = [loss.name, loss.before] if loss.before else ["-d", loss.name]
+        git.run("update-ref", "--no-deref", "-m", _MESSAGE, *change, *[now] * (loss.name != "HEAD"))
+    elif loss.before:
+        store_stash(repository, loss.before)
+    else:
+        git.run("stash", "drop", "-q", f"stash@{{{stashes(repository).index(now)}}}")
+    return loss.name, ""
 
 
 def _has_all_objects(repository: Repository, commit: str) -> bool:

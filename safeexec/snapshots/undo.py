@@ -8,7 +8,10 @@ from safeexec import wording
 from safeexec.errors import SafeexecError
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.catalog import Snapshot, repository_now
+from safeexec.snapshots.changes import CurrentWorktrees, changes_by_line
 from safeexec.snapshots.losses import Loss
+from safeexec.snapshots.versions import UNKNOWN_BLOB, Contents
+from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord, find_line
 from safeexec.store.snapshot_reports import unrestored_losses
 from safeexec.system.git import split_nul
@@ -62,7 +65,7 @@ def losses_to_undo(line: LineRecord, so_far: list[Loss] | None = None) -> list[L
 def files_before_line(line: LineRecord, paths: list[str]) -> list[Loss]:
     """Return losses that put files back as they were when a line opened.
 
-    A folder stands for the uncommitted files that it held.
+    A folder stands for the files in it that the line changed, and the saved ones that are missing from it.
     """
     snapshots = require_snapshots(line)
     found: dict[str, Loss] = {}
@@ -73,7 +76,10 @@ def files_before_line(line: LineRecord, paths: list[str]) -> list[Loss]:
             for snapshot in snapshots
             if is_within(path, snapshot.worktree) or is_within(snapshot.worktree, path)
         ]
-        wanted = _saved_under(holding, path) or _from_head(holding, path, line.id)
+        wanted = _saved_under(holding, path)
+        if not holds_content(lstat_or_none(path)) and not any(loss.path == path for loss in wanted):
+            wanted = _changed_under(line, holding, path, wanted, set(recorded))
+        wanted = wanted or _from_head(holding, path, line.id)
         found.update((loss.path, loss) for loss in wanted)
     for path in found.keys() & recorded.keys():
         found[path].n = recorded[path].n
@@ -95,6 +101,24 @@ def _saved_under(snapshots: list[Snapshot], path: str) -> list[Loss]:
         for name, entry in snapshot.manifest.files.items()
         if is_within(snapshot.path(name), path)
     ]
+
+
+def _changed_under(
+    line: LineRecord, snapshots: list[Snapshot], folder: str, saved: list[Loss], lost: set[str]
+) -> list[Loss]:
+    """Return the losses for what a line changed in a folder, given the files there that it `saved` and `lost`."""
+    changes = changes_by_line(LineFilter(id=line.id), CurrentWorktrees()).get(line.id, [])
+    pairs = {one.path: one for one in changes if is_within(one.path, folder) and one.before != UNKNOWN_BLOB}
+    found = [one for one in saved if one.path in pairs or one.path in lost or not lstat_or_none(one.path)]
+    for snapshot in (one for one in snapshots if one.kind == catalog.CHECKPOINT):
+        ours = [one for one in pairs.values() if one.worktree == snapshot.worktree]
+        ours = [one for one in ours if one.name not in snapshot.manifest.files]
+        if ours and (repository := repository_now(snapshot)):
+            Contents(repository).fetch([one.before for one in ours if one.before])
+            found += [Loss(snapshot, losses.FILE, one.name, one.old.version, ANYTHING, losses.REPLACED) for one in ours]
+    if not found and os.path.isdir(folder):
+        raise SafeexecError(f"line {line.id} changed nothing in {wording.quote(folder)}")
+    return found
 
 
 def _from_head(snapshots: list[Snapshot], path: str, line_id: str) -> list[Loss]:

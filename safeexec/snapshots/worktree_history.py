@@ -56,6 +56,7 @@ class WorktreeHistory:
         present: Callable[[Manifest, float], Manifest | None],
     ) -> None:
         self.repository, self.contents, self._present = repository, Contents(repository), present
+        self.first_checkpoint = ours[0]
         top, ids = repository.top, {one.line for one in ours}
         spans = checkpoint_spans(top, ours[0].at, ours[-1].at)
         self._until = max((Writer(span).end for span in spans if span.id in ids), default=0)

@@ -16,6 +16,9 @@ from safeexec.system.locks import hold_line, line_is_held
 
 # What a row stands for: a line of shell, a step that outlived its line, or one of safeexec's own verbs.
 SHELL, LATE_STEP, UNDO, DISCARD = "shell", "step", "undo", "discard"
+REWIND = "rewind"
+# The start of a turn, whose command is the first line of the prompt. It has nothing to do with the turns of leases.
+TURN = "turn"
 _ours: set[str] = set()
 
 

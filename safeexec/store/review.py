@@ -8,7 +8,7 @@ import time
 from safeexec.records import Record
 from safeexec.store.database import connect
 from safeexec.store.line_filter import Condition, LineFilter, condition_for
-from safeexec.store.log import DISCARD, UNDO, LineRecord
+from safeexec.store.log import DISCARD, REWIND, UNDO, LineRecord
 
 
 class GrantedApproval(Record, frozen=True):
@@ -93,4 +93,4 @@ def writing_lines_containing(lines: LineFilter, texts: set[str]) -> list[LineRec
 
 def _writing(lines: LineFilter) -> Condition:
     """Leave out read-only lines, and safeexec's own `undo` and `discard`."""
-    return condition_for(lines).also("NOT read_only AND lines.kind NOT IN (?, ?)", UNDO, DISCARD)
+    return condition_for(lines).also("NOT read_only AND lines.kind NOT IN (?, ?, ?)", UNDO, DISCARD, REWIND)

@@ -85,6 +85,11 @@ def add_loss(loss: LossRecord) -> int:
     return connect().insert("losses", **loss.as_dict() | {"n": None})
 
 
+def delete_losses(numbers: list[int]) -> None:
+    for n in numbers:
+        connect().run("DELETE FROM losses WHERE n = ?", n)
+
+
 def losses_of_line(line: str) -> list[LossRecord]:
     """Return a line's losses, oldest first, whether or not their snapshots have been pruned."""
     return connect().records(LossRecord, "SELECT * FROM losses WHERE line = ? ORDER BY n", line)
