@@ -24,6 +24,7 @@ MAIN, TESTS, DOCS = "add-sales-tax", "add-sales-tax/tests", "add-sales-tax/docs"
 ISSUE = "gh issue create -R acme/shop -t 'Totals round twice' -b 'Seen with sales tax.'"
 LINES = [
     (MAIN, "git status --short"),
+    (MAIN, "git switch -qc sales-tax"),
     (MAIN, "cat shop/cart.py"),
     (MAIN, "grep -rn total shop checks"),
     (MAIN, r"printf 'RATE = 0.2\n\n\ndef with_tax(price):\n    return price * (1 + RATE)\n' > shop/tax.py"),
