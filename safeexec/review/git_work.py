@@ -138,7 +138,8 @@ class _RepositoryWork:
             first, last = moves[0], moves[-1]
             if first.before != last.after:
                 change = "deleted" if not last.after else "moved" if first.before else "created"
-                found.append(BranchView(self._repository.top, name, change, self._refs.get(last.name), last.line.id))
+                line = (first if change == "created" else last).line.id
+                found.append(BranchView(self._repository.top, name, change, self._refs.get(last.name), line))
         return found
 
     def worktrees_left(self) -> list[WorktreeView]:

@@ -204,7 +204,7 @@ class BranchView:
     commit: str | None
     """Where it is now."""
     line: str
-    """The last that changed it."""
+    """The one that created it, or else the last that changed it."""
 
 
 @dataclass

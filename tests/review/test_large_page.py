@@ -112,6 +112,6 @@ def test_subagents_nest(page):
 
 
 def test_the_start_commits_branches_and_worktrees_are_shown(page):
-    panels = " ".join(page.inner_text(".panels").split())
+    panels = " ".join(page.inner_text(".changes").split())
     assert page.inner_text(".start").startswith("Started from main at ")
     assert "Say more not pushed" in panels and "topic created" in panels and "spare on a detached HEAD" in panels

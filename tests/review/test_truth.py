@@ -89,3 +89,13 @@ def test_a_files_total_leaves_out_the_owners_typing_and_deletion(reader):
     reader.world.sh("sleep 0.1; sed -i 15s/.*/typed/ rows; rm draft; sleep 0.1")
     reader.agent("sed -i 30s/.*/second/ rows")
     assert [(one["name"], one["added"], one["removed"]) for one in reader.review()["files"]] == [("rows", 2, 2)]
+
+
+def test_a_pull_brings_neither_rows_nor_commits(reader):
+    reader.world.sh("seq 30 > rows; git add rows; git commit -qm rows; git clone -q . ../mate")
+    reader.world.sh("cd ../mate; sed -i 15s/.*/teammate/ rows; git commit -qam Theirs")
+    reader.agent("sed -i 1s/.*/first/ rows; git commit -qam First")
+    reader.agent("git pull -q --rebase ../mate main; sed -i 30s/.*/second/ rows")
+    review = reader.review()
+    assert [(one["name"], one["added"], one["removed"]) for one in review["files"]] == [("rows", 2, 2)]
+    assert [one["subject"] for one in review["commits"]] == ["First"]
