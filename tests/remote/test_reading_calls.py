@@ -46,7 +46,9 @@ def test_spellings_of_one_call(text):
         "issue create -t T -h",
         "issue create -t",
         "pr create --dry-run",
-        "pr comment --edit-last -b B",
+        "issue develop 1 --list",
+        "repo deploy-key list",
+        "repo sync --force",
         "api repos/o/r/issues",
         "api -XGET repos/o/r/issues -f state=all",
         "api graphql -f query='query { viewer { login } }'",
@@ -140,7 +142,7 @@ def test_a_call_that_goes_well_imports_little(agent, args, unwanted):
     script = (
         "import sys; before = set(sys.modules); from safeexec.policy.compiled import load_policy;"
         "from safeexec.remote.gh import run_gh; from safeexec.system.run import find_programs;"
-        "status = run_gh(find_programs('gh')[0], sys.argv[1:], load_policy(), '', 's');"
+        "status = run_gh(find_programs('gh')[0], sys.argv[1:], load_policy(), '', 's', bytes);"
         "print(*set(sys.modules) - before); sys.exit(status)"
     )
     agent.ok("true")  # compiles the policy

@@ -96,6 +96,8 @@ def check_the_log_and_snapshots(upgraded):
 
 def check_the_ledger(upgraded):
     assert len(upgraded.ledger) == 2 and has_fields(upgraded.rows("remote", "list"), upgraded.ledger)
+    review = upgraded.rows("review", "--since", "1h")[0]
+    assert (len(review["made"]), review["writes"]) == (2, [])
     assert upgraded.ok("-c", ISSUE).stdout == upgraded.issue
     assert upgraded.ok("-c", OTHER_ISSUE).stdout == upgraded.recovered_issue
     assert len(upgraded.hub.issues) == 2

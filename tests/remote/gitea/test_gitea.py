@@ -81,4 +81,7 @@ def test_a_push_over_http_succeeds_only_if_it_arrived(gitea, relay, agent, repo,
     assert (done.returncode, len(relay.writes)) == (0 if arrived else 1, 1), done.stderr
     assert ("the push arrived" if arrived else "does not show topic") in done.stderr
     assert world.run(["git", "rev-parse", "@{upstream}"]).returncode == (0 if arrived else 128)
+    (push,) = [one for one in agent.intents() if one["kind"] == "push"]
+    assert push["summary"].startswith(f"git push topic {world.sh('git rev-parse --short=7 HEAD').strip()} (new)")
+    assert push["state"] == ("made" if arrived else "failed")
     assert gitea.token not in done.stderr + str(agent.intents())
