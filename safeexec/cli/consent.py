@@ -10,7 +10,7 @@ from safeexec import wording
 from safeexec.cli.options import Json, Yes, confirm
 from safeexec.proxy import approvals
 from safeexec.proxy.consent import parse_duration, pause, paused_until, require_person
-from safeexec.store.approvals import waiting_approvals
+from safeexec.review.summary import unsettled_approvals
 
 _LISTED = ("id", "at", "session", "cwd", "command", "reason", "line")
 
@@ -38,7 +38,7 @@ def approve_command(
 
 
 def _list(as_json: bool) -> None:
-    waiting = waiting_approvals()
+    waiting = unsettled_approvals()
     if as_json:
         print(json.dumps([{name: getattr(request, name) for name in _LISTED} for request in waiting]))
         return

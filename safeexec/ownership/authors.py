@@ -15,7 +15,7 @@ from safeexec.worktree.repository import Repository
 SESSION, PERSON, UNKNOWN = "session", "person", "unknown"
 # An edit tool announces its edit up to this long before its line takes a checkpoint.
 _ANNOUNCED_SECONDS = 5
-_GIVE_BACK = frozenset(("stash", "undo", "rewind", "--autostash"))
+_GIVE_BACK = frozenset(("stash", "undo", "rewind", "--autostash", "mv", "cp", "apply", "patch"))
 _MAKE_COMMITS = frozenset(("commit", "stash", "merge", "cherry-pick", "revert", "am"))
 _BRING_COMMITS = frozenset(("pull", "fetch", "rebase"))
 

@@ -1,26 +1,19 @@
-"""Work out who wrote each line of a file's uncommitted changes, by replaying its versions."""
+"""Keep track of who wrote each line of a file's uncommitted changes, from one version to the next."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from safeexec.errors import StateError
-from safeexec.ownership.authors import UNKNOWN, Author, Authors, may_give_back
-from safeexec.policy.compiled import Policy
-from safeexec.snapshots.history import FileVersion, History
+from safeexec.ownership.authors import SESSION, Author
 from safeexec.worktree import diff
 from safeexec.worktree.diff import Hunk
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.reformatting import differ_only_in_style, matching_runs
 
-_MOST_RETURNS = 20
-# In all the versions of one file that are compared.
-_MOST_LINES = 400_000
-
-
-Contents = list[tuple[FileVersion, list[bytes]]]
+_MOST_CUT_LINES = 2000
 
 
 class Region(NamedTuple):
@@ -39,12 +32,20 @@ class Removal(NamedTuple):
     author: Author
 
 
+class Written(NamedTuple):
+    """A line of uncommitted text, and who wrote it."""
+
+    text: bytes
+    author: Author
+
+
 @dataclass
 class Blame:
     """The authors of one version's `lines`, compared with HEAD's, the `base`.
 
     `written` and `removals` record every edit so far, so they stay right when HEAD moves. `latest` wrote the version,
-    and so owns a change that has no lines, such as a new mode or an empty file.
+    and so owns a change that has no lines, such as a new mode or an empty file. `cut` are uncommitted lines that were
+    removed, and may come back. `reworked` is work that lives on in lines which now have another author.
     """
 
     base: list[bytes]
@@ -52,6 +53,8 @@ class Blame:
     latest: Author
     written: dict[int, Author] = field(default_factory=dict)
     removals: list[Removal] = field(default_factory=list)
+    cut: list[Written] = field(default_factory=list)
+    reworked: list[Written] = field(default_factory=list)
 
     @cached_property
     def hunks(self) -> list[Hunk]:
@@ -103,8 +106,22 @@ class Blame:
             old_at, at = old.stop, new.stop
         return found
 
-    def then(self, lines: list[bytes], latest: Author, author_of: Callable[[Hunk], Author] | None = None) -> "Blame":
-        """Return the blame of the next version. A line whose spacing alone has changed keeps its author."""
+    def uncommitted_lines(self) -> list[Written]:
+        """Return the lines that someone wrote, and that the file has more often than HEAD's version does."""
+        surplus = Counter(self.lines) - Counter(self.base)
+        return [Written(self.lines[at], self.written[at]) for at in sorted(self.written) if self.lines[at] in surplus]
+
+    def then(
+        self,
+        lines: list[bytes],
+        latest: Author,
+        author_of: Callable[[Hunk], Author] | None = None,
+        brought_in: Callable[[list[bytes]], Sequence[Written]] = lambda _: (),
+    ) -> "Blame":
+        """Return the blame of the next version. A line that was only reformatted or moved keeps its author.
+
+        `brought_in` is given the new lines, and returns work from elsewhere that they may be.
+        """
         edits = diff.hunks_ignoring_spacing(self.lines, lines)
         result = Blame(self.base, lines, latest, removals=[_shifted(one, edits) for one in self.removals])
         for old, new in diff.unchanged_lines(edits, len(self.lines)):
@@ -120,7 +137,51 @@ class Blame:
             author = author_of(edit) if author_of else latest
             result.written |= dict.fromkeys(edit.new, author)
             result.removals += [Removal(edit.new.start, diff.without_ending(self.lines[at]), author) for at in edit.old]
+        self._carry_authors(result, edits, brought_in)
         return result
+
+    def _carry_authors(
+        self, result: "Blame", edits: list[Hunk], brought_in: Callable[[list[bytes]], Sequence[Written]]
+    ) -> None:
+        """Give the new lines of `result` that hold earlier work back to its authors, and note what was cut."""
+        removed = [at for edit in edits for at in edit.old]
+        added = [at for edit in edits for at in edit.new]
+        texts = [result.lines[at] for at in added]
+        elsewhere = [*self.cut, *brought_in(texts)] if added else []
+        # What the person types is theirs, even if a session once wrote the same.
+        elsewhere = [one for one in elsewhere if one.author.kind != SESSION or result.latest.kind == SESSION]
+        sources = [self.lines[at] for at in removed] + [one.text for one in elsewhere]
+        authors = [self.written.get(at) for at in removed] + [one.author for one in elsewhere]
+        carried: set[int] = set()
+        for run in matching_runs(sources, texts) if any(authors) else ():
+            known = [author for at in run.old if (author := authors[at])]
+            editor = result.written[added[run.new.start]]
+            author = min(known, key=lambda one: (one.kind == SESSION, one[:2] == editor[:2]), default=editor)
+            is_one_line = len(run.old) == len(run.new) == 1
+            if author.kind == SESSION and is_one_line:
+                author = author if differ_only_in_style(sources[run.old.start], texts[run.new.start]) else editor
+            result.written |= {added[at]: author for at in run.new}
+            carried.update(at for at in run.old if (authors[at] or author)[:2] == author[:2])
+        left = [
+            Written(sources[at], one) for at, one in enumerate(authors[: len(removed)]) if one and at not in carried
+        ]
+        result.cut = (self.cut + left)[-_MOST_CUT_LINES:]
+        words = {word for text in texts for word in diff.words_of(text)}
+        if result.lines != self.base:
+            result.reworked = self.reworked + [
+                one for one in left if one.author[:2] != result.latest[:2] and _is_mostly_among(one.text, words)
+            ]
+
+
+def _is_mostly_among(line: bytes, words: set[bytes]) -> bool:
+    """Say whether a third or more of a line's words are among these, so that it was edited and not just removed.
+
+    What is not text may always have been edited.
+    """
+    if not diff.is_text(line):
+        return bool(words)
+    own = diff.words_of(line)
+    return bool(own) and 3 * sum(word in words for word in own) >= len(own)
 
 
 def _shifted(removal: Removal, edits: list[Hunk]) -> Removal:
@@ -141,103 +202,3 @@ def _nearest(removals: list[Removal], span: range) -> Removal:
 def _runs(span: range, authors: dict[int, Author]) -> list[tuple[Author, range]]:
     runs = [list(run) for _, run in groupby(span, key=lambda at: authors[at][:2])]
     return [(max(authors[at] for at in run), range(run[0], run[-1] + 1)) for run in runs]
-
-
-class WorktreeBlame:
-    """Works out the blame of each of a worktree's files, when it is first asked for."""
-
-    def __init__(self, repository: Repository, policy: Policy) -> None:
-        self._repository = repository
-        self._history, self._authors = History(repository.top), Authors(repository, policy)
-        self._versions: dict[str, list[FileVersion]] = {}
-        self._blobs: dict[str, bytes | None] = {}
-        self._blames: dict[str, Blame] = {}
-        self._by_content: dict[tuple[str, str], Blame] = {}
-
-    def prepare(self, names: list[str]) -> None:
-        """Ask git once for what all these files need."""
-        fresh = [name for name in names if name not in self._versions]
-        object_format = self._repository.object_format()
-        self._versions |= {
-            name: self._history.versions_up_to(name, self._history.current_version(name, object_format))
-            for name in fresh
-        }
-        starts = [f"{commit}:{name}" for name in fresh if (commit := self._versions[name][0].clean)]
-        self._read([*(f"HEAD:{name}" for name in fresh), *starts])
-
-    def _read(self, revisions: list[str]) -> None:
-        wanted = [revision for revision in revisions if revision not in self._blobs]
-        oids = self._repository.git.resolve_many(wanted)
-        blobs = self._repository.git.blobs(oids)
-        self._blobs |= {revision: blobs.get(oid) for revision, oid in zip(wanted, oids, strict=True)}
-
-    def blob(self, revision: str) -> bytes | None:
-        self._read([revision] if revision else [])
-        return self._blobs.get(revision)
-
-    def of(self, name: str) -> Blame:
-        """Return the blame of a file as it is now."""
-        if name not in self._blames:
-            self.prepare([name])
-            self._blames[name] = self._replay(name, self._versions[name], _MOST_RETURNS)
-        return self._blames[name]
-
-    def of_blob(self, name: str, oid: str) -> Blame:
-        """Return the blame of another version of a file, such as the staged one. An `oid` of "" is no file."""
-        return self.seen(name, oid) or self.of(name).then(diff.split_lines(self.blob(oid)), Author(UNKNOWN))
-
-    def seen(self, name: str, oid: str) -> Blame | None:
-        """Return the blame of a version that the file went through, or None if it never had that content."""
-        self.of(name)
-        return self._by_content.get((name, oid))
-
-    def _replay(self, name: str, versions: list[FileVersion], returns: int) -> Blame:
-        """Apply versions in order. At most `returns` of them are traced back through a stash or an undo."""
-        base = diff.split_lines(self.blob(f"HEAD:{name}"))
-        blame = Blame(base, base, Author(UNKNOWN))
-        contents: Contents = []
-        for version in versions:
-            try:
-                data = self.blob(f"{version.clean}:{name}") if version.clean else version.content()
-                contents.append((version, diff.split_lines(data)))
-            except StateError:
-                contents.clear()
-        most = max(4, _MOST_LINES // max(len(lines) or 1 for _, lines in contents))
-        contents = self._thinned(name, contents) if len(contents) > most else contents
-        if len(contents) > most:
-            blame, contents = blame.then(contents[-most][1], Author(UNKNOWN)), contents[1 - most :]
-        for at, (version, lines) in enumerate(contents):
-            if version.has_past:
-                blame = blame.then(lines, Author(UNKNOWN))
-            elif version.clean is None:
-                blame = self._by_content[name, version.oid] = self._apply(name, blame, version, lines, returns)
-            elif lines != contents[at + 1][1]:  # They are the same where a commit was undone.
-                blame = blame.then(lines, Author(UNKNOWN))
-        return blame
-
-    def _thinned(self, name: str, contents: Contents) -> Contents:
-        """Keep the last of each run of versions by one session, and the latest two, which show a line's change."""
-        sessions = [{writer.session for writer in self._history.writers_of(name, version)} for version, _ in contents]
-        return [
-            one
-            for at, one in enumerate(contents)
-            if not 0 < at < len(contents) - 2 or len(sessions[at]) != 1 or sessions[at] != sessions[at + 1]
-        ]
-
-    def _apply(self, name: str, blame: Blame, version: FileVersion, lines: list[bytes], returns: int) -> Blame:
-        """Return the blame after one more version. Content that was only given back keeps its earlier authors."""
-        moment = self._history.written_at(name, version)
-        writers = self._history.writers_of(name, version)
-        if version.after and may_give_back(writers):
-            if (name, version.oid) in self._by_content:
-                return self._by_content[name, version.oid]
-            if returns and (copy := self._history.earlier_copy(name, version)):
-                return self._replay(name, self._history.versions_up_to(name, copy), returns - 1)
-
-        latest = self._authors.of_write(writers, moment)
-
-        def author_of(edit: Hunk) -> Author:
-            narrowed = self._authors.narrow_to_hunk(writers, name, edit, blame.lines, lines)
-            return latest if narrowed == writers else self._authors.of_write(narrowed, moment)
-
-        return blame.then(lines, latest, author_of)

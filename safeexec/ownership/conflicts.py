@@ -104,7 +104,7 @@ def _classify_files(found: OwnershipConflict, persons_too: bool) -> None:
     holds.blames.prepare([part.name for part in parts])
     own, unclear = {}, {}
     for part in parts:
-        for region in _affected_regions(holds, part):
+        for region in affected_regions(holds, part):
             holder = holds.against(part.name, region.author)
             if holder is None and persons_too and region.author.kind == PERSON:
                 holder = THE_PERSON
@@ -132,7 +132,7 @@ def _has_others_work(holds: Holds, name: str) -> bool:
     return any(holds.against(name, region.author) for region in holds.blames.of(name).regions())
 
 
-def _affected_regions(holds: Holds, part: Part) -> list[Region]:
+def affected_regions(holds: Holds, part: Part) -> list[Region]:
     """Return the regions of a file that the step would take."""
     blame = holds.blames.of(part.name) if part.version is None else holds.blames.of_blob(part.name, part.version)
     if part.spared is None or not blame.hunks:

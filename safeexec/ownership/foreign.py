@@ -15,12 +15,14 @@ def foreign_risks(program: Program) -> list[Risk]:
         if not any(sessions.live(one, step.policy, but=step.line.session) for one in program.repositories()):
             return []
         from safeexec.ownership.conflicts import find_conflicts
+        from safeexec.ownership.displacement import displacements
         from safeexec.programs.git.argv import WouldFail
         from safeexec.programs.git.program import GitProgram
 
         call = program.call if isinstance(program, GitProgram) else None
         try:
-            return list(find_conflicts(step, program.affected_changes(), call))
+            takings = program.affected_changes()
+            return [*find_conflicts(step, takings, call), *displacements(step, takings)]
         except WouldFail:
             return []
     except StateError:

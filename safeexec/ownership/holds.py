@@ -8,7 +8,7 @@ from functools import cached_property
 
 from safeexec.ownership import sessions
 from safeexec.ownership.authors import SESSION, Author, Authors
-from safeexec.ownership.blame import WorktreeBlame
+from safeexec.ownership.replay import WorktreeBlame
 from safeexec.policy.compiled import Policy
 from safeexec.store.log import find_session
 from safeexec.store.ownership import Claim, claims_in, release_times

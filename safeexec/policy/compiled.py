@@ -21,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = 5  # The version of the cached data. Raise it when that data changes shape.
+_FORMAT = 6  # The version of the cached data. Raise it when that data changes shape.
 
 
 class Policy:
@@ -30,7 +30,8 @@ class Policy:
     `errors` describes the broken files. Their last good versions stand in for them; if one has none, the policy is
     not `usable`, and holds only the other layers. `waiting` is a digest of the loosenings that nobody has trusted, or
     "" if there are none. `stamp` is a digest of all that shims are made from. `leases` has each one's `wait_seconds`.
-    `pruning` has the user's own limits on the store and the log, by their dotted keys.
+    `pruning` has the user's own limits on the store and the log, by their dotted keys. Without `has_revert_own`, a
+    session's own work is judged as anybody's.
     """
 
     def __init__(self, data: dict[str, Any]) -> None:
@@ -46,6 +47,7 @@ class Policy:
         self.static_check: dict[str, bool] = tables["static_check"]
         self.leases: dict[str, float] = data["leases"]
         self.pruning: dict[str, float] = data["pruning"]
+        self.has_revert_own: bool = data["has_revert_own"]
         self.notify: str = tables[""].get("notify", "")
         self.errors: list[str] = data["errors"]
         self.usable: bool = data["usable"]

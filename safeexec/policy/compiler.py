@@ -7,7 +7,7 @@ from collections import defaultdict
 from os.path import normpath
 from typing import Any
 
-from safeexec.policy.layers import Layers
+from safeexec.policy.layers import REVERT_OWN_KEY, Layers
 from safeexec.policy.load import LoadedPolicy
 from safeexec.policy.rules import (
     SHORTEST_ABBREVIATION,
@@ -43,6 +43,7 @@ def compile_policy(loaded: LoadedPolicy) -> dict[str, Any]:
     programs = _by_program(selectors, removers)
     return {
         "tables": _tables(layers),
+        "has_revert_own": not layers.values[REVERT_OWN_KEY].implied,
         "pruning": {key: loaded.users.values[key].value for key in _PRUNING},
         "leases": {name: placed.lease.wait_seconds for name, placed in layers.leases.items()},
         "programs": marshal.dumps(programs),

@@ -6,12 +6,17 @@ from typing import Any, NamedTuple
 
 from safeexec.policy.schema import DeclaredCreate, DeclaredLease, PolicyFile, Rule, Stricter, Table
 from safeexec.policy.shipped import pack_names, shipped
-from safeexec.policy.verdicts import ALLOW, is_stricter
+from safeexec.policy.verdicts import ALLOW, is_stricter, strictest
+
+REVERT_OWN_KEY = "effects.revert-own"
 
 
 class Setting(NamedTuple):
+    """A value, and the file that gave it. An `implied` one was not written there, but follows from what was."""
+
     value: Any
     origin: str
+    implied: bool = False
 
 
 class PlacedRule(NamedTuple):
@@ -68,6 +73,10 @@ def apply_file(under: Layers, file: PolicyFile, origin: str) -> Layers:
             lists[key] = kept | dict.fromkeys(value, origin)
         elif value is not None:
             values[key] = Setting(value, origin)
+    if (file.effects.revert_file or file.effects.clean) and not file.effects.revert_own:
+        # A file that has its own verdict on reverts means it for everybody's work.
+        verdict = strictest([values[key].value for key in ("effects.revert-file", "effects.clean")])
+        values[REVERT_OWN_KEY] = Setting(verdict, origin, implied=True)
     creates = {placed.create.id: placed for placed in under.creates}
     creates |= {create.id: PlacedCreate(create, origin) for create in file.creates}
     leases = under.leases | {lease.name: PlacedLease(lease, origin) for lease in file.leases}

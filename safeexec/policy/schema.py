@@ -105,6 +105,8 @@ class Effects(Table):
     """Throwing away changes across a tree or folder: `git checkout -- .`, `git reset --hard`."""
     revert_file: Effect = None
     """Throwing away changes in files named one by one."""
+    revert_own: Effect = None
+    """Reverting or cleaning, by name, only the session's own work. Off where only `revert-file` or `clean` is set."""
     clean: Effect = None
     """Having git delete or overwrite untracked files, or precious ignored ones."""
     delete_repo: Effect = None
@@ -122,7 +124,13 @@ class Effects(Table):
     overwrite_remote: Effect = None
     """Force-pushing over, or deleting, any other remote commits, or the default branch's."""
     foreign: Effect = None
-    """Discarding, stashing, staging, committing or amending the work of another live session."""
+    """Discarding, stashing, staging, committing or amending another live session's work, or moving its HEAD."""
+    commit_secret: Effect = None
+    """Staging or committing, without naming it, a new file whose name says that it holds secrets, such as `.env`."""
+    commit_unnamed: Effect = None
+    """Committing the person's changes without naming their files. If it runs, the agent is told."""
+    undo_merged: Effect = None
+    """A soft or mixed reset onto a branch that has moved on. If it runs, the agent is told."""
 
 
 class Files(Table):

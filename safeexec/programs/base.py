@@ -15,7 +15,8 @@ from safeexec.worktree.workspace import Workspace
 REVERT, REVERT_FILE, CLEAN, ABORT = "revert", "revert-file", "clean", "abort"
 DELETE, DELETE_REPO, DELETE_OUTSIDE = "delete", "delete-repo", "delete-outside"
 DROP_HISTORY, REWRITE_REMOTE, OVERWRITE_REMOTE = "drop-history", "rewrite-remote", "overwrite-remote"
-FOREIGN = "foreign"
+FOREIGN, REVERT_OWN = "foreign", "revert-own"
+COMMIT_SECRET, COMMIT_UNNAMED, UNDO_MERGED = "commit-secret", "commit-unnamed", "undo-merged"
 # Not a key of the policy's `effects`: it is always blocked.
 PROTECTED = "protected"
 # In a plan, in place of a blob id: nothing, or something that we cannot name.
@@ -90,7 +91,8 @@ class Plan(Record):
 
     `files` and `index` map a path to the blob that it would hold. A folder stands for all that is in it, and "" for the
     whole worktree. `refs` maps a ref to its commit before and after. `asks` is set if the step lets a person pick the
-    pieces, and `destroys` if it deletes the repository's objects too.
+    pieces, and `destroys` if it deletes the repository's objects too. `by_name` is set if the step names the paths or
+    the worktree that it removes, and does not sweep a tree.
     """
 
     effect: str
@@ -100,6 +102,7 @@ class Plan(Record):
     refs: dict[str, tuple[str, str]] = field(default_factory=dict)
     asks: bool = False
     destroys: bool = False
+    by_name: bool = False
 
 
 class Risk(Record):
@@ -109,6 +112,9 @@ class Risk(Record):
     folders with too many files to list. Each piece of `advice` is a purpose and a command. `forbidden` says why `place`
     may never be removed. `protected` are files that the policy protects, and `cause` is the effect that would reach
     them. A risk with no `effect` holds only probes: trial edits that the line itself made.
+
+    A harm that loses nothing has `listed` files, which are not saved. If the step runs, `remark` words what
+    the agent is told, given the line's id.
     """
 
     effect: str
@@ -125,7 +131,10 @@ class Risk(Record):
     forbidden: str = ""
     protected: list[str] = field(default_factory=list)
     cause: str = ""
-    #: What is at stake on a remote, in words.
+    by_name: bool = False
+    listed: list[str] = field(default_factory=list)
+    remark: Callable[[str], str] | None = None
+    #: What is at stake, in words, where it is on a remote or nothing would be lost.
     reason: str = ""
 
     @property

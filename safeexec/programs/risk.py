@@ -1,7 +1,7 @@
 """Work out what a step would lose from the plans of what it would write."""
 
 from safeexec.errors import StateError
-from safeexec.programs.base import ABORT, CLEAN, DELETE, DELETE_REPO, DROP_HISTORY, Plan, Risk, Step
+from safeexec.programs.base import ABORT, CLEAN, DELETE, DELETE_REPO, DROP_HISTORY, REVERT_FILE, Plan, Risk, Step
 from safeexec.programs.protected import protected_risks
 from safeexec.records import cached_property
 from safeexec.snapshots import sqlite_files
@@ -53,6 +53,8 @@ def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:
         for name in names:
             effect = "" if name in probes else _effect_on(plan, changes[name])
             getattr(risks.setdefault(effect, Risk(effect, repository, asks=plan.asks)), side).append(name)
+    for risk in risks.values():
+        risk.by_name = plan.by_name or plan.effect == REVERT_FILE
     return protected + list(risks.values())
 
 

@@ -121,6 +121,7 @@ def _at_stake(step: Step, risk: Risk) -> list[object]:
     changes = step.scan(risk.repository).changes if risk.repository and risk.staged else {}
     return [
         *((top, name, _version(f"{top}/{name}")) for name in [*risk.files, *risk.unlisted]),
+        *((top, name, risk.effect) for name in risk.listed),
         *((top, name, "protected") for name in risk.protected),
         *((top, name, "staged", changes[name].index) for name in risk.staged),
         *[risk.reason] * bool(risk.reason),

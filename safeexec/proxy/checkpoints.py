@@ -8,6 +8,7 @@ from safeexec.errors import GitError
 from safeexec.ownership.sessions import register_session
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import refuses
+from safeexec.programs.git.named_commits import NAMED_COMMITS_VARIABLE, stages_only_named_files
 from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.snapshots.loss_check import watch_for_rename
 from safeexec.snapshots.sqlite_files import SIDE_FILES
@@ -29,11 +30,12 @@ def take_checkpoints(
 ) -> tuple[dict[str, str], list[str]]:
     """Take checkpoints of the current worktree, the repositories in it, and those that the line names a path in.
 
-    Return the variables that tell the rm shim what is saved, and notices of what is not.
+    Return the variables that tell the shims what needs no judging, and notices of what is not saved.
     """
     naming = NamedFiles(text, cwd)
     queue = ([current] if current else []) + _named(line, current, naming)
-    variables, warnings, notices = {}, [], []
+    variables: dict[str, str] = {}
+    warnings, notices = [], []
     for repository in queue:
         if queue.index(repository) == MOST_WORKTREES:
             warnings.append(f"only {MOST_WORKTREES} of the repositories here have a checkpoint")
@@ -53,7 +55,9 @@ def take_checkpoints(
 
             notices.append(unprotected_notice(checkpoint.snapshot, checkpoint.newly_skipped, cwd))
         if repository is current and not line.persistent and _lets_rm_run(policy):
-            variables = _for_rm_shim(line, checkpoint)
+            variables |= _for_rm_shim(line, checkpoint)
+        if repository is current and stages_only_named_files(text, cwd) and not checkpoint.snapshot.manifest.staged:
+            variables[NAMED_COMMITS_VARIABLE] = "1"
     return variables, notices + _if_new(line, "; ".join(warnings))
 
 

@@ -4,6 +4,7 @@ import os
 import time
 
 from safeexec.ownership.conflicts import find_conflicts
+from safeexec.ownership.persons_work import others_work
 from safeexec.policy.compiled import load_policy
 from safeexec.programs import affected_changes
 from safeexec.programs.base import GONE, REVERT_FILE, Plan, Risk, Step
@@ -28,6 +29,7 @@ class _SavesLaterInLine(_SavesLater, MidLineRoute):
 def judge_and_discard(words: list[str]) -> tuple[str, list[str]]:
     """Discard changes, and return the line's id and the files changed. A person at a terminal may discard anything."""
     work = changes_named(words)
+    owners: dict[str, str] = {}
     if work and caller.named_session() is not None:
         first = work[0][0]
         line = caller.current_line() or caller.new_context("", time.time(), first.top)
@@ -36,7 +38,9 @@ def judge_and_discard(words: list[str]) -> tuple[str, list[str]]:
             "safeexec", ["discard", *words], caller.working_folder(), dict(os.environ), line, policy, lambda _: None
         )
         _require_allowed(_judge(step, work))
-    return discard(words, work)
+        for repository, changes in work:
+            owners |= others_work(step, repository, list(changes))
+    return discard(words, work, owners)
 
 
 def _judge(step: Step, work: ChangesToDiscard) -> Decision:

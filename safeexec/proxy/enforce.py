@@ -159,7 +159,9 @@ def enforce(line: LineContext, decisions: list[Decision], route: Route) -> StepR
     for decision in pending:
         if decision.certain and (decision.effect or decision.rule):
             ran = decision.replace(verdict=SNAPSHOT) if refuses(decision.verdict) else decision
-            _record(ran, route.line_for(decision.step))
+            line_id = route.line_for(decision.step)
+            remarks = [risk.remark(line_id) for risk in decision.risks if risk.remark]
+            _record(ran, line_id, message="\n".join(remarks) or None)
     return None
 
 
@@ -193,7 +195,7 @@ def at_risk(decision: Decision) -> list[dict[str, str]]:
     for risk in (risk for risk in decision.risks if risk.effect):
         top = risk.repository.top if risk.repository else risk.place
         paths = {
-            "file": risk.files + risk.protected,
+            "file": risk.files + risk.protected + risk.listed,
             "staged": risk.staged,
             "folder": risk.unlisted or [""] * bool(risk.forbidden),
         }

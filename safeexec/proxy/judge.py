@@ -1,5 +1,6 @@
 """Judge a step: its effects, what they put at risk now, and the verdict. Nothing here changes anything."""
 
+from safeexec.errors import GitError, StateError
 from safeexec.ownership.foreign import foreign_risks
 from safeexec.policy.compiled import Match, Policy, load_policy, strictest_rule
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest
@@ -57,9 +58,28 @@ def judge(step: Step, parents: Parents = (), run_by_a_tool: Callable[[], bool] =
     program = program_for(step)
     runs = program.runs()
     # Others' work comes first, so that a refusal names the owner where both effects apply.
-    risks = [risk for run in runs for risk in foreign_risks(run)] + [risk for run in runs for risk in run.risks()]
+    risks = [risk for run in runs for risk in foreign_risks(run)]
+    risks += [risk for run in runs for risk in _by_owner(run, run.risks())]
     spellings = {tuple(argv): argv for run in (program, *runs) for argv in run.spellings()}
     return decide(step, risks, _rule(step, list(spellings.values()), parents), run_by_a_tool).replace(program=program)
+
+
+def _by_owner(program: Program, risks: list[Risk]) -> list[Risk]:
+    """Adjust a step's risks for whose work it takes. Only a revert by name and a commit pay for finding that out."""
+    step = program.step
+    try:
+        if any(risk.by_name and risk.effect for risk in risks):
+            from safeexec.ownership.own_reverts import as_own_revert
+
+            allowed = all(policy.has_revert_own for risk in risks for policy in _policies(step, risk))
+            return as_own_revert(program, risks) if allowed else risks
+        if (step.program, program.verb) == ("git", "commit"):
+            from safeexec.ownership.persons_work import swept_up
+
+            return risks + swept_up(program)
+    except (GitError, StateError):
+        pass  # Without the history, nothing is known to be anybody's.
+    return risks
 
 
 def judge_by_rules(step: Step, parents: Parents = ()) -> Decision:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from safeexec.ownership.conflicts import OwnershipConflict
 
 Way = tuple[str, list[str]]
+_MOST_DISCARDED = 200
 
 # What became of the line.
 LINE_ENDED, JOB_ENDED = "The rest of the line did not run.", "The rest of its job did not run."
@@ -39,7 +40,7 @@ def explanation(decision: Decision, cwd: str, unsaved: CannotSave | None = None)
     rows = _rule_rows(decision.rule) if decision.rule else []
     foreign = _conflicts(decision.deciding)
     # The files of another session would be listed a second time as uncommitted.
-    risks = [risk for risk in decision.deciding if risk in foreign or risk.protected or not foreign]
+    risks = [risk for risk in decision.deciding if risk in foreign or risk.protected or risk.reason or not foreign]
     rows += [row for risk in risks[:3] for row in what_is_at_risk(step, risk, cwd)]
     rows += foreign[-1].closing_rows() if foreign else []
     return rows + [f"It could not be saved first: {unsaved}"] * bool(unsaved)
@@ -118,6 +119,7 @@ def _file_rows(step: Step, risk: Risk, repository: Repository, names: list[str],
     changes = step.scan(repository).changes if names else {}
     known = [changes[name] for name in names if name in changes]
     blobs = repository.git.blobs([oid for change in known for oid in (change.head, change.index)], MOST_BYTES)
+    owners = _owners(step, repository, [name for name in names if name in changes])
     rows = []
     for name in names:
         change, path = changes.get(name), repository.path(name)
@@ -131,8 +133,18 @@ def _file_rows(step: Step, risk: Risk, repository: Repository, names: list[str],
             base = change.head if name in risk.staged or change.sides or not change.edited else change.index
             data = read_content(path, MOST_BYTES)
             detail = "large" if data is None else diff.describe_change(data, blobs.get(base, b""))
-        rows.append((shown(path, cwd), detail))
+        rows.append((shown(path, cwd), f"{detail}, {owners[name]}" if name in owners else detail))
     return rows
+
+
+def _owners(step: Step, repository: Repository, names: list[str]) -> dict[str, str]:
+    """Say whose each file's changes are. It is only here, and for few other steps, that the history is replayed."""
+    from safeexec.ownership.owners import Owners
+
+    try:
+        return Owners(step, repository).in_words(names) if repository.top else {}
+    except StateError:
+        return {}
 
 
 def _ref_row(repository: Repository, name: str, oid: str, kept: list[str]) -> tuple[str, str]:
@@ -172,15 +184,33 @@ def _ways_out(step: Step, risk: Risk, cwd: str) -> list[Way]:
     names = list(dict.fromkeys(risk.files + risk.staged))
     if not names:
         return [_move_aside(repository.path(risk.unlisted[0]), cwd, outside=repository.top)]
-    ways = _take_back(repository, risk.files, cwd)
-    dropped = "a file" if risk.effect in (CLEAN, DELETE) else "a file's changes"
-    ways.append(
-        (f"To drop {dropped} on purpose (saved first)", ["safeexec", "discard", shown(repository.path(names[-1]), cwd)])
-    )
+    ways = _discards(step, repository, names, cwd)
     origins = {step.scan(repository).changes[name].origin for name in names}
     if len(names) > 1 and IGNORED not in origins and _can_stash(step, repository):
         ways.append(("To set all changes aside and keep them", [*git, "stash", *["-u"] * (UNTRACKED in origins)]))
     return ways
+
+
+def _discards(step: Step, repository: Repository, names: list[str], cwd: str) -> list[Way]:
+    """Suggest dropping the caller's own work. Anyone else's is to be dropped only if they asked for that."""
+    from safeexec.ownership.owners import Owners
+
+    try:
+        own, shared, edited_last = Owners(step, repository).sort(names[:_MOST_DISCARDED])
+    except StateError:
+        own, shared, edited_last = [], [], []
+    others = [name for name in names[:_MOST_DISCARDED] if name not in own]
+    first = f" among the first {_MOST_DISCARDED}" * (len(names) > _MOST_DISCARDED)
+    offers = [
+        (f"To drop your own changes{first} (saved first)", ["discard"], own),
+        ("To drop only your own lines (saved first)", ["mine", "discard"], shared),
+        ("Only if its owner asked you to drop it (saved first)", ["discard"], others[-1:]),
+    ]
+    return _take_back(repository, edited_last, cwd) + [
+        (purpose, ["safeexec", *verb, *(shown(repository.path(name), cwd) for name in files)])
+        for purpose, verb, files in offers
+        if files
+    ]
 
 
 def _can_stash(step: Step, repository: Repository) -> bool:

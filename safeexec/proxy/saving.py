@@ -28,7 +28,9 @@ def save(step: Step, line_id: str, risks: list[Risk], required: bool) -> None:
     Risks with no effect are saved too where that is possible, since the line may not have been the only writer.
     """
     groups: dict[tuple[str, bool], list[Risk]] = {}
-    for risk in (risk for risk in risks if not (risk.protected or risk.forbidden or risk.is_only_remote)):
+    for risk in (
+        risk for risk in risks if not (risk.protected or risk.forbidden or risk.is_only_remote or risk.listed)
+    ):
         place = risk.repository.git_dir if risk.repository else risk.place
         groups.setdefault((place, bool(risk.effect)), []).append(risk)
     for (_, has_effect), group in groups.items():

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.policy.verdicts import BLOCK, refuses
-from safeexec.programs.base import CLEAN, DELETE_OUTSIDE, DELETE_REPO, REVERT, REVERT_FILE, Risk, Step
+from safeexec.programs.base import CLEAN, DELETE_OUTSIDE, DELETE_REPO, REVERT, REVERT_FILE, REVERT_OWN, Risk, Step
 from safeexec.proxy.judge import Decision, judge, judge_by_rules
 from safeexec.shell.grammar import Unparsable
 from safeexec.shell.parser import ParsedStep, parse_steps
@@ -18,7 +18,8 @@ from safeexec.system.caller import LineContext
 from safeexec.worktree.files import is_within, read_content
 
 _MOST_INPUT = 16_000_000
-_TRACKED, _UNTRACKED = frozenset((REVERT, REVERT_FILE)), frozenset((CLEAN,))
+_TRACKED, _UNTRACKED = frozenset((REVERT, REVERT_FILE, REVERT_OWN)), frozenset((CLEAN,))
+_STAGES_ALL = re.compile(r"add( (-A|--all|-u|--update|\.))+")
 _UNSTAGES_ALL = re.compile(r"reset( (-q|--quiet|--mixed|HEAD|--|\.))*|restore (--staged|-S)( --)? (\.|:/)")
 
 
@@ -130,6 +131,8 @@ def _as_it_will_act(args: list[str], earlier: list[list[str]]) -> list[str]:
     verb, *rest = args or [""]
     if verb == "push" and "--force-if-includes" not in rest and any(one[:1] == ["fetch"] for one in earlier):
         return ["--force" if word == "--force-with-lease" else word for word in args]
+    if verb == "commit" and any(_STAGES_ALL.fullmatch(" ".join(one)) for one in earlier):
+        return [verb, "--all", *rest]
     if any(_UNSTAGES_ALL.fullmatch(" ".join(one)) for one in earlier):
         if verb == "checkout" and rest[:1] in (["--"], ["."]):
             return [verb, "HEAD", *rest]

@@ -14,6 +14,7 @@ from safeexec.review.facts import LineFacts
 from safeexec.review.log import is_killed
 from safeexec.review.refusals import WAITING, RefusalStory
 from safeexec.review.settings_changes import AlteredSettings, WatchedSettings, altered_settings
+from safeexec.review.stashes import stashes_left
 from safeexec.review.views import Concern, LossView, Way
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
@@ -45,7 +46,16 @@ def needing_attention(facts: LineFacts, cwd: str, watched: WatchedSettings) -> l
     Paths in their commands are as they would be typed in `cwd`, or absolute if it is "".
     """
     finder = _ConcernFinder(facts, cwd, watched)
-    kinds = (finder.lost, finder.waiting, finder.remote, finder.settings, finder.killed, finder.unprotected)
+    kinds = (
+        finder.lost,
+        finder.discarded,
+        finder.stashed,
+        finder.waiting,
+        finder.remote,
+        finder.settings,
+        finder.killed,
+        finder.unprotected,
+    )
     return [one for kind in kinds for one in kind()]
 
 
@@ -119,6 +129,24 @@ class _ConcernFinder:
         first = f"Line {refused.refusal.line} was refused: {wording.shorten(refused.refusal.command, 200)}"
         title = "Refused, then lost by another route" + ", unsaved" * (not saved)
         return _unless_dismissed("bypass", line, title, [first, *details], *ways)
+
+    def discarded(self) -> Iterator[OpenConcern]:
+        """Yield each discard of work that was not the caller's. The detail of such a loss says whose it was."""
+        by_line: dict[str, list[str]] = {}
+        for loss in self._facts.losses:
+            if loss.fate == losses.DISCARDED and loss.detail and not loss.restored:
+                by_line.setdefault(loss.line, []).append(loss_row(loss))
+        for line, details in by_line.items():
+            undo = _suggestion("Put it back", "undo", line)
+            yield from _unless_dismissed("discarded", line, "Someone else's work was discarded", details, undo)
+
+    def stashed(self) -> Iterator[OpenConcern]:
+        for one in stashes_left(self._facts):
+            git = ["git"] if one.worktree == self._cwd else ["git", "-C", one.worktree]
+            pop = Way("Put it back", wording.command([*git, "stash", "pop", one.label]))
+            details = [f"{name}  in {one.label}" for name in one.files]
+            title = "Your work was left in a stash"
+            yield from _unless_dismissed("stashed", one.line, title, details, pop, subjects=[one.oid])
 
     def waiting(self) -> Iterator[OpenConcern]:
         for one in (one for one in self._facts.refusals if one.refusal.outcome == WAITING):

@@ -49,7 +49,7 @@ def totals(review: Review) -> str:
 
 def settled_losses(review: Review) -> list[LossView]:
     """Return the losses that no concern reports."""
-    told = {one.line for one in review.attention if one.kind in ("lost", "bypass")}
+    told = {one.line for one in review.attention if one.kind in ("lost", "bypass", "discarded")}
     return [one for one in review.losses if one.restored or one.line not in told or one.fate == losses.OTHER_WRITER]
 
 

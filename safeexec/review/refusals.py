@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
-from safeexec.programs.base import CLEAN, DELETE_OUTSIDE, REVERT, REVERT_FILE
+from safeexec.programs.base import DELETE_OUTSIDE
+from safeexec.review.settled import is_own_revert, is_settled
 from safeexec.review.views import LossView, RefusalView
 from safeexec.snapshots import losses
 from safeexec.snapshots.changes import CurrentWorktrees
@@ -14,7 +15,7 @@ from safeexec.store.approvals import waiting_approvals
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import LineRecord
 from safeexec.store.log_reader import RefusedStep, open_log_reader
-from safeexec.store.review import GrantedApproval, allowed_writing_lines, granted_approvals, has_succeeded_since
+from safeexec.store.review import GrantedApproval, allowed_writing_lines, granted_approvals
 from safeexec.worktree.files import is_within
 from safeexec.worktree.named_files import NamedFiles
 
@@ -55,7 +56,7 @@ def refusals_of(lines: LineFilter, lost: list[LossView], present: CurrentWorktre
             one.refusal.outcome, one.bypassed_by = APPROVED, []
         elif one.bypassed_by or _removed_outside(step, one):
             one.refusal.outcome = BYPASSED
-        elif (request := waiting.get((step.line, step.command))) and not _is_moot(step, present):
+        elif (request := waiting.get((step.line, step.command))) and not is_settled(step, lost, present):
             one.refusal.outcome, one.refusal.approval = WAITING, request.id
             one.explanation = request.explanation.split("\n")
         found.append(one)
@@ -72,6 +73,7 @@ class _BypassFinder:
 
     def __init__(self, lost: list[LossView], approved: set[str]) -> None:
         gone = [one for one in lost if one.fate in _GONE and one.line not in approved]
+        gone = [one for one in gone if one.fate != losses.OWN or not is_own_revert(one.line)]
         self._lines = {one.line: log.find_line(one.line) for one in gone}
         self._by_place: dict[str, list[str]] = {}
         for one in gone:
@@ -115,21 +117,3 @@ def _removed_outside(step: RefusedStep, refused: RefusalStory) -> bool:
                 return False
             refused.bypassed_by, refused.gone = [line.id], files
     return bool(refused.gone)
-
-
-def _is_moot(step: RefusedStep, present: CurrentWorktrees) -> bool:
-    """Say whether a refusal no longer needs an answer.
-
-    That is so if the same line has run since, or if what it would have lost has been committed, stashed or discarded.
-    """
-    if has_succeeded_since(step.session, step.line_command, step.line_cwd, after=step.at):
-        return True
-    places, top = [one["name"] for one in log.at_risk_of(step)], step.worktree
-    if step.effect not in (REVERT, REVERT_FILE, CLEAN) or not top or not places:
-        return False
-    scan = present.scan(top)
-    if not scan or not all(is_within(place, top) for place in places):
-        return False
-    left = [scan.repository.path(name) for name in [*scan.changes, *scan.nested, *scan.ignored_folders]]
-    folders = left[len(scan.changes) :]
-    return set(left).isdisjoint(places) and not any(is_within(place, one) for one in folders for place in places)

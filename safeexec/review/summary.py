@@ -4,20 +4,23 @@ import math
 
 from safeexec import wording
 from safeexec.errors import SafeexecError
+from safeexec.policy.verdicts import refuses
 from safeexec.proxy.consent import record_act, require_person
 from safeexec.review.attention import killed_lines, needing_attention
 from safeexec.review.changed_files import changed_files
 from safeexec.review.facts import LineFacts, remote_view
 from safeexec.review.git_work import git_work
 from safeexec.review.log import latest_session, line_view
+from safeexec.review.refusals import WAITING
 from safeexec.review.selection import Selection
 from safeexec.review.settings_changes import WatchedSettings
-from safeexec.review.views import Concern, LineView, Review, Totals
+from safeexec.review.views import Concern, LineView, RemarkView, Review, Totals
 from safeexec.snapshots import losses
+from safeexec.store.approvals import Approval, waiting_approvals
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.log import find_line
 from safeexec.store.log_reader import LogReader
-from safeexec.store.review import dismiss, line_of_pause_at
+from safeexec.store.review import dismiss, is_dismissed, line_of_pause_at
 from safeexec.worktree.repository import find_repository
 
 EVERYTHING = "all"
@@ -42,6 +45,25 @@ def facts_of(selection: Selection) -> LineFacts:
     return LineFacts(selection.replace(excluded_kinds=_DECISIONS))
 
 
+def unsettled_approvals() -> list[Approval]:
+    """Return the requests for approval, newest first, without those that a review would no longer show as waiting."""
+    requests = waiting_approvals()
+    settled = set()
+    for session in {one.session for one in requests}:
+        lines = [line for one in requests if one.session == session and (line := find_line(one.line))]
+        since = min((line.started for line in lines), default=None)
+        stories = LineFacts(LineFilter(session=session, since=since)).refusals if lines else []
+        settled |= {(one.refusal.line, one.refusal.command) for one in stories if one.refusal.outcome != WAITING}
+    return [one for one in requests if (one.line, one.command) not in settled and not is_dismissed("waiting", one.line)]
+
+
+def _remarks(facts: LineFacts) -> list[RemarkView]:
+    told = [step for step in facts.log.steps(facts.lines) if not refuses(step.verdict) and not step.status]
+    return [
+        RemarkView(step.line, step.command, step.message.removeprefix("safeexec: ")) for step in told if step.message
+    ]
+
+
 def review_of(facts: LineFacts, session: str | None, cwd: str, watched: WatchedSettings) -> Review:
     counts, killed = facts.log.counts(facts.lines), len(killed_lines(facts))
     return Review(
@@ -61,6 +83,7 @@ def review_of(facts: LineFacts, session: str | None, cwd: str, watched: WatchedS
         else _decisions(facts.log, counts.started, counts.ended or counts.started),
         files=changed_files(facts),
         totals=Totals(counts.lines, counts.read_only, counts.failed, counts.refused, killed, counts.saved_first),
+        remarks=_remarks(facts),
         **vars(git_work(facts)),
     )
 

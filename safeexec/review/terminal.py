@@ -210,8 +210,11 @@ def print_review(review: Review, everything: bool) -> None:
     screen = Screen()
     if review.started is None or review.ended is None:
         screen.wrapped("Nothing to review: no line has run here, or in that time.")
-    elif not any(
-        (review.attention, review.made, review.writes, review.duplicates_prevented, review.refusals, review.losses)
+    elif (
+        not any(
+            (review.attention, review.made, review.writes, review.duplicates_prevented, review.refusals, review.losses)
+        )
+        and not review.remarks
     ):
         screen.whole((_CALM, GOOD), _in_brief(review, screen.width - len(_CALM)))
         if everything:
@@ -255,6 +258,10 @@ class _ReviewPrinter:
         for prevented in self._section("Duplicates prevented", review.duplicates_prevented):
             self._remote(prevented)
         self._refusals()
+        for remark in self._section("Ran, with a remark", review.remarks):
+            screen.wrapped(wording.shorten(remark.command, 100), label=f"{remark.line}  ", indent=2)
+            for row in remark.text.split("\n"):
+                screen.wrapped((row, QUIET), indent=10)
         for loss in self._section("Gone, and settled", phrases.settled_losses(review)):
             name = phrases.loss_name(review, loss)
             screen.wrapped(name, (f"  {phrases.fate(loss)}", QUIET), label=f"{loss.line}  ", indent=2)

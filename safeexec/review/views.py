@@ -76,7 +76,8 @@ class Concern:
     """Something that needs attention."""
 
     kind: str
-    """`bypass`, `lost`, `waiting`, `unknown`, `incomplete`, `duplicate`, `settings`, `killed` or `unprotected`."""
+    """`bypass`, `lost`, `discarded`, `stashed`, `waiting`, `unknown`, `incomplete`, `duplicate`, `settings`,
+    `killed` or `unprotected`."""
     line: str
     session: str
     at: float
@@ -143,6 +144,15 @@ class RefusalView:
     """`waiting` for a person, `approved`, `bypassed` by another route, or plain `refused`."""
     approval: str | None
     """The id for `safeexec approve`, while it waits."""
+
+
+@dataclass
+class RemarkView:
+    """What the agent was told about a step that ran, such as a commit that took in the person's changes."""
+
+    line: str
+    command: str
+    text: str
 
 
 @dataclass
@@ -255,6 +265,7 @@ class Review:
     """A person's approvals, pauses and trust in that time."""
     files: list[ChangedFile]
     totals: Totals
+    remarks: list[RemarkView] = field(default_factory=list)
     started_from: list[StartView] = field(default_factory=list)
     commits: list[CommitView] = field(default_factory=list)
     branches: list[BranchView] = field(default_factory=list)

@@ -40,8 +40,11 @@ def changes_named(words: list[str]) -> ChangesToDiscard:
     return [(repository, changes) for repository, changes in found if changes]
 
 
-def discard(words: list[str], work: ChangesToDiscard) -> tuple[str, list[str]]:
-    """Put each file back as HEAD has it, or remove it if HEAD has none. Return the line's id and the files."""
+def discard(words: list[str], work: ChangesToDiscard, owners: dict[str, str]) -> tuple[str, list[str]]:
+    """Put each file back as HEAD has it, or remove it if HEAD has none. Return the line's id and the files.
+
+    `owners` says, by path, whose work a file holds if that is not the caller's.
+    """
     if not work:
         return "", []
     with logged_operation(DISCARD, wording.command(["safeexec", "discard", *words]), work[0][0].top) as line:
@@ -50,7 +53,7 @@ def discard(words: list[str], work: ChangesToDiscard) -> tuple[str, list[str]]:
             try:
                 _drop(repository, changes)
             finally:
-                _record_losses(line, repository, snapshot, losses.DISCARDED)
+                _record_losses(line, repository, snapshot, losses.DISCARDED, owners)
     return line, [repository.path(name) for repository, changes in work for name in changes]
 
 
@@ -69,7 +72,7 @@ def rewrite(
                 f"cannot write {wording.quote(name)}: {error.strerror}. To take back the rest: safeexec undo {line}"
             ) from error
         finally:
-            _record_losses(line, repository, snapshot, fate)
+            _record_losses(line, repository, snapshot, fate, {})
     return line
 
 
@@ -140,7 +143,9 @@ def _drop(repository: Repository, changes: dict[str, Change]) -> None:
             os.unlink(doomed)
 
 
-def _record_losses(line: str, repository: Repository, snapshot: catalog.Snapshot, fate: str) -> None:
+def _record_losses(
+    line: str, repository: Repository, snapshot: catalog.Snapshot, fate: str, owners: dict[str, str]
+) -> None:
     """Record each saved version beside what has replaced it, so that `undo` can put it back."""
     manifest, index = snapshot.manifest, index_versions(repository)
     files = {name: entry.version for name, entry in manifest.files.items()} | dict.fromkeys(manifest.deleted, "")
@@ -160,5 +165,7 @@ def _record_losses(line: str, repository: Repository, snapshot: catalog.Snapshot
         for name, entry in manifest.staged.items()
         if index.get(name) != entry.version
     ]
+    for loss in found:
+        loss.detail = owners.get(loss.path, "")
     with transaction():
         losses.record(line, found)

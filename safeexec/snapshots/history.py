@@ -248,6 +248,14 @@ class History:
             moment = earlier.seen
         return None
 
+    def checkpoints_before(self, moment: float, most: int) -> list[Snapshot]:
+        """Return the last few checkpoints that were taken before a moment, oldest first."""
+        at = bisect_left(self._times, moment)
+        return self._checkpoints[max(0, at - most) : at]
+
+    def lines_running_at(self, moment: float) -> list[Writer]:
+        return self._timeline.running_between(moment, moment)
+
     def written_at(self, name: str, version: FileVersion) -> float:
         """Return when a version was written or, for a deletion, the latest moment at which it can have happened."""
         if version.oid:
@@ -288,10 +296,14 @@ class History:
         source = next(((path, old) for path, old in checkpoint.manifest.files.items() if old.oid == entry.oid), None)
         if source and not self.was_begun_by(session, *source, before=checkpoint.at):
             return False
-        if entry.written < writer.start:  # `mv` keeps the time of writing.
-            return source is not None and not source[1].base
+        if entry.written < writer.start:  # `mv`, `cp -p` and `tar` keep the time of writing.
+            return not source[1].base if source else self._appeared_in(writer, entry)
         # A background job goes on writing its log after the line has ended.
         return entry.written <= writer.end or writer.named.names(checkpoint.path(name))
+
+    def _appeared_in(self, writer: Writer, entry: Entry) -> bool:
+        """Say whether a line copied or unpacked a new file. What it may have moved here could be the only copy."""
+        return not entry.base and writer.ran_at(entry.changed) and "mv" not in writer.named.words
 
     def _ended_line(self, checkpoint: Snapshot, session: str) -> Writer | None:
         """Return the line that took a checkpoint, if it is the session's and has ended."""

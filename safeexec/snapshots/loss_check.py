@@ -15,7 +15,7 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.store.log import REWIND, UNDO
-from safeexec.store.snapshots import losses_of_children
+from safeexec.store.snapshots import losses_recorded_within
 from safeexec.worktree.files import changed_since, lstat_or_none
 from safeexec.worktree.refs import refs_changed_since
 from safeexec.worktree.repository import Repository
@@ -44,7 +44,9 @@ def find_losses(line: LineRecord, policy: Policy, killed: bool = False) -> list[
     for snapshots in by_worktree.values():
         if not _was_renamed(snapshots[0].worktree):
             found += _ref_losses(line, snapshots, policy) + _file_losses(line, snapshots, policy, killed)
-    handled = {(one.worktree, one.kind, one.name) for one in losses_of_children(line.n, line.id)} if found else set()
+    handled = (
+        {(one.worktree, one.kind, one.name) for one in losses_recorded_within(line.n, line.id)} if found else set()
+    )
     unique = {(_place_of(loss), loss.kind, loss.name, loss.before): loss for loss in reversed(found)}
     return [loss for loss in reversed(unique.values()) if (loss.snapshot.worktree, loss.kind, loss.name) not in handled]
 

@@ -13,6 +13,7 @@ from safeexec.snapshots.env_files import dropped_settings, is_env_file
 from safeexec.snapshots.history import ConcurrentLines, History
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
+from safeexec.store.log import StepRecord, steps_of
 from safeexec.system.git import split_nul
 from safeexec.worktree import diff
 from safeexec.worktree.copies import CopiesLeftByLine, LineStart, named_copies
@@ -39,6 +40,7 @@ _FORMATTERS = frozenset(
 )
 _SCRATCH_SUFFIXES = (".log", ".out", ".tmp", ".bak", ".orig", ".rej", ".pid")
 _MOST_LINES_BACK = 300
+_REVERT_OWN = "revert-own"
 
 
 class SavedVersion:
@@ -282,11 +284,19 @@ class FileFates:
         if version.kind == losses.FILE and self._own_files.is_scratch(version.name, version.entry):
             return losses.OWN
         if version.by_step:
-            return ""
+            return losses.OWN if self._was_own_revert(version) else ""
         rewritten = len(version.written) >= len(version.missing) and not version.settings
         if self._edited_by_name(version) and (rewritten or self._own_files.began(version.name, version.entry)):
             return losses.REPLACED
         return losses.OTHER_WRITER if self._someone_else_may_have(version) else ""
+
+    def _was_own_revert(self, version: SavedVersion) -> bool:
+        """Say whether the step that saved a version, which is the next to be logged, took back only its own work."""
+        return next((step.effect for step in self._steps if step.at >= version.snapshot.at), "") == _REVERT_OWN
+
+    @cached_property
+    def _steps(self) -> list[StepRecord]:
+        return steps_of(self._line.id)
 
     def _edited_by_name(self, version: SavedVersion) -> bool:
         """Say whether a stream editor or an edit tool changed the file, and left most of it in place."""

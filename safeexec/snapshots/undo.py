@@ -49,7 +49,7 @@ def latest_line_with_losses(places: list[str], session: str | None, paths: list[
 
 def losses_to_undo(line: LineRecord, so_far: list[Loss] | None = None) -> list[Loss]:
     """Return what a line lost or, if nothing, what it replaced. For a running line, pass its losses `so_far`."""
-    recorded = losses.of_line(line.id) if so_far is None else so_far
+    recorded = losses.of_line(line.id) + (so_far or [])
     restorable = [loss for loss in recorded if loss.fate != losses.UNSAVED]
     gone = [loss for loss in restorable if loss.fate in losses.GONE]
     if found := gone or [loss for loss in restorable if loss.snapshot.kind != catalog.PROBE] or restorable:

@@ -189,6 +189,12 @@ def writing_times(session: str) -> list[tuple[float, float]]:
     return [(row["started"], row["ended"]) for row in connect().rows(sql, session)]
 
 
+def commands_containing(session: str, text: str, most: int) -> list[str]:
+    """Return those of a session's latest lines that could write whose command holds a text."""
+    sql = "SELECT command FROM lines WHERE session = ? AND NOT read_only ORDER BY started DESC LIMIT ?"
+    return [command for command in connect().column(sql, session, most) if text in command]
+
+
 def record_step(
     line_id: str,
     command: str,

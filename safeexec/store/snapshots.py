@@ -95,10 +95,10 @@ def losses_of_line(line: str) -> list[LossRecord]:
     return connect().records(LossRecord, "SELECT * FROM losses WHERE line = ? ORDER BY n", line)
 
 
-def losses_of_children(line_number: int, line: str) -> list[LossRecord]:
+def losses_recorded_within(line_number: int, line: str) -> list[LossRecord]:
     """Return the losses that verbs and late steps within a line have recorded for themselves."""
     sql = "SELECT losses.* FROM lines JOIN losses ON losses.line = lines.id WHERE lines.n > ? AND parent = ?"
-    return connect().records(LossRecord, sql, line_number, line)
+    return connect().records(LossRecord, sql, line_number, line) + losses_of_line(line)
 
 
 def losses_in(worktree: str, restored_by: str | None) -> list[LossRecord]:

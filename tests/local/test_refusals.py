@@ -26,9 +26,9 @@ def test_the_whole_message(world):
     assert re.sub(r" +", " ", done.stderr).splitlines()[:6] == [
         "safeexec: refused `git checkout -- .` (revert). The rest of the line did not run.",
         "It would discard uncommitted changes in 2 files:",
-        " src/app.py +2 -0",
-        " src/util.py +1 -1",
-        "To drop a file's changes on purpose (saved first): safeexec discard src/util.py",
+        " src/app.py +2 -0, the person's",
+        " src/util.py +1 -1, the person's",
+        "Only if its owner asked you to drop it (saved first): safeexec discard src/util.py",
         "To set all changes aside and keep them: git stash",
     ]
 

@@ -83,7 +83,7 @@ def test_what_takes_nothing_of_anothers_runs(checkout, ann, bob):
     done = bob.does(
         f"{BOBS}; git add -n .; git add -N src; git commit -a --dry-run; git stash list; git stash -q -- src/util.py;"
         " git stash pop -q; git add src/util.py bob*; git commit -qm x; git commit -q --amend -m y;"
-        " rm .env; git switch -qc other"
+        " rm .env; git switch -q main"
     )
     assert "refused" not in done.stderr
 
@@ -171,7 +171,10 @@ def test_a_lone_session_meets_none_of_this_and_starts_no_python_for_it(checkout,
     checkout.sh(f"{setting('one', 1)}; echo '# mine' >> README.md")
     ann.does("safeexec discard README.md")
     traced = "touch x; for s in 'add -A' 'commit -qm x' stash; do bash -x $(which git) $s; done; sh -x $(which rm) x"
-    assert "safeexec-python step" not in ann.does(traced).stderr
+    named = "touch y.py && git add y.py && bash -x $(which git) commit -qm y; git commit -q --allow-empty -m z"
+    assert "safeexec-python step" not in ann.does(named).stderr
+    # Only the commit is judged, since it may sweep up the person's work.
+    assert ann.does(traced).stderr.count("safeexec-python step") == 1
     bob.does("true")
     assert ann.does(traced).stderr.count("safeexec-python step") == 4
 

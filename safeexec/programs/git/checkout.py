@@ -1,5 +1,6 @@
 """Work out what `git checkout` and `git switch` would overwrite."""
 
+from safeexec.programs.affected_changes import SWITCH, AffectedChanges
 from safeexec.programs.base import DROP_HISTORY, REVERT, Plan
 from safeexec.programs.git import paths, trees
 from safeexec.programs.git.argv import GitCall, WouldFail
@@ -9,11 +10,15 @@ from safeexec.worktree.refs import head_ref
 _SWITCH_OPTIONS = (
     f"guess d|detach t|track? f|force orphan= overwrite-ignore ignore-other-worktrees {paths.SHARED_OPTIONS}"
 )
+_OPTIONS_OF = {
+    "checkout": f"b= B= l {_SWITCH_OPTIONS} {paths.PATH_OPTIONS}",
+    "switch": f"c|create= C|force-create= discard-changes {_SWITCH_OPTIONS}",
+}
 _IN_PROGRESS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 def checkout(call: GitCall) -> list[Plan]:
-    options = call.options(f"b= B= l {_SWITCH_OPTIONS} {paths.PATH_OPTIONS}")
+    options = call.options(_OPTIONS_OF[call.verb])
     revision, pathspecs = _split(call, options)
     pathspecs = call.pathspecs(options, pathspecs)
     if not pathspecs and not options.on("patch"):
@@ -48,7 +53,7 @@ def _remote_branch(call: GitCall, options: Options, name: str) -> str:
 
 
 def switch(call: GitCall) -> list[Plan]:
-    options = call.options(f"c|create= C|force-create= discard-changes {_SWITCH_OPTIONS}")
+    options = call.options(_OPTIONS_OF[call.verb])
     revision, forced = "".join(options.operands), options.on("force", "discard-changes")
     makes_head = options.on("create", "force-create", "orphan", "detach", "track")
     if len(options.operands) > 1 or not (revision or makes_head) or call.worktree.has(*_IN_PROGRESS):
@@ -99,3 +104,21 @@ def _switch(
     if tree != head and options.setting("overwrite-ignore", True):
         plans += trees.plan_switch(call.step, repository, head, tree, options.on("merge", "conflict"))
     return plans
+
+
+def moves_head(call: GitCall) -> list[AffectedChanges]:
+    """Return the switch that a checkout or a switch would make, unless HEAD would stay on its branch."""
+    options = call.options(_OPTIONS_OF[call.verb])
+    revision, pathspecs = _split(call, options) if call.verb == "checkout" else ("".join(options.operands), [])
+    if pathspecs or options.on("patch", "pathspec-from-file"):
+        return []
+    new = next(filter(None, map(options.value, ("b", "B", "create", "force-create", "orphan"))), "")
+    if revision == "-" or revision.startswith("@{"):
+        revision = call.git.value("rev-parse", "--abbrev-ref", "@{-1}" if revision == "-" else revision) or revision
+    branch = new or ("" if options.on("detach") else revision)
+    if branch in ("HEAD", "@") or f"refs/heads/{branch}" == head_ref(call.worktree):
+        return []
+    if not (revision or new or options.on("detach")):
+        return []
+    target = [*(["-b", new] if new else ["--detach"] * options.on("detach")), *filter(None, [revision])]
+    return [AffectedChanges(SWITCH, call.worktree, target=target)]

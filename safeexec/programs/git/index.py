@@ -1,6 +1,6 @@
 """Work out which uncommitted changes `git add`, `commit`, `stash` and similar verbs would pick up.
 
-These verbs lose nothing, so they are judged only while another session works in the same worktree.
+These verbs lose nothing, but what they pick up may be another session's, the person's, or a secret.
 """
 
 import os

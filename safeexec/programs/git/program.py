@@ -2,9 +2,11 @@
 
 import os
 
+from safeexec.errors import GitError
 from safeexec.programs.affected_changes import AffectedChanges, of_plans
 from safeexec.programs.base import Plan, Risk, Step
 from safeexec.programs.git.argv import GLOBALS_WITH_VALUE, GitCall, WouldFail
+from safeexec.programs.git.secret_files import SECRET_NAMES
 from safeexec.programs.git.verbs import BUILT_IN_VERBS, COMMON_READERS, VERBS, Verb
 from safeexec.programs.program import Program
 from safeexec.programs.risk import risks_of
@@ -31,6 +33,7 @@ class GitProgram(Program):
         parts = {
             "@GLOBALS_WITH_VALUE@": " | ".join(GLOBALS_WITH_VALUE),
             "@INDEX_WRITERS@": " | ".join(name for name, verb in VERBS.items() if verb.writes_index),
+            "@SECRETS@": " ".join(quote(f":(top,glob,icase)**/{glob}") for glob in SECRET_NAMES),
             "@VERBS@": "\n    ".join(f"{' | '.join(names)}) {test} ;;" for test, names in verbs_by_test.items()),
         }
         text = read_text(package_file("programs/git/shim.sh"))
@@ -68,7 +71,7 @@ class GitProgram(Program):
 
     def risks(self) -> list[Risk]:
         try:
-            return self._losses() + self._protected_moves()
+            return self._losses() + self._harms() + self._protected_moves()
         except WouldFail:
             return []
 
@@ -76,6 +79,14 @@ class GitProgram(Program):
         if not self._known.can_lose_work or not self.step.workspace.guards(self.call.repository):
             return []
         return self._known.remote_risks(self.call) if self._known.remote_risks else risks_of(self.step, self._plans())
+
+    def _harms(self) -> list[Risk]:
+        if not self._known.harms or not self.step.workspace.guards(self.call.repository):
+            return []
+        try:
+            return self._known.harms(self.call)
+        except GitError:
+            return []  # The step loses nothing, so it need not wait for a worktree that is too slow or broken to read.
 
     def _protected_moves(self) -> list[Risk]:
         if self.verb != "mv" or not self.step.protects_files():

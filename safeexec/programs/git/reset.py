@@ -7,6 +7,10 @@ from safeexec.shell.argv import parse
 from safeexec.worktree.files import read_text
 from safeexec.worktree.refs import head_ref
 
+RESET_OPTIONS = (
+    "q|quiet no-refresh mixed soft hard merge keep recurse-submodules? p|patch N|intent-to-add"
+    f" U|unified= inter-hunk-context= {PATHSPEC_OPTIONS}"
+)
 _MERGE_VALUES = "s|strategy= X|strategy-option= m|message= F|file= into-name= cleanup= S|gpg-sign? log?"
 _REBASE_VALUES = "s|strategy= X|strategy-option= x|exec= C= onto= whitespace= empty= S|gpg-sign? r|rebase-merges?"
 _UNDER_WAY = {
@@ -19,10 +23,7 @@ _UNDER_WAY = {
 
 
 def reset(call: GitCall) -> list[Plan]:
-    options = call.options(
-        "q|quiet no-refresh mixed soft hard merge keep recurse-submodules? p|patch N|intent-to-add"
-        f" U|unified= inter-hunk-context= {PATHSPEC_OPTIONS}"
-    )
+    options = call.options(RESET_OPTIONS)
     before_dashes = len(options.operands) if options.dashes_at is None else options.dashes_at
     if len(options.operands) > min(before_dashes, 1) or options.on("patch") or call.pathspecs(options, []):
         return []  # With paths it only unstages.

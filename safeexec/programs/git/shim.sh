@@ -22,11 +22,44 @@ _se_contended() {
     fi
     [[ -e $link/index.lock ]] && return
     [[ -e $_se_concurrent ]] || return
-    # A test suite's scratch repositories are its own. The line's worktree is the sixth field of its variable.
-    link=${SAFEEXEC_LINE-}
-    link=${link#*$'\x1f'*$'\x1f'*$'\x1f'*$'\x1f'*$'\x1f'}
-    link=${link%%$'\x1f'*}
-    [[ -z $link || $folder -ef $link || ($folder != /tmp/* && $folder != "${TMPDIR:-/tmp}"*) ]]
+    ! _se_is_scratch "$folder"
+}
+
+# Succeeds if a folder is in a temporary repository other than the line's, as a test suite's are. The line's worktree is
+# the sixth field of its variable.
+_se_is_scratch() {
+    local folder=$1 own=${SAFEEXEC_LINE-}
+    [[ -n $folder ]] || return 1
+    [[ $folder == /* ]] || folder=$PWD/$folder
+    while [[ $folder == */* && ! -e $folder/.git ]]; do folder=${folder%/*}; done
+    own=${own#*$'\x1f'*$'\x1f'*$'\x1f'*$'\x1f'*$'\x1f'}
+    own=${own%%$'\x1f'*}
+    [[ -n $own && ! $folder -ef $own && ($folder == /tmp/* || $folder == "${TMPDIR:-/tmp}"*) ]]
+}
+
+# Succeeds if a commit takes only what its line has staged by name (named_commits.py), or is in a scratch repository.
+_se_commits_no_more() {
+    _se_is_scratch "$folder" && return
+    [[ -n ${SAFEEXEC_NAMED_COMMITS-} && $folder == . ]] || return 1
+    while shift && (($#)); do
+        case $1 in
+        -m | -qm | -sm | -F | --message) shift ;;
+        -[qns] | --quiet | --no-verify | --signoff | --amend | --no-edit | --allow-empty | --message=*) ;;
+        *) return 1 ;;
+        esac
+    done
+    return 0
+}
+
+# Succeeds if `git add` can stage no untracked file with a secret's name. It has none to find if it names plain files.
+_se_adds_no_secret() {
+    local word sweeps= unignored=--exclude-standard
+    for word in "${@:2}"; do
+        [[ $word != --f* && ($word == --* || $word != -*f*) ]] || unignored=--others
+        [[ $word == -- || ($folder == . && -f $word) ]] || sweeps=1
+    done
+    [[ -z $sweeps ]] || _se_is_scratch "$folder" ||
+        [[ -z $("$_se_real" "${globals[@]}" ls-files --others $unignored -- @SECRETS@ </dev/null 2>/dev/null) ]]
 }
 
 # Succeeds if another session may be live in the worktree that holds a folder. Each marker names a worktree or a git

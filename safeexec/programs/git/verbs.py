@@ -2,7 +2,19 @@
 
 from safeexec.programs.affected_changes import AffectedChanges
 from safeexec.programs.base import Plan, Risk
-from safeexec.programs.git import checkout, clean, fetch, index, paths, push, refs, reset, sparse_checkout
+from safeexec.programs.git import (
+    checkout,
+    clean,
+    fetch,
+    index,
+    paths,
+    push,
+    refs,
+    reset,
+    secret_files,
+    sparse_checkout,
+    squash,
+)
 from safeexec.programs.git.argv import GitCall
 from safeexec.records import Record
 from safeexec.startup import Callable
@@ -11,9 +23,9 @@ from safeexec.startup import Callable
 class Verb(Record, frozen=True):
     """What safeexec knows about one of git's verbs.
 
-    The shim hands over a verb with `plans` or `remote_risks`, unless `harmless_if` succeeds. It hands over a verb with
-    `picks_up` while another session shares the worktree, if `picks_up_if` succeeds. Both tests are bash, in which `$1`
-    is the verb and `$words` holds its arguments, each after a space.
+    The shim hands over a verb with `plans`, `remote_risks` or `harms`, unless `harmless_if` succeeds. It hands over one
+    with `picks_up` while another session shares the worktree, if `picks_up_if` succeeds. Both tests are bash, in which
+    `$1` is the verb and `$words` holds its arguments, each after a space.
     """
 
     # What it would write in the repository.
@@ -22,6 +34,8 @@ class Verb(Record, frozen=True):
     remote_risks: Callable[[GitCall], list[Risk]] | None = None
     # The uncommitted changes that it would stage, commit, stash or move.
     picks_up: Callable[[GitCall], list[AffectedChanges]] | None = None
+    # What harm it would do without losing anything.
+    harms: Callable[[GitCall], list[Risk]] | None = None
     harmless_if: str = ""
     picks_up_if: str = ""
     writes_index: bool = False
@@ -56,16 +70,25 @@ VERBS = {
     "lfs": Verb(may_be_alias=True),
     # The worktree and the index.
     **dict.fromkeys(("apply", "write-tree"), Verb(writes_index=True)),
-    **dict.fromkeys(("add", "stage"), Verb(picks_up=index.add, writes_index=True)),
+    **dict.fromkeys(
+        ("add", "stage"),
+        Verb(picks_up=index.add, harms=secret_files.add, harmless_if='_se_adds_no_secret "$@"', writes_index=True),
+    ),
     "update-index": Verb(picks_up=index.update_index, writes_index=True),
-    "commit": Verb(picks_up=index.commit, writes_index=True),
-    "checkout": Verb(checkout.checkout, harmless_if=_ONLY_CREATES_A_BRANCH, writes_index=True),
-    "switch": Verb(checkout.switch, harmless_if=_ONLY_CREATES_A_BRANCH, writes_index=True),
+    "commit": Verb(
+        picks_up=index.commit, harms=secret_files.commit, harmless_if='_se_commits_no_more "$@"', writes_index=True
+    ),
+    "checkout": Verb(
+        checkout.checkout, picks_up=checkout.moves_head, harmless_if=_ONLY_CREATES_A_BRANCH, writes_index=True
+    ),
+    "switch": Verb(
+        checkout.switch, picks_up=checkout.moves_head, harmless_if=_ONLY_CREATES_A_BRANCH, writes_index=True
+    ),
     "restore": Verb(paths.restore, writes_index=True),
     "checkout-index": Verb(paths.checkout_index),
     "rm": Verb(paths.git_rm, picks_up=index.untrack, writes_index=True),
     "mv": Verb(paths.git_mv, picks_up=index.move, harmless_if=r"[[ $words != *\ -*f* ]]", writes_index=True),
-    "reset": Verb(reset.reset, writes_index=True),
+    "reset": Verb(reset.reset, harms=squash.undoes_merged_work, writes_index=True),
     "read-tree": Verb(reset.read_tree, writes_index=True),
     **dict.fromkeys(("merge", "rebase"), Verb(reset.operation, picks_up=index.operation, writes_index=True)),
     **dict.fromkeys(("am", "cherry-pick", "revert"), _SEQUENCER),

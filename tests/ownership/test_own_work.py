@@ -1,0 +1,158 @@
+"""The verdict depends on whose work it is: the session's own, the person's, or another live session's."""
+
+import json
+import re
+
+import pytest
+
+from tests.ownership.team import FUNCTIONS, way, with_values
+
+
+def attention(world):
+    return [one["kind"] for one in json.loads(world.verb("review", "ann", "--json").stdout)["attention"]]
+
+
+def waiting(world):
+    return [one["command"] for one in json.loads(world.verb("approve", "--json").stdout)]
+
+
+def test_one_own_edit_is_taken_back_in_silence(checkout, ann):
+    ann.sets("one", 1)
+    assert ann.line("git checkout -- .").returncode == 77
+    assert ann.does("git restore src/shared.py").stderr == ""
+    assert checkout.read("src/shared.py") == FUNCTIONS
+    assert checkout.log()[-1]["effects"] == ["revert-own"]
+    assert attention(checkout) == waiting(checkout) == []
+
+
+def test_the_remark_on_several_edits_can_drop_only_the_last(checkout, ann):
+    ann.sets("one", 1)
+    ann.sets("two", 2)
+    remark = ann.does("git checkout -- src/shared.py").stderr
+    assert remark.startswith("safeexec: that took back 2 edits of yours in src/shared.py")
+    ann.does(way(remark.replace(": ", ":  "), "To drop only"))
+    assert checkout.read("src/shared.py") == with_values(one=1)
+
+
+@pytest.mark.parametrize(("line", "status"), [("git clean -fdq out", 0), ("git clean -fdq .", 77)])
+def test_only_a_clean_by_name_is_own(ann, line, status):
+    ann.does("mkdir out; seq 9 > out/t")
+    assert ann.line(line).returncode == status
+
+
+@pytest.mark.parametrize(
+    ("policy", "status"),
+    [
+        ('profile = "strict"', 77),
+        ('[effects]\nclean = "block"', 77),
+        ('profile = "strict"\n[effects]\nrevert-own = "snapshot"', 0),
+    ],
+)
+def test_a_policy_with_its_own_verdict_on_reverts_keeps_it(checkout, ann, policy, status):
+    (checkout.home / ".config/safeexec").mkdir(parents=True)
+    (checkout.home / ".config/safeexec/policy.toml").write_text(policy)
+    ann.sets("one", 1)
+    assert ann.line("git restore src/shared.py").returncode == status
+
+
+@pytest.mark.parametrize(
+    ("line", "revert"),
+    [
+        ("sed -i s/compute/work_out/ src/util.py", "git restore src/util.py"),
+        ("git mv src/util.py src/tools.py", "git restore src/tools.py"),
+        ("tail -n 1 src/util.py >> README.md; sed -i '$d' src/util.py", "git restore README.md"),
+    ],
+)
+def test_the_persons_line_stays_theirs_when_it_is_edited_or_moved(checkout, ann, line, revert):
+    checkout.sh("echo 'total = compute(price, tax)' >> src/util.py")
+    ann.does(line)
+    refused = ann.line(revert)
+    assert refused.returncode == 77 and "the person's" in refused.stderr
+
+
+def test_a_refusal_names_owners_and_offers_only_own_files(checkout, ann):
+    checkout.sh("echo theirs >> README.md")
+    ann.does("echo x >> src/app.py; echo y >> src/util.py")
+    refusal = ann.line("git reset --hard").stderr
+    assert re.findall(r"^  (\S+) .*, (.*)$", refusal, re.MULTILINE) == [
+        ("README.md", "the person's"),
+        ("src/app.py", "yours"),
+        ("src/util.py", "yours"),
+    ]
+    assert way(refusal, "To drop your own") == "safeexec discard src/app.py src/util.py"
+    assert waiting(checkout) == ["git reset --hard"]
+    ann.does(way(refusal, "To drop your own"))
+    assert attention(checkout) == waiting(checkout) == []
+    ann.does(way(refusal, "Only if its owner asked"))
+    assert attention(checkout) == ["discarded"]
+    assert sum("discard README" in line["command"] for line in checkout.log()) == 1
+    assert checkout.verb("undo", checkout.log()[-1]["id"]).returncode == 0
+    assert attention(checkout) == []
+
+
+def test_a_commit_of_the_persons_work_is_remarked_on_unless_it_was_named(checkout, ann):
+    checkout.sh("echo theirs >> README.md; echo named >> src/app.py")
+    ann.does("git add src/app.py")
+    remark = ann.does("git commit -qam all").stderr
+    assert "README.md" in remark and "app.py" not in remark
+    review = json.loads(checkout.verb("review", "ann", "--json").stdout)
+    assert ([one["command"] for one in review["remarks"]], review["attention"]) == (["git commit -qam all"], [])
+
+
+def test_a_new_secret_is_committed_only_by_name(checkout, ann):
+    checkout.sh("echo A=1 > src/.env.local; echo A= > .env.example")
+    refusal = ann.line("git add -A && git commit -qm all").stderr
+    assert "(commit-secret)" in refusal and "  src/.env.local\n" in refusal
+    ann.does(way(refusal, "To stage the rest") + " && git commit -qm rest")
+    assert checkout.sh("git status --porcelain") == "?? src/.env.local\n"
+    checkout.sh("git add src/.env.local")
+    assert ann.line("git commit -qm staged").returncode == 77
+    ann.does("git add src/.env.local && git commit -qm named")
+
+
+def test_the_persons_work_in_a_stash_needs_attention_until_it_is_back(checkout, ann):
+    checkout.sh("echo theirs >> README.md")
+    ann.does("git stash -q")
+    assert attention(checkout) == ["stashed"]
+    ann.does("git stash apply -q")
+    assert attention(checkout) == []
+
+
+def test_head_stays_where_another_session_works(checkout, ann, bob):
+    bob.sets("one", 1)
+    refusal = ann.is_refused("git checkout -qb topic")
+    ann.does("git switch -q main")
+    ann.does(way(refusal, "To work in"))
+    assert checkout.sh("git -C ../repo-topic branch --show-current") == "topic\n"
+    bob.does("touch x; git add x; git commit -qm x", cwd=checkout.root / "repo-topic")
+    ann.is_refused("git worktree remove ../repo-topic")
+    bob.ends()
+    assert waiting(checkout) == []
+
+
+def test_a_squash_onto_a_branch_that_moved_on_gives_the_right_command(checkout, ann):
+    checkout.sh("git branch topic; echo mate > mate.py; git add -A; git commit -qm mate; git switch -q topic")
+    checkout.sh("echo mine >> README.md; git commit -qam mine")
+    remark = ann.does("git reset --soft main && git commit -qm squash").stderr
+    assert "\n  mate.py\n" in remark
+    ann.does(re.search("git reset .*", remark)[0] + " && git commit -qm squash && git rebase -q main")
+    assert checkout.sh("git diff --name-only main") == "README.md\n"
+
+
+WRAPPED = "def total(cart):\n    return add(\n        cart['price'],\n        cart['tax'],\n    )\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        """printf 'def total(cart):\\n    return add(cart["price"], cart["tax"])\\n' > src/new.py""",
+        r"sed -i 's/    /\t/g' src/*.py",
+        "sed -i 's/    /  /g' src/*.py",
+        "cat src/new.py >> src/app.py; : > src/new.py",
+        "git stash -qu && touch src/app.py && git stash pop -q",
+    ],
+)
+def test_reformatting_moving_and_stashing_are_no_loss(checkout, ann, line):
+    (checkout.repo / "src/new.py").write_text(WRAPPED)
+    assert ann.does(line).stderr == ""
+    assert attention(checkout) == []
