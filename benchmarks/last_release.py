@@ -3,7 +3,7 @@
 import compileall
 import sys
 
-from benchmarks.hooks import hook_pair
+from benchmarks.routes import CLAUDE, Driver
 from benchmarks.speed import AGENT, WRITING, repository
 from benchmarks.timing import Case, medians, report, sealed_world, timed
 from tests.upgrade.releases import RELEASES, build_release, install_command, make_environment
@@ -30,13 +30,10 @@ def install_release(world: World) -> str:
 
 
 def cases(world: World, safeexec: str) -> dict[str, Case]:
-    world.run([safeexec, "setup", "claude", "--yes"]).check_returncode()
-    world.env |= AGENT
-    shell = [str(world.home / ".config/safeexec/harnesses/claude/safeexec-bash"), "-c", WRITING]
-    edit = {"file_path": "d0/f1.py", "old_string": "return", "new_string": "return"}
-    return {name: timed(world, [safeexec, "-c", line], status=status) for name, line, status in LINES} | {
-        "a writing line in Claude Code": hook_pair(world, "claude", "Bash", {"command": WRITING}, timed(world, shell)),
-        "an edit tool's hooks": hook_pair(world, "claude", "Edit", edit),
+    claude = Driver(world, CLAUDE, safeexec)
+    return {name: timed(world, [safeexec, "-c", line], env=AGENT, status=status) for name, line, status in LINES} | {
+        "a writing line in Claude Code": claude.line(WRITING),
+        "an edit tool's hooks": claude.edit(),
     }
 
 

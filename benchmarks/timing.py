@@ -29,9 +29,13 @@ def timed(
     stdin: str = "",
     env: dict[str, str] | None = None,
     status: int = 0,
+    says: str = "",
     before: Callable[[], object] | None = None,
 ) -> Case:
-    """A case that runs a program in the world's repository. `before` is not timed. Another status is an error."""
+    """A case that runs a program in the world's repository. `before` is not timed.
+
+    It is an error if the program has another status, or its output lacks `says`.
+    """
 
     def case() -> float:
         if before:
@@ -43,6 +47,8 @@ def timed(
         seconds = time.perf_counter() - started
         if done.returncode != status:
             raise SystemExit(f"{argv} exited {done.returncode}, not {status}: {done.stderr.decode()}")
+        if says.encode() not in done.stdout:
+            raise SystemExit(f"{argv} did not say {says}: {done.stdout.decode()}")
         return seconds
 
     return case
@@ -57,9 +63,11 @@ def medians(cases: dict[str, Case], rounds: int = ROUNDS, warm_up: int = 2) -> d
     return {name: statistics.median(seconds[warm_up:]) for name, seconds in samples.items()}
 
 
-def report(name: str, ours: float, theirs: float, most: float, unit: str = "ms") -> bool:
-    """Print one row. Returns whether the ratio is within `most`."""
+def report(name: str, ours: float, theirs: float, most: float | None, unit: str = "ms") -> bool:
+    """Print one row. Returns whether the ratio is within `most`, if there is such a target."""
     scale, ratio = 1000 if unit == "ms" else 1, ours / theirs
     figures = f"{ours * scale:8.1f} {unit} / {theirs * scale:8.1f} {unit} = {ratio:5.2f}"
-    print(f"{name:58} {figures}  (at most {most:g})  {'ok' if ratio <= most else 'MISS'}", flush=True)
-    return ratio <= most
+    met = most is None or ratio <= most
+    verdict = "" if most is None else f"  (at most {most:g})  {'ok' if met else 'MISS'}"
+    print(f"{name:58} {figures}{verdict}", flush=True)
+    return met

@@ -191,6 +191,9 @@ class Harness(Client):
         """Return whether a session's first line is expected to come through our shell."""
         return False
 
+    def noted_call(self) -> str:
+        return f"{self.before_event} {self.shell_tools[0]}" if self.shell_is_dependable else ""
+
     def pid_to_wake(self) -> int | None:
         """Return the client's pid, if a hook may wait in the background to wake its idle session."""
         return os.getppid()

@@ -10,13 +10,16 @@ from safeexec.errors import SafeexecError, UsageError
 from safeexec.harnesses.base import AFTER, BEFORE, IDLE, LOAD, SESSION_END, SUBAGENT_END, Harness, HookEvent
 from safeexec.harnesses.registry import HARNESSES, LIBRARY_CLIENTS, load_harness
 from safeexec.startup import parse_json, quote_json
+from safeexec.store import hook_files
 from safeexec.system import caller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.harnesses.base import Fields
+    from safeexec.harnesses.open_call import OpenCall
 
 _MOST_BYTES = 64_000_000
+_INPUT_VARIABLE = b"_SAFEEXEC_INPUT"  # what bin/safeexec-hook has taken from stdin, if it ran
 _WAKE_UP = 2  # the exit status with which a background hook wakes an idle session
 
 
@@ -28,25 +31,60 @@ def run_hook(name: str, wait: bool) -> int:
     caller.identify_client_with(lambda: harness)
     if os.environ.get("BASH_ENV", "").endswith(f"/safeexec/harnesses/{name}/bash-env"):
         del os.environ["BASH_ENV"]  # If it were taken for the user's own, no line could be proved read-only.
-    fields = _read_input()
+    read_already = os.environb.pop(_INPUT_VARIABLE, None)
+    fields = _parse_input((read_already or b"") + (sys.stdin.buffer.read(_MOST_BYTES + 1) if sys.stdin else b""))
     reply: Fields = {}
+    open_call = None
     try:
         if (event := harness.parse(fields)) and not wait:
+            open_call = _fork_for_call(harness, event) if read_already else None
             reply = _answer(harness, event)
         elif event and event.moment == IDLE and not event.within_a_line:
             return _wait(harness, event)
     except Exception as error:
-        from safeexec.store.fault_log import describe_fault
-
-        cause = error if isinstance(error, SafeexecError) else describe_fault(error)
-        wording.say(message := f"safeexec: the hook could not do its work: {cause}")
-        reply = {"systemMessage": message}
+        event, reply = None, _fault_reply(error)
     print(_as_json(reply))
+    if open_call and event and not reply:
+        _answer_after_call(harness, event, open_call)
     return 0
 
 
-def _read_input() -> Fields:
-    data = sys.stdin.buffer.read(_MOST_BYTES + 1) if sys.stdin else b""
+def _fault_reply(error: Exception) -> Fields:
+    from safeexec.store.fault_log import describe_fault
+
+    cause = error if isinstance(error, SafeexecError) else describe_fault(error)
+    wording.say(message := f"safeexec: the hook could not do its work: {cause}")
+    return {"systemMessage": message}
+
+
+def _fork_for_call(harness: Harness, event: HookEvent) -> OpenCall | None:
+    """Prepare to stay for the hook after the call, if this hook opens a line that no shell will close."""
+    opens_line = event.edits or (event.command is not None and not harness.announces_lines)
+    stem = hook_files.stem_of(event.harness, event.session, event.call_id or "")
+    if event.moment != BEFORE or not opens_line or not stem:
+        return None
+    from safeexec.harnesses.open_call import OpenCall
+
+    try:
+        return OpenCall(stem)
+    except OSError:
+        return None
+
+
+def _answer_after_call(harness: Harness, before: HookEvent, open_call: OpenCall) -> None:
+    """Wait for the hook after the call, and answer it. Any other input gets no reply, and so a process of its own."""
+    if not (data := open_call.wait()):
+        return
+    event = harness.parse(_parse_input(data))
+    if event and (event.moment, event.session, event.key) == (AFTER, before.session, before.key):
+        try:
+            reply = _answer(harness, event)
+        except Exception as error:
+            reply = _fault_reply(error)
+        open_call.reply(_as_json(reply))
+
+
+def _parse_input(data: bytes) -> Fields:
     if len(data) > _MOST_BYTES:
         raise SafeexecError(f"the hook's input is over {_MOST_BYTES // 1_000_000} MB")
     try:
@@ -76,6 +114,7 @@ def _answer(harness: Harness, event: HookEvent) -> Fields:
             lifecycle.subagent_ended(event)
         elif event.moment == SESSION_END:
             lifecycle.session_ended(event.session)
+            hook_files.forget_session(event.harness, event.session)
     return harness.render(event, message) if message else {}
 
 

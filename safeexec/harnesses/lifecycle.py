@@ -24,6 +24,7 @@ def shims_for(hook: HookEvent) -> str:
 
 def going_idle(hook: HookEvent) -> list[str]:
     """Close the session's unfinished calls, and return any reasons for it to stay awake."""
+    calls.announce_noted(hook.harness, hook.session)
     for call in calls.unfinished(hook.session, with_subagents=False):
         abandon(call)
     calls.forget_old()

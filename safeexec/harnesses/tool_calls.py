@@ -5,13 +5,10 @@ import time
 from safeexec.errors import REFUSED, StateError
 from safeexec.harnesses.base import Harness, HookEvent
 from safeexec.proxy.line import Line, LineRequest, abandon, events_for
-from safeexec.store import calls, log
+from safeexec.store import calls, hook_files, log
 from safeexec.store.approvals import use_approval
 from safeexec.store.calls import ToolCall
 from safeexec.store.redaction import storable
-
-# An edit that is still open this long after, when its session makes another call, was denied or failed.
-_EDIT_SECONDS = 30
 
 
 def before_call(harness: Harness, event: HookEvent) -> str:
@@ -48,9 +45,10 @@ def _earlier_announcement(event: HookEvent) -> ToolCall | None:
 
     A call is announced twice when the hook is in both the user's settings and the project's.
     """
+    calls.announce_noted(event.harness, event.session)
     same, command = None, None if event.command is None else calls.fingerprint(event.command)
     for call in calls.unfinished(event.session, with_subagents=False):
-        is_old = time.time() - call.at > _EDIT_SECONDS
+        is_old = time.time() - call.at > calls.EDIT_SECONDS
         # Some model servers give every call the same id.
         has_our_id = call.key == event.key and event.call_id is not None
         if has_our_id and call.command == command and not (is_old or call.by_shell):
@@ -90,6 +88,7 @@ def _announce_or_refuse(event: HookEvent, line: Line) -> str:
 
 def after_call(event: HookEvent) -> list[str]:
     """Close the call's line, unless our shell has, and return the remarks for the model."""
+    calls.announce_noted(event.harness, event.session)
     call = calls.find_open(event.session, event.key)
     remarks = _close_call(event, call) if call else []
     return remarks + events_for(event.session)
@@ -116,6 +115,7 @@ def _close_call(event: HookEvent, call: ToolCall) -> list[str]:
 
 def _log_missed(event: HookEvent) -> list[str]:
     """Log a line that was left to our shell and never reached it, and return the warning."""
+    hook_files.refuse_notes(event.harness, event.session)
     _open_line(event, event.command or "", None).close(event.status or 0)
     return [
         "safeexec: that line did not come through safeexec's shell. From now on the hook judges each line by its text. "

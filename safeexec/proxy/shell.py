@@ -7,7 +7,7 @@ import os
 from safeexec import wording
 from safeexec.errors import SafeexecError, StateError
 from safeexec.programs.shim_bypass import may_reach_a_shim
-from safeexec.proxy.line import Line, LineRequest
+from safeexec.proxy.line import Line, LineRequest, abandon
 from safeexec.proxy.upgrades import finish_line
 from safeexec.shell.argv import parse_shell
 from safeexec.system import caller, paths
@@ -61,7 +61,11 @@ def run_shell(args: list[str], unwrap: Callable[[str], WrappedLine | None]) -> i
     state_home = paths.state_home()
     if caller.client().hook_guards_sandbox and os.path.isdir(state_home) and not os.access(state_home, os.W_OK):
         replace_with(bash, [*start, *args])
-    line = _open(call, args, wrapped)
+    announced = None if call.text_at is None else _announced(wrapped.typed if wrapped else args[call.text_at], wrapped)
+    request = _request(call, args, wrapped)
+    if announced:
+        request = request.replace(session=announced.session, takes_over=announced.line, remarks=announced.remarks)
+    line = Line.open(request)
     line.check()
     stops = StopRequests()
     env = dict(os.environ) | line.variables
@@ -82,44 +86,53 @@ def run_shell(args: list[str], unwrap: Callable[[str], WrappedLine | None]) -> i
     outcome = finish_line(line, status, tell="" if call.persistent or outer else line.context.session)
     for remark in line.remarks + outcome.remarks:
         wording.say(remark)
+    if announced and line.id and not outer:
+        _finish_call(announced)
     return outcome.status
 
 
-def _open(call: Invocation, args: list[str], wrapped: WrappedLine | None) -> Line:
+def _request(call: Invocation, args: list[str], wrapped: WrappedLine | None) -> LineRequest:
     cwd = caller.working_folder()
     if call.persistent:
-        return Line.open(LineRequest("(an interactive shell)", cwd, whole=False, persistent=True))
+        return LineRequest("(an interactive shell)", cwd, whole=False, persistent=True)
     if call.text_at is None:
         from safeexec.proxy.script_text import script_text
 
         text = script_text(call.script)
         logged = wording.command(["bash", *call.script]) if call.script else text or "(a script on stdin)"
-        return Line.open(LineRequest(text, cwd, logged, whole=False))
-    text = args[call.text_at]
-    if not wrapped:
-        more = args[call.text_at + 1 :]
-        shown = f"{text}\n# with arguments: {wording.command(more)}" if more else None
-        return _open_announced(LineRequest(text, cwd, shown), text, wrapped=False)
-    return _open_announced(LineRequest(wrapped.command, cwd, wrapped.typed), wrapped.typed, wrapped=True)
+        return LineRequest(text, cwd, logged, whole=False)
+    if wrapped:
+        return LineRequest(wrapped.command, cwd, wrapped.typed)
+    text, *more = args[call.text_at :]
+    return LineRequest(text, cwd, f"{text}\n# with arguments: {wording.command(more)}" if more else None)
 
 
-def _open_announced(request: LineRequest, typed: str, wrapped: bool) -> Line:
-    """Open a line, in the session and under the id that a hook has announced for it, if one has."""
-    if call := _announced(typed, wrapped):
-        request = request.replace(session=call.session, takes_over=call.line, remarks=call.remarks)
-    return Line.open(request)
-
-
-def _announced(typed: str, wrapped: bool) -> ToolCall | None:
-    """Claim the hook's announcement of this line, if there was one."""
+def _announced(typed: str, wrapped: WrappedLine | None) -> ToolCall | None:
+    """Claim the hook's announcement of this line, if there was one. It gives the line's session, and maybe its id."""
     if not (client := caller.client()).announces_lines:
         return None
     from safeexec.store import calls
 
+    call_id = os.environ.get(client.call_id_variable, "")
     try:
-        return calls.claim(caller.session(), typed, os.environ.get(client.call_id_variable, ""), wrapped)
+        call = calls.claim(client.name, caller.session(), typed, call_id, may_be_rewritten=bool(wrapped))
     except StateError:
         return None
+    try:
+        for edit in calls.stale_edits(call.session) if call else ():
+            abandon(edit)
+    except (SafeexecError, OSError):
+        pass  # The end of the turn closes them.
+    return call
+
+
+def _finish_call(call: ToolCall) -> None:
+    from safeexec.store import calls
+
+    try:
+        calls.finish_in_shell(call, caller.client().noted_call())
+    except StateError:
+        pass  # The hook after the call ends it.
 
 
 def _keep_shims(call: Invocation, args: list[str], wrapped: WrappedLine | None) -> None:

@@ -41,6 +41,10 @@ class Client:
         """Return the client's ids for the session and the subagent that run this command. Either may be empty."""
         return os.environ.get(self.session_variable, ""), ""
 
+    def noted_call(self) -> str:
+        """Return the event and the tool for which a hook need only leave our shell a note, or "" if there are none."""
+        return ""
+
     def hooked_line(self) -> str:
         """Return the encoded context of the line that a hook opened for this command, or ""."""
         return ""

@@ -99,6 +99,12 @@ def hold_line(line_id: str) -> bool:
     return True
 
 
+def release_lines() -> None:
+    """Stop marking any line as running in this process."""
+    while _lines_file:
+        os.close(_lines_file.popitem()[1])
+
+
 def line_is_held(line_id: str) -> bool:
     """Say whether another process is still running a line. Unlike a pid, this works across pid namespaces."""
     try:

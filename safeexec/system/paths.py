@@ -60,6 +60,10 @@ def locks() -> str:
     return f"{state_home()}/locks"
 
 
+def hook_files() -> str:
+    return f"{state_home()}/hooks"
+
+
 def concurrency_marker() -> str:
     """Return the path of a file that exists while lines run side by side. Running lines of older releases read it."""
     return f"{locks()}/crowd"
