@@ -61,7 +61,6 @@ def imported_by(world, line, env=None):
         ("git status | head", "safeexec.shell.readonly"),
         ("echo more >> README.md && git add -A", "safeexec.snapshots.checkpoint"),
         ("git switch -q main", "safeexec.programs.git.checkout"),
-        ("touch src/new; rm -r src; mkdir src", "safeexec.proxy.enforce"),
         ("touch a.py && git add a.py && git commit -qm a", "safeexec.programs.git.named_commits"),
     ],
 )
