@@ -18,7 +18,7 @@ def test_a_check_finds_what_gh_made(sealed_process, monkeypatch, name):
     with cassette(name) as replies:
         found, recalled = check(scene["command"], scene["age"])
     assert replies.play_count
-    if name == "absent":
+    if name.endswith("absent"):
         assert (found, recalled) == ([], None)
     elif name == "review":  # gh prints no URL for one
         assert found == [recalled] and recalled.startswith(RECORDED["pull"]["printed"] + "#pullrequestreview-")

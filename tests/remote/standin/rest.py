@@ -66,6 +66,9 @@ class Rest:
                 return self._pulls(request, method, repo, parts)
             case _, ["releases", *_]:
                 return self._releases(request, method, repo, parts)
+            case "POST", ["actions", "workflows", workflow, "dispatches"]:
+                self.store.runs.append(workflow)
+                return Reply(204)
             case "GET", []:
                 return Reply(200, self.shapes.repo(repo))
             case "GET", ["activity"]:

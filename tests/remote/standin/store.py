@@ -36,6 +36,8 @@ class Store:
         self.reviews: list[Review] = []
         self.review_comments: list[ReviewComment] = []
         self.releases: list[Release] = []
+        #: The workflow of each run that was started.
+        self.runs: list[str] = []
         self.deleted: list[Issue] = []
         self.lock = threading.RLock()
         self._ids = itertools.count(1001)
