@@ -31,21 +31,26 @@ class PushedRef:
         return self.target.removeprefix("refs/heads/").removeprefix("refs/tags/")
 
 
-def check_dropped_push(git: Git, push_args: list[str], status: int) -> tuple[int, set[str]]:
+def check_dropped_push(git: Git, push_args: list[str], status: int, only_suspected: bool) -> tuple[int, set[str]]:
     """Return the exit status, and the refs that arrived.
 
     The status is 0 if the push arrived whole, 75 if the remote cannot say, and otherwise git's own `status`.
+    Where a drop is `only_suspected`, git's own error stands alone unless the push arrived whole.
     """
     options, deadline = parse(_SPEC, push_args), Deadline(_LONGEST_CHECK)
     remote = remote_of(git, push_args)
     try:
         updates = _updates(git, push_args, deadline)
-        for _ in paced(Deadline(_GRACE)):
+        for _ in paced(Deadline(0 if only_suspected else _GRACE)):
             if not (behind := _not_arrived(git, remote, updates, deadline)):
                 break
     except CannotTell as why:
+        if only_suspected:
+            return status, set()
         _remark(f"the remote cannot say what arrived ({why}). The push may have happened; it is safe to repeat.")
         return UNKNOWN, set()
+    if behind and only_suspected:
+        return status, set()
     arrived = [update for update in updates if update not in behind]
     set_upstream = options.on("set-upstream") or _sets_up_by_itself(git, options)
     for update in arrived:

@@ -23,6 +23,8 @@ _DROPPED = (
     "unexpected flush packet",
     "bytes of body are still expected",
 )
+# Over HTTP, git silently resends a push whose connection dropped. If the first arrived, the second gets these words.
+_ALREADY_MOVED = ("cannot lock ref", "reference already exists", "incorrect old value provided")
 _BROKEN_PIPE = (-13, 141)
 
 
@@ -43,8 +45,9 @@ def run_push(run: ClientRun, git: Git, push_args: list[str], is_scratch: bool) -
     arrived: set[str] = set()
     own_errors = "\n".join(line for line in errors.splitlines() if not line.startswith("remote:"))
     try:
-        if status in _BROKEN_PIPE or (status > 0 and any(words in own_errors for words in _DROPPED)):
-            status, arrived = check_dropped_push(git, push_args, status)
+        has_dropped = status in _BROKEN_PIPE or (status > 0 and any(words in own_errors for words in _DROPPED))
+        if has_dropped or (status > 0 and any(words in errors for words in _ALREADY_MOVED)):
+            status, arrived = check_dropped_push(git, push_args, status, only_suspected=not has_dropped)
             state = {0: IntentState.MADE, UNKNOWN: IntentState.UNRESOLVED}.get(status, IntentState.FAILED)
         if record:
             record.settle(state, arrived)

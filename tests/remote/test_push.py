@@ -101,3 +101,11 @@ def test_at_a_terminal_a_push_shows_progress(served):
     with pexpect.spawn(SAFEEXEC, ["-c", "git push"], env=served.env, cwd=served.repo, timeout=100) as push:
         push.expect(r"Writing objects: 100%[^\n]*done\.\r\n")
         push.expect("main -> main\r\n")
+
+
+@slow
+def test_a_ref_that_is_merely_locked_keeps_gits_own_error(served):
+    (served.root / "origin.git/refs/heads/main.lock").touch()
+    plain, done = served.run(["git", "push", "-q"]), served.line("git push -q")
+    assert (done.returncode, done.stderr) == (1, plain.stderr)
+    assert "cannot lock ref" in done.stderr

@@ -70,18 +70,26 @@ def test_a_create_and_its_repeat_make_one_object(gitea, relay, agent, repo, kind
     assert len(relay.writes) == 1 + (fault is Fault.NO_COMMIT_502)
 
 
-@pytest.mark.parametrize("fault", [*FAULTS, Fault.NO_COMMIT_DROP], ids=lambda fault: fault.name)
-def test_a_push_over_http_succeeds_only_if_it_arrived(gitea, relay, agent, repo, fault):
+@pytest.mark.parametrize(
+    ("faults", "arrives"),
+    [
+        ([Fault.COMMIT_THEN_502], True),
+        ([Fault.NO_COMMIT_502], False),
+        # After a drop, git sends the push once more by itself.
+        ([Fault.COMMIT_THEN_DROP], True),
+        ([Fault.COMMIT_THEN_DROP] * 2, True),
+        ([Fault.NO_COMMIT_DROP] * 2, False),
+    ],
+    ids=["502", "lost", "dropped", "dropped twice", "lost twice"],
+)
+def test_a_push_over_http_succeeds_only_if_it_arrived(gitea, relay, agent, repo, faults, arrives):
     world, url = agent.world, f"http://o:{gitea.token}@github.localhost/{repo.removeprefix('repos/')}.git"
     world.sh(f"git clone -q {url} repo; cd repo; git checkout -qb topic; git commit -qm two --allow-empty")
-    relay.faults.append(fault)
+    relay.faults += faults
     done = agent.run("git push -u origin topic")
-    arrived = fault.name.startswith("COMMIT")
-    assert bool(world.sh("git ls-remote origin topic")) == arrived
-    assert (done.returncode, len(relay.writes)) == (0 if arrived else 1, 1), done.stderr
-    assert ("the push arrived" if arrived else "does not show topic") in done.stderr
-    assert world.run(["git", "rev-parse", "@{upstream}"]).returncode == (0 if arrived else 128)
-    (push,) = [one for one in agent.intents() if one["kind"] == "push"]
-    assert push["summary"].startswith(f"git push topic {world.sh('git rev-parse --short=7 HEAD').strip()} (new)")
-    assert push["state"] == ("made" if arrived else "failed")
-    assert gitea.token not in done.stderr + str(agent.intents())
+    assert bool(world.sh("git ls-remote origin topic")) == arrives
+    assert (done.returncode == 0) == arrives, done.stderr
+    assert ("the push arrived" if arrives else "does not show topic") in done.stderr
+    assert (world.run(["git", "rev-parse", "@{upstream}"]).returncode == 0) == arrives
+    assert [intent["state"] for intent in agent.intents()] == ["made" if arrives else "failed"]
+    assert gitea.token not in done.stderr + str(world.query("SELECT * FROM intents"))
