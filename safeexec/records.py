@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, Self, TypeVar, dataclass_transform
+    from typing import NamedTuple as NamedTuple
 
     Value = TypeVar("Value")
 else:
@@ -17,6 +18,26 @@ else:
     def dataclass_transform(**_):
         """The decorator only informs type checkers, so `typing` need not be imported for it."""
         return lambda cls: cls
+
+    class NamedTuple(tuple):
+        """A base class that names a tuple's items after a subclass's annotations, as `typing.NamedTuple` does."""
+
+        def __init_subclass__(cls):
+            cls._fields = tuple(cls.__annotations__)
+            cls._field_defaults = {name: vars(cls)[name] for name in cls._fields if name in vars(cls)}
+            for at, name in enumerate(cls._fields):
+                setattr(cls, name, property(lambda self, at=at: self[at]))
+
+        def __new__(cls, *values, **named):
+            if named or len(values) != len(cls._fields):
+                rest, given = cls._fields[len(values) :], cls._field_defaults | named
+                if len(values) > len(cls._fields) or not named.keys() <= set(rest) <= given.keys():
+                    raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
+                values += tuple(given[name] for name in rest)
+            return tuple.__new__(cls, values)
+
+        def _replace(self, **changes):
+            return type(self)(**dict(zip(self._fields, self, strict=True)) | changes)
 
 
 class _Factory:

@@ -1,11 +1,10 @@
 """Name the author of a change, given the lines that could have made it. Where several could have, nobody is named."""
 
 import os
-from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from safeexec.ownership import sessions
 from safeexec.policy.compiled import Policy
+from safeexec.records import NamedTuple, cached_property
 from safeexec.snapshots.history import Timeline, Writer
 from safeexec.store.ownership import announced_checksums, sessions_around
 from safeexec.worktree.diff import Hunk, checksums, words_of
@@ -33,6 +32,7 @@ class Authors:
 
     def __init__(self, repository: Repository, policy: Policy) -> None:
         self._repository, self._idle_seconds = repository, sessions.idle_seconds(policy)
+        self._words: dict[str, set[bytes]] = {}
 
     def of_write(self, writers: list[Writer], moment: float) -> Author:
         """Return the one session that these lines belong to or, with no line and no agent around, the person."""
@@ -60,7 +60,12 @@ class Authors:
         removed = {word for at in hunk.old for word in words_of(old[at])}
         added = {word for at in hunk.new for word in words_of(new[at])}
         telling = added - removed or removed - added
-        return [one for one in possible if telling and telling <= _words_in(one.command)] or possible or writers
+        return [one for one in possible if telling and telling <= self._words_in(one.command)] or possible or writers
+
+    def _words_in(self, command: str) -> set[bytes]:
+        if command not in self._words:
+            self._words[command] = set(words_of(os.fsencode(command.replace("\\n", " ").replace("\\t", " "))))
+        return self._words[command]
 
     def _announced_by(self, writer: Writer, name: str) -> set[str]:
         if not writer.is_edit_tool:
@@ -82,11 +87,6 @@ class Authors:
     @cached_property
     def _all_worktrees(self) -> Timeline:
         return Timeline([one.top for one in self._repository.worktrees()])
-
-
-@lru_cache(maxsize=64)
-def _words_in(command: str) -> set[bytes]:
-    return set(words_of(os.fsencode(command.replace("\\n", " ").replace("\\t", " "))))
 
 
 def may_give_back(writers: list[Writer]) -> bool:

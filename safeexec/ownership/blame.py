@@ -1,14 +1,11 @@
 """Keep track of who wrote each line of a file's uncommitted changes, from one version to the next."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
 
 from safeexec.ownership.authors import SESSION, Author
+from safeexec.records import NamedTuple, Record, cached_property, field
+from safeexec.startup import Callable
 from safeexec.worktree import diff
 from safeexec.worktree.diff import Hunk
 from safeexec.worktree.reformatting import differ_only_in_style, matching_runs
@@ -39,8 +36,7 @@ class Written(NamedTuple):
     author: Author
 
 
-@dataclass
-class Blame:
+class Blame(Record):
     """The authors of one version's `lines`, compared with HEAD's, the `base`.
 
     `written` and `removals` record every edit so far, so they stay right when HEAD moves. `latest` wrote the version,
@@ -108,15 +104,18 @@ class Blame:
 
     def uncommitted_lines(self) -> list[Written]:
         """Return the lines that someone wrote, and that the file has more often than HEAD's version does."""
-        surplus = Counter(self.lines) - Counter(self.base)
-        return [Written(self.lines[at], self.written[at]) for at in sorted(self.written) if self.lines[at] in surplus]
+        surplus: dict[bytes, int] = {}
+        for lines, step in ((self.lines, 1), (self.base, -1)):
+            for line in lines:
+                surplus[line] = surplus.get(line, 0) + step
+        return [Written(self.lines[at], self.written[at]) for at in sorted(self.written) if surplus[self.lines[at]] > 0]
 
     def then(
         self,
         lines: list[bytes],
         latest: Author,
         author_of: Callable[[Hunk], Author] | None = None,
-        brought_in: Callable[[list[bytes]], Sequence[Written]] = lambda _: (),
+        brought_in: Callable[[list[bytes]], list[Written]] = lambda _: [],
     ) -> "Blame":
         """Return the blame of the next version. A line that was only reformatted or moved keeps its author.
 
@@ -141,7 +140,7 @@ class Blame:
         return result
 
     def _carry_authors(
-        self, result: "Blame", edits: list[Hunk], brought_in: Callable[[list[bytes]], Sequence[Written]]
+        self, result: "Blame", edits: list[Hunk], brought_in: Callable[[list[bytes]], list[Written]]
     ) -> None:
         """Give the new lines of `result` that hold earlier work back to its authors, and note what was cut."""
         removed = [at for edit in edits for at in edit.old]

@@ -1,7 +1,5 @@
 """Find the work of other sessions that a step would discard, stage, commit or move."""
 
-from collections.abc import Iterator
-
 from safeexec import wording
 from safeexec.ownership import describe
 from safeexec.ownership.authors import PERSON, UNKNOWN
@@ -10,6 +8,7 @@ from safeexec.ownership.holds import Holds, enclosing
 from safeexec.programs.affected_changes import DISCARD, POP, STASH_AWAY, AffectedChanges, Part
 from safeexec.programs.base import FOREIGN, REVERT, Risk, Step
 from safeexec.programs.git.argv import GitCall
+from safeexec.startup import Iterator
 from safeexec.worktree import diff
 from safeexec.worktree.refs import STASH, stashes
 from safeexec.worktree.scan import IGNORED

@@ -1,13 +1,13 @@
 """Find the live sessions that a step would leave on another branch, or without their worktree."""
 
 import os
-from collections.abc import Iterator
 
 from safeexec import wording
 from safeexec.ownership import describe, sessions
 from safeexec.ownership.holds import Holds
 from safeexec.programs.affected_changes import REMOVE_WORKTREE, SWITCH, AffectedChanges
 from safeexec.programs.base import FOREIGN, Risk, Step
+from safeexec.startup import Iterator
 from safeexec.worktree.refs import head_ref, short_name
 
 

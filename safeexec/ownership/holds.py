@@ -4,12 +4,12 @@ Holds are not stored. They follow from who wrote what, who is live, and what has
 """
 
 import os
-from functools import cached_property
 
 from safeexec.ownership import sessions
 from safeexec.ownership.authors import SESSION, Author, Authors
 from safeexec.ownership.replay import WorktreeBlame
 from safeexec.policy.compiled import Policy
+from safeexec.records import cached_property
 from safeexec.store.log import find_session
 from safeexec.store.ownership import Claim, claims_in, release_times
 from safeexec.system import processes

@@ -1,7 +1,5 @@
 """Recognise a step that takes back, by name, nothing but its own session's work."""
 
-from collections.abc import Callable
-
 from safeexec import wording
 from safeexec.ownership import describe
 from safeexec.ownership.owners import Owners
@@ -9,6 +7,7 @@ from safeexec.programs.affected_changes import DISCARD, Part
 from safeexec.programs.base import CLEAN, REVERT_FILE, REVERT_OWN, Risk, Step
 from safeexec.programs.program import Program
 from safeexec.snapshots.history import Writer
+from safeexec.startup import Callable
 from safeexec.store.log import find_line
 from safeexec.worktree.repository import Repository
 
@@ -47,7 +46,7 @@ def _at_risk(risk: Risk, parts: list[Part], step: Step) -> list[Part]:
 
 def _own_edits(step: Step, repository: Repository, parts: list[Part]) -> Edits | None:
     """Return the edits that made these changes, or None unless all are the session's own."""
-    owners = Owners(step, repository)
+    owners = Owners.for_step(step, repository)
     owners.holds.blames.prepare([part.name for part in parts])
     if not all(owners.is_own(author) for part in parts for author in owners.authors(part)):
         return None

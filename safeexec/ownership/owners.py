@@ -1,13 +1,12 @@
 """Say whose the uncommitted work in a file is: the caller's, the person's, another session's, or unknown."""
 
-from functools import cached_property
-
 from safeexec.ownership import describe
 from safeexec.ownership.authors import PERSON, SESSION, UNKNOWN, Author
 from safeexec.ownership.conflicts import affected_regions
 from safeexec.ownership.holds import Holds
 from safeexec.programs.affected_changes import Part
 from safeexec.programs.base import Step
+from safeexec.records import cached_property
 from safeexec.store.log import writing_times
 from safeexec.worktree import diff
 from safeexec.worktree.files import TICK, birth_time
@@ -24,6 +23,15 @@ class Owners:
         self._step, self._repository = step, repository
         self.holds = Holds(repository, step.policy, step.line.session)
         self._changes = step.scan(repository).changes
+        self._of_files: dict[str, list[Author]] = {}
+
+    @classmethod
+    def for_step(cls, step: Step, repository: Repository) -> "Owners":
+        """Return the one instance for a step and a worktree. Judging and each part of a refusal all ask."""
+        known = step.memo.get((cls, repository.top))
+        if not isinstance(known, cls):
+            known = step.memo[cls, repository.top] = cls(step, repository)
+        return known
 
     def authors(self, part: Part) -> list[Author]:
         """Return everyone who has a share in some of a file's changes, including in lines that were edited since."""
@@ -46,9 +54,11 @@ class Owners:
 
     def of_file(self, name: str) -> list[Author]:
         """Return the authors of all of a file's changes, staged or not."""
-        change = self._changes.get(name)
-        staged = [Part(name, change.index)] if change and change.staged and change.edited else []
-        return [author for part in (Part(name), *staged) for author in self.authors(part)]
+        if name not in self._of_files:
+            change = self._changes.get(name)
+            staged = [Part(name, change.index)] if change and change.staged and change.edited else []
+            self._of_files[name] = [author for part in (Part(name), *staged) for author in self.authors(part)]
+        return self._of_files[name]
 
     def is_own(self, author: Author) -> bool:
         """Say whether the caller wrote something, or a subagent that has ended and left it to the caller."""

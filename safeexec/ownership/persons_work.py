@@ -21,7 +21,7 @@ def swept_up(program: Program) -> list[Risk]:
         if not step.workspace.guards(repository) or repository.has(*_UNDER_WAY):
             continue
         unnamed = not_named(step, taking, [part.name for part in taking.parts])[:_MOST_FILES]
-        owners = Owners(step, repository)
+        owners = Owners.for_step(step, repository)
         owners.holds.blames.prepare(unnamed)
         parts = [part for part in taking.parts if part.name in unnamed]
         if names := [part.name for part in parts if any(map(owners.is_persons, owners.authors(part)))]:
@@ -48,7 +48,7 @@ def _sweep(repository: Repository, names: list[str]) -> Risk:
 
 def others_work(step: Step, repository: Repository, names: list[str]) -> dict[str, str]:
     """Map the path of each file that holds work of the person or of another session to whose that is."""
-    owners, found = Owners(step, repository), {}
+    owners, found = Owners.for_step(step, repository), {}
     owners.holds.blames.prepare(names)
     for name in names:
         others = [one for one in owners.of_file(name) if owners.is_persons(one) or one.kind == SESSION]

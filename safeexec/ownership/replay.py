@@ -1,8 +1,5 @@
 """Work out the blame of a worktree's files, by replaying the versions that they went through."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-
 from safeexec.errors import StateError
 from safeexec.ownership.authors import SESSION, UNKNOWN, Author, Authors, may_give_back
 from safeexec.ownership.blame import Blame, Written
@@ -11,6 +8,7 @@ from safeexec.snapshots.capture import current_stamp
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.history import FileVersion, History, Writer
 from safeexec.snapshots.manifest import Entry
+from safeexec.startup import Iterator
 from safeexec.worktree import diff
 from safeexec.worktree.diff import Hunk
 from safeexec.worktree.files import TICK, lstat_or_none, read_content
@@ -217,9 +215,11 @@ class WorktreeBlame:
             path, gone = self._repository.path(name), []
             if entry.size <= diff.MOST_TEXT_BYTES and current_stamp(path, entry) != entry.stamp:
                 now = set(map(bare, diff.split_lines(read_content(path, diff.MOST_TEXT_BYTES))))
-                with suppress(StateError):
+                try:
                     saved = diff.split_lines(FileVersion(entry.oid, 0, 0).content())
                     gone = [line for line in saved if bare(line) not in now]
+                except StateError:
+                    pass  # It has been pruned.
             self._departed[name, entry.oid] = gone
         return self._departed[name, entry.oid]
 

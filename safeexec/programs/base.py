@@ -48,6 +48,11 @@ class Step(Record):
     def workspace(self) -> Workspace:
         return Workspace(self.line)
 
+    @cached_property
+    def memo(self) -> dict[object, object]:
+        """Holds what higher layers have worked out about this step, so that they do so once."""
+        return {}
+
     def policies(self) -> list[Policy]:
         """Return the line's policy, and that of the repository that the step runs in if it is another."""
         here = find_repository(self.cwd) if self.cwd else None

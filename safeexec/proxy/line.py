@@ -8,7 +8,6 @@ from __future__ import annotations
 import time
 
 from safeexec.errors import NO_POLICY, REFUSED, SafeexecError, StateError
-from safeexec.events import take_remarks
 from safeexec.leases.concurrency import update_concurrency_marker
 from safeexec.policy.compiled import Policy, load_policy
 from safeexec.policy.verdicts import BLOCK
@@ -17,6 +16,7 @@ from safeexec.records import Record
 from safeexec.shell.readonly import is_read_only
 from safeexec.store import log
 from safeexec.store.database import transaction
+from safeexec.store.events import undelivered_events
 from safeexec.store.redaction import redact_also
 from safeexec.system import caller
 from safeexec.system.caller import LineContext
@@ -272,6 +272,10 @@ def _policy_of(line: LineRecord) -> Policy:
 def events_for(session: str) -> list[str]:
     """Take what the session is to be told at the end of a line. A failure leaves the events for the next line."""
     try:
+        if not undelivered_events(session):
+            return []
+        from safeexec.events import take_remarks
+
         return take_remarks(session)
     except (StateError, ImportError):  # safeexec may have been upgraded or removed while the line ran
         return []

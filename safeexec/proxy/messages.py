@@ -142,7 +142,7 @@ def _owners(step: Step, repository: Repository, names: list[str]) -> dict[str, s
     from safeexec.ownership.owners import Owners
 
     try:
-        return Owners(step, repository).in_words(names) if repository.top else {}
+        return Owners.for_step(step, repository).in_words(names) if repository.top else {}
     except StateError:
         return {}
 
@@ -196,7 +196,7 @@ def _discards(step: Step, repository: Repository, names: list[str], cwd: str) ->
     from safeexec.ownership.owners import Owners
 
     try:
-        own, shared, edited_last = Owners(step, repository).sort(names[:_MOST_DISCARDED])
+        own, shared, edited_last = Owners.for_step(step, repository).sort(names[:_MOST_DISCARDED])
     except StateError:
         own, shared, edited_last = [], [], []
     others = [name for name in names[:_MOST_DISCARDED] if name not in own]

@@ -4,16 +4,21 @@ On the start-up path. The repository has no refs and only parts of histories, so
 prune.py does that job. A blob is written loose, and repack.py may later move it into a pack.
 """
 
+from __future__ import annotations
+
 import os
 import zlib
 
 from safeexec.errors import GitError, StateError
-from safeexec.snapshots.pack_index import PackIndex
 from safeexec.startup import hex_digest
 from safeexec.system import paths
 from safeexec.system.git import Git
 from safeexec.system.locks import Lock
 from safeexec.worktree.repository import object_format_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.snapshots.pack_index import PackIndex
 
 _COMPRESS_UP_TO = 1_000_000
 # The versions of a smaller file stay loose, where they can be read without git.
@@ -30,7 +35,7 @@ def pruning_lock(shared: bool = True, timeout: float | None = None) -> Lock:
     return Lock("store", shared, timeout)
 
 
-def store_for(oid: str) -> "ObjectStore":
+def store_for(oid: str) -> ObjectStore:
     """Return the store whose object format matches an id."""
     return ObjectStore(object_format_of(oid))
 
@@ -58,6 +63,10 @@ class ObjectStore:
         """Return the packs of blobs that are there now."""
         names = os.listdir(self.pack_folder) if os.path.isdir(self.pack_folder) else []
         stems = [f"{self.pack_folder}/{name[:-4]}" for name in names if name.endswith(".idx")]
+        if not stems:
+            return []
+        from safeexec.snapshots.pack_index import PackIndex
+
         found = []
         for stem in (stem for stem in stems if f"{os.path.basename(stem)}.pack" in names):
             try:

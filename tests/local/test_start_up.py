@@ -61,6 +61,7 @@ def imported_by(world, line, env=None):
         ("git status | head", "safeexec.shell.readonly"),
         ("echo more >> README.md && git add -A", "safeexec.snapshots.checkpoint"),
         ("git switch -q main", "safeexec.programs.git.checkout"),
+        ("true; git checkout -- .", "safeexec.ownership.blame"),
         ("touch a.py && git add a.py && git commit -qm a", "safeexec.programs.git.named_commits"),
     ],
 )

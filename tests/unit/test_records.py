@@ -1,5 +1,8 @@
+import typing
+
 import pytest
 
+from safeexec import records
 from safeexec.records import Record, cached_property, field
 
 
@@ -46,3 +49,17 @@ def test_a_cached_property_is_computed_once():
 def test_wrong_arguments_are_refused(values, named):
     with pytest.raises((TypeError, ValueError)):
         Point(*values, **named)
+
+
+def test_a_named_tuple_behaves_as_the_standard_one():
+    def uses(base):
+        class Pair(base):
+            kind: str
+            at: float = 0.0
+
+        for wrong in (lambda: Pair(), lambda: Pair("a", 1, 2), lambda: Pair("a", kind="b"), lambda: Pair("a", to=1)):
+            with pytest.raises(TypeError):
+                wrong()
+        return Pair("a"), Pair(at=2, kind="b").at, Pair("a", 1)._replace(at=3), Pair("a", 1)[:1], Pair("a") < Pair("b")
+
+    assert uses(records.NamedTuple) == uses(typing.NamedTuple)
