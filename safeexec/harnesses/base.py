@@ -26,12 +26,14 @@ if TYPE_CHECKING:
 
 # The moments at which a hook is called. At LOAD, a client whose shell cannot be replaced asks for the shims' folder.
 BEFORE, AFTER, IDLE, SUBAGENT_END, SESSION_END, LOAD = "before", "after", "idle", "subagent end", "session end", "load"
+PROMPT = "prompt"
 FILE_FIELDS = ("file_path", "filePath", "path", "notebook_path")
 
 _MOMENTS = {
     "PreToolUse": BEFORE,
     "PostToolUse": AFTER,
     "PostToolUseFailure": AFTER,
+    "UserPromptSubmit": PROMPT,
     "Stop": IDLE,
     "SubagentStop": SUBAGENT_END,
     "SessionEnd": SESSION_END,
@@ -69,6 +71,7 @@ class HookEvent(Record):
     status: int | None
     in_background: bool
     never_ran: bool
+    prompt: str = ""
 
     @property
     def key(self) -> str:
@@ -152,6 +155,7 @@ class Harness(Client):
             status=None,
             in_background=bool(given.get("run_in_background"))
             or (isinstance(response, dict) and "backgroundTaskId" in response),
+            prompt=text_in(fields, "prompt") or "",
             never_ran=failed and not error.startswith("Exit code"),
         )
         if isinstance(code := fields.get("exit_code"), int):

@@ -7,7 +7,7 @@ import sys
 
 from safeexec import wording
 from safeexec.errors import SafeexecError, UsageError
-from safeexec.harnesses.base import AFTER, BEFORE, IDLE, LOAD, SESSION_END, SUBAGENT_END, Harness, HookEvent
+from safeexec.harnesses.base import AFTER, BEFORE, IDLE, LOAD, PROMPT, SESSION_END, SUBAGENT_END, Harness, HookEvent
 from safeexec.harnesses.registry import HARNESSES, LIBRARY_CLIENTS, load_harness
 from safeexec.startup import parse_json, quote_json
 from safeexec.store import hook_files
@@ -110,6 +110,8 @@ def _answer(harness: Harness, event: HookEvent) -> Fields:
             return {"shims": lifecycle.shims_for(event)}
         if event.moment == IDLE:
             message = "\n".join(lifecycle.going_idle(event))
+        elif event.moment == PROMPT and not event.agent:
+            lifecycle.turn_started(event)
         elif event.moment == SUBAGENT_END and event.agent:
             lifecycle.subagent_ended(event)
         elif event.moment == SESSION_END:

@@ -1,4 +1,4 @@
-"""Answer the hooks that come between tool calls: when a session starts, goes idle or ends."""
+"""Answer the hooks that come between tool calls: when a session starts, gets a prompt, goes idle or ends."""
 
 import time
 
@@ -9,17 +9,33 @@ from safeexec.proxy.line import abandon
 from safeexec.proxy.shims import shim_folder
 from safeexec.store import calls
 from safeexec.store.events import undelivered_events
-from safeexec.store.log import end_session, find_session, parent_of
-from safeexec.system import processes, wakeups
+from safeexec.store.log import TURN, end_line, end_session, find_session, parent_of, start_line
+from safeexec.store.redaction import redact_also, storable
+from safeexec.system import caller, processes, wakeups
 from safeexec.system.locks import Lock, lock_name
 from safeexec.worktree.repository import find_repository, policy_for
 
 _OTHER_HOOK_SECONDS = 2
+_LONGEST_PROMPT = 200
 
 
 def shims_for(hook: HookEvent) -> str:
     """Return the folder of shims, for a client that puts it on PATH itself."""
     return shim_folder(policy_for(find_repository(hook.cwd)))
+
+
+def turn_started(hook: HookEvent) -> None:
+    """Log the start of a turn, with the prompt's first line unless the policy keeps prompts out."""
+    repository = find_repository(hook.cwd)
+    settings = policy_for(repository).log
+    redact_also(settings.get("redact", []))
+    # A secret may be known only by the lines that follow it, so the text is redacted before it is cut.
+    text = storable(hook.prompt.strip()) if settings.get("prompts", True) else ""
+    context = caller.new_context("", time.time(), repository.top if repository else "")
+    context.session = hook.session
+    first_line = wording.shorten("".join(text.splitlines()[:1]), _LONGEST_PROMPT)
+    start_line(context, first_line, hook.cwd, repository.common_dir if repository else "", TURN, read_only=True)
+    end_line(context.id, 0)
 
 
 def going_idle(hook: HookEvent) -> list[str]:

@@ -134,7 +134,7 @@ def value_tightens(key: str, old: Any, new: Any) -> bool:
             return is_stricter(new, old)
         case Stricter.HIGHER:
             return bool(new > old)
-        case Stricter.LOWER:
+        case Stricter.LOWER | Stricter.OFF:
             return bool(new < old)
     return False
 

@@ -15,6 +15,7 @@ class Stricter(Enum):
     VERDICT = "a stricter verdict"
     HIGHER = "a higher number"
     LOWER = "a lower number"
+    OFF = "`false`"
     ADDED = "a new entry"
     NEGATED = "a new entry that starts with `!`"
     UNNEGATED = "a new entry that does not start with `!`"
@@ -185,6 +186,8 @@ class Log(Table):
 
     redact: Annotated[list[Regex], Stricter.ADDED] = []
     """Regular expressions for secrets of your own, hidden before anything is written. Each layer adds to the list."""
+    prompts: Annotated[bool | None, Stricter.OFF] = None
+    """Whether a turn is logged with the first line of its prompt. With `false`, turns are logged without any text."""
     keep_days: Amount = None
     """How long lines are kept."""
     keep_mb: Amount = None

@@ -18,7 +18,7 @@ from safeexec.review.views import Concern, LineView, RemarkView, Review, Totals
 from safeexec.snapshots import losses
 from safeexec.store.approvals import Approval, waiting_approvals
 from safeexec.store.line_filter import LineFilter
-from safeexec.store.log import find_line
+from safeexec.store.log import TURN, find_line
 from safeexec.store.log_reader import LogReader
 from safeexec.store.review import dismiss, is_dismissed, line_of_pause_at
 from safeexec.worktree.repository import find_repository
@@ -42,7 +42,7 @@ def with_default(selection: Selection, cwd: str) -> Selection:
 
 
 def facts_of(selection: Selection) -> LineFacts:
-    return LineFacts(selection.replace(excluded_kinds=_DECISIONS))
+    return LineFacts(selection.replace(excluded_kinds=(*_DECISIONS, TURN)))
 
 
 def unsettled_approvals() -> list[Approval]:

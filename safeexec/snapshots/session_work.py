@@ -33,13 +33,14 @@ class SessionWork:
     def reversals(self) -> list[tuple[LineRecord, list[Loss]]]:
         """Return the undos and rewinds of the session's lines, and of one another, each with what it replaced.
 
-        One that ran within a line is left out, since its changes are that line's.
+        One that ran within a line is left out, since its changes are that line's. So is one that was killed, of which
+        it is not known how far it got.
         """
         ids = {line.id for line in self._all}
         found: list[tuple[LineRecord, list[Loss]]] = []
         first = self._all[0].started if self._all else 0
         for line in open_log_reader().entries(LineFilter(kinds=(UNDO, REWIND), since=first)):
-            if not ids.isdisjoint(line.command.split()[2:]):
+            if line.status == 0 and not ids.isdisjoint(line.command.split()[2:]):
                 ids.add(line.id)
                 if line.started >= self.since and not line.parent:
                     found.append((line, [one for one in losses.of_line(line.id) if SIDE_COPY_MARK not in one.name]))

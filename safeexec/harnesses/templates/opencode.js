@@ -40,9 +40,11 @@ export const SafeexecPlugin = async ({ client, directory }) => {
       const [root, ...agents] = await family(sessionID);
       env.SAFEEXEC_SESSION = [process.env.SAFEEXEC_SESSION || root, ...agents].join("/");
     },
-    "chat.message": async ({ sessionID }, { message }) => {
+    "chat.message": async ({ sessionID }, { message, parts }) => {
       stopWaiting(sessionID);
       lastPrompts.set(sessionID, { agent: message.agent, model: message.model });
+      const prompt = parts.find((part) => part.type === "text" && !part.synthetic)?.text;
+      if (prompt) await ask("UserPromptSubmit", { ...(await who(sessionID)), prompt });
     },
     "tool.execute.before": async (input, { args }) => {
       if (!TOOLS.includes(input.tool)) return;

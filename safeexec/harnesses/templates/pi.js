@@ -8,6 +8,9 @@ export default async function (pi) {
   const who = (ctx) => ({ session_id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd });
   const call = (event, ctx) => ({ ...who(ctx), tool_name: event.toolName, tool_input: event.input, tool_use_id: event.toolCallId });
 
+  pi.on("before_agent_start", async ({ prompt }, ctx) => {
+    await ask("UserPromptSubmit", { ...who(ctx), prompt });
+  });
   pi.on("tool_call", async (event, ctx) => {
     if (!TOOLS.includes(event.toolName)) return;
     const { refusal } = await ask("PreToolUse", call(event, ctx));
