@@ -124,6 +124,7 @@ class _PageData:
             "lines": list(self._lines.values()),
             "session": self._review.session,
             "snapshots": self._snapshots,
+            "turns": [{"title": phrases.turn_title(one), "rewind": one.rewind} for one in self._review.turns],
             "diffs": diffs,
             "made": [one.line for one in self._review.made],
             "prevented": [one.line for one in self._review.duplicates_prevented for _ in range(one.prevented)],
@@ -153,6 +154,9 @@ class _PageData:
             self._add(loss.line, "losses", state | {"text": loss_row(loss), "fate": phrases.fate(loss)})
         for concern in self._review.attention:
             self._add(concern.line, "concerns", {"title": concern.title, "settle": list(map(vars, concern.settle))})
+        for number, turn in enumerate(self._review.turns):
+            for member in turn.lines:
+                self._lines.get(member.id, {})["turn"] = number
         for line in killed_lines(facts):
             self._lines.get(line.id, {})["killed"] = True
 

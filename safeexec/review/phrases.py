@@ -9,6 +9,7 @@ from safeexec.review.views import (
     RemoteView,
     Review,
     StartView,
+    TurnView,
     WorktreeView,
 )
 from safeexec.snapshots import losses
@@ -103,3 +104,7 @@ def file_name(review: Review, worktree: str, name: str) -> str:
 
 def write_outcome(write: RemoteView) -> str:
     return {"made": "done", "unresolved": "outcome unknown", "absent": "failed"}.get(write.state, write.state)
+
+
+def turn_title(turn: TurnView) -> str:
+    return f"Turn {turn.number}" + f": {turn.prompt}" * bool(turn.prompt)

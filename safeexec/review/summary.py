@@ -7,6 +7,7 @@ from safeexec.errors import SafeexecError
 from safeexec.policy.verdicts import refuses
 from safeexec.proxy.consent import record_act, require_person
 from safeexec.review.attention import killed_lines, needing_attention
+from safeexec.review.by_turn import turns_of
 from safeexec.review.changed_files import changed_files
 from safeexec.review.facts import LineFacts, remote_view
 from safeexec.review.git_work import git_work
@@ -68,7 +69,7 @@ def review_of(facts: LineFacts, session: str | None, cwd: str, watched: WatchedS
     counts, killed = facts.log.counts(facts.lines), len(killed_lines(facts))
     return Review(
         session=session,
-        sessions=facts.log.session_ids(facts.lines),
+        sessions=(sessions := facts.log.session_ids(facts.lines)),
         worktrees=facts.worktrees,
         started=counts.started,
         ended=counts.ended,
@@ -84,6 +85,7 @@ def review_of(facts: LineFacts, session: str | None, cwd: str, watched: WatchedS
         files=changed_files(facts),
         totals=Totals(counts.lines, counts.read_only, counts.failed, counts.refused, killed, counts.saved_first),
         remarks=_remarks(facts),
+        turns=turns_of(facts, sessions),
         **vars(git_work(facts)),
     )
 

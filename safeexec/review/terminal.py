@@ -27,6 +27,7 @@ from safeexec.review.views import (
     StepView,
 )
 from safeexec.snapshots import catalog, losses
+from safeexec.store.log import TURN
 from safeexec.worktree.refs import short_name
 
 VERDICT_STYLES = {ALLOW: QUIET, SNAPSHOT: WARN, BLOCK: BAD, FORBID: f"{STRONG} {BAD}"}
@@ -45,7 +46,7 @@ def print_log(lines: Iterable[LineView]) -> int:
             (stamp(line.started, "%T  "), QUIET),
             (f"{line.verdict:8} ", VERDICT_STYLES.get(line.verdict, "")),
             _status(line),
-            wording.shorten(line.command, _SHOWN_OF_A_COMMAND),
+            "Prompt: " * (line.kind == TURN) + wording.shorten(line.command, _SHOWN_OF_A_COMMAND),
             tail=("  [restored]", GOOD) if 0 < line.lost == line.restored else ("  [lost work]" * bool(line.lost), BAD),
         )
     return number
@@ -203,6 +204,7 @@ Item = TypeVar("Item")
 _CALM = "Nothing needs attention."
 _MOST_CONCERNS, _MOST_ROWS = 20, 10
 _SHOWN_OF_A_CONCERN = 400
+_MOST_OF_A_TURN = 4
 _OUTCOME_STYLES = {"waiting": WARN, "bypassed": BAD, "approved": GOOD}
 
 
@@ -217,8 +219,10 @@ def print_review(review: Review, everything: bool) -> None:
         and not review.remarks
     ):
         screen.whole((_CALM, GOOD), _in_brief(review, screen.width - len(_CALM)))
+        printer = _ReviewPrinter(screen, review, everything)
+        printer.turns()
         if everything:
-            _ReviewPrinter(screen, review, everything).changes()
+            printer.changes()
     else:
         screen.wrapped((phrases.title(review), STRONG))
         places = ", ".join(map(phrases.from_home, review.worktrees))
@@ -272,6 +276,7 @@ class _ReviewPrinter:
                 indent=2,
                 most_rows=1,
             )
+        self.turns()
         self.changes()
         screen.whole()
         screen.wrapped(phrases.totals(review) + ".")
@@ -327,6 +332,25 @@ class _ReviewPrinter:
                 label=f"{one.line}  ",
                 indent=2,
             )
+
+    def turns(self) -> None:
+        """Print the latest turns, each with its rewind. Of a turn's lines, those that changed files are preferred."""
+        screen, turns = self._screen, self._review.turns
+        if turns:
+            screen.heading(f"Turns ({len(turns):,})")
+        shown = turns if self._everything else turns[-_MOST_ROWS:]
+        if len(shown) < len(turns):
+            screen.wrapped((f"{len(turns) - len(shown):,} earlier, which --all lists", QUIET), indent=2)
+        for turn in shown:
+            when = (times.stamp(turn.at, "%H:%M   "), QUIET)
+            screen.wrapped((phrases.turn_title(turn), STRONG), label=when, indent=2, most_rows=2)
+            chosen = {one.id for one in sorted(turn.lines, key=lambda one: not one.changed)[:_MOST_OF_A_TURN]}
+            lines = [one for one in turn.lines if self._everything or one.id in chosen]
+            for line in lines:
+                screen.wrapped(line.command.partition("\n")[0], label=f"{line.id}  ", indent=10, most_rows=1)
+            if len(lines) < len(turn.lines):
+                screen.wrapped((f"and {len(turn.lines) - len(lines):,} more, which --all lists", QUIET), indent=10)
+            screen.whole(("To before it: ", QUIET), (turn.rewind, PASTE), indent=10)
 
     def changes(self) -> None:
         """Print where the session started, and the commits, branches, worktrees and files that it has changed."""

@@ -13,7 +13,7 @@ class LineView:
 
     id: str
     kind: str
-    """`shell`, `edit` (a harness's edit tool), `step` (one that outlived its line), or the verb, such as `undo`."""
+    """`shell`, `edit` (an edit tool), `step` (one that outlived its line), `turn` (a prompt), or a verb's name."""
     parent: str | None
     """The line that this one ran within."""
     session: str
@@ -229,6 +229,33 @@ class WorktreeView:
 
 
 @dataclass
+class TurnLineView:
+    """A line that ran in a turn."""
+
+    id: str
+    command: str
+    """Cut after 200 characters."""
+    changed: int
+    """How many files it changed."""
+
+
+@dataclass
+class TurnView:
+    """A prompt, and the lines that followed it."""
+
+    id: str
+    session: str
+    number: int
+    """Its place in the session, from 1."""
+    at: float
+    prompt: str
+    """Its first line, redacted. Empty if the policy keeps prompts out of the log."""
+    lines: list[TurnLineView]
+    rewind: str
+    """The command that takes back this turn and all later ones."""
+
+
+@dataclass
 class Totals:
     lines: int
     read_only: int
@@ -270,6 +297,8 @@ class Review:
     commits: list[CommitView] = field(default_factory=list)
     branches: list[BranchView] = field(default_factory=list)
     worktrees_left: list[WorktreeView] = field(default_factory=list)
+    turns: list[TurnView] = field(default_factory=list)
+    """Those in which a line ran, where the client reports prompts."""
 
 
 @dataclass

@@ -29,7 +29,9 @@ from safeexec.system.caller import working_folder
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.files import TICK, birth_time, holds_content, is_folder, lstat_or_none, parents
 from safeexec.worktree.refs import ON_REMOTE, STASH, refs_holding_commits
-from safeexec.worktree.repository import Repository, blob_id
+from safeexec.worktree.repository import Repository, blob_id, policy_for, repository_at
+from safeexec.worktree.named_files import NamedFiles
+from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.worktree.scan import TRACKED, Change
 
 INDEX = "the index"
@@ -75,6 +77,8 @@ def restore(
         with logged_operation(kind, command, next(iter(by_worktree))) as line:
             if announce:
                 announce(line)
+            for top in by_worktree:
+                _take_checkpoint(line, top)
             # A repository comes before those nested in it, whose git directories may lie inside its own.
             restorers.sort(key=lambda one: one.top)
             for restorer in restorers:
@@ -85,6 +89,13 @@ def restore(
             for restorer in restorers:
                 restorer.restore_files(line)
         return line, planned
+
+
+def _take_checkpoint(line: str, top: str) -> None:
+    """Record how the latest line left a worktree, before that is undone. The undo itself does not depend on this."""
+    if repository := repository_at(top):
+        with suppress(SafeexecError):
+            Checkpoint(line, repository, policy_for(repository), NamedFiles("", top))
 
 
 @contextmanager

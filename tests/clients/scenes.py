@@ -1,5 +1,8 @@
 """What every harness must do after only `safeexec setup`."""
 
+import json
+
+from tests.clients.drivers import TASK
 from tests.remote.agent import ISSUE
 from tests.remote.standin import Fault, StandIn
 from tests.waiting import until
@@ -60,7 +63,7 @@ def works_for_one_project(client):
     (client.world.repo / "src/app.py").write_text(WORK)
     heard = client.play(client.shell("git checkout -- ."), client.overwrite("new.txt", "new\n"))
     assert "refused `git checkout -- .` (revert)" in heard[0]
-    assert [row["kind"] for row in client.world.log()] == ["shell", "edit"]
+    assert [row["kind"] for row in client.world.log() if row["kind"] != "turn"] == ["shell", "edit"]
 
 
 def works_once_the_project_is_trusted(client, file, trust):
@@ -125,7 +128,14 @@ def tells_subagents_apart(client):
         client.shell("echo same"),
         **{"TASK-SUB": [client.shell("echo same")]},
     )
-    parent, subagent, again = [row["session"] for row in client.world.query("SELECT session FROM lines ORDER BY n")]
+    parent, subagent, again = [row["session"] for row in client.world.query("SELECT session FROM lines WHERE kind != 'turn' ORDER BY n")]
     assert (subagent.rpartition("/")[0], again) == (parent, parent)
     assert "".join(heard).count(f"subagent {subagent.rpartition('/')[2]}") == 1
     assert client.world.query("SELECT 1 FROM sessions WHERE id = ? AND ended", subagent)
+
+
+def logs_a_turn(client):
+    client.set_up()
+    client.play(client.shell("touch new"))
+    [turn] = json.loads(client.world.verb("review", "--json").stdout)["turns"]
+    assert (turn["prompt"], [line["command"] for line in turn["lines"]]) == (TASK, ["touch new"])

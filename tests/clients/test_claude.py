@@ -6,6 +6,7 @@ import pytest
 from tests.clients import scenes
 from tests.clients.drivers import TASK, Claude
 from tests.clients.model import Model
+from tests.rewind.support import state_of
 from tests.waiting import until
 from tests.world import need
 
@@ -19,6 +20,31 @@ def client(world):
 
 def test_refuses_runs_and_remarks(client):
     scenes.refuses_runs_and_remarks(client)
+
+
+def test_a_rewind_to_the_second_of_three_prompts_leaves_the_first_ones_work(client):
+    client.set_up()
+    world, (args, _) = client.world, client.launch("")
+    client.play(client.shell("echo first >> src/app.py && git commit -qam first && echo draft > draft.txt"))
+    after_first = state_of(world)
+    later = {
+        "Second prompt": [
+            client.overwrite("src/new.py", "second\n"),
+            client.shell("git add -A; git commit -qm second"),
+        ],
+        "Third prompt": [client.shell("git switch -qc topic && rm docs/guide.md && echo third >> src/app.py")],
+    }
+    for prompt, calls in later.items():
+        client.command = ["--continue", *(prompt if word == TASK else word for word in args)]
+        client.play(*calls)
+    assert (
+        world.sh("git log -1 --format='%s %D'; git status -s")
+        == "second HEAD -> topic, main\n D docs/guide.md\n M src/app.py\n"
+    )
+    turns = json.loads(world.verb("review", "--json").stdout)["turns"]
+    assert [turn["prompt"] for turn in turns] == [TASK, *later]
+    world.sh(f"{turns[1]['rewind']} --yes")
+    assert state_of(world) == after_first
 
 
 def test_edit_tools(client):

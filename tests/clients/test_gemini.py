@@ -32,7 +32,7 @@ def test_with_bash_env_the_shims_judge_steps_and_make_creates_once(client):
     heard = client.play(client.shell("make; touch went-on"), client.shell("git status --short"))
     assert "refused `git reset --hard`" in heard[0]
     assert (world.read("src/app.py"), (world.repo / "went-on").exists()) == (scenes.WORK, False)
-    assert [(row["verdict"], row["read_only"]) for row in world.log()] == [("block", False), ("allow", True)]
+    assert [(row["verdict"], row["read_only"]) for row in world.log()[1:]] == [("block", False), ("allow", True)]
     scenes.makes_a_retried_create_once(client)
 
 
@@ -43,3 +43,7 @@ def test_stays_awake_for_a_job(client):
 def test_a_model_cannot_act_for_a_person(client):
     client.set_up()
     assert "refused `safeexec pause`" in client.play(client.shell("safeexec pause 1h"))[0]
+
+
+def test_a_prompt_starts_a_turn(client):
+    scenes.logs_a_turn(client)

@@ -47,3 +47,7 @@ def test_a_tool_may_park_edits(client):
     heard = client.play(client.shell("python3 tool.py"))
     assert "put-back" in heard[0]
     assert client.world.read("src/app.py") == scenes.WORK
+
+
+def test_a_prompt_starts_a_turn(client):
+    scenes.logs_a_turn(client)

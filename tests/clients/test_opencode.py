@@ -67,3 +67,7 @@ def test_a_failed_edit_is_closed_at_once(client):
     client.set_up()
     client.play(client.read("README.md"), client.edit("README.md", "absent", "x"), client.shell("ls"))
     assert client.world.query("SELECT status, killed FROM lines WHERE kind = 'edit'") == [{"status": 1, "killed": 0}]
+
+
+def test_a_prompt_starts_a_turn(client):
+    scenes.logs_a_turn(client)

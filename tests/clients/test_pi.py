@@ -21,3 +21,7 @@ def test_for_one_project(client):
 
 def test_edit_tools(client):
     scenes.logs_and_checkpoints_edits(client)
+
+
+def test_a_prompt_starts_a_turn(client):
+    scenes.logs_a_turn(client)

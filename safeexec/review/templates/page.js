@@ -118,7 +118,7 @@ function applyFilters() {
     (!span || (line.started <= span[1] && endOf(line) >= span[0])) &&
     words.every((word) => searchText(line).includes(word)));
   state.shown = ofAnyKind.filter(KINDS[kind]);
-  state.rows = withDividers(state.shown);
+  state.rows = withTurns(withDividers(state.shown));
   showFilters(ofAnyKind);
   showTotals();
   byId("window").style.height = `${state.rows.length * ROW_HEIGHT}px`;
@@ -214,11 +214,19 @@ function withDividers(lines) {
   });
 }
 
+// Puts a turn before each run of its lines.
+function withTurns(rows) {
+  let latest;
+  return rows.flatMap((row) => (!row.id || row.turn === latest || (latest = row.turn) === undefined ? [row] : [data.turns[latest], row]));
+}
+
+const dividerFor = (row) => Object.assign(make("div", row.title ? "divider turn" : "divider", row.title ?? row), { role: "presentation" });
+
 function drawList() {
   const list = byId("list");
   const first = Math.max(0, Math.floor(list.scrollTop / ROW_HEIGHT) - 5);
   const inView = state.rows.slice(first, first + Math.ceil(list.clientHeight / ROW_HEIGHT) + 10);
-  const rows = inView.map((row) => (row.id ? rowFor(row) : Object.assign(make("div", "divider", row), { role: "presentation" })));
+  const rows = inView.map((row) => (row.id ? rowFor(row) : dividerFor(row)));
   rows.forEach((row, offset) => (row.style.top = `${(first + offset) * ROW_HEIGHT}px`));
   byId("window").replaceChildren(...(rows.length ? rows : [make("p", "quiet", "No line matches. Esc clears the filters.")]));
   if (inView.includes(state.chosen)) list.setAttribute("aria-activedescendant", `line-${state.chosen.id}`);
@@ -433,6 +441,7 @@ function lineDetail(line) {
   const facts = [line.session, `${dayOf(line.started)} ${secondOf(line.started)}`, took, line.read_only && "read-only", line.cwd];
   const ways = (line.concerns ?? []).flatMap((concern) => concern.settle);
   if (line.losses?.some((loss) => loss.saved && !loss.restored)) ways.push({ purpose: "Put it back", command: `safeexec undo ${line.id}` });
+  if (line.turn !== undefined) ways.push({ purpose: "Rewind to before its turn", command: data.turns[line.turn].rewind });
   const atRisk = new Set((line.steps ?? []).flatMap((step) => step.at_risk));
   return [
     make("h3", "", `Line ${line.id}`, tagsOf(line)),
