@@ -13,6 +13,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.catalog import repository_now
+from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.snapshots.git_state import refs_now
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.lost_files import index_versions, version_on_disk
@@ -28,10 +29,9 @@ from safeexec.store.snapshots import delete_losses
 from safeexec.system.caller import working_folder
 from safeexec.system.paths import write_atomically
 from safeexec.worktree.files import TICK, birth_time, holds_content, is_folder, lstat_or_none, parents
+from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import ON_REMOTE, STASH, refs_holding_commits
 from safeexec.worktree.repository import Repository, blob_id, policy_for, repository_at
-from safeexec.worktree.named_files import NamedFiles
-from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.worktree.scan import TRACKED, Change
 
 INDEX = "the index"

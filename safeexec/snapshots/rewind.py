@@ -182,10 +182,11 @@ class _WorktreeRewind:
             for one in replaced:
                 if one.kind == losses.STAGED and one.snapshot.worktree == self._repository.top:
                     # A reversal records whole entries, where a line records how they differ from HEAD.
-                    changes = found.setdefault(one.name, [])
-                    earlier = [change.after for change in changes if change.at < line.started]
+                    changes = found.get(one.name, [])
+                    earlier = [change.after for change in sorted(changes) if change.at < line.started]
                     later = [change.before for change in changes if change.at > line.started]
-                    changes.append(ValueChange(line.started, [one.before, *earlier][-1], [*later, one.after][0]))
+                    if earlier:
+                        changes.append(ValueChange(line.started, earlier[-1], [*later, one.after][0]))
         return {name: sorted(changes) for name, changes in found.items()}
 
     def _refs(self) -> list[Loss]:

@@ -128,7 +128,9 @@ def tells_subagents_apart(client):
         client.shell("echo same"),
         **{"TASK-SUB": [client.shell("echo same")]},
     )
-    parent, subagent, again = [row["session"] for row in client.world.query("SELECT session FROM lines WHERE kind != 'turn' ORDER BY n")]
+    parent, subagent, again = [
+        row["session"] for row in client.world.query("SELECT session FROM lines WHERE kind != 'turn' ORDER BY n")
+    ]
     assert (subagent.rpartition("/")[0], again) == (parent, parent)
     assert "".join(heard).count(f"subagent {subagent.rpartition('/')[2]}") == 1
     assert client.world.query("SELECT 1 FROM sessions WHERE id = ? AND ended", subagent)

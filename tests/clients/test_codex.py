@@ -93,7 +93,9 @@ def test_subagents(client):
     client.set_up()
     spawn = Call("spawn_agent", {"message": "TASK-SUB"}, "multi_agent_v1")
     heard = client.play(client.shell("ls"), spawn, after_its_end, **{"TASK-SUB": [client.shell("echo same")]})
-    _, subagent, parent = [row["session"] for row in client.world.query("SELECT session FROM lines WHERE kind != 'turn' ORDER BY n")]
+    _, subagent, parent = [
+        row["session"] for row in client.world.query("SELECT session FROM lines WHERE kind != 'turn' ORDER BY n")
+    ]
     assert subagent.rpartition("/")[0] == parent
     assert f"subagent {subagent.rpartition('/')[2]}" in heard[2]
 
