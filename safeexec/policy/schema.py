@@ -152,12 +152,16 @@ class Limits(Table):
     """The largest precious ignored file that a routine checkpoint takes."""
     ignored_files: Count = None
     """How many ignored files a routine checkpoint looks at."""
+    outside_files: Count = None
+    """How many files a line's checkpoint looks at in folders outside any repository."""
     snapshot_mb: Amount = None
     """The size of one snapshot."""
     snapshot_files: Count = None
     """The number of files in one snapshot."""
     store_mb: Amount = None
     """The size of the snapshot store, past which it is pruned. Only the user's own policy counts."""
+    held_mb: Amount = None
+    """The size of the lost files that are held by links, being too large to copy. Only the user's own policy counts."""
     store_days: Amount = None
     """How long snapshots are kept. Only the user's own policy counts."""
 

@@ -4,10 +4,10 @@ from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.records import Record, cached_property, field
 from safeexec.snapshots import catalog
+from safeexec.snapshots.origins import Origins
 from safeexec.startup import Callable
-from safeexec.store.log import writing_times
 from safeexec.system.caller import LineContext
-from safeexec.worktree.files import TICK, birth_time, is_within
+from safeexec.worktree.files import birth_time, is_within
 from safeexec.worktree.repository import Repository, find_repository, policy_for
 from safeexec.worktree.scan import Scan
 from safeexec.worktree.workspace import Workspace
@@ -68,7 +68,9 @@ class Step(Record):
         if repository.top not in self.scans:
             names = [repository.name(path) for path in self.scope if is_within(path, repository.top)]
             is_partial = len(names) == len(self.scope) and all(name and ".git" not in name.split("/") for name in names)
-            self.scans[repository.top] = Scan(repository, self.policy.files["disposable"], names if is_partial else [])
+            self.scans[repository.top] = Scan(
+                repository, self.policy.files["disposable"], names if is_partial else [], whole=True
+            )
         return self.scans[repository.top]
 
     def checkpoint(self, repository: Repository) -> catalog.Snapshot | None:
@@ -79,16 +81,12 @@ class Step(Record):
             return None
 
     def made_by_session(self, path: str) -> bool:
-        """Return whether a file was created while this line, or an earlier one of its session, was running."""
-        birth = birth_time(path) + TICK
-        return birth >= self.line.started or any(start <= birth <= end + TICK for start, end in self._earlier_lines)
+        """Return whether this line, or an earlier one of its session, made a file. To edit one is not to make it."""
+        return self._origins.maker_of(path, birth_time(path)) is not None
 
     @cached_property
-    def _earlier_lines(self) -> list[tuple[float, float]]:
-        try:
-            return writing_times(self.line.session)
-        except StateError:
-            return []
+    def _origins(self) -> Origins:
+        return Origins(self.line.session, self.line.id, self.line.started)
 
 
 class Plan(Record):

@@ -4,11 +4,12 @@ import os
 
 from safeexec.errors import GitError
 from safeexec.programs.base import DELETE_REPO, DROP_HISTORY, GONE, Plan, Step
+from safeexec.snapshots import catalog
+from safeexec.worktree.disposable import is_cache_folder
 from safeexec.worktree.files import is_folder, is_within, parents, read_text
-from safeexec.worktree.gitignore import is_cache_folder
 from safeexec.worktree.refs import commits_only_in, detached_head, read_refs
 from safeexec.worktree.repository import Repository, find_repository, is_git_dir, repository_at
-from safeexec.worktree.scan import TooSlow
+from safeexec.worktree.scan import IGNORED, TooSlow
 
 _MOST_FOLDERS = 20_000
 _MAKES_A_COMMIT = (" commit:", " commit (", " (pick):", " cherry-pick:", " revert:", " am:", ": Merge made ")
@@ -106,9 +107,27 @@ def repositories_in(step: Step, folder: str, owner: Repository | None) -> list[R
 def _is_dependency(step: Step, found: Repository, owner: Repository | None) -> bool:
     if not owner or not step.scan(owner).disposable.if_ignored(name := owner.name(found.top), is_folder=True):
         return False
-    return (
-        found.common_dir != owner.common_dir and not owner.git.attempt("check-ignore", "-q", "--", f"./{name}").status
-    )
+    is_ignored = not owner.git.attempt("check-ignore", "-q", "--", f"./{name}").status
+    return found.common_dir != owner.common_dir and is_ignored and not _was_worked_in(step, found)
+
+
+def _was_worked_in(step: Step, clone: Repository) -> bool:
+    """Say whether a clone has commits or stashes of its own, or changes other than those of a build tool.
+
+    Such a tool patches its clones during the session's lines, and leaves marks in dotfiles.
+    """
+    if _made_here(clone) or clone.git.resolve("refs/stash"):
+        return True
+    changed = [name for name, one in step.scan(clone).changes.items() if one.origin != IGNORED and name[0] != "."]
+    paths = [path for path in map(clone.path, changed) if os.path.lexists(path)]
+    was_entered = catalog.checkpoints_before(clone.top, step.line.started, 1)
+    return any(was_entered or not step.made_by_session(path) for path in paths)
+
+
+def _made_here(repository: Repository) -> set[str]:
+    """Return the commits that the reflog shows to have been made in this repository."""
+    moves = repository.git.value("log", "-g", "--all", "--no-show-signature", "--format=%H %gs")
+    return {row.split()[0] for row in moves.split("\n") if any(sign in row for sign in _MAKES_A_COMMIT)}
 
 
 def _plan_whole_removal(step: Step, repository: Repository, paths: set[str], effect: str) -> list[Plan]:
@@ -140,8 +159,7 @@ def _fetched_tags(repository: Repository, refs: dict[str, str]) -> set[str]:
     tags = [name for name in refs if name.startswith("refs/tags/") and name in packed]
     if not tags or "[remote " not in read_text(f"{repository.common_dir}/config"):
         return set()
-    moves = repository.git.value("log", "-g", "--all", "--no-show-signature", "--format=%H %gs")
-    made_here = {row.split()[0] for row in moves.split("\n") if any(sign in row for sign in _MAKES_A_COMMIT)}
+    made_here = _made_here(repository)
     branches = [oid for name, oid in refs.items() if name.startswith("refs/heads/")]
     made_here.update(commits_only_in(repository, branches, repository.git.value("rev-parse", "--remotes").split()))
     commits = repository.git.resolve_many([f"{name}^{{commit}}" for name in tags])

@@ -194,7 +194,8 @@ class Line:
                 from safeexec.proxy.checkpoints import take_checkpoints
 
                 self.remarks += close_killed_lines(context.worktree, self.policy, context.session)
-                self.variables, notices = take_checkpoints(context, repository, self.text, self.cwd, self.policy)
+                edit = request.kind == "edit"
+                self.variables, notices = take_checkpoints(context, repository, self.text, self.cwd, self.policy, edit)
                 self.remarks += notices
             if taken_over:
                 log.drop_earlier_snapshots(context)
@@ -297,7 +298,7 @@ def _close(line: LineRecord, status: int | None, policy: Policy) -> list[str]:
     from safeexec.proxy.housekeeping import prune_if_due
     from safeexec.snapshots import losses
     from safeexec.snapshots.git_state import note_git_changes
-    from safeexec.snapshots.loss_check import find_losses
+    from safeexec.snapshots.loss_check import find_losses, release_held_files
 
     found: list[losses.Loss] = []
     try:
@@ -309,6 +310,7 @@ def _close(line: LineRecord, status: int | None, policy: Policy) -> list[str]:
         with transaction():
             found = found if log.end_line(line.id, shell_status, ended) else []
             losses.record(line.id, found)
+    release_held_files(line.id)
     prune_if_due(policy)
     # Or a file that someone writes just after the line would seem to have been written during it.
     wait_for_file_clock(ended)

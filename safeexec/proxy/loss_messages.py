@@ -61,5 +61,7 @@ def loss_remark(line: LineRecord, found: list[Loss], killed: bool) -> str:
 
 
 def unprotected_notice(checkpoint: Snapshot, names: list[str], cwd: str) -> str:
-    rows = [(shown(checkpoint.path(name), cwd), checkpoint.manifest.skipped[name].note) for name in names]
+    rows = [
+        (shown(os.path.normpath(checkpoint.path(name)), cwd), checkpoint.manifest.skipped[name].note) for name in names
+    ]
     return "\n".join(["safeexec: unprotected, since checkpoints leave them out (said only once):", *table(rows)])

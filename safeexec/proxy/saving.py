@@ -46,7 +46,7 @@ def save(step: Step, line_id: str, risks: list[Risk], required: bool) -> None:
 def save_worktree(step: Step, line_id: str) -> None:
     """Save all that the limits allow before a step that a rule names, since what it will touch is not known."""
     repository = find_repository(step.cwd) if step.cwd else None
-    if not repository or not repository.top or not line_id:
+    if not repository or not repository.top or repository.is_home() or not line_id:
         return
     try:
         checkpoint = catalog.checkpoint_of(line_id, repository.top)

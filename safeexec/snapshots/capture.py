@@ -8,13 +8,14 @@ from safeexec.snapshots import sqlite_files
 from safeexec.snapshots.manifest import SQLITE, Entry, Manifest, stamp_of
 from safeexec.snapshots.objects import ObjectStore
 from safeexec.system.git import join_lines
-from safeexec.worktree.files import changed_since, holds_content, lstat_or_none, read_content
+from safeexec.worktree.files import changed_since, holds_content, lstat_or_none, parents, read_content
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.scan import IGNORED, Change
 
 MB = 1_000_000
 # Ends the stamp of a file that changed within the clock tick in which it was read. Such a stamp never matches.
 _UNSURE = ":?"
+_CROWD = 100
 _MERGING_COMMITS = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 
 
@@ -24,6 +25,20 @@ def current_stamp(path: str, entry: Entry) -> str:
         return sqlite_files.unit_stamp(path)
     info = lstat_or_none(path)
     return stamp_of(info) if info else ""
+
+
+def _crowds(names: list[str]) -> dict[str, list[int]]:
+    """Map each file to how many share each of its folders, outermost first, and then its folder and its suffix.
+
+    Sorted by these, a source file comes before a heap of data, wherever the two lie. A small number counts as none.
+    """
+    groups = {
+        name: [*reversed(parents(name)), f"{os.path.dirname(name)}/*{os.path.splitext(name)[1]}"] for name in names
+    }
+    sizes: dict[str, int] = {}
+    for group in (group for several in groups.values() for group in several):
+        sizes[group] = sizes.get(group, 0) + 1
+    return {name: [sizes[one] for one in several if sizes[one] > _CROWD] for name, several in groups.items()}
 
 
 class Capture:
@@ -45,8 +60,13 @@ class Capture:
         self.manifest.git_dir, self.manifest.common_dir = repository.git_dir, repository.common_dir
         self._bytes = 0
 
-    def add_files(self, changes: dict[str, Change], ignored_limit: str = "file_mb") -> None:
-        """Save files: tracked ones first and ignored ones last, each smallest first, so that a limit costs least."""
+    def add_files(
+        self, changes: dict[str, Change], ignored_limit: str = "file_mb", named: set[str] | None = None
+    ) -> None:
+        """Save files: tracked ones first and ignored ones last, each smallest first, so that a limit costs least.
+
+        Of too many files, those in a crowd come last. `ignored_limit` is not for those in or under a `named` path.
+        """
         found = []
         for name, change in self._with_whole_databases(changes).items():
             info = lstat_or_none(self.repository.path(name))
@@ -54,8 +74,32 @@ class Capture:
                 found.append((change.origin == IGNORED, not change.head, info.st_size, name, change, info))
             else:
                 self.manifest.deleted.append(name)
-        for ignored, _, _, name, change, info in sorted(found, key=lambda one: one[:4]):
-            self._add_file(name, change, info, ignored_limit if ignored else "file_mb")
+        found.sort(key=lambda one: one[:4])
+        if (
+            len(found) > self._limits["snapshot_files"]
+            or sum(one[2] for one in found) > self._limits["snapshot_mb"] * MB
+        ):
+            crowds = _crowds([one[3] for one in found])
+            found.sort(key=lambda one: (one[1], crowds[one[3]]))
+        for ignored, _, _, name, change, info in found:
+            is_named = ignored and named and not named.isdisjoint([name, *parents(name)])
+            self._add_file(name, change, info, ignored_limit if ignored and not is_named else "file_mb")
+
+    def newly_skipped(self, previous: Manifest | None) -> list[str]:
+        """Return the paths that were left out, unless the `previous` snapshot had cause to say so already."""
+        if not previous:
+            return list(self.manifest.skipped)
+        # Once a folder is past a limit, each new file there pushes out another.
+        full = {(os.path.dirname(name), one.note) for name, one in previous.skipped.items() if one.note[:4] == "past"}
+        # A large ignored file is saved only for the lines that name it.
+        most = self._limits["ignored_file_mb"] * MB
+        return [
+            name
+            for name, entry in self.manifest.skipped.items()
+            if name not in previous.skipped
+            and (os.path.dirname(name), entry.note) not in full
+            and not (name in previous.files and previous.files[name].size > most and "ignored_file_mb" in entry.note)
+        ]
 
     def _with_whole_databases(self, changes: dict[str, Change]) -> dict[str, Change]:
         """Replace each SQLite journal file among the changes with its database."""

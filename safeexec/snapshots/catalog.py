@@ -14,6 +14,9 @@ from safeexec.worktree.repository import Repository, identity_of, is_git_dir
 # A checkpoint holds all of a worktree's uncommitted work. The others hold only what one step put at risk:
 # a probe is what the line itself wrote, and a late snapshot holds commits that were found dropped afterwards.
 CHECKPOINT, STEP, PROBE, LATE = "checkpoint", "step", "probe", "late"
+# This holds the files in one folder outside any repository that a line could reach when it opened.
+OUTSIDE = "outside"
+AT_OPENING = (CHECKPOINT, OUTSIDE)
 _loaded: dict[str, Manifest] = {}
 _relocated: dict[str, tuple[str, Repository]] = {}
 

@@ -11,10 +11,11 @@ from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import current_stamp
+from safeexec.snapshots.large_files import HELD
 from safeexec.snapshots.lost_files import version_on_disk
 from safeexec.snapshots.manifest import Entry, Manifest, stamp_of
 from safeexec.snapshots.sqlite_files import database_of
-from safeexec.snapshots.versions import Blob, Contents, VersionPair, is_ignored, manifest_or_none
+from safeexec.snapshots.versions import UNKNOWN_BLOB, Blob, Contents, VersionPair, is_ignored, manifest_or_none
 from safeexec.snapshots.worktree_history import WorktreeHistory
 from safeexec.store.line_filter import LineFilter
 from safeexec.store.snapshot_reports import git_changes_of, losses_of, snapshots_of, writes_of
@@ -104,7 +105,8 @@ def changes_by_line(
         # Where the checkpoints say nothing of a file, its loss is the only record of the change.
         is_needed = loss.fate in losses.GONE or (loss.line, loss.worktree) not in watched
         if is_needed and snapshot.kind != catalog.PROBE and loss.fate != losses.OTHER_WRITER:
-            found[loss.line].setdefault(pair.path, pair.between(Blob.parse(loss.before), Blob.parse(loss.after)))
+            before = loss.before.partition(HELD)[0] + UNKNOWN_BLOB if HELD in loss.before else loss.before
+            found[loss.line].setdefault(pair.path, pair.between(Blob.parse(before), Blob.parse(loss.after)))
     return {line: [files[path] for path in sorted(files)] for line, files in found.items() if files}
 
 

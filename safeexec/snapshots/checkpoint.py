@@ -16,7 +16,7 @@ from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.sqlite_files import database_of
 from safeexec.startup import hex_digest
 from safeexec.store import counters
-from safeexec.worktree.files import folder_changed, read_text
+from safeexec.worktree.files import folder_changed, is_within, parents, read_text
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.refs import REMOTES, finish_reading_refs, head_ref, range_input, start_reading_refs
 from safeexec.worktree.repository import Repository, blob_id
@@ -43,6 +43,11 @@ class Checkpoint:
         scan = Scan(repository, policy.files["disposable"])
         refs = finish_reading_refs(repository, reading_refs)
         cut = scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
+        reached = {repository.name(path) for path in named.reached() if is_within(path, repository.top)}
+        if cut:
+            scan.add_ignored(
+                [name for name in reached if not set(cut).isdisjoint(parents(name))], policy.limits["ignored_files"]
+            )
         self.repository, self.scan = repository, scan
         with pruning_lock():
             previous = _previous_manifest(repository, started)
@@ -52,6 +57,7 @@ class Checkpoint:
             capture.add_files(
                 {name: change for name, change in scan.changes.items() if not _is_part_of(name, recent)},
                 "ignored_file_mb",
+                reached,
             )
             capture.add_staged(scan.changes)
             manifest = capture.manifest
@@ -70,7 +76,7 @@ class Checkpoint:
             manifest.skipped.update((folder, Entry("40000", "", "", IGNORED, "", reason)) for folder in cut)
             self.snapshot = catalog.publish(line, catalog.CHECKPOINT, started, repository.top, manifest)
         self.unsaved = [*manifest.skipped, *(name for name, entry in manifest.files.items() if entry.is_sqlite)]
-        self.newly_skipped = [name for name in manifest.skipped if not previous or name not in previous.skipped]
+        self.newly_skipped = capture.newly_skipped(previous)
 
     def _is_recent(self, name: str, entry: Entry, scan: Scan, named: NamedFiles) -> bool:
         """Say whether an entry is a copy of a SQLite database that is young enough to use again."""

@@ -16,9 +16,12 @@ from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.store.log import REWIND, UNDO
 from safeexec.store.snapshots import losses_recorded_within
+from safeexec.system import paths
+from safeexec.system.caller import decode_context
 from safeexec.worktree.files import changed_since, lstat_or_none
 from safeexec.worktree.refs import refs_changed_since
 from safeexec.worktree.repository import Repository
+from safeexec.worktree.workspace import Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,23 +40,46 @@ def find_losses(line: LineRecord, policy: Policy, killed: bool = False) -> list[
     """Return what became of each saved version that a line changed, except those that its own verbs recorded."""
     if line.kind in (UNDO, REWIND):
         return []  # It recorded its losses before it changed anything.
-    by_worktree: dict[str, list[Snapshot]] = {}
+    by_worktree: dict[tuple[str, bool], list[Snapshot]] = {}
     for snapshot in catalog.of_line(line.id):
-        by_worktree.setdefault(snapshot.worktree, []).append(snapshot)
+        by_worktree.setdefault((snapshot.worktree, not snapshot.manifest.git_dir), []).append(snapshot)
     found = []
     for snapshots in by_worktree.values():
         if not _was_renamed(snapshots[0].worktree):
-            found += _ref_losses(line, snapshots, policy) + _file_losses(line, snapshots, policy, killed)
+            lost = _ref_losses(line, snapshots, policy) + _file_losses(line, snapshots, policy, killed)
+            if lost and _is_scratch_repository(line, snapshots[0]):
+                for loss in (loss for loss in lost if loss.fate == losses.LOST):
+                    loss.fate = losses.OWN
+            found += lost
     handled = (
         {(one.worktree, one.kind, one.name) for one in losses_recorded_within(line.n, line.id)} if found else set()
     )
-    unique = {(_place_of(loss), loss.kind, loss.name, loss.before): loss for loss in reversed(found)}
+    unique = {(_place_of(loss), loss.kind, loss.before): loss for loss in reversed(found)}
     return [loss for loss in reversed(unique.values()) if (loss.snapshot.worktree, loss.kind, loss.name) not in handled]
 
 
 def _place_of(loss: Loss) -> str:
-    """Return the worktree of a lost file, or the repository of a lost ref, since linked worktrees share refs."""
-    return loss.snapshot.manifest.common_dir if loss.kind == losses.REF else loss.snapshot.worktree
+    """Return the path of a lost file, or a lost ref and its repository, since linked worktrees share refs."""
+    return f"{loss.snapshot.manifest.common_dir}:{loss.name}" if loss.kind == losses.REF else loss.path
+
+
+def _is_scratch_repository(line: LineRecord, first: Snapshot) -> bool:
+    """Say whether a checkpoint is of a temporary repository, other than a clone that an earlier line worked in."""
+    context, manifest = decode_context(line.context or ""), first.manifest
+    if first.kind != catalog.CHECKPOINT or not context or manifest.common_dir == line.repository:
+        return False
+    if not Workspace(context).is_scratch(first.worktree):
+        return False
+    has_no_remote = bool(manifest.config_blob) and b"[remote " not in manifest.store.get(manifest.config_blob)
+    return has_no_remote or not catalog.checkpoints_before(first.worktree, line.started, 1)
+
+
+def release_held_files(line: str) -> None:
+    """Let go of the large files that were held for a line which has closed, except those that it lost."""
+    if os.path.isdir(f"{paths.held_files()}/{line}"):
+        from safeexec.snapshots.large_files import release
+
+        release(line, but={loss.before.partition(" ")[2] for loss in losses.of_line(line)})
 
 
 def _was_renamed(worktree: str) -> bool:
@@ -65,6 +91,8 @@ def _was_renamed(worktree: str) -> bool:
 
 def _ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
     first = snapshots[0]
+    if not first.manifest.git_dir:
+        return []
     if not any(one.manifest.dropped for one in snapshots) and not refs_changed_since(
         Repository(first.worktree, first.manifest.git_dir), first.at
     ):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from safeexec import wording
 from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.records import cached_property
@@ -13,6 +14,7 @@ from safeexec.snapshots.env_files import dropped_settings, is_env_file
 from safeexec.snapshots.history import ConcurrentLines, History
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
+from safeexec.snapshots.origins import OwnOutsideFiles
 from safeexec.store.log import StepRecord, steps_of
 from safeexec.system.git import split_nul
 from safeexec.worktree import diff
@@ -164,6 +166,19 @@ class _OwnFiles:
         return self._tracked_folders[folder]
 
 
+def _own_files(line: LineRecord, first: Snapshot) -> _OwnFiles | OwnOutsideFiles:
+    return (OwnOutsideFiles if first.kind == catalog.OUTSIDE else _OwnFiles)(line, first.worktree)
+
+
+def _files_outside(named: NamedFiles, first: Snapshot, policy: Policy) -> list[str]:
+    """List the files to which a line may have moved what it found outside a repository."""
+    if first.kind != catalog.OUTSIDE:
+        return []
+    from safeexec.worktree.outside import files_near
+
+    return files_near([first.worktree, *named.reached()], 2 * policy.limits["outside_files"])
+
+
 def _overwrote(line_id: str, name: str, entry: Entry) -> bool:
     """Say whether a line wrote this version over work that was then gone, so that all of it is the line's own."""
     gone = [loss for loss in losses.of_line(line_id) if loss.fate in losses.GONE]
@@ -228,7 +243,7 @@ class FileFates:
 
     def _fate(self, version: SavedVersion) -> str:
         """Return a version's fate, or "" to record nothing. Most are plain edits, which need no search."""
-        if version.snapshot.kind == catalog.CHECKPOINT and self._is_edit(version):
+        if version.snapshot.kind in catalog.AT_OPENING and self._is_edit(version):
             if version.written and version.missing:
                 return losses.REPLACED
             if not version.missing and not version.joins:
@@ -268,12 +283,13 @@ class FileFates:
     @cached_property
     def _copies(self) -> CopiesLeftByLine:
         first, names = self._first, list({version.name for version in self._versions})
-        start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), self._named.places())
+        files = tuple(_files_outside(self._named, first, self._policy))
+        start = LineStart(first.worktree, first.at, list(first.manifest.refs().values()), self._named.places(), files)
         return CopiesLeftByLine(self._repository, start, names, self._policy)
 
     @cached_property
-    def _own_files(self) -> _OwnFiles:
-        return _OwnFiles(self._line, self._first.worktree)
+    def _own_files(self) -> _OwnFiles | OwnOutsideFiles:
+        return _own_files(self._line, self._first)
 
     @cached_property
     def _concurrent(self) -> ConcurrentLines:
@@ -328,22 +344,35 @@ class FileFates:
 
 
 def unsaved_losses(line: LineRecord, snapshots: list[Snapshot], names: list[str]) -> list[Loss]:
-    """Return a loss for each file or folder that was too large to save, and is now gone or much smaller."""
+    """Return a loss for each file or folder that was too large to copy, and is now gone or much smaller.
+
+    It can be undone if the file was held by a link.
+    """
+    from safeexec.snapshots import large_files
+
     checkpoint, named = snapshots[0], NamedFiles(line.command, line.cwd)
-    places = named.places()
+    places = [*named.places(), *named.reached()]
     # A guarded step saves all of a folder that it removes.
     saved = {folder for one in snapshots[1:] for name in one.manifest.files for folder in parents(name)}
-    own_files = _OwnFiles(line, checkpoint.worktree)
+    own_files = _own_files(line, checkpoint)
     found = []
     for name in names:
         entry, path = checkpoint.manifest.skipped[name], checkpoint.path(name)
-        info = lstat_or_none(path)
-        if info and (is_folder(path) or 2 * info.st_size > entry.size):
+        info, held = lstat_or_none(path), large_files.only_version(checkpoint, name)
+        is_edit = not held or not _STREAM_EDITORS.isdisjoint(named.words)
+        if info and (is_folder(path) or (is_edit and 2 * info.st_size > entry.size)):
             continue
-        is_named_folder = not entry.stamp and any(named.names(checkpoint.path(up)) for up in (name, *parents(name)))
+        if held and large_files.has_another_name(checkpoint, name):
+            continue
+        is_named_folder = not entry.stamp and any(map(named.names, [os.path.normpath(path), *parents(path)]))
         if is_named_folder and (name in saved or "mv" in named.words):
             continue
-        if not _was_moved(entry, name, places) and not own_files.is_scratch(name, entry):
+        if _was_moved(entry, name, places) or own_files.is_scratch(name, entry):
+            continue
+        if held:
+            after = version_on_disk(path, checkpoint.manifest.store.object_format)
+            found.append(Loss(checkpoint, losses.FILE, name, held, after, losses.LOST, wording.size(entry.size)))
+        else:
             found.append(Loss(checkpoint, losses.FILE, name, "", "", losses.UNSAVED, entry.note))
     return found
 

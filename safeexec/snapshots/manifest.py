@@ -98,6 +98,10 @@ class Manifest:
         skipped = (self.skipped.get(path) for path in (name, *parents(name)))
         return self.files.get(name) or next(filter(None, skipped), None)
 
+    def too_large(self) -> dict[str, Entry]:
+        """Return the entries of the files that were left out for their size."""
+        return {name: entry for name, entry in self.skipped.items() if entry.stamp and "_mb = " in entry.note}
+
     def set_refs(self, refs: dict[str, str]) -> None:
         """Store the refs in a blob of their own, since they change less often than the files."""
         self.refs_blob = self.store.put(os.fsencode("".join(f"{oid} {name}\n" for name, oid in refs.items())))

@@ -12,6 +12,7 @@ from pathlib import Path
 from safeexec.errors import GitError, StateError
 from safeexec.snapshots import losses
 from safeexec.snapshots.capture import MB
+from safeexec.snapshots.large_files import prune_held
 from safeexec.snapshots.manifest import Manifest, load_manifest
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.pack_index import PackIndex
@@ -52,6 +53,7 @@ def prune(limits: dict[str, float], dry_run: bool = False) -> Pruned:
         plan.choose(ranked, time.time() - limits["store_days"] * _DAY)
         if not dry_run:
             _delete(plan, max((row.n for row in ranked), default=0))
+            prune_held(limits["held_mb"] * MB)
         unrestored, freed = (
             sum(row.unrestored for row in plan.doomed),
             max(0, sum(sizes.values()) - plan.used),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from safeexec import wording
 from safeexec.errors import GitError, SafeexecError
 from safeexec.policy.compiled import load_policy
-from safeexec.snapshots import catalog, losses, sqlite_files
+from safeexec.snapshots import catalog, large_files, losses, sqlite_files
 from safeexec.snapshots.capture import Capture
 from safeexec.snapshots.catalog import repository_now
 from safeexec.snapshots.checkpoint import Checkpoint
@@ -128,6 +128,9 @@ class _Restorer:
         now = version_on_disk(loss.path, self._format)
         if now == loss.before:
             return Restored(loss, "")
+        key = _oid(loss.before)
+        if key.startswith(large_files.HELD) and not os.path.exists(large_files.held_path(loss.snapshot.line, key)):
+            return Restored(loss, "") if loss.restored_by else Restored(loss, "", "it has been pruned", failed=True)
         if obstacle := self._obstacle(loss, now):
             return self._aside(loss, obstacle)
         if not loss.before:
@@ -248,6 +251,9 @@ class _Restorer:
             self._stage(loss)
         elif skipped := snapshot.manifest.skipped.get(loss.name):
             raise SafeexecError(f"what is there now cannot be saved first ({skipped.note})")
+        elif (key := _oid(loss.before)).startswith(large_files.HELD):
+            _write_file(one.to, 0, None)
+            large_files.put_back(loss.snapshot.line, key, one.to, int(loss.before.split()[0], 8))
         else:
             _write_file(one.to, int(loss.before.split()[0], 8) if loss.before else 0, self._content(loss))
             if not loss.before:

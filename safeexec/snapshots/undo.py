@@ -145,6 +145,6 @@ def _from_head(snapshots: list[Snapshot], path: str, line_id: str) -> list[Loss]
             )
         ]
     ignored = not repository.git.attempt("check-ignore", "-q", "--", f"./{name}").status
-    if ignored or not holds_content(lstat_or_none(path)):
+    if ignored or repository.is_home() or not holds_content(lstat_or_none(path)):
         raise SafeexecError(f"line {line_id} saved nothing of {shown}")
     return [Loss(checkpoint, losses.FILE, name, "", ANYTHING, losses.REPLACED)]

@@ -180,13 +180,13 @@ def overlapping(line: LineRecord, until: float) -> list[LineRecord]:
     return [row for row in rows if row.ended is not None or is_running(row)]
 
 
-def writing_times(session: str) -> list[tuple[float, float]]:
-    """Return when each of a session's latest lines started and ended, apart from read-only and killed ones."""
+def writing_times(session: str) -> list[tuple[str, float, float]]:
+    """Return the id, start and end of each of a session's latest lines, apart from read-only and killed ones."""
     sql = (
-        "SELECT started, ended FROM lines WHERE session = ? AND NOT read_only AND NOT killed AND ended"
+        "SELECT id, started, ended FROM lines WHERE session = ? AND NOT read_only AND NOT killed AND ended"
         " ORDER BY started DESC LIMIT 1000"
     )
-    return [(row["started"], row["ended"]) for row in connect().rows(sql, session)]
+    return [(row["id"], row["started"], row["ended"]) for row in connect().rows(sql, session)]
 
 
 def commands_containing(session: str, text: str, most: int) -> list[str]:

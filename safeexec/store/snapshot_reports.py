@@ -73,7 +73,7 @@ class SnapshotGroup(Record, frozen=True):
 def snapshot_groups(worktree: str | None) -> list[SnapshotGroup]:
     """Return the groups that were taken in a worktree or by a line that ran there, or all of them, newest first."""
     sql = """SELECT line, min(at) AS at, s.worktree, group_concat(manifest) AS manifests, command,
-        max(s.kind != 'checkpoint') AS by_step FROM snapshots AS s LEFT JOIN lines ON lines.id = line
+        max(s.kind NOT IN ('checkpoint', 'outside')) AS by_step FROM snapshots AS s LEFT JOIN lines ON lines.id = line
         WHERE ?1 IS NULL OR ?1 IN (s.worktree, lines.worktree) GROUP BY line, s.worktree ORDER BY max(s.n) DESC"""
     return connect().records(SnapshotGroup, sql, worktree)
 

@@ -64,6 +64,11 @@ def latest_checkpoints(worktree: str, until: float, most: int) -> list[SnapshotR
     return connect().records(SnapshotRecord, sql, worktree, until, most)
 
 
+def latest_snapshot(worktree: str, kind: str) -> SnapshotRecord | None:
+    sql = "SELECT * FROM snapshots WHERE worktree = ? AND kind = ? ORDER BY at DESC LIMIT 1"
+    return connect().record(SnapshotRecord, sql, worktree, kind)
+
+
 def next_checkpoint(worktree: str, after: float) -> SnapshotRecord | None:
     sql = "SELECT * FROM snapshots WHERE worktree = ? AND kind = 'checkpoint' AND at > ? ORDER BY at LIMIT 1"
     return connect().record(SnapshotRecord, sql, worktree, after)

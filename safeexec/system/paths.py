@@ -51,6 +51,11 @@ def store() -> str:
     return f"{state_home()}/snapshots"
 
 
+def held_files() -> str:
+    """Return the folder of links to files that are too large to copy, with a folder for each line."""
+    return f"{state_home()}/held"
+
+
 def handoffs() -> str:
     """Return the folder that holds the contents of the files in hand-offs."""
     return f"{state_home()}/handoffs"

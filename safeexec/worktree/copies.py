@@ -273,12 +273,16 @@ class CopiesSparedByStep:
 
 
 class LineStart(Record, frozen=True):
-    """A worktree as a line found it: when, and at which commits its refs were. The line names `places`."""
+    """A worktree as a line found it: when, and at which commits its refs were. The line names `places`.
+
+    Outside a repository, `files` are those that it may have written.
+    """
 
     worktree: str
     at: float
     tips: list[str]
     places: list[str]
+    files: tuple[str, ...] = ()
 
 
 class CopiesLeftByLine:
@@ -290,7 +294,7 @@ class CopiesLeftByLine:
     def __init__(self, repository: Repository | None, start: LineStart, names: list[str], policy: Policy) -> None:
         self._repository, self._start, self._names = repository, start, names
         self._commits = _CommittedCopies(repository.git, {}, names, []) if repository else None
-        self._uncommitted: list[str] = []
+        self._uncommitted = list(start.files)
         self._blobs: set[str] = set()
         self._at_tips: dict[str, set[str]] = {}
         self._contents: dict[str, bytes] = {}

@@ -2,9 +2,6 @@
 
 import os
 
-from safeexec.system import paths
-from safeexec.worktree.files import parents
-
 _SPECIAL = frozenset("*?[\\")
 # The members of each POSIX class, as the two ends of each range.
 _CLASSES = {
@@ -154,36 +151,3 @@ def _read_brackets(pattern: str, start: int) -> tuple[int, str]:
         char, at = pattern[at : at + 1], at + 1
         ranges, low = (ranges + low + char, "") if ends_a_range else (ranges + char * 2, char)
     return (at + 1, ranges) if at < len(pattern) else (0, "")
-
-
-_CACHE_NAMES = ("__pycache__", "node_modules")
-_CACHE_TAGS = ("CACHEDIR.TAG", "pyvenv.cfg")
-# jj rewrites these files at every command. It is not a cache folder, since a git directory in it may hold commits.
-_JJ_STATE = "/.jj"
-
-
-def is_cache_folder(path: str) -> bool:
-    """Return whether a folder is unmistakably generated, whether or not git ignores it."""
-    return os.path.basename(path) in _CACHE_NAMES or any(os.path.exists(f"{path}/{tag}") for tag in _CACHE_TAGS)
-
-
-class Disposable:
-    """Tells which files in a worktree a tool can make again, so that they need not be saved."""
-
-    def __init__(self, top: str, patterns: list[str]) -> None:
-        self._top, self._patterns = top, Patterns(patterns)
-        self._state_home = os.path.realpath(paths.state_home())  # A snapshot must not hold the snapshots.
-        self._caches: dict[str, bool] = {}
-
-    def in_cache(self, name: str, is_folder: bool = False) -> bool:
-        for folder in [name, *parents(name)] if is_folder else parents(name):
-            if folder not in self._caches:
-                path = f"{self._top}/{folder}"
-                self._caches[folder] = is_cache_folder(path) or path == self._state_home or path.endswith(_JJ_STATE)
-            if self._caches[folder]:
-                return True
-        return False
-
-    def if_ignored(self, name: str, is_folder: bool = False) -> bool:
-        """Return whether a path that git ignores is disposable. A file that any later `!` names must be saved."""
-        return self.in_cache(name, is_folder) or self._patterns.matches_unless_negated(name, is_folder)

@@ -31,6 +31,10 @@ class Repository:
         """Return an absolute path's name within the worktree, which is "" for the top itself."""
         return path[len(self.top) :].lstrip("/")
 
+    def is_home(self) -> bool:
+        """Say whether this is a repository of dotfiles, whose top is the user's home. The rest of a home is not its."""
+        return self.top == os.path.realpath(paths.user_home())
+
     def has(self, *git_files: str) -> bool:
         """Say whether the git directory has any of these files."""
         return any(os.path.exists(f"{self.git_dir}/{name}") for name in git_files)

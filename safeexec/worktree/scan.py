@@ -4,13 +4,14 @@ import os
 
 from safeexec.errors import GitError
 from safeexec.system.git import checked, split_nul
-from safeexec.worktree.gitignore import Disposable
+from safeexec.worktree.disposable import Disposable
+from safeexec.worktree.files import parents
 from safeexec.worktree.repository import Repository
 
 TRACKED, CONFLICTED, UNTRACKED, IGNORED = "tracked", "conflicted", "untracked", "ignored"
 GITLINK = "160000"
 SCAN_SECONDS = 20
-_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
+_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
 
 
 class TooSlow(GitError):
@@ -41,19 +42,24 @@ class Change:
 class Scan:
     """Runs `git status`, and holds the worktree's `changes`, `nested` repositories and `ignored_folders`.
 
-    `changes` has ignored files only where git names them, until `walk_ignored` adds those in ignored folders.
-    With `only`, git looks at nothing but those files and folders.
+    `changes` has ignored files only where git names them, until `walk_ignored` adds those in ignored folders, and finds
+    the `ignored_clones`. With `only`, git looks at nothing but those files and folders. A repository at home has only
+    its tracked files, unless the `whole` home is asked for.
     """
 
-    def __init__(self, repository: Repository, disposable: list[str], only: list[str] | None = None) -> None:
+    def __init__(
+        self, repository: Repository, disposable: list[str], only: list[str] | None = None, whole: bool = False
+    ) -> None:
         self.repository = repository
         self.disposable = Disposable(repository.top, disposable)
         self.head = ""
         self.changes: dict[str, Change] = {}
         self.nested: list[str] = []
         self.ignored_folders: list[str] = []
+        self.ignored_clones: list[str] = []
+        others = ("-uall", "--ignored=matching") if whole or not repository.is_home() else ("-uno",)
         paths = ["--", *(f":(literal){name}" for name in only)] if only else []
-        status = repository.git.start(*_STATUS, "--ignored=matching", "--ignore-submodules=none", *paths)
+        status = repository.git.start(*_STATUS, *others, "--ignore-submodules=none", *paths)
         flags = repository.git.start("ls-files", "-v", "-z", *paths).finish(SCAN_SECONDS)
         result = status.finish(SCAN_SECONDS)
         if result.cut:
@@ -113,6 +119,17 @@ class Scan:
                 change = self.changes[name]
                 change.edited, change.hidden, change.skip_worktree = True, True, tag != "h"
 
+    def add_ignored(self, names: list[str], most: float) -> None:
+        """Add these files and folders, which lie in ignored folders, if they are precious and in no clone there."""
+        folders = {name for name in names if os.path.isdir(self.repository.path(name))}
+        for name in names:
+            in_clone = any(os.path.lexists(self.repository.path(f"{above}/.git")) for above in parents(name))
+            if in_clone or self.disposable.if_ignored(name, name in folders):
+                folders.discard(name)
+            elif name not in folders:
+                self.changes.setdefault(name, Change(IGNORED))
+        self.walk_ignored(sorted(folders), most)
+
     def walk_ignored(self, folders: list[str], most: float) -> list[str]:
         """Add the precious files in ignored folders, shallowest first. Return the folders that `most` cut short."""
         queue = [(folder, folder) for folder in folders]
@@ -126,6 +143,7 @@ class Scan:
             except OSError:
                 continue
             if any(entry.name == ".git" for entry in entries):
+                self.ignored_clones.append(folder)
                 continue
             if len(entries) > share:
                 cut[start] = None

@@ -26,6 +26,10 @@ class Workspace:
             for folder in self.temporary_folders()
         )
 
+    def is_scratch(self, path: str) -> bool:
+        """Say whether a path is temporary, and in none of the workspace's own worktrees."""
+        return self.is_temporary(path) and not any(is_within(path, top) for top in self.tops())
+
     def guards(self, repository: Repository) -> bool:
         """Say whether to guard a repository: not one that is temporary or that the line made.
 
@@ -33,8 +37,7 @@ class Workspace:
         """
         if self.repository and repository.common_dir == self.repository.common_dir:
             return True
-        place = repository.top or repository.git_dir
-        if self.is_temporary(place) and not any(is_within(place, top) for top in self.tops()):
+        if self.is_scratch(repository.top or repository.git_dir):
             return False
         return not self.made_by_line(f"{repository.common_dir}/objects/info")
 

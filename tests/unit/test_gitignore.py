@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from safeexec.worktree.gitignore import Disposable, Patterns
+from safeexec.worktree.disposable import Disposable
+from safeexec.worktree.gitignore import Patterns
 
 FOLDERS = ["a", "a/b", "a/b/a", "b", "b/a", "db", "db/old", "x y"]
 NAMES = ["ab", "c", "key1.pem", "keyA.pem", "#c", "!c", "c ", "*", "[c", "]", "-", "\\", "é", "1"]
