@@ -1,4 +1,7 @@
-"""Find the protected files that `mv`, `unlink`, `shred` or `find -delete` would take away."""
+"""Find the protected files that `mv`, `unlink`, `shred` or `find -delete` would take away.
+
+`find` may never empty the home, whatever is protected.
+"""
 
 import os
 import subprocess
@@ -21,6 +24,12 @@ _SHRED_OPTIONS = "f|force n|iterations= random-source= s|size= u remove? v|verbo
 _FIND_ACTS = ("-exec", "-ok", "-fprint", "-fls", "-files0-from")
 _FIND_PRINTS = ("-print", "-print0", "-printf", "-ls")
 
+# The parts of find's expression that spare no file, each with the values for which that holds if it takes one.
+_FIND_KEEPS_ALL: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("-delete", "-depth", "-xdev", "-mount", "-print", "-print0", "-ls", "-a", "-true"), ()),
+    **{"-type": ("f", "f,d", "d,f", "f,l"), "-mindepth": ("0", "1", "2"), "-name": ("*",), "-iname": ("*",)},
+}
+
 
 class MvProgram(Program):
     def risks(self) -> list[Risk]:
@@ -37,7 +46,9 @@ class UnlinkProgram(Program):
 
 class FindProgram(Program):
     def risks(self) -> list[Risk]:
-        words = _find_would_delete(self.step) if "-delete" in self.step.args else []
+        if forbidden := rm.forbidden_risks(self.step, _find_would_empty(self.step)):
+            return forbidden
+        words = _find_would_delete(self.step) if "-delete" in self.step.args and self.step.protects_files() else []
         return _protected_among(self.step, _files(self.step, words))
 
 
@@ -48,6 +59,27 @@ def _files(step: Step, words: list[str]) -> list[str]:
 
 def _protected_among(step: Step, paths: list[str]) -> list[Risk]:
     return [risk for risk in risks_of(step, rm.plan_removal(step, paths)) if risk.protected] if paths else []
+
+
+def _find_would_empty(step: Step) -> list[str]:
+    """Return the home, or a folder above it, if `find` would delete all the files there with no test to spare any."""
+    args = list(step.args)
+    while args and args[0] in ("-H", "-L", "-P", "-x"):
+        del args[0]
+    count = next((at for at, word in enumerate(args) if word.startswith(("-", "(", "!"))), len(args))
+    words, deletes = iter(args[count:]), False
+    for word in words:
+        if word in ("-exec", "-execdir"):
+            command = list(iter(lambda: next(words, ";").replace("+", ";"), ";"))
+            deletes = deletes or os.path.basename("".join(command[:1])) in ("rm", "unlink", "shred")
+        elif word in _FIND_KEEPS_ALL:
+            if _FIND_KEEPS_ALL[word] and next(words, "") not in _FIND_KEEPS_ALL[word]:
+                return []
+            deletes = deletes or word == "-delete"
+        else:
+            return []
+    starts = [os.path.realpath(os.path.join(step.cwd, word)) for word in args[:count] or ["."] if word]
+    return [path for path in starts if deletes and is_within(step.workspace.home, path)]
 
 
 def _find_would_delete(step: Step) -> list[str]:

@@ -35,6 +35,7 @@ def program_class(name: str) -> type[Program]:
 
 
 def program_for(step: Step) -> Program:
-    if step.program in CAN_REMOVE_PROTECTED_FILES and not step.protects_files():
+    # find may also be about to empty the home, which the text of a line shows without a shim.
+    if step.program in CAN_REMOVE_PROTECTED_FILES and step.program != "find" and not step.protects_files():
         return program_class("")(step)
     return program_class(step.program)(step)

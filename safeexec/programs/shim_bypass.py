@@ -12,6 +12,7 @@ from safeexec.programs.registry import GUARDED
 from safeexec.records import Record
 from safeexec.shell.lexer import flat_words, is_exact, rough_words, simple_commands
 from safeexec.system import paths
+from safeexec.worktree.files import is_within
 from safeexec.worktree.repository import find_repository, policy_for
 
 # After one of the first, or behind one of the second, PATH may no longer lead to the shims.
@@ -38,7 +39,7 @@ _MOST_SCRIPTS, _MOST_LOOKS, _MOST_SCRIPT_BYTES = 8, 32, 64_000
 # With only these, a line expands nothing, and names no script by its path.
 _PLAIN_SIGNS, _LONGEST_PLAIN = " -_.,:+&|;<>\n", 500
 # These, and shells, may run a step that has an effect, or one under another repository's policy.
-_LEADING_ON = ("git", "rm", "eval", "source", ".", "cd", "pushd", "env")
+_LEADING_ON = ("git", "rm", "find", "eval", "source", ".", "cd", "pushd", "env")
 
 
 def may_have_a_judged_step(text: str, policy: Policy, read_only: bool) -> bool:
@@ -109,7 +110,9 @@ def _hiding_scripts(words: list[str], cwd: str, policy: Policy) -> list[str]:
 def _may_hide_an_effect(
     words: list[str], cwd: str, policy: Policy, in_script: bool = False, all_dropped: bool = False
 ) -> bool:
-    """Say whether git or rm may be started by its path, or where PATH no longer leads to the shims."""
+    """Say whether git or rm may be started past the shims, or find, which has none, may empty the home."""
+    if policy.static_check["effects"] and _may_empty_the_home(words, cwd):
+        return True
     if not policy.static_check["effects"] or not any(word.endswith(_HAVE_EFFECTS) for word in set(words)):
         return False
     # Quotes are gone from the words, so the end of an inner shell's text cannot be told.
@@ -127,6 +130,15 @@ def _may_hide_an_effect(
         if "/" in word and not (is_direct and bash_catches(word, policy)) and _may_be_a_program(word, words, cwd):
             return True
     return False
+
+
+def _may_empty_the_home(words: list[str], cwd: str) -> bool:
+    if not any(word.endswith("find") for word in words) or {"-delete", "-exec", "-execdir"}.isdisjoint(words):
+        return False
+    home = os.path.realpath(paths.user_home())
+    places = (os.path.realpath(os.path.join(cwd, word)) for word in {".", *words} if "\0" not in word)
+    goes_home = " cd ; " in f" {' '.join(words)} " or any(word.startswith(("~", "$HOME", "${HOME")) for word in words)
+    return goes_home or any(is_within(home, place) for place in places)
 
 
 def _leads_past_shims(word: str) -> bool:

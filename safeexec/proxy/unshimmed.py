@@ -14,6 +14,7 @@ from safeexec import wording
 from safeexec.leases.needed import leases_of
 from safeexec.leases.whole_line import hold_request, may_exec
 from safeexec.policy.compiled import Match, Policy, create_for
+from safeexec.policy.verdicts import FORBID
 from safeexec.programs.base import Step
 from safeexec.programs.registry import CAN_REMOVE_PROTECTED_FILES, GUARDED
 from safeexec.programs.shim_bypass import (
@@ -37,7 +38,6 @@ from safeexec.system.caller import LineContext
 _PLAIN_WRAPPERS = ("timeout", "nice", "nohup", "xargs", "find", "stdbuf", "setsid", "flock")
 # The shell's own wrappers. The command behind one is judged in its place.
 _KEYWORDS = ("time", "exec", "command", "builtin")
-_BRANCHES = re.compile(r"^\s*(?:if|case|while)\s", re.MULTILINE)
 _GUARDS = re.compile(r"(?:^|[;&|{(])\s*(?:if|case|while|until)\s|(?:\]|\btest\b.*)\s*(?:&&|\|\|)", re.MULTILINE)
 _FUNCTION_NAME = re.compile(r"[\w./+@][\w./+@-]*", re.ASCII)
 
@@ -49,7 +49,7 @@ def judge_unshimmed(
     steps = parse_or_nothing(text, cwd)
     judged = list(judge_steps(steps, line, policy, lambda parsed: _has_unshimmed_effects(parsed, policy)))
     # The parser lists every branch, and `./run.sh build` must not be refused for what `./run.sh reset` does.
-    branches = not bypass.named_on_line and any(map(_BRANCHES.search, bypass.scripts))
+    branches = not bypass.named_on_line and any(one.conditional for one in steps)
     one_shell = (bypass.named_on_line or not bypass.scripts) and not any(shell_call(one.argv) for one in steps)
     decisions, caught = [], []
     for parsed, decision, is_named in _mark_named_and_unshimmed(judged, policy):
@@ -57,13 +57,15 @@ def judge_unshimmed(
         if is_named:
             # A word that is not known yet may turn out to be one of the rule's exceptions.
             may_be_excepted = parsed.unknown and decision.rule and decision.rule.selector["unless"]
-            at_run_time = branches or (may_be_excepted and one_shell and _can_catch(word))
+            at_run_time = (branches and _may_be_skipped(parsed, decision)) or (
+                may_be_excepted and one_shell and _can_catch(word)
+            )
             enforced = decision.rule is not None and not at_run_time
             caught += [word] * bool((at_run_time or _needs_its_run(decision.step)) and _can_catch(word))
         if _has_unshimmed_effects(parsed, policy):
             # Where the line's own bash is sure to catch the step, a branch that is not taken refuses nothing.
             can_wait = _word_to_catch(parsed) == [*parsed.parents, parsed.argv][0][:1] and _GUARDS.search(text)
-            if not enforced and (can_wait or _may_be_skipped(parsed, text, cwd)):
+            if not enforced and (can_wait or _may_be_skipped(parsed, decision)):
                 decision = decision.replace(certain=False)
             caught += _word_to_catch(parsed) if parsed.unknown or not decision.certain else []
         if enforced or decision.effect:
@@ -81,7 +83,7 @@ def judge_behind_wrapper(wrapper: Step) -> list[Decision]:
     text, policy = wording.command(wrapper.argv), wrapper.policy
     steps = parse_or_nothing(text, wrapper.cwd)
     return [
-        decision.replace(certain=decision.certain and not _may_be_skipped(parsed, text, wrapper.cwd))
+        decision.replace(certain=decision.certain and not _may_be_skipped(parsed, decision))
         for parsed, decision in judge_steps(
             steps, wrapper.line, policy, lambda one: _has_unshimmed_effects(one, policy)
         )
@@ -116,24 +118,9 @@ def _is_compiled(path: str) -> bool:
     return start is not None and not start.startswith("#!")
 
 
-def _may_be_skipped(parsed: ParsedStep, text: str, cwd: str) -> bool:
-    """Say whether the step is in a script file that may take a branch without it."""
-    if not parsed.in_script_file:
-        return False
-    for name in filter(None, map(_script_file, parsed.parents)):
-        found = (read_start(os.path.join(folder, name)) for folder in (cwd, parsed.cwd))
-        # A script that is not there yet is written by the line itself.
-        if _GUARDS.search(next(filter(None, found), text)):
-            return True
-    return False
-
-
-def _script_file(argv: list[str]) -> str | None:
-    if call := shell_call(argv):
-        return call.file
-    if argv[0] in ("source", "."):
-        return argv[1]
-    return argv[0] if "/" in argv[0] and not unwrap(argv) else None
+def _may_be_skipped(parsed: ParsedStep, decision: Decision) -> bool:
+    """Say whether to let a script run because it may skip this step. What is forbidden gets no such benefit."""
+    return parsed.conditional and decision.verdict != FORBID
 
 
 def _word_to_catch(parsed: ParsedStep) -> list[str]:

@@ -47,6 +47,8 @@ class ParsedStep:
     """The wrappers, shells and scripts through which the step is started, outermost first."""
     cwd_known: bool = field(default=True, compare=False)
     in_script_file: bool = field(default=False, compare=False)
+    conditional: bool = field(default=False, compare=False)
+    """It is in a script file that may skip it: in a branch, behind a test, or after a branch that ends the script."""
 
 
 @dataclass
@@ -89,6 +91,9 @@ class _Walk:
         self.open_scripts: list[str] = []
         self.open_functions: list[str] = []
         self.parents: list[list[str]] = []
+        # How many branches of script files the walk is in, and the commands by which one may have left early.
+        self.branches = 0
+        self.early_exits: set[str] = set()
 
     @property
     def budget(self) -> Budget:
@@ -103,6 +108,15 @@ class _Walk:
             yield
         finally:
             self.depth -= 1
+
+    @contextmanager
+    def branch(self, is_one: bool = True) -> Iterator[None]:
+        count = int(is_one and bool(self.open_scripts))
+        self.branches += count
+        try:
+            yield
+        finally:
+            self.branches -= count
 
     def expander(self, scope: Scope) -> Expander:
         return Expander(scope, self.unknowns, self.budget, lambda text: self.shell(text, scope.subshell(), None))
@@ -129,18 +143,19 @@ class _Walk:
             case syntax.Group():
                 self.group(statement, scope, stdin)
             case syntax.Chain(links):
+                tested = False
                 for operator, link in links:
-                    if operator == "&&":
-                        self.run(link, scope, stdin)
-                    else:
-                        self.otherwise(link, scope, stdin)
+                    with self.branch(tested):
+                        (self.run if operator == "&&" else self.otherwise)(link, scope, stdin)
+                    tested = tested or _is_test(link)
             case syntax.Pipeline(stages):
                 for stage in stages:
                     stdin = self.run(stage, scope.subshell(), stdin)
             case syntax.Choice(branches):
                 outcomes = [scope.copy() for _ in branches]
                 for branch, outcome in zip(branches, outcomes, strict=True):
-                    self.run(branch, outcome, stdin)
+                    with self.branch():
+                        self.run(branch, outcome, stdin)
                 scope.become_one_of(outcomes, self.unknowns)
             case syntax.Loop():
                 self.loop(statement, scope, stdin)
@@ -277,7 +292,7 @@ class _Walk:
 
     def call(self, argv: list[str], scope: Scope, stdin: str | None) -> None:
         count = len(self.steps)
-        before = dict(scope.variables)
+        before, exits = dict(scope.variables), set(self.early_exits)
         scope.variables["@"] = argv[1:]
         self.open_functions.append(argv[0])
         try:
@@ -285,6 +300,7 @@ class _Walk:
                 self.run(scope.functions[argv[0]], scope, stdin)
         finally:
             self.open_functions.pop()
+            self.early_exits &= exits | {"exit", "exec"}
         declared = [word for step in self.steps[count:] if step.argv[0] == "local" for word in step.argv[1:]]
         scope.put_back(before, ["@", *(word.partition("=")[0] for word in declared)])
 
@@ -320,8 +336,11 @@ class _Walk:
                 parents=tuple(self.parents),
                 cwd_known=scope.cwd_known,
                 in_script_file=bool(self.open_scripts),
+                conditional=bool(self.branches or self.early_exits),
             )
         )
+        if self.branches and _leaves_without_error(argv):
+            self.early_exits.add(argv[0])
         self.files_unchanged &= only_reads(argv)
         output = _plain_output(argv, streams.stdin)
         for target in streams.overwrites:
@@ -384,6 +403,7 @@ class _Walk:
             self.doubt(runner)
             return
         self.open_scripts.append(scope.path(name))
+        exits = set(self.early_exits)
         try:
             self.script(text, scope, stdin)
         except Unparsable:
@@ -391,10 +411,23 @@ class _Walk:
             self.doubt(runner)
         finally:
             self.open_scripts.pop()
+            self.early_exits = exits
 
     def doubt(self, index: int) -> None:
         """Mark a step as unknown."""
         self.steps[index] = replace(self.steps[index], unknown=True)
+
+
+def _is_test(statement: syntax.Statement) -> bool:
+    is_command = isinstance(statement, syntax.Command) and statement.words[:1] in (["test"], ["["])
+    return is_command or isinstance(statement, syntax.Expression)
+
+
+def _leaves_without_error(argv: list[str]) -> bool:
+    """Say whether a step ends its script or function by choice. One that gives up with an error is taken not to run."""
+    if argv[0] == "exec":
+        return len(argv) > 1
+    return argv[0] == "return" or (argv[0] == "exit" and not "".join(argv[1:2]).strip("0").isdigit())
 
 
 def _plain_output(argv: list[str], stdin: str | None) -> str | None:

@@ -134,3 +134,36 @@ def test_data_does_not_crowd_out_source_and_what_is_left_out_is_said_once(world)
     assert "limits.snapshot_files = 120" in said
     assert "new.py" in saved_paths(world)
     assert run(world, "touch ~/many").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("find ~ -mindepth 1 -delete", 77),
+        ("cd && find . -type f -exec rm {} +", 77),
+        ("find ~ -name '*.orig' -delete", 0),
+    ],
+)
+def test_find_may_not_empty_the_home(world, line, status):
+    world.sh(NOTES)
+    assert run(world, line).returncode == status
+    assert (world.home / "notes/a.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ('if [ -n "$1" ]; then echo given; fi\nsudo rm -rf "$HOME"', 77),
+        ('if [ -n "$1" ]; then sudo rm -rf "$HOME"; fi', 77),
+        ("[ -d src ] || exit 1\nsudo git reset --hard", 77),
+        ('if [ -n "$1" ]; then sudo git reset --hard; fi', 0),
+        ('[ -n "$1" ] || exit 0\nsudo git reset --hard', 0),
+    ],
+)
+def test_a_script_is_excused_only_for_a_step_that_it_may_skip(world, body, status):
+    world.sh("mkdir ~/fake; printf '#!/bin/sh\\ntouch ~/sudo-ran\\n' > ~/fake/sudo; chmod +x ~/fake/sudo")
+    world.sh("echo x >> README.md")
+    (world.repo / "run.sh").write_text(f"#!/bin/sh\n{body}\n")
+    done = world.line("sh run.sh", env={"PATH": f"{world.home}/fake:{world.env['PATH']}"})
+    assert done.returncode == status, done.stderr
+    assert not (world.home / "sudo-ran").exists()
