@@ -73,8 +73,8 @@ class Owners:
         if self._repository.git_dir == self._repository.common_dir:
             return []
         made = birth_time(f"{self._repository.git_dir}/commondir")
-        lines = [(self._step.line.started, float("inf")), *writing_times(self.holds.session)]
-        return [(start - TICK, end) for start, end in lines if start - TICK <= made <= end]
+        lines = [(self._step.line.id, self._step.line.started, float("inf")), *writing_times(self.holds.session)]
+        return [(start - TICK, end) for _, start, end in lines if start - TICK <= made <= end]
 
     def is_persons(self, author: Author) -> bool:
         """Say whether something is the person's, or is likely to be.
