@@ -62,7 +62,7 @@ def test_racing_callers_make_one(agent, hub):
 def test_other_content_or_another_target_is_new(agent, hub, first, second):
     agent.ok(first)
     writes = len(hub.writes)
-    assert "safeexec" not in agent.ok(second).stderr
+    assert "nothing was sent" not in agent.ok(second).stderr
     assert len(hub.writes) == writes + 1
 
 
