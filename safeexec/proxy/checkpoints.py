@@ -16,7 +16,7 @@ from safeexec.snapshots.sqlite_files import SIDE_FILES
 from safeexec.store import counters, log
 from safeexec.store.redaction import storable
 from safeexec.system.caller import LineContext
-from safeexec.worktree.files import is_folder
+from safeexec.worktree.files import is_compiled_program, is_folder
 from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import Repository, find_repository, repository_at
 from safeexec.worktree.scan import TooSlow
@@ -93,7 +93,8 @@ def _extend(queue: list[Repository], tops: list[str]) -> None:
 def _linked_files(snapshot: Snapshot) -> list[str]:
     """Return the files that a checkpoint's links lead to, such as a shared `.env`."""
     links = [name for name, entry in snapshot.manifest.files.items() if entry.mode.startswith(_LINK_MODE)]
-    return [os.path.realpath(path) for path in map(snapshot.path, links[:_MOST_LINKS]) if os.path.isfile(path)]
+    files = filter(os.path.isfile, map(snapshot.path, links[:_MOST_LINKS]))
+    return [os.path.realpath(path) for path in files if not is_compiled_program(path)]
 
 
 def _hold_large_files(snapshots: list[Snapshot], naming: NamedFiles) -> None:

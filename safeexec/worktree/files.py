@@ -102,6 +102,17 @@ def read_content(path: str, most: float) -> bytes | None:
         return None
 
 
+def is_compiled_program(path: str) -> bool:
+    """Say whether a path leads to an executable in ELF or Mach-O format."""
+    try:
+        if not os.access(path, os.X_OK) or not os.path.isfile(path):
+            return False
+        with open(path, "rb") as file:
+            return file.read(4) in (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+    except OSError:
+        return False
+
+
 def read_text(path: str) -> str:
     """Return the text of one of git's own small files, or "" if it is missing."""
     try:

@@ -5,7 +5,7 @@ import stat
 
 from safeexec.records import cached_property
 from safeexec.shell.lexer import flat_words, rough_commands, rough_words
-from safeexec.worktree.files import lstat_or_none, parents
+from safeexec.worktree.files import is_compiled_program, lstat_or_none, parents
 from safeexec.worktree.gitignore import glob_matches
 
 _MOST_PLACES = 200
@@ -161,10 +161,13 @@ def _listed(folder: str) -> list[str]:
 
 
 def _real_paths(paths: list[str]) -> list[str]:
-    """Return where these files, folders and links really are, and what each link leads to."""
+    """Return where these files, folders and links really are, and what each link leads to.
+
+    Compiled programs are left out, or `.venv/bin/python` would lead each line to wherever Python is installed.
+    """
     found, real_folders = [], {}
     for path in paths:
-        if not (info := lstat_or_none(path)):
+        if not (info := lstat_or_none(path)) or (info.st_mode & stat.S_IXUSR and is_compiled_program(path)):
             continue
         folder, name = os.path.split(path)
         if folder not in real_folders:

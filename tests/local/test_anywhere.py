@@ -52,6 +52,7 @@ def test_a_loss_outside_any_repository_is_undone(world, line, name):
     assert_undone(world, line, world.home / name)
 
 
+@pytest.mark.slow
 def test_appends_moves_caches_and_own_files_draw_no_remark(world):
     world.sh(f"{NOTES}; mkdir -p ~/.cache/tool; echo cached > ~/.cache/tool/index")
     lines = [
@@ -101,6 +102,12 @@ def test_a_linked_file_is_saved_even_if_the_line_does_not_name_it(world):
     assert (world.repo / ".env").is_symlink()
 
 
+def test_a_program_that_the_line_runs_through_a_link_is_not_saved(world):
+    world.sh("mkdir ~/tools; cp /bin/bash ~/tools/installed; ln -s ~/tools/installed python")
+    assert run(world, "./python -c true").stderr == ""
+    assert saved_paths(world) == {"python"}
+
+
 def test_keys_are_copied_only_for_a_step_that_destroys_them(world):
     world.sh("mkdir ~/.ssh ~/proj; echo FAKE > ~/.ssh/id_test; cd; echo a > .bashrc; git init -q; git add .bashrc")
     run(world, "cd ~/proj; wc ~/.ssh/id_test > size; ls ~/.ssh ~ > list")
@@ -124,6 +131,7 @@ def test_a_file_too_large_to_copy_is_held_only_while_it_is_needed(world):
     assert not [path for path in (world.state / "held").rglob("*") if path.is_file()]
 
 
+@pytest.mark.slow
 def test_data_does_not_crowd_out_source_and_what_is_left_out_is_said_once(world):
     limit(world, "snapshot_files = 120\noutside_files = 5")
     world.sh(
