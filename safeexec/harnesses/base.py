@@ -33,7 +33,6 @@ _MOMENTS = {
     "PreToolUse": BEFORE,
     "PostToolUse": AFTER,
     "PostToolUseFailure": AFTER,
-    "UserPromptSubmit": PROMPT,
     "Stop": IDLE,
     "SubagentStop": SUBAGENT_END,
     "SessionEnd": SESSION_END,
@@ -100,6 +99,8 @@ class Harness(Client):
 
     # The client's names for the event before a tool runs, and for its shell tool. `doctor` uses the first tool.
     before_event = "PreToolUse"
+    # Its name for the event that reports a prompt. Without that hook it is still guarded, but has no turns.
+    prompt_event = "UserPromptSubmit"
     shell_tools: tuple[str, ...] = ("Bash", "bash")
     # Whether, once a session's line has come through our shell, the next is sure to. The hook then leaves it the work.
     shell_is_dependable = False
@@ -167,7 +168,7 @@ class Harness(Client):
         return event
 
     def moment_of(self, event_name: str) -> str | None:
-        return _MOMENTS.get(event_name)
+        return PROMPT if event_name == self.prompt_event else _MOMENTS.get(event_name)
 
     def status_in(self, response: object, event: HookEvent) -> int | None:
         """Return the exit status that a tool's response tells of, or None if it does not."""

@@ -103,7 +103,7 @@ class ClaudeCode(Harness):
         setup.add_hook(file, "PreToolUse", _TOOLS)
         setup.add_hook(file, "PostToolUse", f"{_TOOLS}|Agent|Task")
         setup.add_hook(file, "PostToolUseFailure", _TOOLS)
-        setup.add_hook(file, "UserPromptSubmit")
+        setup.add_hook(file, self.prompt_event)
         setup.add_hook(file, "SubagentStop")
         waiting = {"command": f"{setup.hook_command} --wait", "asyncRewake": True, "timeout": _WEEK_SECONDS}
         setup.add_hook(file, "Stop", also={"type": "command", **waiting})

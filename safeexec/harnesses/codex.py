@@ -50,7 +50,7 @@ class Codex(Harness):
         hooks, config = folder / "hooks.json", folder / "config.toml"
         setup.add_hook(hooks, "PreToolUse", _TOOLS)
         setup.add_hook(hooks, "PostToolUse", _TOOLS)
-        setup.add_hook(hooks, "UserPromptSubmit")
+        setup.add_hook(hooks, self.prompt_event)
         setup.add_hook(hooks, "SubagentStop")
         setup.add_hook(hooks, "Stop")
         setup.add_hook(hooks, "SessionEnd", timeout=3)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from safeexec import wording
-from safeexec.harnesses.base import AFTER, IDLE, PROMPT, Harness, HookEvent, status_after, text_in
+from safeexec.harnesses.base import AFTER, IDLE, Harness, HookEvent, status_after, text_in
 from safeexec.shell.lexer import literal_word
 from safeexec.system.caller import WrappedLine
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _TOOLS = "run_shell_command|write_file|replace"
 _HOOK_MILLISECONDS = 60_000
-_MOMENTS = {"AfterTool": AFTER, "BeforeAgent": PROMPT, "AfterAgent": IDLE}
+_MOMENTS = {"AfterTool": AFTER, "AfterAgent": IDLE}
 
 _WRAPPER_START = "shopt -u promptvars nullglob extglob nocaseglob dotglob; _bgpids_file="
 _WRAPPER_TRAP = "\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\n"
@@ -24,7 +24,7 @@ _WRAPPER_END = "\n)\n__code=$?\nexit $__code"
 class GeminiCli(Harness):
     title = "Gemini CLI"
     hooked_line_variable = "GEMINI_CLI_IN_SHELL"
-    before_event = "BeforeTool"
+    before_event, prompt_event = "BeforeTool", "BeforeAgent"
     shell_tools = ("run_shell_command", *Harness.shell_tools)
     settings_files = (".gemini/settings.json",)
     folder_variable = ("GEMINI_CLI_HOME", "")
@@ -57,7 +57,7 @@ class GeminiCli(Harness):
         file = setup.layers[-1 if setup.for_project else 0]
         for event, tools in (("BeforeTool", _TOOLS), ("AfterTool", _TOOLS), ("AfterAgent", ""), ("SessionEnd", "")):
             setup.add_hook(file, event, tools, timeout=_HOOK_MILLISECONDS)
-        setup.add_hook(file, "BeforeAgent", timeout=_HOOK_MILLISECONDS)
+        setup.add_hook(file, self.prompt_event, timeout=_HOOK_MILLISECONDS)
         if setup.for_project:
             setup.notes.append("Gemini CLI runs a project's hooks only once you have trusted the folder.")
         setup.notes.append(

@@ -61,3 +61,14 @@ def test_the_page_groups_lines_by_turn(two_turns):
         command = f"safeexec rewind --to {two_turns.log()[2]['id']}"
         assert command in page.inner_text("#detail") and command in page.inner_text(".summary")
         assert page.trouble == []
+
+
+@pytest.mark.slow
+def test_settings_from_before_turns_get_a_note_from_doctor_and_no_failure(world):
+    world.verb("setup", "claude", "--yes")
+    file = world.home / ".claude/settings.json"
+    settings = json.loads(file.read_text())
+    del settings["hooks"]["UserPromptSubmit"]
+    file.write_text(json.dumps(settings))
+    done = world.verb("doctor")
+    assert (done.returncode, "turns are not logged" in " ".join(done.stdout.split())) == (0, True), done.stdout

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from safeexec import wording
@@ -12,7 +13,7 @@ from safeexec.harnesses.client_setup import ClientSetup, ShellSetting
 from safeexec.harnesses.doctor.diagnosis import Diagnosis, Finding
 from safeexec.harnesses.doctor.probe import Probe
 from safeexec.harnesses.doctor.versions import check_client_version
-from safeexec.harnesses.install import has_receipt, plan_setup, setup_for, setups_in_use
+from safeexec.harnesses.install import PlannedWrite, has_receipt, plan_setup, setup_for, setups_in_use
 from safeexec.proxy.shell import real_bash
 from safeexec.store import calls, health
 
@@ -27,7 +28,7 @@ def check_client(harness: Harness, probe: Probe) -> Iterator[Finding]:
         return
     yield from check_client_version(harness)
     for setup in in_use:
-        yield from _check_files(diagnosis_of(setup))
+        yield from _check_files(harness, diagnosis_of(setup))
     diagnosis = diagnosis_of(strongest := in_use[-1])
     if strongest.shell_setting:
         yield _check_shell(diagnosis, strongest.shell_setting, probe)
@@ -52,7 +53,7 @@ def _check_without_setup(harness: Harness, diagnosis: Diagnosis, probe: Probe) -
         yield diagnosis.note("is not set up")
 
 
-def _check_files(diagnosis: Diagnosis) -> Iterator[Finding]:
+def _check_files(harness: Harness, diagnosis: Diagnosis) -> Iterator[Finding]:
     """Report whatever running setup again would change."""
     try:
         plan = plan_setup(diagnosis.setup, open_sandbox=False)
@@ -60,10 +61,23 @@ def _check_files(diagnosis: Diagnosis) -> Iterator[Finding]:
         yield diagnosis.failure(str(error).replace("was left alone, because it ", ""), "Mend that file.")
         return
     for change in plan.changes:
+        if _only_lacks_prompt_hook(harness, diagnosis.setup, change):
+            yield diagnosis.note(f"{change.path} has no hook for prompts, so turns are not logged")
+            continue
         state = "is missing" if change.before is None else "does not have all that setup writes"
         yield diagnosis.failure(f"{change.path} {state}")
     if plan.scripts and all(script.before for script in plan.scripts):
         yield diagnosis.note("was set up by another installation of safeexec, or with another state home")
+
+
+def _only_lacks_prompt_hook(harness: Harness, setup: ClientSetup, change: PlannedWrite) -> bool:
+    """Say whether a file guards the client as the first release did, which had no hook for prompts."""
+    if change.before is None:
+        return False
+    if change.path in setup.plugins:
+        return harness.before_event in change.before and harness.prompt_event not in change.before
+    others = [edit for edit in setup.edits[change.path] if edit.place != ("hooks", harness.prompt_event)]
+    return not plan_setup(replace(setup, edits={change.path: others}, plugins={}), open_sandbox=False).changes
 
 
 def _check_shell(diagnosis: Diagnosis, setting: ShellSetting, probe: Probe) -> Finding:

@@ -14,7 +14,7 @@ from safeexec.harnesses.doctor.versions import version_numbers
 from safeexec.system.paths import launcher_folder
 
 # The libraries whose module is not named after them.
-_MODULES = {"pyyaml": "yaml"}
+_MODULES = {"graphql-core": "graphql", "pyyaml": "yaml"}
 
 
 def check_libraries() -> Iterator[Finding]:
