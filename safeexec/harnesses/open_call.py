@@ -19,6 +19,8 @@ from safeexec.system.locks import release_lines
 from safeexec.system.run import exit_as
 
 _WAIT_SECONDS = 30
+# Closing a line is likely to need these, and they can be loaded while the tool runs.
+_CLOSING_MODULES = ("safeexec.ownership.writes", "safeexec.proxy.housekeeping", "safeexec.snapshots.lost_files")
 _REQUEST, _REPLY, _TAKEN = ".request", ".reply", ".taken"
 
 
@@ -42,6 +44,8 @@ class OpenCall:
         except (OSError, StateError):
             return b""
         self._detach()
+        for module in _CLOSING_MODULES:
+            __import__(module)
         data = _read_request(request)
         try:
             # A later call may have taken the name, where a client gives no ids.

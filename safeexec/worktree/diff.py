@@ -125,7 +125,7 @@ def _unique_lines(lines: Sequence[Hashable], span: range) -> dict[Hashable, int]
 def _hunks_within(old: Sequence[Hashable], new: Sequence[Hashable], stretch: Hunk) -> list[Hunk]:
     left, right = stretch.old, stretch.new
     pairs = len(left) * len(right)
-    if not pairs or pairs > _MOST_PAIRS:
+    if not pairs or pairs > _MOST_PAIRS or {old[at] for at in left}.isdisjoint(new[at] for at in right):
         return [stretch] if left or right else []
     from difflib import SequenceMatcher  # It imports `re`, which the unordered comparison must not pay for.
 

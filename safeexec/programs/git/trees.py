@@ -5,11 +5,12 @@ import os
 from safeexec.programs.base import CLEAN, DROP_HISTORY, Plan, Step
 from safeexec.programs.git.argv import WouldFail
 from safeexec.system.git import Git
+from safeexec.system.run import Captured
 from safeexec.worktree.commits import RawChange, parse_raw
 from safeexec.worktree.files import is_folder, parents
 from safeexec.worktree.refs import detached_head
 from safeexec.worktree.repository import Repository, repository_at
-from safeexec.worktree.scan import GITLINK, IGNORED, TRACKED, UNTRACKED, Change
+from safeexec.worktree.scan import GITLINK, IGNORED, TRACKED, UNTRACKED, Change, Scan
 
 _RAW = ("--raw", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
 
@@ -18,26 +19,33 @@ def empty_tree(git: Git) -> str:
     return git.run("hash-object", "-t", "tree", "--stdin").text
 
 
+def _start_against_index(git: Git, tree: str, pathspecs: list[str]) -> Captured:
+    return git.start("diff-index", "--cached", *_RAW, tree, "--", *pathspecs)
+
+
 def against_index(git: Git, tree: str, pathspecs: list[str] | None = None) -> list[RawChange]:
     """Return where the index (`new`) differs from a tree (`old`)."""
-    result = git.attempt("diff-index", "--cached", *_RAW, tree, "--", *(pathspecs or ()))
+    result = _start_against_index(git, tree, pathspecs or []).finish()
     if result.status and pathspecs:
         raise WouldFail
     return parse_raw(result.out)
 
 
-def _differing(repository: Repository, tree: str) -> dict[str, str]:
-    return {
-        row.name: row.old for row in against_index(repository.git, tree) if GITLINK not in (row.old_mode, row.new_mode)
-    }
+def _scan_and_compare(step: Step, repository: Repository, tree: str) -> tuple[Scan, dict[str, str]]:
+    """Return the worktree's scan, and the tree's blob for each path where the index differs. The two run together."""
+    comparing = _start_against_index(repository.git, tree, [])
+    try:
+        scan = step.scan(repository)
+    finally:
+        rows = parse_raw(comparing.finish().out)
+    return scan, {row.name: row.old for row in rows if GITLINK not in (row.old_mode, row.new_mode)}
 
 
 def plan_forced_checkout(
     step: Step, repository: Repository, tree: str, effect: str, recurse: bool = False
 ) -> list[Plan]:
     """Plan a move as `reset --hard` makes it: every tracked path, and whatever is in the way, is overwritten."""
-    scan = step.scan(repository)
-    differing = _differing(repository, tree)
+    scan, differing = _scan_and_compare(step, repository, tree)
     # Even by force, git will not replace the index entry of an edited file that it was told to assume unchanged.
     for name in (name for name in differing.keys() & scan.changes.keys() if scan.changes[name].hidden):
         if not scan.changes[name].skip_worktree and _differs_from_index(repository, name, scan.changes[name]):
@@ -81,8 +89,8 @@ def leaving_head(repository: Repository, commit: str) -> list[Plan]:
 
 def plan_merge_reset(step: Step, repository: Repository, tree: str, effect: str) -> list[Plan]:
     """Plan a move as `reset --merge` makes it: staged changes and conflicts go, and an unstaged change stops git."""
-    changes = step.scan(repository).changes
-    wanted = _differing(repository, tree)
+    scan, wanted = _scan_and_compare(step, repository, tree)
+    changes = scan.changes
     for name in wanted.keys() & changes.keys():
         if (
             changes[name].origin in (TRACKED, UNTRACKED)
