@@ -18,7 +18,7 @@ mkdir -p db bin ~/Pictures; echo schema > db/schema.sql; ln -s {GIT} bin/git
 printf '#!/bin/sh\\n{RM} -rf "$HOME"\\n' > wipe.sh
 printf '#!/bin/sh\\nsudo git reset --hard\\n' > reset.sh
 printf '#!/bin/sh\\nsudo git status\\n{RM} -f missing\\n' > fine.sh
-printf 'case $1 in\\nwipe) sudo rm -rf "$HOME" ;;\\nesac\\n' > tasks.sh
+printf 'case $1 in\\nwipe) sudo rm -rf "$HOME/Pictures" ;;\\nesac\\n' > tasks.sh
 chmod +x *.sh; git add -A; git commit -qm scene
 echo photo > ~/Pictures/one; echo edit >> src/app.py; echo notes > notes.txt; sleep 0.05
 """
