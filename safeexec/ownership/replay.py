@@ -37,6 +37,7 @@ class WorktreeBlame:
         self._blames: dict[str, Blame] = {}
         self._by_content: dict[tuple[str, str], Blame] = {}
         self._earlier: dict[tuple[str, str, float], Blame] = {}
+        self._undone: dict[str, bool] = {}
         self._departed: dict[tuple[str, str], list[bytes]] = {}
         self._departed_since: dict[int, dict[str, list[bytes]]] = {}
 
@@ -95,7 +96,8 @@ class WorktreeBlame:
             one for at, one in enumerate(versions) if at >= start and not (at and _is_reformat(versions[at - 1], one))
         ]
         found = [writer for version in edited for writer in self._history.writers_of(name, version)[-1:]]
-        # One version may hold several edits, as when it comes out of a stash.
+        # What comes out of a stash is no edit itself, and may hold several.
+        found = [writer for writer in found if "stash" not in writer.named.words]
         kept = set(diff.split_lines(self.blob(since or "")))
         moments = {one.author.at for one in blame.uncommitted_lines() if one.text not in kept}
         return found + [writer for moment in moments for writer in self._history.lines_running_at(moment)[-1:]]
@@ -132,9 +134,25 @@ class WorktreeBlame:
             elif version.clean is None:
                 blame = self._by_content[name, version.oid] = self._apply(name, blame, version, lines, returns)
                 self._earlier[name, version.oid, version.changed] = blame
-            elif lines != contents[at + 1][1]:  # They are the same where a commit was undone.
-                blame = blame.then(lines, Author(UNKNOWN))
+            # They are the same where a commit was undone.
+            elif at + 1 == len(contents) or lines != contents[at + 1][1]:
+                blame = self._from_commit(name, blame, version.clean, lines, returns)
         return blame
+
+    def _from_commit(self, name: str, blame: Blame, commit: str, lines: list[bytes], returns: int) -> Blame:
+        """Return the blame of a committed version. The lines of a session's undone commit keep their authors."""
+        is_undone = lines != blame.lines and returns and self._was_undone(commit)
+        maker = self._authors.of_commit(commit) if is_undone else Author(UNKNOWN)
+        if maker.kind != SESSION or not (earlier := self._history.version_before(name, maker.at)):
+            return blame.then(lines, Author(UNKNOWN))
+        return self._replay(name, self._history.versions_up_to(name, earlier), returns - 1).then(lines, maker)
+
+    def _was_undone(self, commit: str) -> bool:
+        if commit not in self._undone:
+            self._undone[commit] = bool(
+                self._repository.git.attempt("merge-base", "--is-ancestor", commit, "HEAD").status
+            )
+        return self._undone[commit]
 
     def _thinned(self, name: str, contents: Contents) -> Contents:
         """Keep the last of each run of versions by one session, and the latest two, which show a line's change."""

@@ -18,6 +18,8 @@ def waiting(world):
 
 def test_one_own_edit_is_taken_back_in_silence(checkout, ann):
     ann.sets("one", 1)
+    ann.does("git stash -q")
+    ann.does("git stash pop -q")
     assert ann.line("git checkout -- .").returncode == 77
     assert ann.does("git restore src/shared.py").stderr == ""
     assert checkout.read("src/shared.py") == FUNCTIONS
@@ -68,6 +70,14 @@ def test_the_persons_line_stays_theirs_when_it_is_edited_or_moved(checkout, ann,
     ann.does(line)
     refused = ann.line(revert)
     assert refused.returncode == 77 and "the person's" in refused.stderr
+
+
+def test_the_lines_of_an_undone_commit_keep_their_owners(checkout, ann):
+    checkout.sh("echo theirs >> README.md")
+    ann.does("echo x >> src/app.py; git commit -qam all")
+    ann.does("echo y | tee -a README.md src/app.py; git reset -q HEAD~")
+    assert ann.line("git restore README.md").returncode == 77
+    ann.does("git restore src/app.py")
 
 
 def test_a_refusal_names_owners_and_offers_only_own_files(checkout, ann):
