@@ -46,6 +46,15 @@ _EDIT_TOOLS = (
 _MOST_WRAPPER_TRIES = 16
 
 
+class McpEvent(Record):
+    """What a hook is told of an MCP tool's call. `error` is None unless the client says that the call failed."""
+
+    server: str
+    tool: str
+    response: object
+    error: str | None
+
+
 class HookEvent(Record):
     """One call of a hook, in terms that are the same for every client.
 
@@ -70,6 +79,7 @@ class HookEvent(Record):
     status: int | None
     in_background: bool
     never_ran: bool
+    mcp: McpEvent | None = None
     prompt: str = ""
 
     @property
@@ -89,6 +99,7 @@ class Harness(Client):
     | `session` | which of the client's sessions is running this command |
     | `unwrap` | where the agent's line is, in the text that the client gives its shell |
     | `parse`, `render` | what a hook is being told, and how to answer |
+    | `mcp_event` | which MCP tool a hook is being told of, and what came of its call |
     | `settings` | what `safeexec setup` must write, and where |
     | `diagnose` | what `safeexec doctor` checks, beyond what it checks of every client |
 
@@ -136,7 +147,9 @@ class Harness(Client):
             raise SafeexecError("its input has no text in tool_input.command")
         outer = caller.current_line()
         session = caller.session_named(text_in(fields, "session_id") or caller.session(), agent)
-        folders = text_in(fields, "cwd") or caller.working_folder(), text_in(given, "dir_path", "cwd") or ""
+        mcp = self.mcp_event(fields)
+        folder = "" if mcp else text_in(given, "dir_path", "cwd") or ""
+        folders = text_in(fields, "cwd") or caller.working_folder(), folder
         response, error = fields.get("tool_response"), text_in(fields, "error") or ""
         failed = name == "PostToolUseFailure"
         event = HookEvent(
@@ -158,6 +171,7 @@ class Harness(Client):
             or (isinstance(response, dict) and "backgroundTaskId" in response),
             prompt=text_in(fields, "prompt") or "",
             never_ran=failed and not error.startswith("Exit code"),
+            mcp=mcp,
         )
         if isinstance(code := fields.get("exit_code"), int):
             event.status = code
@@ -166,6 +180,17 @@ class Harness(Client):
         else:
             event.status = self.status_in(response, event)
         return event
+
+    def mcp_event(self, fields: Fields) -> McpEvent | None:
+        """Read the input of a hook on an MCP tool, named as in `mcp__SERVER__TOOL`. Returns None for any other."""
+        name = text_in(fields, "tool_name") or ""
+        server, _, tool = name.removeprefix("mcp__").partition("__")
+        if not name.startswith("mcp__") or not tool:
+            return None
+        error = None
+        if fields.get("hook_event_name") == "PostToolUseFailure":
+            error = "interrupted" if fields.get("is_interrupt") else text_in(fields, "error") or ""
+        return McpEvent(server, tool, fields.get("tool_response"), error)
 
     def moment_of(self, event_name: str) -> str | None:
         return PROMPT if event_name == self.prompt_event else _MOMENTS.get(event_name)

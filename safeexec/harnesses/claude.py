@@ -104,6 +104,8 @@ class ClaudeCode(Harness):
         setup.add_hook(file, "PostToolUse", f"{_TOOLS}|Agent|Task")
         setup.add_hook(file, "PostToolUseFailure", _TOOLS)
         setup.add_hook(file, self.prompt_event)
+        for event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+            setup.add_hook(file, event, setup.mcp_tools())
         setup.add_hook(file, "SubagentStop")
         waiting = {"command": f"{setup.hook_command} --wait", "asyncRewake": True, "timeout": _WEEK_SECONDS}
         setup.add_hook(file, "Stop", also={"type": "command", **waiting})

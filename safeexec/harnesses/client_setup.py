@@ -13,8 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from safeexec.harnesses.settings_files import SettingEdit, is_applied, is_ours, read_settings, texts_in, value_at
+from safeexec.policy.compiled import load_policy
+from safeexec.remote.mcp.tools import hook_matcher
 from safeexec.system import paths
 from safeexec.system.run import find_programs
+from safeexec.worktree.repository import policy_at
 
 _HOOK_SECONDS = 60
 
@@ -70,10 +73,15 @@ class ClientSetup:
         handlers = [{"type": "command", "command": self.hook_command, "timeout": timeout}, *filter(None, [also])]
         self.append(file, ("hooks", event), ({"matcher": tools} if tools else {}) | {"hooks": handlers})
 
+    def mcp_tools(self, prefix: str = "mcp__") -> str:
+        """Return a matcher for the MCP tools that may write, by their names and by the policy of this setup."""
+        return hook_matcher(prefix, policy_at(str(self.project)) if self.for_project else load_policy())
+
     def add_plugin(self, file: Path, template: str) -> None:
         """Add a JavaScript plugin, which may call the `ask` function of templates/ask.js."""
         text = f"{_template('ask.js')}\n{_template(template)}"
-        self.plugins[file] = _fill(text, HOOK=json.dumps(self._hook_script), NAME=json.dumps(self.name))
+        values = {"HOOK": self._hook_script, "NAME": self.name, "MCP": self.mcp_tools()}
+        self.plugins[file] = _fill(text, **{key: json.dumps(value) for key, value in values.items()})
 
     def add_bash_env(self, template: str) -> str:
         """Add a file for bash to read before each line. Returns the value for BASH_ENV, escaped as bash expands it."""

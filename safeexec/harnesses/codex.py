@@ -51,6 +51,9 @@ class Codex(Harness):
         setup.add_hook(hooks, "PreToolUse", _TOOLS)
         setup.add_hook(hooks, "PostToolUse", _TOOLS)
         setup.add_hook(hooks, self.prompt_event)
+        # These are groups of their own, so that Codex still trusts the two above when the list of tools changes.
+        setup.add_hook(hooks, "PreToolUse", setup.mcp_tools())
+        setup.add_hook(hooks, "PostToolUse", setup.mcp_tools())
         setup.add_hook(hooks, "SubagentStop")
         setup.add_hook(hooks, "Stop")
         setup.add_hook(hooks, "SessionEnd", timeout=3)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from safeexec import wording
-from safeexec.harnesses.base import AFTER, IDLE, Harness, HookEvent, status_after, text_in
+from safeexec.harnesses.base import AFTER, IDLE, Harness, HookEvent, McpEvent, status_after, text_in
 from safeexec.shell.lexer import literal_word
 from safeexec.system.caller import WrappedLine
 
@@ -38,6 +38,19 @@ class GeminiCli(Harness):
         file, trap, typed = text.removeprefix(_WRAPPER_START).removesuffix(_WRAPPER_END).partition(_WRAPPER_TRAP)
         return WrappedLine(typed, typed) if trap and (literal_word(file) or "").endswith("/bgpids.tmp") else None
 
+    def mcp_event(self, fields: Fields) -> McpEvent | None:
+        """Read a hook on `mcp_SERVER_TOOL`. Only its context tells where a server's name ends."""
+        name, context = text_in(fields, "tool_name") or "", fields.get("mcp_context")
+        server, _, tool = name.removeprefix("mcp_").partition("_")
+        if not context and not (name.startswith("mcp_") and server and tool):
+            return super().mcp_event(fields)
+        response = fields.get("tool_response")
+        failure = response.get("error") if isinstance(response, dict) else None
+        error = (text_in(failure, "message") or str(failure)) if failure else None
+        return McpEvent(
+            text_in(context, "server_name") or server, text_in(context, "tool_name") or tool, response, error
+        )
+
     def moment_of(self, event_name: str) -> str | None:
         return _MOMENTS.get(event_name) or super().moment_of(event_name)
 
@@ -58,6 +71,8 @@ class GeminiCli(Harness):
         for event, tools in (("BeforeTool", _TOOLS), ("AfterTool", _TOOLS), ("AfterAgent", ""), ("SessionEnd", "")):
             setup.add_hook(file, event, tools, timeout=_HOOK_MILLISECONDS)
         setup.add_hook(file, self.prompt_event, timeout=_HOOK_MILLISECONDS)
+        for event in ("BeforeTool", "AfterTool"):
+            setup.add_hook(file, event, setup.mcp_tools("mcp_"), timeout=_HOOK_MILLISECONDS)
         if setup.for_project:
             setup.notes.append("Gemini CLI runs a project's hooks only once you have trusted the folder.")
         setup.notes.append(

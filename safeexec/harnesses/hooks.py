@@ -99,7 +99,11 @@ def _parse_input(data: bytes) -> Fields:
 def _answer(harness: Harness, event: HookEvent) -> Fields:
     """Do what the moment calls for. Each kind of moment loads only its own code."""
     message = ""
-    if event.moment in (BEFORE, AFTER):
+    if event.mcp and event.moment in (BEFORE, AFTER):
+        from safeexec.harnesses.mcp_calls import answer_mcp_call
+
+        message = answer_mcp_call(event, event.mcp)
+    elif event.moment in (BEFORE, AFTER):
         from safeexec.harnesses.tool_calls import after_call, before_call
 
         message = before_call(harness, event) if event.moment == BEFORE else "\n".join(after_call(event))

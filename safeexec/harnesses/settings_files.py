@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -156,15 +157,15 @@ def apply_edits(path: str, text: str, edits: list[SettingEdit], receipt: Receipt
         receipt.ending = text if receipt.was_empty else text[len(text.rstrip()) :]
     for edit in edits:
         if not is_applied(document.data, edit):
-            _apply(document, edit, receipt)
+            _apply(document, edit, receipt, [one.value for one in edits if one.place == edit.place])
         if not is_applied(document.data, edit):
             raise ValueError(f"{'.'.join(edit.place)} is written in a way that cannot be edited")
     return _BOM * text.startswith(_BOM) + document.text
 
 
-def _apply(document: Document, edit: SettingEdit, receipt: Receipt) -> None:
+def _apply(document: Document, edit: SettingEdit, receipt: Receipt, wanted: list[Any]) -> None:
     if edit.listed:
-        _remove_items(document, edit.place, receipt)
+        _remove_items(document, edit.place, receipt, keep=wanted)
     for depth in range(1, len(edit.place) + edit.listed):
         place = edit.place[:depth]
         kind = list if depth == len(edit.place) else dict
@@ -209,8 +210,8 @@ def revert_edits(path: str, text: str, edits: list[SettingEdit], receipt: Receip
     return text if receipt.was_empty or receipt.ending is None else text.rstrip() + receipt.ending
 
 
-def _remove_items(document: Document, place: Place, receipt: Receipt) -> None:
-    """Remove our items from the list at the place."""
+def _remove_items(document: Document, place: Place, receipt: Receipt, keep: Sequence[Any] = ()) -> None:
+    """Remove our items from the list at the place, apart from those to `keep`."""
     items = value_at(document.data, place)
     for at, item in reversed(list(enumerate(items))) if isinstance(items, list) else ():
         handlers = value_at(item, ("hooks",))
@@ -218,7 +219,7 @@ def _remove_items(document: Document, place: Place, receipt: Receipt) -> None:
             # The user has put a hook of their own in our group.
             for index in reversed([index for index, one in enumerate(handlers) if is_ours(one)]):
                 document.remove((*place, at, "hooks", index))
-        elif is_ours(item) or item in receipt.added:
+        elif item not in keep and (is_ours(item) or item in receipt.added):
             document.remove((*place, at))
 
 

@@ -21,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = 6  # The version of the cached data. Raise it when that data changes shape.
+_FORMAT = 7  # The version of the cached data. Raise it when that data changes shape.
 
 
 class Policy:

@@ -183,6 +183,11 @@ class Remote(Table):
     """Whether a write that nothing can check is held back while an identical one's outcome is unknown."""
     hold_exempt_hosts: list[Text] = []
     """Hosts whose writes are never held. `*` is any text. Each layer adds to the list."""
+    mcp_tools: Annotated[list[Text], Stricter.ADDED] = []
+    """MCP tools that write although their names do not say so, as `TOOL` or `SERVER__TOOL`. `*` is any text. Each
+    layer adds to the list. Run `safeexec setup` again after a change."""
+    mcp_exempt_tools: list[Text] = []
+    """MCP tools that are never recorded or denied, in the same form. Each layer adds to the list."""
 
 
 class Log(Table):

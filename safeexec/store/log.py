@@ -17,6 +17,8 @@ from safeexec.system.locks import hold_line, line_is_held
 # What a row stands for: a line of shell, a step that outlived its line, or one of safeexec's own verbs.
 SHELL, LATE_STEP, UNDO, DISCARD = "shell", "step", "undo", "discard"
 REWIND = "rewind"
+# A call of an MCP tool that writes, whose command is the tool's name.
+MCP = "mcp"
 # The start of a turn, whose command is the first line of the prompt. It has nothing to do with the turns of leases.
 TURN = "turn"
 _ours: set[str] = set()
@@ -110,6 +112,11 @@ def end_line(line_id: str, status: int | None, at: float | None = None) -> bool:
     """Mark a line as ended, and return False if it was already. A `status` of None means that it was killed."""
     sql = "UPDATE lines SET ended = ?, status = ?, killed = ?, context = NULL WHERE id = ? AND ended IS NULL"
     return bool(connect().run(sql, at or time.time(), status, status is None, line_id))
+
+
+def set_status(line_id: str, status: int | None) -> None:
+    """Change the status of a line that has ended. None stands for one that nobody knows."""
+    connect().run("UPDATE lines SET status = ? WHERE id = ?", status, line_id)
 
 
 def forget_status(line_id: str) -> None:

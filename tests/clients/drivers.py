@@ -51,6 +51,10 @@ class Driver:
         assert len(self.model.heard[TASK]) >= len(turns), self.output
         return self.model.heard[TASK]
 
+    def add_settings(self, **more):
+        [(name, content)] = self.settings.items()
+        self.write(name, content | more)
+
     def path(self, name):
         return str(self.world.repo / name)
 
@@ -63,6 +67,14 @@ class Claude(Driver):
         quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY")
         args = ["-p", TASK, "--permission-mode", "default", "--allowedTools", "Bash,Read,Write,Edit,Agent"]
         return args, env | dict.fromkeys(quiet, "1")
+
+    def add_tracker(self, url, seconds):
+        servers = {"mcpServers": {"tracker": {"type": "http", "url": url}}}
+        self.options += ["--mcp-config", json.dumps(servers), "--allowedTools", "mcp__tracker"]
+        self.world.env["MCP_TOOL_TIMEOUT"] = str(seconds * 1000)
+
+    def tracker(self, tool, **arguments):
+        return Call(f"mcp__tracker__{tool}", arguments)
 
     def shell(self, command):
         return Call("Bash", {"command": command})
@@ -109,6 +121,14 @@ wire_api = "responses"
         options = ["-c", f'model_providers.mock.base_url="{url}/v1"', "--sandbox", self.sandbox, *self.trust]
         return ["exec", *options, TASK], {"MOCK_KEY": "dummy"}
 
+    def add_tracker(self, url, seconds):
+        [(name, content)] = self.settings.items()
+        server = f'url = "{url}"\ntool_timeout_sec = {seconds}\nrequired = true\n'
+        self.write(name, f'{content}\n[mcp_servers.tracker]\n{server}default_tools_approval_mode = "approve"\n')
+
+    def tracker(self, tool, **arguments):
+        return Call(tool, arguments, namespace="mcp__tracker")
+
     def shell(self, command, **more):
         return Call("exec_command", {"cmd": command, "yield_time_ms": 30000} | more)
 
@@ -142,6 +162,12 @@ class OpenCode(Driver):
     def launch(self, url):
         env = {"MOCK_URL": f"{url}/v1", "OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1"}
         return ["run", TASK], env
+
+    def add_tracker(self, url, seconds):
+        self.add_settings(mcp={"tracker": {"type": "remote", "url": url, "oauth": False, "timeout": seconds * 1000}})
+
+    def tracker(self, tool, **arguments):
+        return Call(f"tracker_{tool}", arguments)
 
     def shell(self, command):
         return Call("bash", {"command": command, "description": "run"})
@@ -210,6 +236,12 @@ class Gemini(Driver):
     def launch(self, url):
         env = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
         return ["-m", "gemini-2.5-flash", "--yolo", "-p", TASK], env
+
+    def add_tracker(self, url, seconds):
+        self.add_settings(mcpServers={"tracker": {"httpUrl": url, "timeout": seconds * 1000}})
+
+    def tracker(self, tool, **arguments):
+        return Call(f"mcp_tracker_{tool}", arguments)
 
     def shell(self, command):
         return Call("run_shell_command", {"command": command})

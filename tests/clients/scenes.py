@@ -3,6 +3,7 @@
 import json
 
 from tests.clients.drivers import TASK
+from tests.clients.mcp_tracker import Tracker
 from tests.remote.agent import ISSUE
 from tests.remote.standin import Fault, StandIn
 from tests.waiting import until
@@ -118,6 +119,21 @@ def makes_a_retried_create_once(client):
         heard = client.play(client.shell(ISSUE), client.shell(ISSUE))
         assert all("/o/r/issues/1" in said for said in heard[:2]), heard
         assert len(hub.issues) == 1
+
+
+def makes_a_timed_out_mcp_create_once(client):
+    """The server makes the first ticket and never answers. It answers for the second, which is then repeated."""
+    with Tracker() as tracker:
+        client.add_tracker(tracker.url, seconds=8)
+        client.set_up()
+        creates = [client.tracker("create_ticket", title=title) for title in ("Crash", "Crash", "Typo", "Typo")]
+        heard = client.play(*creates, client.tracker("list_tickets"))
+    assert tracker.tickets == ["Crash", "Typo"], heard
+    assert "nobody knows whether it took effect" in heard[1]
+    assert "safeexec remote forget" in heard[1]
+    assert "safeexec" not in heard[2] + heard[4]
+    assert "and made https://tracker.test/tickets/2" in heard[3]
+    assert [row["state"] for row in client.world.query("SELECT * FROM intents ORDER BY n")] == ["unresolved", "made"]
 
 
 def tells_subagents_apart(client):

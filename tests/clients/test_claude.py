@@ -122,3 +122,7 @@ def test_an_idle_session_is_woken_when_its_job_ends(client):
         (client.world.repo / "gate").touch()
         until(lambda: any("For all that is waiting" in said for said in model.heard[TASK]))
         process.communicate()
+
+
+def test_a_timed_out_mcp_create_is_made_once(client):
+    scenes.makes_a_timed_out_mcp_create_once(client)

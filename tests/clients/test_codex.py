@@ -102,3 +102,7 @@ def test_subagents(client):
 
 def test_a_prompt_starts_a_turn(client):
     scenes.logs_a_turn(client)
+
+
+def test_a_timed_out_mcp_create_is_made_once(client):
+    scenes.makes_a_timed_out_mcp_create_once(client)

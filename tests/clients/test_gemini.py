@@ -47,3 +47,7 @@ def test_a_model_cannot_act_for_a_person(client):
 
 def test_a_prompt_starts_a_turn(client):
     scenes.logs_a_turn(client)
+
+
+def test_a_timed_out_mcp_create_is_made_once(client):
+    scenes.makes_a_timed_out_mcp_create_once(client)

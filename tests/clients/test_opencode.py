@@ -71,3 +71,7 @@ def test_a_failed_edit_is_closed_at_once(client):
 
 def test_a_prompt_starts_a_turn(client):
     scenes.logs_a_turn(client)
+
+
+def test_a_timed_out_mcp_create_is_made_once(client):
+    scenes.makes_a_timed_out_mcp_create_once(client)

@@ -1,8 +1,18 @@
 const TOOLS = ["write", "edit", "multiedit", "apply_patch", "patch", "interactive_bash"];
+const MCP_WRITES = new RegExp(@MCP@);
 
 export const SafeexecPlugin = async ({ client, directory }) => {
   const families = new Map();
   const waits = new Map();
+  let servers = [];
+
+  // OpenCode joins a server's name to its tool's with one underscore. Returns the hook's name for a tool that may write.
+  function mcpName(tool) {
+    const server = servers.find((name) => tool.startsWith(`${name}_`));
+    const name = server && `mcp__${server}__${tool.slice(server.length + 1)}`;
+    return name && !TOOLS.includes(tool) && MCP_WRITES.test(name) ? name : undefined;
+  }
+  const isWatched = (tool) => TOOLS.includes(tool) || mcpName(tool);
 
   // A session's id, after those of its ancestors.
   async function family(id) {
@@ -17,7 +27,7 @@ export const SafeexecPlugin = async ({ client, directory }) => {
     return { session_id: root, agent_id: agents.join("/"), cwd: directory };
   }
   async function call(input, args) {
-    return { ...(await who(input.sessionID)), tool_name: input.tool, tool_input: args, tool_use_id: input.callID };
+    return { ...(await who(input.sessionID)), tool_name: mcpName(input.tool) ?? input.tool, tool_input: args, tool_use_id: input.callID };
   }
   function stopWaiting(id) {
     waits.get(id)?.abort();
@@ -35,6 +45,10 @@ export const SafeexecPlugin = async ({ client, directory }) => {
   const lastPrompts = new Map();
 
   return {
+    config: async ({ mcp }) => {
+      servers = Object.keys(mcp ?? {}).map((name) => name.replace(/[^\w-]/g, "_"));
+      servers.sort((one, other) => other.length - one.length);
+    },
     "shell.env": async ({ sessionID }, { env }) => {
       if (!sessionID) return;
       const [root, ...agents] = await family(sessionID);
@@ -47,19 +61,23 @@ export const SafeexecPlugin = async ({ client, directory }) => {
       if (prompt) await ask("UserPromptSubmit", { ...(await who(sessionID)), prompt });
     },
     "tool.execute.before": async (input, { args }) => {
-      if (!TOOLS.includes(input.tool)) return;
+      if (!isWatched(input.tool)) return;
       const { refusal } = await ask("PreToolUse", await call(input, args));
       if (refusal) throw new Error(refusal);
     },
     "tool.execute.after": async (input, result) => {
+      if (result && mcpName(input.tool)) {
+        const { remarks } = await ask("PostToolUse", { ...(await call(input, input.args)), tool_response: result });
+        if (remarks) result.content?.push({ type: "text", text: remarks });
+      }
       if (!result || ![...TOOLS, "task"].includes(input.tool)) return;
       const { remarks } = await ask("PostToolUse", await call(input, input.args));
       if (remarks) result.output += `\n\n${remarks}`;
     },
     event: async ({ event: { type, properties } }) => {
       const part = type === "message.part.updated" ? properties.part : undefined;
-      if (part?.state?.status === "error" && TOOLS.includes(part.tool)) {
-        await ask("PostToolUseFailure", await call(part, part.state.input));
+      if (part?.state?.status === "error" && isWatched(part.tool)) {
+        await ask("PostToolUseFailure", { ...(await call(part, part.state.input)), error: mcpName(part.tool) && part.state.error });
       }
       if (type === "session.idle") await idle(properties.sessionID).catch(() => {});
       if (type === "session.deleted") await ask("SessionEnd", await who(properties.info.id));
