@@ -78,17 +78,22 @@ class Codex(Harness):
         if has_shell:
             bash_env = str(setup.in_force(*_VARIABLES, "BASH_ENV")[0] or "")
             yield diagnosis.try_bash(BASH_ENV=bash_env, CODEX_TOOL_CALL_ID="doctor")
-        if not _hook_is_trusted(setup, next(path for path in setup.edits if path.suffix == ".json")):
+        trusted = _trust_of_hooks(setup, next(path for path in setup.edits if path.suffix == ".json"))
+        if not any(trusted):
             text = "Codex has no record that you trusted the hook, and skips it until you do"
             report = diagnosis.note if has_shell else diagnosis.failure
             yield report(text, "Start Codex, and run /hooks.")
+        elif not all(trusted):
+            yield diagnosis.note("Codex skips one of the hooks until you trust it", "Start Codex, and run /hooks.")
 
 
 HARNESS = Codex("codex")
 
 
-def _hook_is_trusted(setup: ClientSetup, file: Path) -> bool:
-    """Look for the hash that Codex keeps of a trusted hook, under its file, event and position."""
-    positions = setup.installed_hooks(file, "PreToolUse")
-    keys = [f"{path}:pre_tool_use:{at}:0" for path in (file, file.resolve()) for at in positions]
-    return any(setup.in_force("hooks", "state", key, "trusted_hash")[0] for key in keys)
+def _trust_of_hooks(setup: ClientSetup, file: Path) -> list[bool]:
+    """Say of each of our hooks whether Codex keeps a trusted hash under its file, event and position."""
+    paths = (file, file.resolve())
+    return [
+        any(setup.in_force("hooks", "state", f"{path}:pre_tool_use:{at}:0", "trusted_hash")[0] for path in paths)
+        for at in setup.installed_hooks(file, "PreToolUse")
+    ]

@@ -185,6 +185,7 @@ def test_githubs_comment_is_sent_again_if_it_was_not_made(github, hub):
     assert "Seen again" not in repr(open_ledger().latest(5))
 
 
+@pytest.mark.slow
 def test_gh_finds_what_githubs_tool_made(github, hub, agent):
     github.before("github__create_issue"), github.fail()
     hub.add_issue(CRASH["title"], CRASH["body"])

@@ -36,7 +36,9 @@ _MOST_TEXT, _MOST_VALUES, _SHORTEST_ECHO = 200_000, 10_000, 4
 def read_result(call: McpCall, response: object, error: str | None) -> WriteResult:
     """Return what came of a call. `error` is None unless the client says that the call failed."""
     if error is None and isinstance(response, dict) and (response.get("isError") or response.get("is_error")):
-        error = "\n".join(_texts(response.get("content")))
+        content = response.get("content")
+        blocks = content if isinstance(content, list) else [content or ""]
+        error = "\n".join(str(block.get("text", "") if isinstance(block, dict) else block) for block in blocks)
     if error is None:
         return WriteResult(IntentState.MADE, url=_address(call, response))
     error = error[:_MOST_TEXT]

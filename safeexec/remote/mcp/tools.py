@@ -12,19 +12,9 @@ _REMOVING = ("delete", "remove", "cancel", "close", "archive")
 _CHANGING = ("write", "save", "upsert", "update", "edit", "set", "put", "patch", "move", "rename", "transition")
 _ACTING = ("assign", "approve", "merge", "push", "fork", "publish", "upload", "deploy", "trigger", "dispatch", "rerun")
 _WRITING = (*_CREATING, *_REMOVING, *_CHANGING, *_ACTING)
-_READING = ("get", "list", "read", "search", "find", "fetch", "view", "show", "describe", "check", "download")
-_READING += (
-    "query",
-    "lookup",
-    "count",
-    "preview",
-    "validate",
-    "retrieve",
-    "history",
-    "logs",
-    "info",
-    "details",
-    "diff",
+_READING = (
+    *("get", "list", "read", "search", "find", "fetch", "view", "show", "describe", "check", "download"),
+    *("query", "lookup", "count", "preview", "validate", "retrieve", "history", "logs", "info", "details", "diff"),
 )
 # In `merge_request_list`, `merge` is no verb.
 _ALSO_NOUNS = ("post", "comment", "reply", "invite", "merge", "patch", "fork", "deploy", "upload", "trigger", "archive")
@@ -98,7 +88,7 @@ def _words(name: str) -> list[str]:
 def _writing_verb(name: str) -> str:
     words = _words(name)
     verbs = [word for word in words if word in _WRITING or word in _READING]
-    if "or create" in " ".join(words):
+    if "create" in words and "or" in words:
         return "upsert"
     if verbs and verbs[0] in _ALSO_NOUNS:
         verbs = [word for word in verbs if word not in _ALSO_NOUNS] or verbs
