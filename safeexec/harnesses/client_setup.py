@@ -53,6 +53,7 @@ class ClientSetup:
     plugins: dict[Path, str] = field(default_factory=dict)
     shell_setting: ShellSetting | None = None
     bash_env_template: str = ""
+    mcp_matcher: str = ""
 
     def set(self, file: Path, place: tuple[str, ...], value: object) -> None:
         self.edits.setdefault(file, []).append(SettingEdit(place, value))
@@ -75,7 +76,8 @@ class ClientSetup:
 
     def mcp_tools(self, prefix: str = "mcp__") -> str:
         """Return a matcher for the MCP tools that may write, by their names and by the policy of this setup."""
-        return hook_matcher(prefix, policy_at(str(self.project)) if self.for_project else load_policy())
+        self.mcp_matcher = hook_matcher(prefix, policy_at(str(self.project)) if self.for_project else load_policy())
+        return self.mcp_matcher
 
     def add_plugin(self, file: Path, template: str) -> None:
         """Add a JavaScript plugin, which may call the `ask` function of templates/ask.js."""

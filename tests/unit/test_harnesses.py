@@ -14,7 +14,7 @@ from tests.world import PROJECT
 
 # In SQL and CSS a cursor is something else, so only Cursor's name and folder are looked for.
 CLIENT_NAMES = re.compile(
-    r"(?i:claude|codex|gemini|opencode|gptme|mini.?swe|copilot|qwen|oh-my-|\b(omp|pi)\b)|OMPCODE|\bPI_|Cursor|\.cursor/"
+    r"(?i:claude|codex|gemini|opencode|gptme|mini.?swe|copilot|qwen|oh-my-|(?<!-)\b(omp|pi)\b)|OMPCODE|\bPI_|Cursor|\.cursor/"
 )
 
 

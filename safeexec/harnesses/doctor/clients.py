@@ -14,6 +14,7 @@ from safeexec.harnesses.doctor.diagnosis import Diagnosis, Finding
 from safeexec.harnesses.doctor.probe import Probe
 from safeexec.harnesses.doctor.versions import check_client_version
 from safeexec.harnesses.install import PlannedWrite, has_receipt, plan_setup, setup_for, setups_in_use
+from safeexec.harnesses.settings_files import texts_in
 from safeexec.proxy.shell import real_bash
 from safeexec.store import calls, health
 
@@ -61,8 +62,8 @@ def _check_files(harness: Harness, diagnosis: Diagnosis) -> Iterator[Finding]:
         yield diagnosis.failure(str(error).replace("was left alone, because it ", ""), "Mend that file.")
         return
     for change in plan.changes:
-        if _only_lacks_prompt_hook(harness, diagnosis.setup, change):
-            yield diagnosis.note(f"{change.path} has no hook for prompts, so turns are not logged")
+        if _only_lacks_later_hooks(harness, diagnosis.setup, change):
+            yield diagnosis.note(f"{change.path} lacks a hook, so some MCP writes or turns are not logged")
             continue
         state = "is missing" if change.before is None else "does not have all that setup writes"
         yield diagnosis.failure(f"{change.path} {state}")
@@ -70,13 +71,14 @@ def _check_files(harness: Harness, diagnosis: Diagnosis) -> Iterator[Finding]:
         yield diagnosis.note("was set up by another installation of safeexec, or with another state home")
 
 
-def _only_lacks_prompt_hook(harness: Harness, setup: ClientSetup, change: PlannedWrite) -> bool:
-    """Say whether a file guards the client as the first release did, which had no hook for prompts."""
+def _only_lacks_later_hooks(harness: Harness, setup: ClientSetup, change: PlannedWrite) -> bool:
+    """Say whether a file guards the client as the first release did, which had no hooks for prompts or MCP tools."""
     if change.before is None:
         return False
     if change.path in setup.plugins:
         return harness.before_event in change.before and harness.prompt_event not in change.before
     others = [edit for edit in setup.edits[change.path] if edit.place != ("hooks", harness.prompt_event)]
+    others = [edit for edit in others if not setup.mcp_matcher or setup.mcp_matcher not in texts_in(edit.value)]
     return not plan_setup(replace(setup, edits={change.path: others}, plugins={}), open_sandbox=False).changes
 
 
