@@ -2,6 +2,8 @@
 
 import os
 
+from safeexec.records import cached_property
+
 _SPECIAL = frozenset("*?[\\")
 # The members of each POSIX class, as the two ends of each range.
 _CLASSES = {
@@ -24,7 +26,11 @@ class Patterns:
     """The lines of a .gitignore file at the top of a worktree."""
 
     def __init__(self, patterns: list[str]) -> None:
-        self._last_first = [_Pattern(text) for text in reversed(patterns) if not text.startswith("#")]
+        self._texts = patterns
+
+    @cached_property
+    def _last_first(self) -> "list[_Pattern]":
+        return [_Pattern(text) for text in reversed(self._texts) if not text.startswith("#")]
 
     def matches(self, path: str, is_folder: bool = False) -> bool:
         """Return whether git would ignore the path. As in git, `!` cannot take back a file in a folder that matches."""
