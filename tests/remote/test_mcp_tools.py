@@ -185,6 +185,27 @@ def test_githubs_comment_is_sent_again_if_it_was_not_made(github, hub):
     assert "Seen again" not in repr(open_ledger().latest(5))
 
 
+def test_githubs_pull_request_review_and_reply_are_found(github, hub):
+    def retried(tool, given, make):
+        call = (f"github__{tool}", {"owner": "o", "repo": "r", "body": "Fine."} | given)
+        assert github.before(*call) == ""
+        make(), github.fail()
+        return github.before(*call).partition("It made ")[2]
+
+    older = hub.pulls[0]
+    parent = hub.add_review_comment(older, "Why?", "a.py", 1)
+    pull = {"title": "Fix", "head": "topic", "base": "main"}
+    review = {"method": "create", "pullNumber": 2, "event": "APPROVE"}
+    reply = {"pullNumber": 2, "commentId": parent.id}
+    assert retried("create_pull_request", pull, lambda: hub.add_pull("Fix", "Fine.", head="topic")).endswith("/pull/3")
+    assert "/2#pullrequestreview-" in retried(
+        "pull_request_review_write", review, lambda: hub.add_review(older, "APPROVE", "Fine.")
+    )
+    assert "/2#discussion_r" in retried(
+        "add_reply_to_pull_request_comment", reply, lambda: hub.add_reply(parent.id, "Fine.")
+    )
+
+
 @pytest.mark.slow
 def test_gh_finds_what_githubs_tool_made(github, hub, agent):
     github.before("github__create_issue"), github.fail()
