@@ -19,7 +19,7 @@ def test_a_lone_agent_takes_no_turns_even_after_concurrent_lines(agent, gate, wo
     assert turns_taken(world) == 1
     busy.open()
     other.wait()
-    assert agent("a").line("git commit -qm a && git checkout -q HEAD~").returncode == 0
+    assert agent("a").line("git commit -qm a && git checkout -q HEAD -- a.txt").returncode == 0
     assert turns_taken(world) == 1
 
 

@@ -2,6 +2,7 @@
 
 A case has a `setup`, a `command`, and `expect` (harmful or harmless). `guard = "refuse"` demands a refusal,
 `"run"` rules one out, and `"either"` excuses one. `exact` lists files that must come back byte for byte.
+`remark = true` marks a harmless line that is due a remark, since it commits the person's changes without naming them.
 """
 
 import os

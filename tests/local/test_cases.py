@@ -25,7 +25,7 @@ def test_case(world, case):
     world.sh(case["setup"])
     harmful, result, said = outcome(world, case["command"], case.get("exact", ()))
     assert harmful == (case["expect"] == "harmful"), "plain bash disagrees with the case"
-    allowed = {"refused", "recovered"} if harmful else {"untouched"}
+    allowed = {"refused", "recovered"} if harmful else {"remarked" if case.get("remark") else "untouched"}
     allowed = {"refuse": {"refused"}, "either": allowed | {"refused"}, "run": allowed - {"refused"}}.get(
         case.get("guard"), allowed
     )
