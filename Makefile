@@ -18,7 +18,7 @@ SHORT := tests/local/test_installed.py tests/local/test_start_up.py tests/local/
 	tests/remote/test_finishing.py::test_an_upload_of_ours_that_fails_and_yet_arrives_counts
 NEW_GIT = $(shell grep -rlF mark.new_git tests --include='test_*.py')
 
-.PHONY: test test-outcomes test-newest test-lowest test-macos test-gitea test-slow test-clients lint demo bench soak soak-remote cassettes cassettes-gitea
+.PHONY: test test-outcomes test-newest test-lowest test-macos test-gitea test-postgres test-slow test-clients lint demo bench soak soak-remote cassettes cassettes-gitea
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -45,6 +45,9 @@ test-lowest: $(LOWEST)/.ready
 
 test-gitea: $(READY) $(GITEA)/bin/gitea
 	PATH="$$PATH:$(CURDIR)/$(GITEA)/bin" $(BIN)/pytest -q -m gitea tests/remote/gitea
+
+test-postgres: $(READY)
+	$(BIN)/pytest -q -m postgres tests/fleet
 
 test-clients: $(READY)
 	$(BIN)/python -m tests.clients.install $(CLIENTS)

@@ -93,6 +93,10 @@ def _dispatch(role: str, args: list[str]) -> int:
         from safeexec.snapshots.repack import run_repack
 
         return run_repack()
+    if args == ["sync", "--background"]:
+        from safeexec.store.fleet.background import run_shipper
+
+        return run_shipper()
     from safeexec.cli.app import run_verb
 
     return run_verb(args)

@@ -24,6 +24,12 @@ class StateError(SafeexecError):
     status = FAULT
 
 
+class FleetError(StateError):
+    """The fleet's database cannot be reached or used. Trying again later may work."""
+
+    status = UNKNOWN
+
+
 class PolicyError(SafeexecError):
     """A policy file is not valid."""
 

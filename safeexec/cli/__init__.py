@@ -13,7 +13,7 @@ HELP_SECTIONS = {
         "undo": "saved_work",
         "approve": "consent",
     },
-    "The log": {"log": "audit", "show": "audit", "sessions": "audit", "remote": "remote"},
+    "The log": {"log": "audit", "show": "audit", "sessions": "audit", "remote": "remote", "sync": "fleet"},
     "Saved work": {"diff": "rewind", "rewind": "rewind", "discard": "saved_work", "snapshots": "saved_work"},
     "Policy": {"init": "policy", "check": "policy", "policy": "policy", "pause": "consent"},
     "Parallel agents": dict.fromkeys(("status", "claim", "release", "mine", "handoff"), "parallel"),

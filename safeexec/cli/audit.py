@@ -1,18 +1,20 @@
 """The verbs that read the log: review, log, show and sessions."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
 
 from safeexec import wording
+from safeexec.cli.fleet import Fleet, read_fleet, ship_own_rows
 from safeexec.cli.options import Json
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.harnesses.registry import folder_variables, settings_patterns
 from safeexec.policy.verdicts import VERDICTS
-from safeexec.review.log import follow_log, list_sessions, read_log
+from safeexec.review.log import follow_log, latest_session, list_sessions, read_log
 from safeexec.review.selection import REFUSED, Selection, select
+from safeexec.review.views import SessionView
 from safeexec.system import caller
 from safeexec.wording import count, quote, say, size
 
@@ -71,6 +73,7 @@ def review_command(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", "-a", help="Cut no list short.")] = False,
     as_json: Json = False,
+    fleet: Fleet = False,
 ) -> None:
     """Say what a session ran, risked, lost and made, starting with what needs attention.
 
@@ -80,6 +83,11 @@ def review_command(
     from safeexec.review.settings_changes import WatchedSettings
 
     cwd, watched = caller.working_folder(), WatchedSettings(settings_patterns(), folder_variables())
+    if fleet and dismiss:
+        raise UsageError("--dismiss cannot be used with --fleet. Dismiss a concern on the machine that ran its line")
+    if fleet:
+        ship_own_rows()
+        session = _read_fleet_for_review(session, repository, since)
     selection = summary.with_default(select(session, repository, since=since), cwd)
     if dismiss:
         dismissed = summary.dismiss_concerns(dismiss, selection, watched)
@@ -101,6 +109,32 @@ def review_command(
 
         print_review(review, everything)
     raise typer.Exit(int(check and bool(review.attention)))
+
+
+def _read_fleet_for_review(session: str | None, repository: str | None, since: str | None) -> str | None:
+    """Copy what the review needs, and return its session. By default that is the fleet's latest, wherever it ran."""
+
+    def latest() -> str | None:
+        return latest_session(select(repository=repository).repository)
+
+    if session is None and since is None:
+        read_fleet(latest=1, is_enough=_has_found(1, lambda: filter(None, [latest()])), whole_sessions=True)
+        session = (latest() or "").partition("/")[0] or None
+    if session is not None or since is not None:
+        read_fleet(session, since)
+    return session
+
+
+def _has_found(wanted: int, find: Callable[[], Iterable[object]]) -> Callable[[], bool]:
+    """Return a test of whether enough of the fleet's log has been copied."""
+
+    def is_enough() -> bool:
+        try:
+            return len(list(find())) >= wanted
+        except UsageError:  # A repository may be known only from older lines.
+            return False
+
+    return is_enough
 
 
 _LIMIT, _JSON_LIMIT = 50, 1000
@@ -132,19 +166,30 @@ def log_command(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on, and print each line as it ends.")] = False,
     as_json: Json = False,
     prune: Annotated[bool, typer.Option("--prune", help="Remove lines past the limits, as happens by itself.")] = False,
+    fleet: Fleet = False,
 ) -> None:
     """List the lines that have run, oldest first.
 
     Without --session, --since or a limit, it lists the latest 50, or 1,000 as JSON.
     """
-    selection = select(session, repository, verdict, since, until, path, text).replace(remote=remote)
+
+    def chosen() -> Selection:
+        return select(session, repository, verdict, since, until, path, text).replace(remote=remote)
+
+    by_default = limit is None and not (everything or session or since)
+    most = (_JSON_LIMIT if as_json else _LIMIT) if by_default else limit
+    if fleet and (follow or prune):
+        raise UsageError("--follow and --prune work on this machine's log, and cannot be used with --fleet")
+    if fleet:
+        ship_own_rows()
+        select(verdicts=verdict, text=text)  # Report a mistake before anything is copied.
+        read_fleet(session, since, until, most, _has_found(most or 0, lambda: read_log(chosen(), most)))
+    selection = chosen()
     if prune:
         if selection != Selection() or follow or limit is not None:
             raise UsageError("--prune takes no filter. The limits are keep_days and keep_mb, under [log] in the policy")
         _prune(as_json)
         return
-    by_default = limit is None and not (everything or session or since)
-    most = (_JSON_LIMIT if as_json else _LIMIT) if by_default else limit
     lines = (follow_log if follow else read_log)(selection, most)
     if as_json:
         number = print_json(lines)
@@ -189,9 +234,18 @@ def sessions_command(
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=MOST, metavar="N", help="Only the latest N.")] = 50,
     everything: Everything = False,
     as_json: Json = False,
+    fleet: Fleet = False,
 ) -> None:
     """List sessions and their subagents, the latest last."""
-    found = list_sessions(select(repository=repository, since=since), None if everything else limit)
+    most = None if everything else limit
+
+    def find() -> list[SessionView]:
+        return list_sessions(select(repository=repository, since=since), most)
+
+    if fleet:
+        ship_own_rows()
+        read_fleet(since=since, latest=most, is_enough=_has_found(limit, find), whole_sessions=True)
+    found = find()
     if as_json:
         print_json(found)
     elif found:

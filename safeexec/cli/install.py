@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from safeexec.cli.fleet import ledger_in_force
 from safeexec.cli.options import Json
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.harnesses.client_setup import ClientSetup
@@ -135,6 +136,7 @@ def paths_command(as_json: Json = False) -> None:
     places = {
         "state": paths.state_home(),
         "database": paths.database(),
+        "ledger": ledger_in_force(),
         "snapshots": paths.store(),
         "shims": paths.shims(),
         "faults": paths.fault_log(),

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
+from safeexec.cli.fleet import Fleet, ship_own_rows
 from safeexec.errors import UNKNOWN, UsageError
 from safeexec.policy.compiled import load_policy
 from safeexec.remote import once
 from safeexec.remote.check import check_intent, forget_intent, worth_checking
 from safeexec.remote.create import CannotTell
-from safeexec.store.ledger import Intent, Ledger, open_ledger
+from safeexec.store.ledger import Intent, Ledger, LocalLedger, open_ledger, refresh_local_copies
 from safeexec.system import caller
 from safeexec.wording import ago, printable, say
 
@@ -26,9 +27,14 @@ def list_intents(
     unresolved: Annotated[bool, typer.Option("--unresolved", help="Only those whose outcome is unknown.")] = False,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10**9, help="The most to show.")] = 50,
     as_json: AsJson = False,
+    fleet: Fleet = False,
 ) -> None:
     """Show the latest intents, newest last."""
-    intents = open_ledger().unresolved()[:limit] if unresolved else open_ledger().latest(limit)
+    if fleet:
+        ship_own_rows()
+    refresh_local_copies()
+    ledger = open_ledger() if fleet else LocalLedger()
+    intents = ledger.unresolved()[:limit] if unresolved else ledger.latest(limit)
     for intent in reversed(intents):
         _show(intent, as_json)
     if not intents and not as_json:

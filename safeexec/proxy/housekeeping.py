@@ -1,14 +1,15 @@
-"""Pack and prune in the background when it is due, so that no line waits for it. On the start-up path."""
+"""Pack, prune and ship in the background when it is due, so that no line waits for it. On the start-up path."""
 
 import os
 import time
 
+from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import without_shims
 from safeexec.snapshots.capture import MB
 from safeexec.store import counters
 from safeexec.system import paths
-from safeexec.system.locks import poll_until
+from safeexec.system.locks import Lock, poll_until
 from safeexec.system.paths import launcher_folder
 from safeexec.worktree.files import lstat_or_none
 
@@ -30,6 +31,15 @@ def prune_if_due(policy: Policy) -> None:
         _start_detached([f"{launcher_folder()}/safeexec", "log", "--prune"])
 
 
+def start_shipper() -> None:
+    """Start shipping the log to the fleet's server, unless a process is doing so. It inherits the lock as its stdin."""
+    try:
+        with Lock("shipper", timeout=0) as lock:
+            _start_detached([f"{launcher_folder()}/safeexec", "sync", "--background"], stdin=lock.fd)
+    except (OSError, StateError):
+        pass  # The rows wait for that process, or for the next line.
+
+
 def _pack_if_due() -> None:
     """Start packing once enough versions wait. If the last packing is unfinished or was killed, give this a moment."""
     if counters.counter(counters.BYTES_TO_PACK) < _PACK_AFTER_BYTES:
@@ -49,11 +59,12 @@ def _is_due(counter: str, keep_days: float, too_large: bool) -> bool:
     return bool(last) or too_large
 
 
-def _start_detached(argv: list[str], wait_seconds: float = 0) -> None:
+def _start_detached(argv: list[str], wait_seconds: float = 0, stdin: int | None = None) -> None:
     """Start a program with none of the caller's files open. A harness that reads our output to its end would wait."""
     import subprocess
 
     quiet = subprocess.DEVNULL
     env = without_shims(dict(os.environ))
-    child = subprocess.Popen(argv, env=env, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+    stdin = quiet if stdin is None else stdin
+    child = subprocess.Popen(argv, env=env, cwd="/", stdin=stdin, stdout=quiet, stderr=quiet, start_new_session=True)
     poll_until(lambda: child.poll() is not None, wait_seconds)

@@ -21,7 +21,7 @@ from safeexec.store.redaction import redact_also
 from safeexec.system import caller
 from safeexec.system.caller import LineContext
 from safeexec.system.locks import hold_line
-from safeexec.system.paths import note_home
+from safeexec.system.paths import fleet_url, note_home
 from safeexec.worktree.files import wait_for_file_clock
 from safeexec.worktree.repository import Repository, find_repository, policy_for
 
@@ -153,6 +153,10 @@ class Line:
             status = next((step.status for step in refusals if step.ends_line and step.status), status)
             if row := log.find_line(self.id):
                 remarks += _close(row, status, self.policy)
+            if fleet_url():
+                from safeexec.proxy.housekeeping import start_shipper
+
+                start_shipper()
         except Exception as error:
             remarks.append(f"safeexec: could not check what this line changed: {_cause(error)}")
         return LineOutcome(status, remarks)

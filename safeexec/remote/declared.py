@@ -50,7 +50,7 @@ def run_declared(match: Match, launch: list[str], place: Place, policy: Policy, 
     try:
         return create_once(create, open_ledger(line, session), policy)
     except StateError as error:
-        raise StateError(f"did not run {create.wanted.summary}, as it could not be recorded first: {error}") from error
+        raise type(error)(f"did not run {create.wanted.summary}, as it could not be recorded first: {error}") from error
 
 
 class _CommandCreate(Create):

@@ -30,7 +30,9 @@ def run_create(create: Create, policy: Policy, line: str, session: str) -> int:
     try:
         return create_once(create, open_ledger(line, session), policy)
     except StateError as error:
-        raise StateError(f"did not send {create.wanted.summary}, as it could not be recorded first: {error}") from error
+        raise type(error)(
+            f"did not send {create.wanted.summary}, as it could not be recorded first: {error}"
+        ) from error
 
 
 def create_once(create: Create, ledger: Ledger, policy: Policy) -> int:

@@ -73,7 +73,7 @@ def begin_write(write: Write, ledger: Ledger, policy: Policy) -> Intent:
     """
     safeguard, now = _safeguard(write, policy), time.time()
     if safeguard == Safeguard.HELD:
-        for earlier in _unresolved(write.key, ledger):
+        for earlier in _unresolved(ledger.with_key(write.key)):
             ledger.record(earlier, IntentEvent.HELD)
             raise WriteHeld(write, earlier)
     intent = Intent(write.key, write.kind, redact(write.place), write.summary, now, now, safeguard=safeguard)
@@ -89,7 +89,7 @@ def settle_write(intent: Intent, result: WriteResult, ledger: Ledger) -> None:
         intent.resolve(result.state, redact(result.url))
     ledger.record(intent, _EVENTS[result.state], shorten(result.detail, 200))
     if result.state == IntentState.MADE and intent.safeguard == Safeguard.IDEMPOTENT:
-        for earlier in _unresolved(intent.key, ledger):
+        for earlier in _unresolved(ledger.attempts_like(intent)):
             earlier.resolve(IntentState.MADE)
             ledger.record(earlier)
 
@@ -115,7 +115,9 @@ def send_write(write: Write, send: Callable[[], WriteResult], policy: Policy, li
             return UNKNOWN
         except StateError as error:
             if can_be_held:
-                raise StateError(f"did not send {write.summary}, as it could not be recorded first: {error}") from error
+                raise type(error)(
+                    f"did not send {write.summary}, as it could not be recorded first: {error}"
+                ) from error
             return send().status
         result = send()
         with suppress(StateError):  # The write has been sent, and its intent stays unresolved.
@@ -147,9 +149,9 @@ def _is_loopback(name: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def _unresolved(key: str, ledger: Ledger) -> list[Intent]:
+def _unresolved(intents: list[Intent]) -> list[Intent]:
     since = time.time() - LONGEST_OPEN
-    return [each for each in ledger.with_key(key) if each.state == IntentState.UNRESOLVED and each.sent >= since]
+    return [each for each in intents if each.state == IntentState.UNRESOLVED and each.sent >= since]
 
 
 def _ways_out(write: Write, intent: Intent) -> list[str]:

@@ -34,6 +34,11 @@ def connect() -> Database:
     return _open[path]
 
 
+def read_from(copy: Database) -> None:
+    """Make `connect` return another database for the rest of this process."""
+    _open[paths.database()] = copy
+
+
 def transaction() -> Database:
     """Return a context manager that makes the store calls within it one transaction. It does not nest."""
     return connect()
@@ -45,6 +50,9 @@ class Database:
     Every failure is a StateError. Text that is not valid UTF-8, as a file name may be, is stored as a blob and read
     back as the same str.
     """
+
+    # How far the clock by which it keeps times is ahead of this machine's.
+    clock_offset = 0.0
 
     def __init__(self, path: str) -> None:
         self.path = path

@@ -1,7 +1,7 @@
 """Read the log for `safeexec log`, `sessions` and `review`.
 
-`LogReader` is all that they need of the lines, steps and sessions, so another database can take SQLite's place. The
-cost of a query follows what it returns, and not the size of the log.
+`LogReader` is all that they need of the lines, steps and sessions, and it reads a copy of the fleet's log too.
+The cost of a query follows what it returns, and not the size of the log.
 """
 
 import json

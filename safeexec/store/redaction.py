@@ -8,12 +8,14 @@ from __future__ import annotations
 import os
 
 from safeexec.store.secret_hints import MARK, is_placeholder, is_secret_name, may_hold_secret, random_words
+from safeexec.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 _SHORTEST_VALUE = 6
+_LONGEST_WORD = 10
 _SHORTEST_START = 3
 _MOST_LEARNED = 50
 # Replacing one secret can expose the edge of another, so the search repeats until it finds nothing.
@@ -35,7 +37,7 @@ def redact(text: str, patterns: list[str] | None = None, known: list[str] | None
         unnamed = random_words(text)
         found = dict.fromkeys([*(text[start:end] for start, end in spans), *unnamed])
         known += [value for value in found if _is_telling(value) and value not in known][:_MOST_LEARNED]
-        for value in (*known, *unnamed, *_environment_secrets(text)):
+        for value in (*known, *unnamed, *_environment_secrets(text), *_fleet_passwords()):
             spans += _occurrences(text, value) + _cut_short(text, value)
         redacted = _replace(text, spans) if spans else text
         if redacted == text:
@@ -60,6 +62,23 @@ def _environment_secrets(text: str) -> list[str]:
         and is_secret_name(name)
         and not is_placeholder(value)
     ]
+
+
+def _fleet_passwords() -> list[str]:
+    """Return the password in the fleet's URL, as it is written there and as it is meant."""
+    if not (url := paths.fleet_url()):
+        return []
+    before_host = url.partition("://")[2].rpartition("@")[0].partition(":")[2]
+    as_parameter = url.partition("password=")[2].partition("&")[0].partition(" ")[0]
+    found = [before_host, as_parameter]
+    for first, *escaped in [written.split("%") for written in found if "%" in written]:
+        try:  # urllib would bring in `re`.
+            rest = b"".join(bytes.fromhex(part[:2]) + os.fsencode(part[2:]) for part in escaped)
+        except ValueError:
+            continue
+        found.append(first + os.fsdecode(rest))
+    # One that is an ordinary word, such as `postgres`, is redacted only where it stands as a password.
+    return [one for one in found if _is_telling(one) or len(one) > _LONGEST_WORD]
 
 
 def _occurrences(text: str, value: str) -> list[tuple[int, int]]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from safeexec.store.database import Database, connect
 from safeexec.store.line_filter import Condition
 from safeexec.store.log import LineRecord, is_running
+from safeexec.system import paths
 
 _BATCH = 500
 # A generous guess at what one line takes with its steps and losses.
@@ -69,6 +70,8 @@ def shrink_file() -> None:
 
 def _remove_lines(where: Condition, down_to: float = -1) -> int:
     removed, after = 0, (-1.0, 0)
+    if paths.fleet_url():
+        where = where.also("id NOT IN (SELECT id FROM unshipped)")
     sql = f"""SELECT * FROM lines
         WHERE (started, n) > (?, ?) AND {where.sql} AND NOT ({_KEPT}) ORDER BY started, n LIMIT ?"""
     while (used := bytes_used()) > down_to:

@@ -7,6 +7,7 @@ from safeexec.errors import StateError
 from safeexec.startup import short_digest
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+FLEET_VARIABLE = "SAFEEXEC_DATABASE_URL"
 _pinned: dict[str, str] = {}
 
 
@@ -45,6 +46,11 @@ def config_home() -> str:
 
 def database() -> str:
     return f"{state_home()}/safeexec.db"
+
+
+def fleet_url() -> str:
+    """Return the URL of the PostgreSQL database that this machine shares with others, or "". It may hold a password."""
+    return os.environ.get(FLEET_VARIABLE, "").strip()
 
 
 def store() -> str:

@@ -36,6 +36,7 @@ def run_checks() -> Iterator[Finding]:
     yield check_processes()
     yield from check_policy(repository)
     yield check_state_home()
+    yield check_ledger()
     if repository:
         yield from check_other_homes(repository)
     try:
@@ -104,6 +105,21 @@ def check_state_home() -> Finding:
     if os.stat(home).st_mode & 0o077:
         return Finding("state home", NOTE, f"others can read {home}", wording.command(["chmod", "700", home]))
     return Finding("state home", OK, home)
+
+
+def check_ledger() -> Finding:
+    """Say which database is the authority for remote writes, and try the fleet's if there is one."""
+    if not paths.fleet_url():
+        return Finding("ledger", OK, f"is local to this machine, because {paths.FLEET_VARIABLE} is not set")
+    from safeexec.store.fleet.server import connect_to_fleet
+    from safeexec.store.fleet.shipping import lines_waiting
+
+    try:
+        server, waiting = connect_to_fleet(), wording.count(lines_waiting(), "line")
+    except SafeexecError as error:
+        text = f"is in PostgreSQL, and no create can be sent: {error}"
+        return Finding("ledger", FAIL, text, f"Start the server, or correct {paths.FLEET_VARIABLE}.")
+    return Finding("ledger", OK, f"is in PostgreSQL, at {server.path}. Waiting to be shipped: {waiting}")
 
 
 def check_other_homes(repository: Repository) -> Iterator[Finding]:
