@@ -1,16 +1,17 @@
 """Answer the hooks before and after a call of an MCP tool that writes, and log the call as a line."""
 
 import time
+from contextlib import suppress
 
-from safeexec.errors import UNKNOWN
+from safeexec.errors import UNKNOWN, FleetError
 from safeexec.harnesses.base import BEFORE, HookEvent, McpEvent
 from safeexec.policy.compiled import Policy
 from safeexec.proxy.line import events_for
 from safeexec.remote.mcp.tools import McpCall
 from safeexec.store import log
-from safeexec.store.ledger import open_ledger
+from safeexec.store.ledger import LocalLedger, open_ledger
 from safeexec.store.redaction import redact_also
-from safeexec.system import caller
+from safeexec.system import caller, paths
 from safeexec.worktree.repository import Repository, find_repository, policy_for
 
 
@@ -46,8 +47,14 @@ def _after(event: HookEvent, call: McpCall, mcp: McpEvent) -> str:
     from safeexec.remote.mcp.results import read_result
 
     warning = ""
-    if intent := open_intent(call, event.session, open_ledger()):
+    # Both hooks run on one machine, whose own ledger has a copy of the intent even in a fleet.
+    if intent := open_intent(call, event.session, LocalLedger()):
         line, result = intent.facts[-1]["line"], read_result(call, mcp.response, mcp.error)
-        warning = settle_call(intent, result, open_ledger(line, event.session))
         log.set_status(line, result.status)
+        with suppress(FleetError):  # The intent stays unresolved, so its retry is checked or held.
+            warning = settle_call(intent, result, open_ledger(line, event.session))
+    if paths.fleet_url():
+        from safeexec.proxy.housekeeping import start_shipper
+
+        start_shipper()
     return "\n".join(filter(None, [warning, *events_for(event.session)]))

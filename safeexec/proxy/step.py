@@ -1,9 +1,11 @@
 """Take a step over from a shim. Whatever goes wrong from here on, the step does not run unjudged."""
 
+from safeexec.errors import FleetError
 from safeexec.proxy import ancestry
 from safeexec.proxy.shims import HOLD_VARIABLE
 from safeexec.system import caller, paths
 from safeexec.system.run import find_programs, replace_with
+from safeexec.wording import printable, say
 
 
 def run_step(words: list[str]) -> int:
@@ -20,6 +22,9 @@ def run_step(words: list[str]) -> int:
         from safeexec.proxy.step_runner import ShimCall, run_guarded
 
         return run_guarded(ShimCall(shims, program, argv0, args), line)
+    except FleetError as error:  # A guarded write was not sent. That is no refusal, and a later try may work.
+        say(printable(f"safeexec: {error}. Run the same command again once that database can be used."))
+        return error.status
     except Exception as error:
         from safeexec.proxy.abort import stop_unjudged
 

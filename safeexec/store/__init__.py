@@ -1,1 +1,1 @@
-"""Keep safeexec's records in SQLite. No other package holds SQL."""
+"""Keep safeexec's records in SQLite, and in a fleet's PostgreSQL. No other package holds SQL."""

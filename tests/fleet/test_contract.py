@@ -186,3 +186,19 @@ def test_many_first_users_make_one_schema(fleet):
     with ThreadPoolExecutor(16) as pool:
         versions = pool.map(lambda _: FleetDatabase().column("SELECT version FROM format"), range(16))
     assert list(versions) == [[FLEET_FORMAT]] * 16
+
+
+def test_an_mcp_write_is_held_across_machines_and_denied_without_the_server(fleet, postgres, monkeypatch):
+    from safeexec.policy.compiled import load_policy
+    from safeexec.remote.mcp.calls import begin_call
+    from safeexec.remote.mcp.tools import McpCall
+
+    def begin(call_id):
+        call = McpCall("tracker", "create_ticket", {"title": "T"}, call_id)
+        return begin_call(call, "", "a", open_ledger(), load_policy())
+
+    assert begin("1") == ""
+    monkeypatch.setenv("SAFEEXEC_HOME", f"{paths.state_home()}-other")
+    assert "nobody knows whether it took effect" in begin("2")
+    postgres.stop()
+    assert "the fleet's database" in begin("3")

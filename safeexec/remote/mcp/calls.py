@@ -7,6 +7,7 @@ comes stays unresolved.
 import time
 from dataclasses import replace
 
+from safeexec.errors import FleetError
 from safeexec.policy.compiled import Policy
 from safeexec.remote.create import CannotTell, Deadline, Inquiry, digest
 from safeexec.remote.github.base import GhCreate
@@ -48,6 +49,11 @@ def begin_call(call: McpCall, line: str, session: str, ledger: Ledger, policy: P
             return _begin_checked(write, create, inquiry) if create else _begin_held(write, call, ledger, policy)
     except WriteHeld as held:
         return str(held)
+    except FleetError as error:
+        if write.safeguard == Safeguard.IDEMPOTENT:
+            begin_write(write, ledger, policy)
+            return ""
+        return printable(f"safeexec: did not send {write.summary}, as it could not be recorded first: {error}")
     except TimeoutError:
         return printable(f"safeexec: not sent. Another call is still sending {write.summary}. Wait for it to end.")
 
