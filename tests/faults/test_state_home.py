@@ -132,7 +132,7 @@ def test_shims_that_a_power_cut_emptied_are_written_again(world):
 
 def test_a_state_home_within_the_worktree_is_neither_added_nor_cleaned(world):
     env = {"SAFEEXEC_HOME": str(world.repo / "state")}
-    done = world.line("git add -A && git commit -qm all && git clean -fd && git ls-files state", env=env)
+    done = world.line("git add -A && git clean -fd && git ls-files state", env=env)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
