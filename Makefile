@@ -89,9 +89,9 @@ $(READY): pyproject.toml $(wildcard bin/*)
 
 $(NEWEST)/.ready: pyproject.toml | $(READY)
 	@command -v micromamba >/dev/null || { echo "make test-newest needs micromamba on PATH, to install" \
-		"Python $(NEWEST_PYTHON), git, gh and jj from conda-forge. make test does not need it." >&2; exit 1; }
+		"Python $(NEWEST_PYTHON), git, gh, jj and actionlint from conda-forge. make test does not need it." >&2; exit 1; }
 	rm -rf $(NEWEST)
-	micromamba create -qy -p "$(CURDIR)/$(NEWEST)/programs" -c conda-forge python=$(NEWEST_PYTHON) git git-lfs gh jujutsu
+	micromamba create -qy -p "$(CURDIR)/$(NEWEST)/programs" -c conda-forge python=$(NEWEST_PYTHON) git git-lfs gh jujutsu actionlint
 	$(BIN)/uv venv -q --python $(NEWEST)/programs/bin/python $(NEWEST)/venv
 	$(BIN)/uv pip install -q --python $(NEWEST)/venv -e '.[test]'
 	touch $@

@@ -74,6 +74,9 @@ def review_command(
     everything: Annotated[bool, typer.Option("--all", "-a", help="Cut no list short.")] = False,
     as_json: Json = False,
     fleet: Fleet = False,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print Markdown, for a job summary or a comment.")
+    ] = False,
 ) -> None:
     """Say what a session ran, risked, lost and made, starting with what needs attention.
 
@@ -82,6 +85,8 @@ def review_command(
     from safeexec.review import summary
     from safeexec.review.settings_changes import WatchedSettings
 
+    if markdown and (as_json or html == "-"):
+        raise UsageError("--markdown cannot share the output with --json or --html -")
     cwd, watched = caller.working_folder(), WatchedSettings(settings_patterns(), folder_variables())
     if fleet and dismiss:
         raise UsageError("--dismiss cannot be used with --fleet. Dismiss a concern on the machine that ran its line")
@@ -92,8 +97,8 @@ def review_command(
     if dismiss:
         dismissed = summary.dismiss_concerns(dismiss, selection, watched)
         rows = [wording.printable(f"Dismissed {one.line}: {one.title}") for one in dismissed]
-        (wording.say if as_json else print)("\n".join(rows) or "Nothing needs attention.")
-        if not (check or as_json or html):
+        (wording.say if as_json or markdown else print)("\n".join(rows) or "Nothing needs attention.")
+        if not (check or as_json or html or markdown):
             return
     facts = summary.facts_of(selection)
     review = summary.review_of(facts, selection.session, cwd if html is None else "", watched)
@@ -104,6 +109,10 @@ def review_command(
         wording.say(f"Wrote {'the page' if html == '-' else wording.printable(html)}")
     if as_json:
         print_json([review])
+    elif markdown:
+        from safeexec.review.markdown import as_markdown
+
+        print(as_markdown(review, everything), end="")
     elif html is None:
         from safeexec.review.terminal import print_review
 

@@ -11,14 +11,17 @@ import typer
 from safeexec import wording
 from safeexec.cli.options import Json, Yes, confirm, print_json_error
 from safeexec.errors import NO_POLICY, REFUSED, PolicyError, SafeexecError, UsageError
+from safeexec.policy.layers import Layers, apply_file
 from safeexec.policy.listing import Listing, list_policy
-from safeexec.policy.load import REPOSITORY, TRUSTED, LoadedPolicy, load_layers, validate_file
+from safeexec.policy.load import REPOSITORY, TRUSTED, LoadedPolicy, is_repository_policy, load_layers, validate_file
 from safeexec.policy.reference import json_schema
-from safeexec.policy.shipped import starter_policy, suggest_packs, summary
+from safeexec.policy.schema import PolicyFile
+from safeexec.policy.shipped import shipped, starter_policy, suggest_packs, summary
 from safeexec.policy.sources import Source, read_sources
 from safeexec.policy.trust import (
     PolicyChange,
     as_toml,
+    describe_exception,
     describe_lease,
     describe_selector,
     policy_changes,
@@ -29,10 +32,11 @@ from safeexec.proxy import loss_messages
 from safeexec.proxy.check import CheckedLine, CheckedStep, check_line
 from safeexec.proxy.consent import record_act, repository_here, require_person
 from safeexec.proxy.enforce import at_risk
+from safeexec.proxy.idle_entries import idle_entries
 from safeexec.system import caller, paths
 from safeexec.system.git import split_nul
 from safeexec.wording import count, printable, say
-from safeexec.worktree.repository import Repository
+from safeexec.worktree.repository import Repository, find_repository
 
 
 def init_command() -> None:
@@ -132,17 +136,20 @@ def _sources(repository: Repository | None) -> tuple[Source, Source, Source]:
 
 @policy_command.command()
 def check(file: Annotated[Path | None, typer.Argument(help="By default, the files that apply here.")] = None) -> None:
-    """Validate policy files, and their rules' examples. Exits 78 if one is broken."""
+    """Validate policy files, and warn of entries that can do nothing. Exits 78 if one is broken."""
     if file:
-        validate_file(str(file))
+        valid = validate_file(str(file))
         print(f"{printable(str(file))}: valid")
+        _print_warnings(str(file), valid)
         return
     assembly = load_layers(_sources(repository_here()))
-    for reading in assembly.files.values():
+    for layer, reading in assembly.files.items():
         if reading.error:
             say(reading.error)
         elif reading.file:
             print(f"{printable(reading.path)}: valid")
+            if layer != TRUSTED:
+                _print_warnings(reading.path, reading.file)
     if not any(reading.file or reading.error for reading in assembly.files.values()):
         print("No policy file applies here, so the default is in force. `safeexec init` writes one.")
     _print_waiting(assembly.waiting)
@@ -197,6 +204,14 @@ def schema() -> None:
     print(json_schema(), end="")
 
 
+def _print_warnings(path: str, file: PolicyFile) -> None:
+    is_users = not is_repository_policy(path)
+    under = apply_file(Layers(), shipped("default"), "") if is_users else load_layers(_sources(None)).users
+    repository = repository_here() if is_users else find_repository(str(Path(path).absolute().parent.resolve()))
+    for warning in idle_entries(file, under, repository, is_users):
+        print("  warning: " + "\n    ".join(map(printable, warning.split("\n"))))
+
+
 def _print_changes(changes: list[PolicyChange]) -> None:
     for change in sorted(changes, key=lambda change: not change.loosens):
         print(f"  {'loosens' if change.loosens else 'tightens':9} {printable(change.text)}")
@@ -231,6 +246,8 @@ def _print_rules(assembly: LoadedPolicy) -> None:
         print(f"{f'rule {rule.id} = {as_toml(rule.verdict)}':44}  # {origin}")
         if not pack:
             print(f"    {printable(describe_selector(rule))}")
+    for exception, origin in assembly.in_force.exceptions:
+        print(f"{printable(describe_exception(exception)):44}  # {origin}")
     for create, origin in assembly.in_force.creates:
         print(f"{f'create {create.id}':44}  # {origin}\n    {printable(describe_selector(create))}")
     for lease, origin in assembly.in_force.leases.values():

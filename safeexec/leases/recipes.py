@@ -1,15 +1,20 @@
 """Read the shell text that `make` or `npm run` would run, as far as their files show it. Nothing is run to find out."""
 
+import glob
 import json
 import os
 import re
 from collections import defaultdict
 
+from safeexec.policy.triggers import PACKAGE_RUNNERS
 from safeexec.records import Record
-from safeexec.shell.argv import parse
+from safeexec.shell.argv import OptionSyntax, parse
 from safeexec.shell.runners import read_start
+from safeexec.wording import quote
 
 _MAKE_OPTIONS = "C|directory= f|makefile|file= I|include-dir= o|old-file= W|what-if= O|output-sync? j|jobs?"
+_PACKAGE_OPTIONS = "C|dir|cwd|prefix= loglevel= r|recursive|ws|workspaces h|help"
+_LISTED_IN_YAML = re.compile(r"""^\s*-\s*["']?([^"'\s]+)""", re.MULTILINE)
 _RUNS_NOTHING = "n|just-print|dry-run q|question t|touch v|version h|help"
 _ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*([:+?]*)=\s*(.*)")
 _REFERENCE = re.compile(r"\$(?:\(([^()]*)\)|\{([^{}]*)\}|([^({]))")
@@ -29,21 +34,53 @@ def recipes_of(argv: list[str], cwd: str, env: dict[str, str]) -> list[Recipe]:
     program = os.path.basename(argv[0])
     if program in ("make", "gmake"):
         return _of_make(argv[1:], cwd, env)
-    return _of_package(argv[1:], cwd) if program in ("npm", "pnpm", "yarn") else []
+    return package_recipes(argv, cwd) if program in PACKAGE_RUNNERS else []
 
 
-def _of_package(args: list[str], cwd: str) -> list[Recipe]:
-    words = parse("", args).operands
-    name = next((word for word in words if word not in ("run", "run-script")), "")
-    name = "test" if name == "t" else name
+def package_recipes(argv: list[str], cwd: str) -> list[Recipe]:
+    """Return the script that npm, pnpm, yarn or bun would run, with its arguments and its `pre` and `post` scripts."""
+    program, args = os.path.basename(argv[0]), argv[1:]
+    options = parse(f"{_PACKAGE_OPTIONS} {'w|' * (program == 'npm')}workspace|F|filter=", args, syntax=OptionSyntax())
+    words, members = options.operands, options.values("filter")
+    if words[:1] == ["workspace"]:
+        words, members = words[2:], words[1:2]
+    is_run = words[:1] in (["run"], ["run-script"])
+    if len(words) <= is_run or options.has("help"):
+        return []
+    name, *extra = words[is_run:]
+    # npm keeps the options before `--` for itself. The others hand on all that follows the script's name.
+    extra = extra if program == "npm" else [word for word in args[args.index(name) + 1 :] if word != "--"]
+    name = "test" if name == "t" and not is_run else name
+    cwd = os.path.normpath(os.path.join(cwd, *options.values("prefix")))
     while cwd.strip("/") and not os.path.exists(f"{cwd}/package.json"):
         cwd = os.path.dirname(cwd)
+    recipes = []
+    for folder in _members(cwd, members) if members or options.has("workspaces") else [cwd]:
+        scripts = _package(folder).get("scripts")
+        for key, more in ((f"pre{name}", []), (name, extra), (f"post{name}", [])):
+            if isinstance(scripts, dict) and isinstance(text := scripts.get(key), str):
+                recipes.append(Recipe(" ".join([text, *map(quote, more)]), folder, [f"{folder}/node_modules/.bin"]))
+    return recipes
+
+
+def _package(folder: str) -> dict[str, object]:
     try:
-        scripts = json.loads(_read(f"{cwd}/package.json"))["scripts"]
-        texts = [scripts.get(one) for one in (f"pre{name}", name, f"post{name}")]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return []
-    return [Recipe(text, cwd, [f"{cwd}/node_modules/.bin"]) for text in texts if isinstance(text, str)]
+        package = json.loads(_read(f"{folder}/package.json"))
+    except (ValueError, RecursionError):
+        return {}
+    return package if isinstance(package, dict) else {}
+
+
+def _members(top: str, wanted: list[str]) -> list[str]:
+    """Return the folders of a workspace's packages that are wanted by name or by path, or all if none is named."""
+    listed = _package(top).get("workspaces")
+    listed = listed.get("packages") if isinstance(listed, dict) else listed
+    if not isinstance(listed, list):
+        listed = _LISTED_IN_YAML.findall(_read(f"{top}/pnpm-workspace.yaml"))
+    found = [name for pattern in listed if isinstance(pattern, str) for name in glob.glob(pattern, root_dir=top)]
+    folders = [os.path.normpath(os.path.join(top, name)) for name in found]
+    places = {os.path.normpath(os.path.join(top, one)) for one in wanted}
+    return [one for one in folders if not wanted or one in places or _package(one).get("name") in wanted]
 
 
 def _of_make(args: list[str], cwd: str, env: dict[str, str]) -> list[Recipe]:

@@ -12,13 +12,14 @@ from safeexec import __version__
 from safeexec.errors import StateError
 from safeexec.policy.sources import read_sources
 from safeexec.policy.triggers import Trigger, fires, matches_stars
-from safeexec.policy.verdicts import VERDICTS
+from safeexec.policy.verdicts import BLOCK, SNAPSHOT, VERDICTS
 from safeexec.records import Record
 from safeexec.system import paths
 from safeexec.system.run import find_programs, is_shim_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 _FORMAT = 7  # The version of the cached data. Raise it when that data changes shape.
@@ -46,6 +47,7 @@ class Policy:
         self.wake: dict[str, bool] = tables["wake"]
         self.static_check: dict[str, bool] = tables["static_check"]
         self.leases: dict[str, float] = data["leases"]
+        self.exceptions: list[dict[str, Any]] = data["exceptions"]
         self.pruning: dict[str, float] = data["pruning"]
         self.has_revert_own: bool = data["has_revert_own"]
         self.notify: str = tables[""].get("notify", "")
@@ -117,17 +119,31 @@ _WRAP_NOTHING = ("git", "gh", "rm", "curl")
 
 
 class Match(Record):
-    """A rule, create or lease that matched, and the command that it matched, which may stand behind wrappers."""
+    """A rule, create or lease that matched, and the command that it matched, which may stand behind wrappers.
+
+    `statements` are those that matched in the command's input. `in_script` says that a package script runs the command.
+    """
 
     selector: dict[str, Any]
     argv: list[str]
+    statements: str = ""
+    in_script: bool = False
 
 
 def strictest_rule(
-    policy: Policy, argv: list[str], cwd: str, home: str, env: dict[str, str] | None = None
+    policy: Policy,
+    argv: list[str],
+    cwd: str,
+    home: str,
+    env: dict[str, str] | None = None,
+    peek_input: Callable[[], str] | None = None,
+    excepted: Sequence[str] = (),
 ) -> Match | None:
-    """Return the strictest rule that matches a step, if any does."""
-    found = _matching(policy, "rule", argv, cwd, home, env)
+    """Return the strictest rule that matches a step, if any does. An `excepted` one saves, and does not block."""
+    found = _matching(policy, "rule", argv, cwd, home, env, peek_input if policy.static_check["input"] else None)
+    for match in found:
+        if match.selector["verdict"] == BLOCK and match.selector["id"] in excepted:
+            match.selector = match.selector | {"verdict": SNAPSHOT}
     return max(found, key=lambda match: VERDICTS.index(match.selector["verdict"]), default=None)
 
 
@@ -142,20 +158,29 @@ def leases_for(policy: Policy, argv: list[str], cwd: str, home: str) -> list[Mat
 
 
 def _matching(
-    policy: Policy, kind: str, argv: list[str], cwd: str, home: str, env: dict[str, str] | None = None
+    policy: Policy,
+    kind: str,
+    argv: list[str],
+    cwd: str,
+    home: str,
+    env: dict[str, str] | None = None,
+    peek_input: Callable[[], str] | None = None,
 ) -> list[Match]:
     # Most steps run one of these programs, and should not pay for importing the matcher.
     program = os.path.basename(argv[0])
     if program in _WRAP_NOTHING and not fires(policy.triggers(program), argv[1:]):
         return []
-    from safeexec.policy.rules import assigned_variables, command_forms, matches
+    from safeexec.policy.rules import assigned_variables, command_forms, matched_input, matches
 
-    return [
-        Match(selector, form)
-        for form in command_forms(argv)
-        for selector in policy.selectors(os.path.basename(form[0]))
-        if selector["kind"] == kind and matches(selector, form, cwd, home, (env or {}) | assigned_variables(argv, form))
-    ]
+    found = []
+    for form in command_forms(argv):
+        for selector in (one for one in policy.selectors(os.path.basename(form[0])) if one["kind"] == kind):
+            variables = (env or {}) | assigned_variables(argv, form)
+            text = peek_input() if peek_input and selector["statement"] else ""
+            statements = matched_input(selector, form, cwd, home, variables, text)
+            if statements or matches(selector, form, cwd, home, variables):
+                found.append(Match(selector, form, statements))
+    return found
 
 
 # These get a shim under any policy, so that their remote writes are recorded.

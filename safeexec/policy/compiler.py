@@ -17,7 +17,8 @@ from safeexec.policy.rules import (
     parse_term,
 )
 from safeexec.policy.schema import Selector, compile_selector
-from safeexec.policy.triggers import Trigger
+from safeexec.policy.shipped import shipped
+from safeexec.policy.triggers import PACKAGE_RUNNERS, Trigger
 from safeexec.policy.verdicts import ALLOW
 
 # The store and the log serve every repository, so the user alone sets these.
@@ -40,20 +41,35 @@ def compile_policy(loaded: LoadedPolicy) -> dict[str, Any]:
     layers = loaded.in_force
     selectors = _selectors(layers)
     removers = _REMOVERS if layers.lists.get("files.protected") else {}
-    programs = _by_program(selectors, removers)
+    others = removers | _script_runners(layers, selectors)
+    programs = _by_program(selectors, others)
     return {
         "tables": _tables(layers),
         "has_revert_own": not layers.values[REVERT_OWN_KEY].implied,
         "pruning": {key: loaded.users.values[key].value for key in _PRUNING},
         "leases": {name: placed.lease.wait_seconds for name, placed in layers.leases.items()},
+        "exceptions": [placed.exception.model_dump() for placed in layers.exceptions],
         "programs": marshal.dumps(programs),
         "names": f"/{'/'.join(programs)}/",
         "globs": [name for name in programs if "*" in name],
-        "stamp": _digest([removers, *((selector["kind"], triggers_of(selector)) for selector in selectors)]),
+        "stamp": _digest([others, *((selector["kind"], triggers_of(selector)) for selector in selectors)]),
         "errors": loaded.errors,
         "usable": loaded.usable,
         "waiting": _digest(waiting) if (waiting := loaded.waiting) else "",
     }
+
+
+def _script_runners(layers: Layers, selectors: list[dict[str, Any]]) -> dict[str, Trigger]:
+    """Return triggers for npm and its like, once a rule may name a program in node_modules/.bin.
+
+    The default packs name only programs on PATH, whose own shims see them.
+    """
+    rules = [one for one in selectors if one["kind"] == "rule" and one["pack"] not in shipped("default").packs]
+    named = {name for rule in rules for names, *_ in rule["commands"] for name in names}
+    if not layers.values["static_check.package_scripts"].value or named <= set(PACKAGE_RUNNERS):
+        return {}
+    npm_verbs = [f"* {verb} *" for verb in ("run", "run-script", "test", "t", "start", "stop", "restart")]
+    return {runner: ([npm_verbs] if runner == "npm" else [], []) for runner in PACKAGE_RUNNERS}
 
 
 def _digest(value: object) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from safeexec.policy.schema import DeclaredCreate, DeclaredLease, PolicyFile, Rule, Stricter, Table
+from safeexec.policy.schema import DeclaredCreate, DeclaredLease, PolicyFile, Rule, StandingException, Stricter, Table
 from safeexec.policy.shipped import pack_names, shipped
 from safeexec.policy.verdicts import ALLOW, is_stricter, strictest
 
@@ -35,6 +35,11 @@ class PlacedLease(NamedTuple):
     origin: str
 
 
+class PlacedException(NamedTuple):
+    exception: StandingException
+    origin: str
+
+
 @dataclass(frozen=True)
 class Layers:
     """The combined settings of some files.
@@ -47,6 +52,7 @@ class Layers:
     rules: list[PlacedRule] = field(default_factory=list)
     creates: list[PlacedCreate] = field(default_factory=list)
     leases: dict[str, PlacedLease] = field(default_factory=dict)
+    exceptions: list[PlacedException] = field(default_factory=list)
 
 
 def _settings(file: PolicyFile) -> Iterator[tuple[str, Any, Stricter | None]]:
@@ -80,7 +86,8 @@ def apply_file(under: Layers, file: PolicyFile, origin: str) -> Layers:
     creates = {placed.create.id: placed for placed in under.creates}
     creates |= {create.id: PlacedCreate(create, origin) for create in file.creates}
     leases = under.leases | {lease.name: PlacedLease(lease, origin) for lease in file.leases}
-    return Layers(values, lists, _apply_rules(under.rules, file, origin), list(creates.values()), leases)
+    exceptions = [*under.exceptions, *(PlacedException(one, origin) for one in file.exceptions)]
+    return Layers(values, lists, _apply_rules(under.rules, file, origin), list(creates.values()), leases, exceptions)
 
 
 def _apply_rules(under: list[PlacedRule], file: PolicyFile, origin: str) -> list[PlacedRule]:

@@ -28,6 +28,7 @@ class Listing(BaseModel):
     usable: bool
     values: list[ListedValue]
     rules: list[dict[str, Any]]
+    exceptions: list[dict[str, Any]]
     creates: list[dict[str, Any]]
     leases: list[dict[str, Any]]
     waiting: list[str]
@@ -49,6 +50,7 @@ def list_policy(loaded: LoadedPolicy) -> Listing:
             for value, origin in settings.get(key, {}).items()
         ],
         rules=[_entry(placed.rule, placed.origin) for placed in layers.rules],
+        exceptions=[placed.exception.model_dump() | {"origin": placed.origin} for placed in layers.exceptions],
         creates=[_entry(placed.create, placed.origin) for placed in layers.creates],
         leases=[placed.lease.model_dump() | {"origin": placed.origin} for placed in layers.leases.values()],
         waiting=loaded.waiting,

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from safeexec.errors import PolicyError, StateError
 from safeexec.policy.error_messages import Location, TomlLines, explain, suggest
 from safeexec.policy.layers import Layers, apply_file, apply_tightenings
-from safeexec.policy.rules import assigned_variables, command_forms, matches
+from safeexec.policy.rules import assigned_variables, command_forms, matched_input, matches
 from safeexec.policy.schema import PolicyFile, Selector, compile_selector
 from safeexec.policy.shipped import PROFILES, pack_names, shipped
 from safeexec.policy.sources import Source, read_source
@@ -84,9 +84,13 @@ def load_layers(sources: tuple[Source, Source, Source]) -> LoadedPolicy:
     return LoadedPolicy({USER: user, TRUSTED: trusted, REPOSITORY: current}, base, in_force, as_trusted, if_trusted)
 
 
-def validate_file(path: str) -> None:
-    """Raise PolicyError unless a file is valid. One named like a repository's policy may hold only what that may."""
-    _read_strictly(read_source(path), is_users=not f"/{path}".endswith(paths.repository_policy("")))
+def validate_file(path: str) -> PolicyFile:
+    """Read a file, or raise PolicyError. One named like a repository's policy may hold only what that may."""
+    return _read_strictly(read_source(path), is_users=not is_repository_policy(path))
+
+
+def is_repository_policy(path: str) -> bool:
+    return f"/{path}".endswith(paths.repository_policy(""))
 
 
 def _read_strictly(source: Source, is_users: bool) -> PolicyFile:
@@ -146,7 +150,7 @@ def read_policy(data: bytes, path: str, *, is_users: bool) -> PolicyFile:
 
     Raises PolicyError with the file, the line and a suggestion for each problem.
     """
-    text = _decode(data, path)
+    text = decode_policy(data, path)
     try:
         file = PolicyFile.model_validate(_parse(text, path))
     except ValidationError as invalid:
@@ -164,7 +168,7 @@ def read_policy(data: bytes, path: str, *, is_users: bool) -> PolicyFile:
     raise PolicyError("\n".join(rows))
 
 
-def _decode(data: bytes, path: str) -> str:
+def decode_policy(data: bytes, path: str) -> str:
     """Decode a file as editors and PowerShell save it: with a BOM, in UTF-16 or a Windows code page, with any line
     ending.
     """
@@ -195,6 +199,8 @@ def _parse(text: str, path: str) -> dict[str, object]:
 def _misplaced(file: PolicyFile, is_users: bool) -> Iterator[Problem]:
     if file.notify and not is_users:
         yield ("notify",), "only your own policy may set `notify`. `safeexec paths` shows where that is."
+    for index in (index for index, one in enumerate(file.exceptions) if one.repository and not is_users):
+        yield ("exceptions", index, "repository"), "leave out `repository`: this file's exceptions are for its own."
     if file.profile is not None and file.profile not in PROFILES:
         yield ("profile",), f"there is no profile `{file.profile}`. {suggest(file.profile, PROFILES)}"
     for index, name in enumerate(file.packs):
@@ -244,6 +250,7 @@ def failing_examples(selector: Selector) -> Iterator[tuple[Location, str]]:
                 continue
             matched = any(
                 matches(compiled, form, step.cwd, _HOME, step.env | assigned_variables(step.argv, form))
+                or matched_input(compiled, form, step.cwd, _HOME, step.env, step.stdin_source)
                 for step in steps
                 for form in command_forms(step.argv)
             )

@@ -92,6 +92,7 @@ _KNOWN = {
     "aws": _dialect(valued=f"{_CLOUD} --endpoint-url --ca-bundle --color"),
     "gcloud az": _dialect(valued=f"{_CLOUD} -n -g --resource-group --account --configuration", short_help=True),
     "terraform tofu terragrunt pulumi twine uv poetry hatch flit pdm prisma alembic": _dialect(short_help=True),
+    "fly flyctl railway cdk aws-cdk supabase drizzle-kit": _dialect(short_help=True),
     "shred": _dialect("-f -u -v -z", "-n -s --random-source"),
     "psql": _dialect(valued="-d --dbname -f --file -h --host -U --username -o --output"),
     "pg_restore": _dialect(valued="-d --dbname -f --file -F --format -h --host -U --username -n -t"),
@@ -257,7 +258,8 @@ def _script(argv: list[str]) -> list[str]:
         return call.args if call.file else []
     if not _INTERPRETER.fullmatch(os.path.basename(argv[0])):
         return []
-    options = parse(_INTERPRETER_OPTIONS, argv[1:], stop_at_operand=True, syntax=WHOLE_WORDS)
+    spec = _INTERPRETER_OPTIONS + " d=" * os.path.basename(argv[0]).startswith("php")
+    options = parse(spec, argv[1:], stop_at_operand=True, syntax=WHOLE_WORDS)
     return [] if options.has(*_RUNS_NO_FILE) else options.operands
 
 
@@ -291,6 +293,25 @@ def matches(
         and (not selector["paths"] or _leads_to(selector["paths"], arguments, cwd, home))
         and (not selector["statement"] or _holds_statement(selector["statement"], argv[1:], arguments.dialect))
     )
+
+
+# With one of these options, a client takes its input for data, or leaves it unread.
+_GIVES_CODE = {"psql": ["-c", "--command"], "mysql": ["-e", "--execute"], "mariadb": ["-e", "--execute"]}
+# The rows of a COPY, and a client's own commands such as `\connect`, which end with their row.
+_NOT_SQL = re.compile(r"(?ims)(?<=\bfrom stdin;)$.*?(?:^\\\.$|\Z)|^[ \t]*\\[^\n]*")
+
+
+def matched_input(
+    selector: Mapping[str, Any], argv: list[str], cwd: str, home: str, env: Mapping[str, str], text: str
+) -> str:
+    """Return the statements of a command's input by which a rule matches it, or "" if there are none."""
+    if not (text and selector["statement"] and matches({**selector, "statement": None}, argv, cwd, home, env)):
+        return ""
+    program = os.path.basename(argv[0])
+    if RuleArguments(program, argv[1:]).has(_GIVES_CODE.get(program, [])):
+        return ""
+    wanted = re.compile(selector["statement"], re.IGNORECASE | re.DOTALL)
+    return "; ".join(" ".join(one.split()) for one in _statements(_NOT_SQL.sub(";", text)) if wanted.search(one))
 
 
 def _has_any(phrases: list[list[Term]], arguments: RuleArguments) -> bool:

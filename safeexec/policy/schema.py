@@ -229,6 +229,10 @@ class StaticCheck(Table):
 
     effects: bool | None = None
     """Whether the shell judges their effects as well as the rules. If not, only the line's checkpoint guards them."""
+    input: Annotated[bool | None, Stricter.HIGHER] = None
+    """Whether a rule's `statement` is also looked for in a step's input: a here-document, or `echo … |`."""
+    package_scripts: Annotated[bool | None, Stricter.HIGHER] = None
+    """Whether rules see the commands of the script that `npm run`, pnpm, yarn or bun starts."""
 
 
 class DeclaredLease(Table):
@@ -256,7 +260,7 @@ class Selector(Table):
     paths: list[Annotated[Text, AfterValidator(_absolute)]] = []
     """An operand must lead to one of these paths. `~` is the home folder, and `*` stays within one name."""
     statement: Regex | None = None
-    """A regular expression, in any letter case, that some statement of SQL or JavaScript in an argument must hold."""
+    """A regular expression, in any letter case, that some statement of SQL or JavaScript in the step must hold."""
     match: list[Text] = []
     """Lines that it must match. They are checked on loading, and never run."""
     no_match: list[Text] = []
@@ -289,6 +293,36 @@ class DeclaredCreate(Selector):
         return self
 
 
+EFFECT_NAMES = [*(name.replace("_", "-") for name in Effects.model_fields), "protected"]
+
+
+class StandingException(Table):
+    """A step that would be blocked, and is saved and run instead. In a repository's file, it waits for trust."""
+
+    repository: Annotated[Text, AfterValidator(_absolute)] | None = None
+    """The folder of the only repository that it holds in, with its linked worktrees. Only for the user's own policy."""
+    rule: Name | None = None
+    """The id of the rule that it lifts. Give this or `effect`."""
+    effect: Shipped | None = None
+    """The effect that it lifts, or `protected`, where all that is at risk is among `paths`, `outside` and `refs`."""
+    paths: list[Text] = []
+    """Patterns in .gitignore syntax, from the top of the worktree."""
+    outside: list[Annotated[Text, AfterValidator(_absolute)]] = []
+    """Files and folders outside the worktree."""
+    refs: list[Text] = []
+    """Refs, named as `safeexec show` names them."""
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> "StandingException":
+        if (self.rule is None) == (self.effect is None):
+            raise ValueError("give either `rule` or `effect`")
+        if self.effect is not None and self.effect not in EFFECT_NAMES:
+            raise ValueError(f"`effect` must be one of {', '.join(EFFECT_NAMES)}")
+        if bool(self.effect) != bool(self.paths or self.outside or self.refs):
+            raise ValueError("`effect` needs `paths`, `outside` or `refs`, and `rule` takes none of them")
+        return self
+
+
 class PolicyFile(Table):
     """A safeexec policy: the user's policy.toml, or a repository's .safeexec.toml."""
 
@@ -310,6 +344,7 @@ class PolicyFile(Table):
     overrides: dict[str, Verdict] = {}
     """Another verdict for a whole pack, or for one of a pack's rules, by its name. `allow` turns it off."""
     rules: list[Rule] = []
+    exceptions: list[StandingException] = []
     creates: list[DeclaredCreate] = []
     leases: list[DeclaredLease] = []
 

@@ -36,11 +36,14 @@ def summary(name: str) -> str:
 
 # Globs on a file's name, or on the end of its path.
 _SIGNS = {
-    "cloud": "cdk.json samconfig.toml serverless.y*ml cloudbuild.y*ml .gcloudignore azure.yaml *.bicep",
-    "databases": "*.sql config/database.yml schema.prisma redis.conf",
+    "cloud": "cdk.json samconfig.toml serverless.y*ml cloudbuild.y*ml .gcloudignore azure.yaml *.bicep "
+    "fly.toml fly.*.toml railway.json railway.toml",
+    "databases": "*.sql config/database.yml schema.prisma redis.conf "
+    "config/database.php drizzle.config.* supabase/config.toml",
     "docker": "Dockerfile* Containerfile compose*.y*ml docker-compose*.y*ml",
     "kubernetes": "Chart.yaml kustomization.y*ml skaffold.yaml helmfile.y*ml k8s/*.y*ml kubernetes/*.y*ml",
-    "migrations": "schema.prisma manage.py alembic.ini db/migrate/*.rb bin/rails",
+    "migrations": "schema.prisma manage.py alembic.ini db/migrate/*.rb bin/rails "
+    "artisan drizzle.config.* drizzle.*.config.* supabase/config.toml supabase/migrations/*.sql",
     "publishing": "package.json pyproject.toml setup.py Cargo.toml",
     "terraform": "*.tf *.tofu terragrunt.hcl Pulumi.y*ml",
 }

@@ -7,6 +7,9 @@ that does not fire its trigger.
 
 Trigger = tuple[list[list[str]], list[str]]
 
+# These start the scripts of a package.json, so a rule about any program may concern them.
+PACKAGE_RUNNERS = ("npm", "pnpm", "yarn", "bun")
+
 # Sets $_se_place to where a word leads, with no slash at the end.
 _LOCATE = """_se_locate() {
     case $1 in /*) _se_place=$1 ;; *) _se_place=${_se_here:=$(pwd -P 2>/dev/null)}/${1#./} ;; esac

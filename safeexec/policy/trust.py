@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from safeexec.errors import SafeexecError, StateError
 from safeexec.policy.layers import Layers, entry_tightens, match_key, value_tightens
-from safeexec.policy.schema import DeclaredCreate, DeclaredLease, Selector
+from safeexec.policy.schema import DeclaredCreate, DeclaredLease, Selector, StandingException
 from safeexec.policy.verdicts import ALLOW, is_stricter
 from safeexec.system import paths
 
@@ -19,7 +19,8 @@ class PolicyChange(NamedTuple):
 
 def policy_changes(old: Layers, new: Layers) -> list[PolicyChange]:
     """Describe each difference between two policies, and say whether it loosens."""
-    return [*_values(old, new), *_lists(old, new), *_rules(old, new), *_creates(old, new), *_leases(old, new)]
+    kinds = (_values, _lists, _rules, _exceptions, _creates, _leases)
+    return [change for compare in kinds for change in compare(old, new)]
 
 
 def as_toml(value: Any) -> str:
@@ -65,6 +66,17 @@ def _rules(old: Layers, new: Layers) -> Iterator[PolicyChange]:
         if was != now:
             about = "" if placed.pack else f" ({describe_selector(placed.rule)})"
             yield PolicyChange(f"rule {placed.rule.id}{about}: {as_toml(was)} -> {as_toml(now)}", is_stricter(was, now))
+
+
+def _exceptions(old: Layers, new: Layers) -> Iterator[PolicyChange]:
+    before, after = ([describe_exception(placed.exception) for placed in layers.exceptions] for layers in (old, new))
+    yield from (PolicyChange(f"remove {text}", False) for text in before if text not in after)
+    yield from (PolicyChange(f"add {text}", True) for text in after if text not in before)
+
+
+def describe_exception(exception: StandingException) -> str:
+    keys = exception.model_dump(exclude_defaults=True)
+    return f"exception ({', '.join(f'{key} {as_toml(value)}' for key, value in keys.items())})"
 
 
 def _creates(old: Layers, new: Layers) -> Iterator[PolicyChange]:

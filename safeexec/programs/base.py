@@ -27,7 +27,8 @@ class Step(Record):
     """One run of a program within a line.
 
     `read_input` returns the bytes of a file that the step would read ("-" is stdin), or None if they cannot be read.
-    `scope` has the absolute paths that are all it can touch, where its program knows them.
+    `scope` has the absolute paths that are all it can touch, where its program knows them. `peek_input` returns
+    what is known of stdin without waiting for it or using it up.
     """
 
     program: str
@@ -39,6 +40,7 @@ class Step(Record):
     read_input: Callable[[str], bytes | None]
     scans: dict[str, Scan] = field(default_factory=dict)
     scope: list[str] = field(default_factory=list)
+    peek_input: Callable[[], str] | None = None
 
     @property
     def argv(self) -> list[str]:

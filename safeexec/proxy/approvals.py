@@ -65,8 +65,8 @@ def open_request(typed: str) -> Approval:
     return request
 
 
-def grant(request: Approval) -> None:
-    record_act("approve", f"safeexec approve {request.id}")
+def grant(request: Approval, always: bool = False) -> None:
+    record_act("approve", f"safeexec approve {request.id}" + " --always" * always)
     grant_approval(request.id)
 
 
@@ -107,7 +107,9 @@ def _step_key(step: Step) -> str:
 
 def _match_key(decision: Decision) -> str | None:
     rule = decision.rule
-    return _key(rule.selector["id"], os.path.basename(rule.argv[0]), rule.argv[1:]) if rule else None
+    if not rule:
+        return None
+    return _key(rule.selector["id"], os.path.basename(rule.argv[0]), rule.argv[1:], *filter(None, [rule.statements]))
 
 
 def _stakes(step: Step, decision: Decision) -> list[str]:

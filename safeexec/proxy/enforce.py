@@ -24,7 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MOST_LISTED = 200
+MOST_LISTED = 200
 
 
 class StepRefusal(Record, frozen=True):
@@ -206,7 +206,7 @@ def at_risk(decision: Decision) -> list[dict[str, str]]:
 
 
 def _columns(decision: Decision) -> dict[str, Any]:
-    return {"effect": decision.effect, "rule": decision.rule_id, "at_risk": at_risk(decision)[:_MOST_LISTED]}
+    return {"effect": decision.effect, "rule": decision.rule_id, "at_risk": at_risk(decision)[:MOST_LISTED]}
 
 
 def _record(decision: Decision, line_id: str, **more: Any) -> None:

@@ -3,12 +3,17 @@
 from safeexec.errors import GitError, StateError
 from safeexec.ownership.foreign import foreign_risks
 from safeexec.policy.compiled import Match, Policy, load_policy, strictest_rule
+from safeexec.policy.triggers import PACKAGE_RUNNERS
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest
 from safeexec.programs.base import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
 from safeexec.programs.program import Program
 from safeexec.programs.registry import program_for
 from safeexec.records import Record, field
 from safeexec.startup import Callable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from safeexec.proxy.exceptions import StandingExceptions
 
 Parents = tuple[list[str], ...]
 
@@ -104,11 +109,13 @@ def _is_paused() -> bool:
     return bool(paused_until())
 
 
-def _rule(step: Step, spellings: list[list[str]], parents: Parents) -> Match | None:
+def _rule(step: Step, spellings: list[list[str]], parents: Parents, follows_scripts: bool = True) -> Match | None:
     """Return the strictest rule that any spelling of the step matches. Those for this machine spare containers."""
+    policies = step.policies()
+    excepted = _exceptions(step, policies[-1]).rule_ids() if policies[-1].exceptions else []
     found = (
-        strictest_rule(policy, argv, step.cwd, step.line.home, step.env)
-        for policy in step.policies()
+        strictest_rule(policy, argv, step.cwd, step.line.home, step.env, step.peek_input, excepted)
+        for policy in policies
         for argv in spellings
     )
     rules = [
@@ -117,7 +124,36 @@ def _rule(step: Step, spellings: list[list[str]], parents: Parents) -> Match | N
         if rule
         and not (rule.selector["pack"] == _MACHINE_PACK and any(map(_enters_a_container, [*parents, step.argv])))
     ]
+    if (
+        step.program in PACKAGE_RUNNERS
+        and follows_scripts
+        and any(one.static_check["package_scripts"] for one in policies)
+    ):
+        rules += _rules_in_script(step, parents)
     return max(rules, key=lambda rule: VERDICTS.index(_rule_verdict(rule)), default=None)
+
+
+def _rules_in_script(step: Step, parents: Parents) -> list[Match]:
+    """Return the rules that the commands of a package script match."""
+    from functools import partial
+
+    from safeexec.proxy.package_scripts import script_steps
+
+    found = []
+    for parsed in script_steps(step.argv, step.cwd, step.env):
+        program, text = parsed.argv[0].rpartition("/")[2], parsed.stdin_source
+        inner = step.replace(
+            program=program, args=parsed.argv[1:], cwd=parsed.cwd, env=parsed.env, peek_input=partial(str, text)
+        )
+        if rule := _rule(inner, [inner.argv], (*parents, *parsed.parents), follows_scripts=False):
+            found.append(rule.replace(in_script=True))
+    return found
+
+
+def _exceptions(step: Step, policy: Policy) -> "StandingExceptions":
+    from safeexec.proxy.exceptions import StandingExceptions
+
+    return StandingExceptions(step, policy)
 
 
 def _enters_a_container(argv: list[str]) -> bool:
@@ -139,6 +175,8 @@ def _verdict(step: Step, risk: Risk, run_by_a_tool: Callable[[], bool]) -> str:
     verdict = BLOCK if risk.effect == PROTECTED else strictest([one.effects[risk.effect] for one in policies])
     is_revert = (risk.cause or risk.effect) in (REVERT, REVERT_FILE, CLEAN)
     if verdict == BLOCK and is_revert and (risk.asks or run_by_a_tool()):
+        return SNAPSHOT
+    if verdict == BLOCK and (here := step.policies()[-1]).exceptions and _exceptions(step, here).cover(risk):
         return SNAPSHOT
     return verdict
 

@@ -76,6 +76,10 @@ def _conflicts(risks: list[Risk]) -> "list[OwnershipConflict]":
 def _rule_rows(rule: Match) -> list[str]:
     reason, instead = rule.selector["reason"], rule.selector["instead"]
     rows = [reason or "The policy has a rule against it.", *([f"Instead: {instead}"] if instead else [])]
+    if rule.statements:
+        rows.insert(0, f"Its input holds: {wording.shorten(rule.statements, 200)}")
+    if rule.in_script:
+        rows.insert(0, f"Its script runs `{wording.shorten(wording.command(rule.argv), 200)}`.")
     return [wording.printable(" ".join(row.split())) for row in rows]
 
 

@@ -1,4 +1,4 @@
-"""Read the start of a script for the log, without taking any input away from bash."""
+"""Read the start of a script or of stdin, without taking any input away from the program that it is meant for."""
 
 import ctypes
 import os
@@ -21,6 +21,22 @@ def script_text(script: list[str]) -> str:
     except OSError:
         pass
     return ""
+
+
+def finished_input() -> str:
+    """Return stdin if it is a here-document, or a pipe whose writer has finished. Never wait for it.
+
+    Of a long input, only the whole statements at its start are returned.
+    """
+    try:
+        about, poll = os.fstat(0), select.poll()
+        poll.register(0, select.POLLIN)
+        is_closed_pipe = stat.S_ISFIFO(about.st_mode) and any(events & select.POLLHUP for _, events in poll.poll(0))
+        is_here_document = stat.S_ISREG(about.st_mode) and not about.st_nlink
+        data = _peek_at_stdin() if is_closed_pipe or is_here_document else b""
+    except OSError:
+        return ""
+    return os.fsdecode(data if len(data) < _MOST_BYTES else data.rpartition(b";\n")[0])
 
 
 def _peek_at_stdin() -> bytes:

@@ -77,7 +77,8 @@ def _make_step(parsed: ParsedStep, line: LineContext, policy: Policy) -> Step:
         return read_content(os.path.realpath(os.path.join(parsed.cwd, source)), _MOST_INPUT)
 
     program, env = os.path.basename(parsed.argv[0]), {**os.environ, **parsed.env}
-    return Step(program, parsed.argv[1:], os.path.realpath(parsed.cwd), env, line, policy, read_input)
+    cwd = os.path.realpath(parsed.cwd)
+    return Step(program, parsed.argv[1:], cwd, env, line, policy, read_input, peek_input=lambda: parsed.stdin_source)
 
 
 def _judge_now(step: Step, parsed: ParsedStep) -> Decision:

@@ -56,7 +56,15 @@ def _make_step(call: ShimCall, line: LineContext) -> Step:
     workspace = repository_at(line.worktree) if line.worktree else None
     policy = load_policy(line.worktree, workspace.common_dir) if workspace else load_policy()
     redact_also(policy.log.get("redact", []))
-    return Step(name, call.args, caller.working_folder(), dict(os.environ), line, policy, _read_input)
+    return Step(
+        name, call.args, caller.working_folder(), dict(os.environ), line, policy, _read_input, peek_input=_peek_input
+    )
+
+
+def _peek_input() -> str:
+    from safeexec.proxy.script_text import finished_input
+
+    return finished_input()
 
 
 def _read_input(source: str) -> bytes | None:

@@ -43,6 +43,8 @@ class ParsedStep:
     overwrites: list[str] = field(default_factory=list)
     """As written, so relative to `cwd`."""
     stdin: str | None = None
+    stdin_source: str = field(default="", compare=False)
+    """The input as far as the text shows it. A part that cannot be known keeps its source text."""
     parents: tuple[list[str], ...] = field(default=(), compare=False)
     """The wrappers, shells and scripts through which the step is started, outermost first."""
     cwd_known: bool = field(default=True, compare=False)
@@ -333,6 +335,7 @@ class _Walk:
                 unknown=doubtful or not scope.cwd_known or not all(map(is_known, argv + streams.overwrites + aimed)),
                 overwrites=[show(target) for target in streams.overwrites],
                 stdin=streams.stdin if is_known(streams.stdin or "") else None,
+                stdin_source=show(streams.stdin or ""),
                 parents=tuple(self.parents),
                 cwd_known=scope.cwd_known,
                 in_script_file=bool(self.open_scripts),
@@ -436,6 +439,12 @@ def _plain_output(argv: list[str], stdin: str | None) -> str | None:
             return stdin
         case ["echo", *words] if not "".join(words).startswith("-"):
             return " ".join(words) + "\n"
+        case ["echo", "-n", *words] if not "".join(words).startswith("-"):
+            return " ".join(words)
+        case ["echo", "-e", text] if not text.startswith("-") and "\\" not in text.replace("\\n", ""):
+            return text.replace("\\n", "\n") + "\n"
+        case ["printf", "%s", *words]:
+            return "".join(words)
         case ["printf", "%s\\n", *words]:
             return "".join(f"{word}\n" for word in words)
         case ["printf", text] if "%" not in text and "\\" not in text.replace("\\n", ""):

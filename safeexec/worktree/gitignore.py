@@ -49,6 +49,12 @@ class Patterns:
         return False
 
 
+def literal_pattern(name: str) -> str:
+    """Return the pattern that matches this path from the top, and no other."""
+    escaped = "".join(f"\\{char}" if char in _SPECIAL else char for char in name)
+    return f"/{escaped[:-1]}\\ " if escaped.endswith(" ") else f"/{escaped}"
+
+
 def _levels(path: str, is_folder: bool) -> list[tuple[list[str], bool]]:
     """Return each folder above a path, and then the path, as its names and whether it is a folder."""
     names = _as_bytes(path).strip("/").split("/")
