@@ -14,7 +14,7 @@ from safeexec.store.ledger import Intent, IntentEvent, IntentState, open_ledger
 from safeexec.system import caller
 from tests.fleet.postgres import Postgres, install_with_driver, query
 
-CLIENTS, LINES_EACH, CREATES_EACH, CONNECTIONS_EACH = 32, 500, 30, 5
+CLIENTS, LINES_EACH, SINGLE_LINES_EACH, CREATES_EACH, CONNECTIONS_EACH = 32, 250, 20, 8, 4
 
 
 def line_costs(world, url: str) -> bool:
@@ -29,17 +29,25 @@ def line_costs(world, url: str) -> bool:
     return passed
 
 
+def add_line(number: int) -> None:
+    context = caller.new_context("", time.time(), "")
+    log.start_line(context, f"pytest -q tests/test_{number}.py", "/srv/project", "/srv/project/.git")
+    log.end_line(context.id, 0)
+
+
 def client(env: dict[str, str], together) -> None:
     """Do each kind of work between two meetings with the other clients. A create is the ledger's part of one."""
     os.environ.clear()
     os.environ.update(env)
     for number in range(LINES_EACH):
-        context = caller.new_context("", time.time(), "")
-        log.start_line(context, f"pytest -q tests/test_{number}.py", "/work/project", "/work/project/.git")
-        log.end_line(context.id, 0)
+        add_line(number)
     connect_to_fleet()
     together.wait()
     ship()
+    together.wait()
+    for number in range(SINGLE_LINES_EACH):
+        add_line(number)
+        ship()
     together.wait()
     for _ in range(CREATES_EACH):
         ledger, key = open_ledger(), os.urandom(16).hex()
@@ -64,14 +72,15 @@ def throughput(world, url: str) -> bool:
         own = env | {"SAFEEXEC_HOME": str(home), "SAFEEXEC_SESSION": f"client-{number}"}
         processes.Process(target=client, args=(own, together), daemon=True).start()
     together.wait()
-    for name, each in (("rows", LINES_EACH), ("creates", CREATES_EACH), ("connections", CONNECTIONS_EACH)):
+    work = {"batched rows": LINES_EACH, "single rows": SINGLE_LINES_EACH}
+    for name, each in (work | {"creates": CREATES_EACH, "connections": CONNECTIONS_EACH}).items():
         started = time.perf_counter()
         together.wait()
         print(f"{name} a second, with {CLIENTS} clients: {CLIENTS * each / (time.perf_counter() - started):,.0f}")
     [(rows, size)] = query(url, "SELECT count(*), pg_total_relation_size('safeexec.lines') FROM safeexec.lines")
     [(creates,)] = query(url, "SELECT count(*) FROM safeexec.intents WHERE state = 'made'")
     print(f"{rows:,} rows of {size / rows:,.0f} bytes each, and {creates:,} creates; load {os.getloadavg()[0]:.1f}")
-    return (rows, creates) == (CLIENTS * LINES_EACH, CLIENTS * CREATES_EACH)
+    return (rows, creates) == (CLIENTS * sum(work.values()), CLIENTS * CREATES_EACH)
 
 
 def main() -> int:

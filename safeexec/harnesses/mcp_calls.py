@@ -54,7 +54,7 @@ def _after(event: HookEvent, call: McpCall, mcp: McpEvent) -> str:
         with suppress(FleetError):  # The intent stays unresolved, so its retry is checked or held.
             warning = settle_call(intent, result, open_ledger(line, event.session))
     if paths.fleet_url():
-        from safeexec.proxy.housekeeping import start_shipper
+        from safeexec.proxy.shipper import start_shipper
 
         start_shipper()
     return "\n".join(filter(None, [warning, *events_for(event.session)]))

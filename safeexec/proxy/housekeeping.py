@@ -1,15 +1,14 @@
-"""Pack, prune and ship in the background when it is due, so that no line waits for it. On the start-up path."""
+"""Pack and prune in the background when it is due, so that no line waits for it. On the start-up path."""
 
 import os
 import time
 
-from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.proxy.shims import without_shims
 from safeexec.snapshots.capture import MB
 from safeexec.store import counters
 from safeexec.system import paths
-from safeexec.system.locks import Lock, poll_until
+from safeexec.system.locks import poll_until
 from safeexec.system.paths import launcher_folder
 from safeexec.worktree.files import lstat_or_none
 
@@ -23,21 +22,12 @@ def prune_if_due(policy: Policy) -> None:
     _pack_if_due()
     store_is_full = counters.counter(counters.STORE_BYTES) > policy.pruning["limits.store_mb"] * MB
     if _is_due(counters.PRUNED_AT, policy.pruning["limits.store_days"], store_is_full):
-        _start_detached([f"{launcher_folder()}/safeexec", "snapshots", "prune"])
+        start_detached([f"{launcher_folder()}/safeexec", "snapshots", "prune"])
     size = info.st_size if (info := lstat_or_none(paths.database())) else 0
     # What the last pruning had to keep is no reason for another.
     log_is_full = size > policy.pruning["log.keep_mb"] * MB and size > 1.1 * counters.counter(LOG_BYTES)
     if _is_due(LOG_PRUNED_AT, policy.log["keep_days"], log_is_full):
-        _start_detached([f"{launcher_folder()}/safeexec", "log", "--prune"])
-
-
-def start_shipper() -> None:
-    """Start shipping the log to the fleet's server, unless a process is doing so. It inherits the lock as its stdin."""
-    try:
-        with Lock("shipper", timeout=0) as lock:
-            _start_detached([f"{launcher_folder()}/safeexec", "sync", "--background"], stdin=lock.fd)
-    except (OSError, StateError):
-        pass  # The rows wait for that process, or for the next line.
+        start_detached([f"{launcher_folder()}/safeexec", "log", "--prune"])
 
 
 def _pack_if_due() -> None:
@@ -47,7 +37,7 @@ def _pack_if_due() -> None:
     is_behind = counters.counter(counters.PACKING)
     counters.set_counter(counters.BYTES_TO_PACK, 0)
     counters.set_counter(counters.PACKING, 1)
-    _start_detached([f"{launcher_folder()}/safeexec", "snapshots", "pack"], _CATCH_UP_SECONDS if is_behind else 0)
+    start_detached([f"{launcher_folder()}/safeexec", "snapshots", "pack"], _CATCH_UP_SECONDS if is_behind else 0)
 
 
 def _is_due(counter: str, keep_days: float, too_large: bool) -> bool:
@@ -59,7 +49,7 @@ def _is_due(counter: str, keep_days: float, too_large: bool) -> bool:
     return bool(last) or too_large
 
 
-def _start_detached(argv: list[str], wait_seconds: float = 0, stdin: int | None = None) -> None:
+def start_detached(argv: list[str], wait_seconds: float = 0, stdin: int | None = None) -> None:
     """Start a program with none of the caller's files open. A harness that reads our output to its end would wait."""
     import subprocess
 

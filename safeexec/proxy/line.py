@@ -154,7 +154,7 @@ class Line:
             if row := log.find_line(self.id):
                 remarks += _close(row, status, self.policy)
             if fleet_url():
-                from safeexec.proxy.housekeeping import start_shipper
+                from safeexec.proxy.shipper import start_shipper
 
                 start_shipper()
         except Exception as error:

@@ -83,7 +83,7 @@ def test_an_approval_goes_with_its_line_unless_it_can_still_be_used(written):
 
 def test_a_repository_cannot_put_off_the_pruning_of_the_shared_store(written, monkeypatch):
     started = []
-    monkeypatch.setattr(housekeeping, "_start_detached", started.append)
+    monkeypatch.setattr(housekeeping, "start_detached", started.append)
     (written.root / ".safeexec.toml").write_text("[limits]\nstore_mb = 9000\n")
     counters.set_counter(counters.STORE_BYTES, 3_000_000_000)
     housekeeping.prune_if_due(load_policy(str(written.root), str(written.root / ".git")))

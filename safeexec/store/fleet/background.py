@@ -1,4 +1,4 @@
-"""Ship the log in the background while lines keep coming. `proxy/housekeeping.py` starts this."""
+"""Ship the log in the background while lines keep coming. `proxy/shipper.py` starts this."""
 
 import os
 import time
