@@ -3,7 +3,7 @@
 import os
 
 from safeexec.system import paths
-from safeexec.worktree.files import parents
+from safeexec.worktree.files import is_compiled_program, parents
 from safeexec.worktree.gitignore import Patterns
 
 _CACHE_NAMES = ("__pycache__", "node_modules")
@@ -62,9 +62,15 @@ class Disposable:
                 self._shared_venvs.update([folder] if not is_cache and _is_shared_venv(path) else [])
             if self._caches[folder]:
                 return True
-            if folder in self._shared_venvs and self._venv_parts.matches(name[len(folder) :], is_folder):
+            if folder in self._shared_venvs and self._is_venv_part(folder, name, is_folder):
                 return True
         return False
+
+    def _is_venv_part(self, venv: str, name: str, is_folder: bool) -> bool:
+        """Return whether a path is the environment's own, in a folder that the environment shares with other files."""
+        inside = name[len(venv) :].lstrip("/")
+        is_installed_program = os.path.dirname(inside) == "bin" and is_compiled_program(f"{self._top}/{name}")
+        return is_installed_program or self._venv_parts.matches(name[len(venv) :], is_folder)
 
     def if_ignored(self, name: str, is_folder: bool = False) -> bool:
         """Return whether a path that git ignores is disposable. A file that any later `!` names must be saved."""

@@ -175,3 +175,9 @@ def test_a_script_is_excused_only_for_a_step_that_it_may_skip(world, body, statu
     done = world.line("sh run.sh", env={"PATH": f"{world.home}/fake:{world.env['PATH']}"})
     assert done.returncode == status, done.stderr
     assert not (world.home / "sudo-ran").exists()
+
+
+def test_a_stamp_file_in_an_environment_does_not_make_its_programs_work(world):
+    world.sh("echo .venv >> .git/info/exclude; mkdir -p .venv/bin; touch .venv/pyvenv.cfg .venv/.installed")
+    world.sh('cp "$(command -v bash)" .venv/bin/linter; truncate -s 20M .venv/bin/linter')
+    assert world.line("touch x").stderr == ""

@@ -15,7 +15,8 @@ LINT_STAGED = """{"*.txt": ["sed -i s/[[:space:]]*$//", "node -e process.exit(pr
 
 
 def commit_fails_and_then_succeeds(world):
-    world.sh(PARTLY_STAGED)
+    world.sh("git add -A; git commit -qm tools --no-verify")
+    assert world.line(PARTLY_STAGED).returncode == 0
     before = world.sh("git diff; git diff --cached; git stash list")
     failed = world.line("FAIL=1 git commit -qm try")
     assert (failed.returncode, "safeexec:" in failed.stderr) == (1, False), failed.stderr
@@ -44,9 +45,10 @@ def test_lint_staged(world):
     commit_fails_and_then_succeeds(world)
     world.sh("git checkout -q .; sed -i '1s/.*/again  /' notes.txt; git add notes.txt; echo unstaged >> notes.txt")
     before = world.sh("git diff; git diff --cached; git stash list")
-    failed = world.line(f"FAIL=1 {lint_staged}")
+    world.env["PATH"] += f":{lint_staged.parent}"
+    failed = world.line("FAIL=1 lint-staged")
     assert (failed.returncode, "safeexec:" in failed.stderr) == (1, False), failed.stderr
     assert world.sh("git diff; git diff --cached; git stash list") == before
-    done = world.line(str(lint_staged))
+    done = world.line("lint-staged")
     assert (done.returncode, "safeexec:" in done.stderr) == (0, False), done.stderr
     assert world.sh("sed -n '1p;$p' notes.txt") == "again\nunstaged\n"
