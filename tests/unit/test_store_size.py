@@ -67,7 +67,7 @@ def test_a_log_pushes_out_its_own_versions_and_no_source_file():
     logs = [chance.randbytes(200_000) for _ in range(8)]
     for n, log in enumerate(logs):
         oids = publish(store, f"line{n}", many | {"app.py": b"version %d" % n, "server.log": log}, oids)
-    assert prune({"store_mb": 0.7, "store_days": 14}).snapshots == 0
+    assert prune({"store_mb": 0.7, "store_days": 14, "held_mb": 100}).snapshots == 0
     assert bytes_in(store) < 700_000
     manifests = [catalog.of_line(f"line{n}")[0].manifest for n in range(8)]
     assert [store.get(one.files["app.py"].oid) for one in manifests] == [b"version %d" % n for n in range(8)]
