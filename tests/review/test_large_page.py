@@ -108,7 +108,7 @@ def test_subagents_nest(page):
     lanes = page.eval_on_selector_all(
         ".lane button", "all => all.map(b => [b.innerText, getComputedStyle(b).paddingLeft])"
     )
-    assert lanes == [["one", "6px"], ["a", "20px"], ["deep", "34px"], ["b", "20px"], ["two", "6px"]]
+    assert lanes == [["one", "6px"], ["b", "20px"], ["a", "20px"], ["deep", "34px"], ["two", "6px"]]
 
 
 def test_the_start_commits_branches_and_worktrees_are_shown(page):
