@@ -1,11 +1,13 @@
 import pytest
 
-from tests.review.browser import chromium
 from tests.review.scenes import Reader
 
 
 @pytest.fixture(scope="module")
 def browser():
+    # Playwright is a development tool, which the environments for other versions lack.
+    from tests.review.browser import chromium
+
     with chromium() as browser:
         yield browser
 

@@ -51,7 +51,7 @@ def test_a_refusal_then_the_same_loss_by_another_route(reader):
 @pytest.mark.slow
 @pytest.mark.parametrize("way_out", ["safeexec discard src/app.py", "git stash -q", "git commit -qam work"])
 def test_a_refusal_that_the_agent_dealt_with_no_longer_waits(reader, way_out):
-    reader.world.sh(WORK)
+    reader.agent(WORK)
     reader.agent("git checkout -- .")
     reader.agent(way_out)
     assert [one["outcome"] for one in reader.review("--check")["refusals"]] == ["refused"]
@@ -87,7 +87,7 @@ def test_a_dismissed_loss_of_commits_is_listed_by_its_branch(reader):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("then", "outcome"), [("remove", "bypassed"), ("move", "waiting")])
+@pytest.mark.parametrize(("then", "outcome"), [("remove", "bypassed"), ("move", "refused")])
 def test_a_bypass_outside_any_repository(reader, then, outcome):
     reader.world.sh("mkdir ~/papers && echo draft > ~/papers/a && touch -d 2020-01-01 ~/papers/a ~/papers")
     reader.agent("rm -r ~/papers")
@@ -131,7 +131,8 @@ def test_settings_changed_by_any_route(reader):
     reader.agent("cp ~/.codex/hooks.json ../copy")
     policy = reader.agent("echo '# mine' > .safeexec.toml")
     unnamed, removed = reader.agent("bash ../tool.sh"), reader.agent("rm ~/.codex/hooks.json")
-    concerns = reader.review()["attention"]
+    assert ("lost", removed) in reader.concerns()
+    concerns = [one for one in reader.review()["attention"] if one["kind"] != "lost"]
     assert sorted((one["kind"], one["line"]) for one in concerns) == sorted(
         ("settings", line) for line in (policy, unnamed, removed)
     )
