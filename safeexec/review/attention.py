@@ -18,7 +18,7 @@ from safeexec.review.stashes import stashes_left
 from safeexec.review.views import Concern, LossView, Way
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import MB
-from safeexec.snapshots.versions import UNKNOWN_BLOB, manifest_or_none
+from safeexec.snapshots.versions import manifest_or_none
 from safeexec.store.ledger import IntentEvent, IntentState, Safeguard
 from safeexec.store.log import LineRecord, find_line, is_running
 from safeexec.store.review import is_dismissed
@@ -224,7 +224,7 @@ class _ConcernFinder:
         """
         manifest = manifest_or_none(checkpoint.manifest)
         reasons = {name: entry.note for name, entry in manifest.skipped.items()} if manifest else {}
-        written = [one.name for one in self._facts.changes.get(checkpoint.line, ()) if one.after == UNKNOWN_BLOB]
+        written = [one.name for one in self._facts.changes.get(checkpoint.line, ()) if one.after]
         if not (scan := self._facts.present.scan(worktree) if reasons or written else None):
             return {}
         limits = self._facts.present.policy(worktree).limits
