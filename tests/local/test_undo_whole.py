@@ -54,7 +54,7 @@ def test_a_reftable_repository_is_made_again(world):
 @pytest.mark.new_git
 def test_unpushed_lfs_content_comes_back(world):
     need("git-lfs")
-    world.sh("git lfs install --skip-repo; git lfs track '*.bin'; git add -A")
+    world.sh("git lfs install --skip-repo; git lfs track '*.bin'; git add -A; git commit -qm lfs")
     for version in ("one", "two"):
         done = world.line(f"echo {version} > art.bin; git add -A; git commit -qm art; rm art.bin")
         assert done.stderr == ""
