@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-_FORMAT = 7  # The version of the cached data. Raise it when that data changes shape.
+_FORMAT = 8  # The version of the cached data. Raise it when that data changes shape.
 
 
 class Policy:

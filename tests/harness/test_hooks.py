@@ -335,3 +335,10 @@ def test_a_hook_imports_nothing_heavy(dirty, client, event, tool):
 )
 def test_patches(body, expected):
     assert patched_files(f"*** Begin Patch\n{body}\n*** End Patch\n", lambda _: b"a\r\nx\r\nb\r\nx\r\n") == expected
+
+
+@pytest.mark.parametrize("line", first_then_slow("npm run wipe", "psql <<SQL\nDROP TABLE users;\nSQL"))
+def test_a_hook_alone_sees_package_scripts_and_input(dirty, client, line):
+    (dirty.repo / ".safeexec.toml").write_text('packs = ["databases"]')
+    (dirty.repo / "package.json").write_text(json.dumps({"scripts": {"wipe": "psql -c 'DROP TABLE users'"}}))
+    assert "(rule databases-drop)" in client.by_hooks(line)
