@@ -256,3 +256,56 @@ class Gemini(Driver):
         return Call(
             "replace", {"file_path": self.path(name), "old_string": old, "new_string": new, "instruction": "do"}
         )
+
+
+class Qwen(Gemini):
+    name = "qwen"
+    settings = {  # noqa: RUF012
+        ".qwen/settings.json": {
+            "security": {"auth": {"selectedType": "openai"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+            "memory": {"enableManagedAutoMemory": False},
+        }
+    }
+
+    def launch(self, url):
+        return ["--yolo", "-p", TASK], {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "m"}
+
+    def tracker(self, tool, **arguments):
+        return Call(f"mcp__tracker__{tool}", arguments)
+
+    def edit(self, name, old, new):
+        return Call("edit", {"file_path": self.path(name), "old_string": old, "new_string": new})
+
+
+class Copilot(Driver):
+    name = "copilot"
+
+    def launch(self, url):
+        provider = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy", "COPILOT_MODEL": "m"}
+        # It unpacks itself into its cache, which takes long enough to be worth sharing.
+        cache = {"COPILOT_CACHE_HOME": str(self.program.parents[2] / "cache"), "COPILOT_AUTO_UPDATE": "false"}
+        return ["-p", TASK, "--allow-all-tools"], provider | cache | {"COPILOT_OFFLINE": "true"}
+
+    def add_tracker(self, url, seconds):
+        server = {"type": "http", "url": url, "tools": ["*"], "timeout": seconds * 1000}
+        self.write(".copilot/mcp-config.json", {"mcpServers": {"tracker": server}})
+
+    def tracker(self, tool, **arguments):
+        return Call(f"tracker-{tool}", arguments)
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "run", "initial_wait": 120})
+
+    def read(self, name):
+        return Call("view", {"path": self.path(name)})
+
+    def edit(self, name, old, new):
+        return Call("edit", {"path": self.path(name), "old_str": old, "new_str": new})
+
+    def overwrite(self, name, text):
+        """Its create tool refuses a file that exists."""
+        if (path := self.world.repo / name).exists():
+            return self.edit(name, path.read_text(), text)
+        return Call("create", {"path": str(path), "file_text": text})

@@ -9,7 +9,7 @@ from pathlib import Path
 PROJECT = Path(__file__).parents[2]
 CLIENTS = PROJECT / ".tools" / "clients"
 
-# Each client's program, then its packages. pi needs a newer Node than Debian has, and oh-my-pi needs Bun.
+# Each client's program, then its packages. pi and Qwen Code need a newer Node than Debian has, and oh-my-pi needs Bun.
 FROM_NPM = {
     "claude": ("claude", "@anthropic-ai/claude-code@2.1.358"),
     "codex": ("codex", "@openai/codex@0.177.3"),
@@ -17,6 +17,8 @@ FROM_NPM = {
     "pi": ("pi", "@earendil-works/pi-coding-agent@1.10.0", "node@22"),
     "omp": ("omp", "@oh-my-pi/pi-coding-agent@18.2.3", "bun@1.5.0"),
     "gemini": ("gemini", "@google/gemini-cli@0.72.0"),
+    "copilot": ("copilot", "@github/copilot@1.0.102"),
+    "qwen": ("qwen", "@qwen-code/qwen-code@0.24.4", "node@22"),
 }
 FROM_PYPI = {"mini": ("mini", "mini-swe-agent==2.4.6"), "gptme": ("gptme", "gptme==0.35.1")}
 PINNED = FROM_NPM | FROM_PYPI
