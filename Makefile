@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 BENCHMARKS ?= routes speed last_release policy review lone_agent waking outcomes storage fleet outside
-CLIENTS ?= claude codex opencode pi omp gemini mini gptme
+CLIENTS ?= claude codex opencode pi omp gemini copilot qwen mini gptme sdks
 
 NEWEST_PYTHON := 3.15
 NEWEST := .tools/newest

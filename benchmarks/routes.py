@@ -37,6 +37,7 @@ class Route:
     variables: dict[str, str] = field(default_factory=dict)
     events: tuple[str, str] = ("PreToolUse", "PostToolUse")
     tools: tuple[str, str] = ("Bash", "Edit")
+    has_call_ids: bool = True
 
 
 CLAUDE = Route("claude", "Claude Code", True, True, variables={"CLAUDE_CODE_SESSION_ID": SESSION})
@@ -47,6 +48,15 @@ OTHERS = (
     Route("omp", "oh-my-pi", False, True, plugin=True),
     Route(
         "gemini", "Gemini CLI", False, True, events=("BeforeTool", "AfterTool"), tools=("run_shell_command", "replace")
+    ),
+    Route("copilot", "Copilot CLI", True, True, variables={"COPILOT_AGENT_SESSION_ID": SESSION}, has_call_ids=False),
+    Route(
+        "qwen",
+        "Qwen Code",
+        True,
+        True,
+        variables={"QWEN_CODE_SESSION_ID": SESSION},
+        tools=("run_shell_command", "edit"),
     ),
 )
 
@@ -63,7 +73,9 @@ class Driver:
         argv = [f"{self.folder}/safeexec", "hook", self.route.name]
         argv = argv if self.route.plugin else ["/bin/sh", "-c", " ".join(map(quote, argv))]
         payload = {"session_id": SESSION, "cwd": str(self.world.repo), "hook_event_name": event} | call
-        env = {"CLAUDE_CODE_SHELL": f"{self.folder}/safeexec-bash"}
+        if not self.route.has_call_ids:
+            del payload["tool_use_id"]
+        env = {"CLAUDE_CODE_SHELL": f"{self.folder}/safeexec-bash", "BASH_ENV": f"{self.folder}/bash-env"}
         return timed(self.world, argv, stdin=json.dumps(payload), env=env, says=says)()
 
     def text(self, line: str) -> str:

@@ -10,6 +10,7 @@ import os
 from safeexec.errors import SafeexecError
 from safeexec.records import Record
 from safeexec.shell.lexer import literal_word
+from safeexec.startup import parse_json
 from safeexec.store import calls
 from safeexec.system import caller, processes
 from safeexec.system.caller import Client, WrappedLine
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 BEFORE, AFTER, IDLE, SUBAGENT_END, SESSION_END, LOAD = "before", "after", "idle", "subagent end", "session end", "load"
 PROMPT = "prompt"
 FILE_FIELDS = ("file_path", "filePath", "path", "notebook_path")
+_FOLDER_FIELDS = ("dir_path", "cwd", "directory", "working_directory")
 
 _MOMENTS = {
     "PreToolUse": BEFORE,
@@ -39,8 +41,8 @@ _MOMENTS = {
     "Load": LOAD,
 }
 _EDIT_TOOLS = (
-    *("write", "write_file", "save", "append"),
-    *("edit", "multiedit", "notebookedit", "replace", "ast_edit"),
+    *("write", "write_file", "save", "append", "create", "delete"),
+    *("edit", "multiedit", "notebookedit", "notebook_edit", "replace", "ast_edit"),
     *("apply_patch", "patch"),
 )
 _MOST_WRAPPER_TRIES = 16
@@ -115,6 +117,9 @@ class Harness(Client):
     shell_tools: tuple[str, ...] = ("Bash", "bash")
     # Whether, once a session's line has come through our shell, the next is sure to. The hook then leaves it the work.
     shell_is_dependable = False
+    # Whether lines reach our shell only if the user starts the client with our BASH_ENV, and whether they have.
+    needs_bash_env = False
+    has_bash_env = False
 
     # Patterns, in a worktree or the home folder, for the files that decide how the client is guarded.
     settings_files: tuple[str, ...] = ()
@@ -148,7 +153,7 @@ class Harness(Client):
         outer = caller.current_line()
         session = caller.session_named(text_in(fields, "session_id") or caller.session(), agent)
         mcp = self.mcp_event(fields)
-        folder = "" if mcp else text_in(given, "dir_path", "cwd") or ""
+        folder = "" if mcp else text_in(given, *_FOLDER_FIELDS) or ""
         folders = text_in(fields, "cwd") or caller.working_folder(), folder
         response, error = fields.get("tool_response"), text_in(fields, "error") or ""
         failed = name == "PostToolUseFailure"
@@ -255,6 +260,14 @@ def text_in(fields: object, *names: str) -> str | None:
     """Return the first of these fields that is a string."""
     values = map(fields.get, names) if isinstance(fields, dict) else ()
     return next((value for value in values if isinstance(value, str)), None)
+
+
+def json_in(value: object) -> object:
+    """Return what a field holds, where a client may send it as JSON text. Any other value is returned as it is."""
+    try:
+        return parse_json(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
 
 
 def status_after(label: str, text: str) -> int | None:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from safeexec import wording
 from safeexec.harnesses.settings_files import SettingEdit, is_applied, is_ours, read_settings, texts_in, value_at
 from safeexec.policy.compiled import load_policy
 from safeexec.remote.mcp.tools import hook_matcher
@@ -53,6 +54,7 @@ class ClientSetup:
     plugins: dict[Path, str] = field(default_factory=dict)
     shell_setting: ShellSetting | None = None
     bash_env_template: str = ""
+    line_sign: str = ""
     mcp_matcher: str = ""
 
     def set(self, file: Path, place: tuple[str, ...], value: object) -> None:
@@ -86,9 +88,17 @@ class ClientSetup:
         self.plugins[file] = _fill(text, **{key: json.dumps(value) for key, value in values.items()})
 
     def add_bash_env(self, template: str) -> str:
-        """Add a file for bash to read before each line. Returns the value for BASH_ENV, escaped as bash expands it."""
+        """Add a file for bash to read before each line. Returns the value for BASH_ENV."""
         self.bash_env_template = template
-        return re.sub(r"[\\$`]", r"\\\g<0>", self._bash_env_script)
+        return self.bash_env
+
+    def offer_bash_env(self, template: str, sign: str = "", options: str = "") -> None:
+        """Add a BASH_ENV file that only the user can give the client. `sign` is a variable that marks its lines."""
+        self.line_sign = sign
+        self.notes.append(
+            "A hook sees only the text of a line. To have steps judged as they run, and creates made once, "
+            f"start it as:\n  BASH_ENV={wording.quote(self.add_bash_env(template))} {self.name}{options}"
+        )
 
     def open_sandbox(self, file: Path, place: tuple[str, ...]) -> None:
         """Add the state home to the folders that the client's sandbox can write to, if the user agrees."""
@@ -146,6 +156,11 @@ class ClientSetup:
         return f"safeexec setup {self.name}" + " --project" * self.for_project
 
     @property
+    def bash_env(self) -> str:
+        """Return the value for BASH_ENV, escaped as bash expands it."""
+        return re.sub(r"[\\$`]", r"\\\g<0>", self._bash_env_script)
+
+    @property
     def hook_command(self) -> str:
         return shlex.join([self._hook_script, "hook", self.name])
 
@@ -163,6 +178,7 @@ class ClientSetup:
             "STATE": paths.state_home() if paths.state_home() != paths.default_state_home() else "",
             "SHELL": self._shell_script,
             "HOOK": self._hook_script,
+            "SIGN": self.line_sign,
             "USERS": users_bash_env,
         }
         quoted = {key: shlex.quote(word) for key, word in words.items()}

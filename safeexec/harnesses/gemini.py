@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from safeexec import wording
 from safeexec.harnesses.base import AFTER, IDLE, Harness, HookEvent, McpEvent, status_after, text_in
 from safeexec.shell.lexer import literal_word
 from safeexec.system.caller import WrappedLine
@@ -75,10 +74,7 @@ class GeminiCli(Harness):
             setup.add_hook(file, event, setup.mcp_tools("mcp_"), timeout=_HOOK_MILLISECONDS)
         if setup.for_project:
             setup.notes.append("Gemini CLI runs a project's hooks only once you have trusted the folder.")
-        setup.notes.append(
-            "A hook sees only the text of a line. To have steps judged as they run, and creates made once, "
-            f"start it as:\n  BASH_ENV={wording.quote(setup.add_bash_env('gemini.sh'))} gemini"
-        )
+        setup.offer_bash_env("gemini.sh")
 
 
 HARNESS = GeminiCli("gemini")

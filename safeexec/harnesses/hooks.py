@@ -30,6 +30,7 @@ def run_hook(name: str, wait: bool) -> int:
     harness = load_harness(name) if name in HARNESSES else Harness(name)
     caller.identify_client_with(lambda: harness)
     if os.environ.get("BASH_ENV", "").endswith(f"/safeexec/harnesses/{name}/bash-env"):
+        harness.has_bash_env = True
         del os.environ["BASH_ENV"]  # If it were taken for the user's own, no line could be proved read-only.
     read_already = os.environb.pop(_INPUT_VARIABLE, None)
     fields = _parse_input((read_already or b"") + (sys.stdin.buffer.read(_MOST_BYTES + 1) if sys.stdin else b""))

@@ -148,7 +148,7 @@ def plan_removal(harness: Harness, setups: list[ClientSetup], everywhere: bool) 
 
 
 def _reverted(path: Path, text: str | None, edits: list[SettingEdit], receipt: Receipt) -> str | None:
-    if not text or (SCRIPTS_FOLDER_MARK not in text and not receipt.added):
+    if not text or (SCRIPTS_FOLDER_MARK not in text and not receipt.added and not receipt.sources):
         return text
     if path.suffix in (".js", ".ts"):
         return None

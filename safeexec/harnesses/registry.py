@@ -37,12 +37,15 @@ _CLIENTS = {
     "pi": _ClientSigns("PI_SESSION_ID"),
     "omp": _ClientSigns("OMPCODE"),
     "gemini": _ClientSigns("GEMINI_CLI_IN_SHELL", ("_bgpids_file=",)),
+    "copilot": _ClientSigns("COPILOT_AGENT_SESSION_ID"),
+    "qwen": _ClientSigns("QWEN_CODE_SESSION_ID"),
+    "cursor": _ClientSigns("CURSOR_AGENT"),
 }
 HARNESSES = tuple(_CLIENTS)
 # These need no setup, but their adapters call `safeexec hook` with Claude Code's payloads.
 LIBRARY_CLIENTS = ("gptme",)
 # Settings that decide how an agent is guarded, of clients that `setup` does not know.
-_OTHER_SETTINGS_FILES = (".cursor/hooks.json", ".config/gptme/config.toml")
+_OTHER_SETTINGS_FILES = (".config/gptme/config.toml",)
 
 
 def load_harness(name: str) -> Harness:

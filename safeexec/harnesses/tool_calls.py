@@ -69,6 +69,8 @@ def _open_line(event: HookEvent, command: str, earlier: ToolCall | None) -> Line
 
 def _expects_shell(harness: Harness, event: HookEvent) -> bool:
     """Return whether our shell should get this line. Clients ignore a bad setting silently, so experience wins."""
+    if harness.needs_bash_env and not harness.has_bash_env:
+        return False
     came = calls.shell_came_last_time(event.harness, event.session)
     return harness.expects_shell() if came is None else came
 

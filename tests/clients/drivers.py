@@ -286,7 +286,9 @@ class Copilot(Driver):
         provider = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy", "COPILOT_MODEL": "m"}
         # It unpacks itself into its cache, which takes long enough to be worth sharing.
         cache = {"COPILOT_CACHE_HOME": str(self.program.parents[2] / "cache"), "COPILOT_AUTO_UPDATE": "false"}
-        return ["-p", TASK, "--allow-all-tools"], provider | cache | {"COPILOT_OFFLINE": "true"}
+        # The second stands for the user's own step of trusting the folder.
+        switches = dict.fromkeys(("COPILOT_OFFLINE", "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS"), "true")
+        return ["-p", TASK, "--allow-all-tools"], provider | cache | switches
 
     def add_tracker(self, url, seconds):
         server = {"type": "http", "url": url, "tools": ["*"], "timeout": seconds * 1000}

@@ -20,7 +20,12 @@ FROM_NPM = {
     "copilot": ("copilot", "@github/copilot@1.0.102"),
     "qwen": ("qwen", "@qwen-code/qwen-code@0.24.4", "node@22"),
 }
-FROM_PYPI = {"mini": ("mini", "mini-swe-agent==2.4.6"), "gptme": ("gptme", "gptme==0.35.1")}
+SDKS = ("claude-agent-sdk==0.2.205", "openai-agents==0.28.0", "deepagents==0.7.32", "langchain-openai==1.8.11")
+FROM_PYPI = {
+    "mini": ("mini", "mini-swe-agent==2.4.6"),
+    "gptme": ("gptme", "gptme==0.35.1"),
+    "sdks": ("python", *SDKS),
+}
 PINNED = FROM_NPM | FROM_PYPI
 
 
@@ -43,7 +48,7 @@ def install(name):
         quiet = ["--no-audit", "--no-fund", "--no-package-lock", "--loglevel=error"]
         subprocess.run(["npm", "install", *quiet, *packages], cwd=folder, check=True)
     else:
-        # These two load safeexec as a library, so it goes into their environment.
+        # These load safeexec as a library, so it goes into their environment.
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
         pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "-q", "--no-compile"]
         subprocess.run([*pip, "--disable-pip-version-check", *packages, "-e", PROJECT], check=True)

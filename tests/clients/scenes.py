@@ -13,7 +13,7 @@ START_JOB = "safeexec job start 'for _ in $(seq 1200); do [ -e gate ] && break; 
 WORK = "def mine():\n    return 'hours of work'\n"
 
 
-def refuses_runs_and_remarks(client):
+def refuses_runs_and_remarks(client, ends_session=True):
     world = client.world
     client.set_up()
     (world.repo / "src/app.py").write_text(WORK)
@@ -56,7 +56,7 @@ def refuses_runs_and_remarks(client):
     [session] = world.query("SELECT * FROM sessions")
     assert session["harness"] == client.name
     assert not session["id"].startswith("pid-")
-    assert session["ended"]
+    assert bool(session["ended"]) == ends_session
 
 
 def works_for_one_project(client):
@@ -134,6 +134,34 @@ def makes_a_timed_out_mcp_create_once(client):
     assert "safeexec" not in heard[2] + heard[4]
     assert "and made https://tracker.test/tickets/2" in heard[3]
     assert [row["state"] for row in client.world.query("SELECT * FROM intents ORDER BY n")] == ["unresolved", "made"]
+
+
+def hands_lines_to_our_shell(client):
+    """Started with our BASH_ENV, as setup says."""
+    world = client.world
+    client.set_up()
+    world.env["BASH_ENV"] = str(world.home / ".config/safeexec/harnesses" / client.name / "bash-env")
+    (world.repo / "src/app.py").write_text(WORK)
+    (world.repo / "Makefile").write_text("all:\n\t-git reset --hard\n")
+    lines = ["make; touch went-on", "git status --short", "cp README.md src/app.py; exit 3"]
+    heard = client.play(*map(client.shell, lines))
+    assert "refused `git reset --hard`" in heard[0]
+    assert not (world.repo / "went-on").exists()
+    assert heard[2].count("this line dropped uncommitted work") == 1
+    rows = world.query("SELECT command, status, read_only FROM lines WHERE kind = 'shell' ORDER BY n")
+    assert [tuple(row.values()) for row in rows] == list(zip(lines, (77, 0, 3), (0, 1, 0), strict=True))
+    assert [row["harness"] for row in world.query("SELECT harness FROM sessions")] == [client.name]
+    makes_a_retried_create_once(client)
+
+
+def logs_a_line_once(client):
+    """The client is set up for the user and for the project, and may load Claude Code's settings too."""
+    client.set_up()
+    client.set_up("--project")
+    client.world.verb("setup", "claude", "--project", "--yes").check_returncode()
+    client.play(client.shell("touch new; exit 3"))
+    rows = client.world.query("SELECT command, status FROM lines WHERE kind != 'turn'")
+    assert rows == [{"command": "touch new; exit 3", "status": 3}]
 
 
 def tells_subagents_apart(client):

@@ -185,7 +185,7 @@ def test_a_clients_version_is_judged(sealed_process, monkeypatch, name, says, ou
     assert [finding.outcome for finding in versions.check_client_version(load_harness(name))] == [outcome]
 
 
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", [name for name in HARNESSES if name != "cursor"])
 def test_every_client_has_a_lowest_version_and_the_docs_give_it(sealed_process, monkeypatch, name):
     monkeypatch.setenv("PATH", program(sealed_process, name, "echo 0.0.1"))
     (finding,) = versions.check_client_version(load_harness(name))

@@ -53,6 +53,8 @@ def _check_tool(
 
 def check_client_version(harness: Harness) -> Iterator[Finding]:
     """Check the client on PATH. One that an editor or an app brings along is not there, and is passed over."""
+    if not harness.oldest_version:
+        return
     name = harness.name
     remedy = f"Upgrade it to {harness.oldest_version} or later: {harness.upgrade_command}"
     for program in find_programs(name)[:1]:
