@@ -57,8 +57,8 @@ def _import(
         module = sys.modules.get(name) or _load(name)
         if module and fromlist:
             names = vars(module)
-            missing = [member for member in fromlist if member not in names]
-            if not missing or ("__path__" in names and all(_load(f"{name}.{member}") for member in missing)):
+            # One member may import the next, so each is looked for only when its turn comes.
+            if all(member in names or ("__path__" in names and _load(f"{name}.{member}")) for member in fromlist):
                 return module
     return builtins.__import__(name, globals, locals, fromlist or (), level)
 

@@ -100,7 +100,7 @@ def what_is_at_risk(step: Step, risk: Risk, cwd: str) -> list[str]:
         listed = [(shown(risk.repository.path(name), cwd), "") for name in risk.protected[:MOST_ROWS]]
         return [opening, *table(listed, len(risk.protected))]
     names = list(dict.fromkeys([*risk.files, *risk.staged, *risk.unlisted]))
-    rows = _file_rows(step, risk, risk.repository, names[:MOST_ROWS], cwd)
+    rows = _file_rows(step, risk, risk.repository, names, cwd)
     rows += [_ref_row(risk.repository, name, oid, risk.kept) for name, oid in list(risk.refs.items())[:MOST_ROWS]]
     return [_opening(risk, risk.repository, len(names), cwd), *table(rows, len(names) + len(risk.refs))]
 
@@ -120,12 +120,13 @@ def _opening(risk: Risk, repository: Repository, files: int, cwd: str) -> str:
 
 
 def _file_rows(step: Step, risk: Risk, repository: Repository, names: list[str], cwd: str) -> list[tuple[str, str]]:
+    """Describe the first few of these files."""
     changes = step.scan(repository).changes if names else {}
-    known = [changes[name] for name in names if name in changes]
+    known = [changes[name] for name in names[:MOST_ROWS] if name in changes]
     blobs = repository.git.blobs([oid for change in known for oid in (change.head, change.index)], MOST_BYTES)
     owners = _owners(step, repository, [name for name in names if name in changes])
     rows = []
-    for name in names:
+    for name in names[:MOST_ROWS]:
         change, path = changes.get(name), repository.path(name)
         if not change:
             detail = "an ignored folder with very many files"
@@ -142,11 +143,16 @@ def _file_rows(step: Step, risk: Risk, repository: Repository, names: list[str],
 
 
 def _owners(step: Step, repository: Repository, names: list[str]) -> dict[str, str]:
-    """Say whose each file's changes are. It is only here, and for few other steps, that the history is replayed."""
+    """Say whose the first few files' changes are. Few other steps need the history to be replayed."""
     from safeexec.ownership.owners import Owners
 
+    if not repository.top:
+        return {}
     try:
-        return Owners.for_step(step, repository).in_words(names) if repository.top else {}
+        owners = Owners.for_step(step, repository)
+        # The ways out ask about more files than are listed, and git need only be started once for all of them.
+        owners.holds.blames.prepare(names[:_MOST_DISCARDED])
+        return owners.in_words(names[:MOST_ROWS])
     except StateError:
         return {}
 
