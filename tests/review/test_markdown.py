@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,7 +12,6 @@ from markdown_it import MarkdownIt
 
 from safeexec.review.markdown import as_markdown
 from safeexec.review.views import ChangedFile, Concern, RefusalView, RemoteView, Review, Totals, Way
-from tests.world import need
 
 PAGE = (Path(__file__).parents[2] / "docs/teams.md").read_text()
 WORKFLOW = re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1]
@@ -45,7 +45,9 @@ def test_a_long_review_fits_in_a_comment():
 
 @pytest.mark.new_git
 def test_actionlint_accepts_the_workflow():
-    done = subprocess.run([need("actionlint"), "-"], input=WORKFLOW, text=True, capture_output=True)
+    if not shutil.which("actionlint"):
+        pytest.skip("actionlint is not installed; `make test-newest` installs it")
+    done = subprocess.run(["actionlint", "-"], input=WORKFLOW, text=True, capture_output=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
