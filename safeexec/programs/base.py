@@ -9,7 +9,7 @@ from safeexec.startup import Callable
 from safeexec.system.caller import LineContext
 from safeexec.worktree.files import birth_time, is_within
 from safeexec.worktree.repository import Repository, find_repository, policy_for
-from safeexec.worktree.scan import Scan
+from safeexec.worktree.scan import Scan, StatusRun
 from safeexec.worktree.workspace import Workspace
 
 REVERT, REVERT_FILE, CLEAN, ABORT = "revert", "revert-file", "clean", "abort"
@@ -70,9 +70,8 @@ class Step(Record):
         if repository.top not in self.scans:
             names = [repository.name(path) for path in self.scope if is_within(path, repository.top)]
             is_partial = len(names) == len(self.scope) and all(name and ".git" not in name.split("/") for name in names)
-            self.scans[repository.top] = Scan(
-                repository, self.policy.files["disposable"], names if is_partial else [], whole=True
-            )
+            run = StatusRun(repository, names if is_partial else [], whole=True)
+            self.scans[repository.top] = Scan(repository, self.policy.files["disposable"], run)
         return self.scans[repository.top]
 
     def checkpoint(self, repository: Repository) -> catalog.Snapshot | None:

@@ -1,7 +1,6 @@
 """Choose the worktrees and other places that a line gets a checkpoint of, and take them. On the start-up path."""
 
 import os
-import time
 
 from safeexec import wording
 from safeexec.errors import GitError
@@ -13,7 +12,8 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.checkpoint import Checkpoint
 from safeexec.snapshots.loss_check import watch_for_rename
 from safeexec.snapshots.sqlite_files import SIDE_FILES
-from safeexec.store import counters, log
+from safeexec.snapshots.survey import Survey, note_slow, was_slow_lately
+from safeexec.store import log
 from safeexec.store.redaction import storable
 from safeexec.system.caller import LineContext
 from safeexec.worktree.files import is_compiled_program, is_folder
@@ -26,16 +26,21 @@ MOST_WORKTREES = 16
 _MOST_UNSAVED_NAMES = 100
 _MOST_LINKS = 100
 _LINK_MODE = "12"
-_REST_SECONDS = 600
 
 
 def take_checkpoints(
-    line: LineContext, current: Repository | None, text: str, cwd: str, policy: Policy, edit: bool = False
+    line: LineContext,
+    current: Repository | None,
+    survey: Survey | None,
+    text: str,
+    cwd: str,
+    policy: Policy,
+    edit: bool,
 ) -> tuple[dict[str, str], list[str]]:
     """Take checkpoints of the current worktree, the repositories in it, and whatever the line names elsewhere.
 
     Return the variables that tell the shims what needs no judging, and notices of what is not saved.
-    `edit` marks the line of an edit tool.
+    `survey` is of the current worktree, if one has been started. `edit` marks the line of an edit tool.
     """
     naming, workspace = NamedFiles(text, cwd), Workspace(line)
     named, outside = _sort_out(naming.reached(), naming.places(), workspace)
@@ -63,7 +68,7 @@ def take_checkpoints(
             warnings.append(f"only {MOST_WORKTREES} of the repositories here have a checkpoint")
             break
         try:
-            checkpoint, trouble = _take(line, repository, policy, naming)
+            checkpoint, trouble = _take(line, repository, policy, naming, survey if repository is current else None)
         except GitError as error:
             warnings.append(f"{wording.printable(repository.top)} has no checkpoint: {error}")
             continue
@@ -117,12 +122,14 @@ def _lets_rm_run(policy: Policy) -> bool:
     return not refuses(policy.effects["delete"]) and not policy.files["protected"]
 
 
-def _take(line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles) -> tuple[Checkpoint, str]:
+def _take(
+    line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles, survey: Survey | None
+) -> tuple[Checkpoint, str]:
     """Take a checkpoint. Return it, and why git could not read the repository if it could not."""
     register_session(line.session, repository, policy)
     watch_for_rename(repository.top)
     try:
-        return _unless_slow(line, repository, policy, naming), ""
+        return _unless_slow(line, repository, policy, naming, survey), ""
     except TooSlow:
         raise
     except GitError as error:
@@ -131,15 +138,16 @@ def _take(line: LineContext, repository: Repository, policy: Policy, naming: Nam
         return _unless_slow(line, as_plain_folder(repository), policy, naming), str(error)
 
 
-def _unless_slow(line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles) -> Checkpoint:
+def _unless_slow(
+    line: LineContext, repository: Repository, policy: Policy, naming: NamedFiles, survey: Survey | None = None
+) -> Checkpoint:
     """Take a checkpoint, unless git was too slow here lately. A huge worktree must not hold up every line."""
-    slow = f"slow {repository.top}"
-    if time.time() - counters.counter(slow) < _REST_SECONDS:
+    if not survey and was_slow_lately(repository):
         raise TooSlow
     try:
-        return Checkpoint(line.id, repository, policy, naming)
+        return Checkpoint(line.id, repository, policy, naming, survey)
     except TooSlow:
-        counters.set_counter(slow, time.time())
+        note_slow(repository)
         raise
 
 

@@ -195,18 +195,24 @@ class Line:
             recorded = True
             note_home(common_dir)
             if not self.read_only:
-                from safeexec.proxy.checkpoints import take_checkpoints
-
-                self.remarks += close_killed_lines(context.worktree, self.policy, context.session)
-                edit = request.kind == "edit"
-                self.variables, notices = take_checkpoints(context, repository, self.text, self.cwd, self.policy, edit)
-                self.remarks += notices
+                self._take_checkpoints(repository, edit=request.kind == "edit")
             if taken_over:
                 log.drop_earlier_snapshots(context)
         except Exception as error:
             what = "no checkpoint was taken" if recorded else "this line was not logged, and risky steps are refused"
             self.remarks.append(f"safeexec: {what}: {_cause(error)}")
         context.id = context.id if recorded else ""
+
+    def _take_checkpoints(self, repository: Repository | None, edit: bool) -> None:
+        from safeexec.snapshots.survey import start_early
+
+        survey = start_early(repository)
+        from safeexec.proxy.checkpoints import take_checkpoints
+
+        context, policy = self.context, self.policy
+        self.remarks += close_killed_lines(context.worktree, policy, context.session)
+        self.variables, notices = take_checkpoints(context, repository, survey, self.text, self.cwd, policy, edit)
+        self.remarks += notices
 
     def _take_over(self, line_id: str) -> bool:
         """Restart a line that a hook opened, not knowing that a shell would follow. A prompt may have come between."""

@@ -14,11 +14,12 @@ from safeexec.snapshots.capture import MB, Capture, current_stamp
 from safeexec.snapshots.manifest import Entry, Manifest
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.sqlite_files import database_of
+from safeexec.snapshots.survey import Survey
 from safeexec.startup import hex_digest
 from safeexec.store import counters
 from safeexec.worktree.files import folder_changed, is_within, parents, read_text
 from safeexec.worktree.named_files import NamedFiles
-from safeexec.worktree.refs import REMOTES, finish_reading_refs, head_ref, range_input, start_reading_refs
+from safeexec.worktree.refs import REMOTES, head_ref, range_input
 from safeexec.worktree.repository import Repository, blob_id
 from safeexec.worktree.scan import CONFLICTED, IGNORED, TRACKED, Scan
 
@@ -34,14 +35,15 @@ class Checkpoint:
     """Takes a checkpoint of a worktree, and publishes it as `snapshot`.
 
     `unsaved` are the paths that it may not hold as they are now, and `newly_skipped` those that it left out and the
-    previous checkpoint did not.
+    previous checkpoint did not. A caller that has started a `survey` already passes it in.
     """
 
-    def __init__(self, line: str, repository: Repository, policy: Policy, named: NamedFiles) -> None:
-        started = time.time()
-        reading_refs = start_reading_refs(repository, REMOTES.rstrip("/"))
-        scan = Scan(repository, policy.files["disposable"])
-        refs = finish_reading_refs(repository, reading_refs)
+    def __init__(
+        self, line: str, repository: Repository, policy: Policy, named: NamedFiles, survey: Survey | None = None
+    ) -> None:
+        survey = survey or Survey(repository)
+        started = survey.started
+        scan, refs = survey.finish(policy.files["disposable"])
         cut = scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
         reached = {repository.name(path) for path in named.reached() if is_within(path, repository.top)}
         if cut:

@@ -39,17 +39,29 @@ class Change:
         return self.origin == TRACKED and (bool(self.index) or self.edited)
 
 
+class StatusRun:
+    """Starts the git commands that a `Scan` reads, and leaves them running.
+
+    With `only`, git looks at nothing but those files and folders. A repository at home has only its tracked files,
+    unless the `whole` home is asked for.
+    """
+
+    def __init__(self, repository: Repository, only: list[str] | None = None, whole: bool = False) -> None:
+        others = ("-uall", "--ignored=matching") if whole or not repository.is_home() else ("-uno",)
+        paths = ["--", *(f":(literal){name}" for name in only)] if only else []
+        self.status = repository.git.start(*_STATUS, *others, "--ignore-submodules=none", *paths)
+        self.flags = repository.git.start("ls-files", "-v", "-z", *paths)
+
+
 class Scan:
     """Runs `git status`, and holds the worktree's `changes`, `nested` repositories and `ignored_folders`.
 
     `changes` has ignored files only where git names them, until `walk_ignored` adds those in ignored folders, and finds
-    the `ignored_clones`. With `only`, git looks at nothing but those files and folders. A repository at home has only
-    its tracked files, unless the `whole` home is asked for.
+    the `ignored_clones`. A caller that has started a `run` already passes it in.
     """
 
-    def __init__(
-        self, repository: Repository, disposable: list[str], only: list[str] | None = None, whole: bool = False
-    ) -> None:
+    def __init__(self, repository: Repository, disposable: list[str], run: StatusRun | None = None) -> None:
+        run = run or StatusRun(repository)
         self.repository = repository
         self.disposable = Disposable(repository.top, disposable)
         self.head = ""
@@ -57,11 +69,7 @@ class Scan:
         self.nested: list[str] = []
         self.ignored_folders: list[str] = []
         self.ignored_clones: list[str] = []
-        others = ("-uall", "--ignored=matching") if whole or not repository.is_home() else ("-uno",)
-        paths = ["--", *(f":(literal){name}" for name in only)] if only else []
-        status = repository.git.start(*_STATUS, *others, "--ignore-submodules=none", *paths)
-        flags = repository.git.start("ls-files", "-v", "-z", *paths).finish(SCAN_SECONDS)
-        result = status.finish(SCAN_SECONDS)
+        flags, result = run.flags.finish(SCAN_SECONDS), run.status.finish(SCAN_SECONDS)
         if result.cut:
             raise TooSlow
         for record in split_nul(checked(result, "status").out):
