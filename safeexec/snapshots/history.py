@@ -23,7 +23,8 @@ from safeexec.store.snapshots import LineSpan, checkpoint_spans, latest_spans, l
 from safeexec.worktree.diff import MOST_TEXT_BYTES
 from safeexec.worktree.files import TICK, folder_changed, holds_content, is_within, lstat_or_none, read_content
 from safeexec.worktree.named_files import NamedFiles
-from safeexec.worktree.repository import blob_id
+from safeexec.worktree.refs import STASH
+from safeexec.worktree.repository import blob_id, repository_at
 
 # A server or a watcher runs for hours while a person edits. A write counts as a line's own only near its start or its
 # end, unless the line names the file.
@@ -33,6 +34,8 @@ _UNCLOSED_SECONDS = 600
 _MOST_LINES, _MOST_VERSIONS, _MOST_VERSIONS_SEARCHED = 20_000, 200, 500
 # Starts what stands in for the blob id of a file too large to read, which goes by its size and time.
 _LARGE = "large:"
+# With these, what a stash holds can turn up under any name.
+_COPY_FROM_STASH = ("show", "diff", "cat-file", "mv", "cp")
 _KEYWORDS = frozenset(("do", "then", "else", "while", "until", "if", "!"))
 _WRITE_NO_FILE = frozenset(
     (
@@ -291,8 +294,10 @@ class History:
     def _wrote_afresh(self, session: str, checkpoint: Snapshot, name: str, entry: Entry) -> bool:
         """Say whether the checkpoint's line wrote a file, other than by copying or unstashing someone else's work."""
         writer = self._ended_line(checkpoint, session)
-        if not writer or {"git", "stash"} <= set(writer.named.words):
+        if not writer:
             return False
+        if _may_have_unstashed(writer, checkpoint, name, entry):
+            return self._was_stashed_by(session, checkpoint, name, entry)
         source = next(((path, old) for path, old in checkpoint.manifest.files.items() if old.oid == entry.oid), None)
         if source and not self.was_begun_by(session, *source, before=checkpoint.at):
             return False
@@ -300,6 +305,13 @@ class History:
             return not source[1].base if source else self._appeared_in(writer, entry)
         # A background job goes on writing its log after the line has ended.
         return entry.written <= writer.end or writer.named.names(checkpoint.path(name))
+
+    def _was_stashed_by(self, session: str, unstashing: Snapshot, name: str, entry: Entry) -> bool:
+        """Say whether a file that came out of a stash is just as it was last seen, and the session began it."""
+        for checkpoint in (one for one in reversed(self._checkpoints) if one.at < unstashing.at):
+            if earlier := checkpoint.manifest.entry_for(name):
+                return earlier.oid == entry.oid and self.was_begun_by(session, name, earlier, before=checkpoint.at)
+        return False
 
     def _appeared_in(self, writer: Writer, entry: Entry) -> bool:
         """Say whether a line copied or unpacked a new file. What it may have moved here could be the only copy."""
@@ -312,6 +324,20 @@ class History:
             self._taken_by[checkpoint.n] = next((Writer(span) for span in spans if span.id == checkpoint.line), None)
         writer = self._taken_by[checkpoint.n]
         return writer if writer and writer.session == session and writer.span.ended else None
+
+
+def _may_have_unstashed(writer: Writer, checkpoint: Snapshot, name: str, entry: Entry) -> bool:
+    """Say whether a line may have got a file from an earlier stash. One that it made itself brings nothing new."""
+    words = set(writer.named.words)
+    stashes = [oid for ref, oid in checkpoint.manifest.refs().items() if ref.startswith(STASH)]
+    if not stashes or not {"git", "stash"} <= words:
+        return False
+    repository = repository_at(checkpoint.worktree)
+    if entry.base or not repository or not words.isdisjoint(_COPY_FROM_STASH):
+        return True
+    paths = [f"{stash}{side}:{name}" for stash in stashes for side in ("", "^3")]
+    found = repository.git.resolve_many([*stashes, *paths])
+    return not all(found[: len(stashes)]) or any(found[len(stashes) :])
 
 
 class ConcurrentLines:

@@ -166,3 +166,34 @@ def test_reformatting_moving_and_stashing_are_no_loss(checkout, ann, line):
     (checkout.repo / "src/new.py").write_text(WRAPPED)
     assert ann.does(line).stderr == ""
     assert attention(checkout) == []
+
+
+@pytest.mark.parametrize("old_stash", ["true", "echo old > old.txt; git stash -qu"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["git stash -q; seq 9 > before.txt; git stash pop -q"],
+        ["seq 9 > before.txt", "git stash -qu", "git stash pop -q"],
+    ],
+)
+def test_own_scratch_file_is_removed_in_silence_despite_a_stash(checkout, ann, old_stash, lines):
+    checkout.sh(old_stash)
+    ann.sets("one", 1)
+    for line in lines:
+        ann.does(line)
+    assert ann.does("rm before.txt").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("lines", "name"),
+    [
+        (["git stash -qu", "git stash pop -q"], "notes.txt"),
+        (["git stash -qu", "git stash pop -q && mv notes.txt mine.txt"], "mine.txt"),
+        (["git stash -qu", "git stash show -up > all.txt; git stash drop -q"], "all.txt"),
+    ],
+)
+def test_the_persons_file_stays_theirs_through_a_stash(checkout, ann, lines, name):
+    checkout.sh("seq 9 > notes.txt")
+    for line in lines:
+        ann.does(line)
+    assert "dropped uncommitted work" in ann.does(f"rm {name}").stderr
