@@ -76,7 +76,7 @@ def _by_owner(program: Program, risks: list[Risk]) -> list[Risk]:
         if any(risk.by_name and risk.effect for risk in risks):
             from safeexec.ownership.own_reverts import as_own_revert
 
-            allowed = all(policy.has_revert_own for risk in risks for policy in _policies(step, risk))
+            allowed = all(_heeds_owner(policy, risk) for risk in risks for policy in _policies(step, risk))
             return as_own_revert(program, risks) if allowed else risks
         if (step.program, program.verb) == ("git", "commit"):
             from safeexec.ownership.persons_work import swept_up
@@ -85,6 +85,11 @@ def _by_owner(program: Program, risks: list[Risk]) -> list[Risk]:
     except (GitError, StateError):
         pass  # Without the history, nothing is known to be anybody's.
     return risks
+
+
+def _heeds_owner(policy: Policy, risk: Risk) -> bool:
+    """Say whether `revert-own` may stand in for a risk's effect. For a folder, it only ever lifts a `block`."""
+    return policy.has_revert_own and (risk.effect != REVERT or policy.effects[REVERT] == BLOCK)
 
 
 def judge_by_rules(step: Step, parents: Parents = ()) -> Decision:
