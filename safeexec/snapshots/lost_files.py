@@ -80,6 +80,11 @@ class SavedVersion:
             return keeps_in_order(saved, now)
         return diff.distinct_lines(saved) <= diff.distinct_lines(now)
 
+    def adds_nothing_to(self, other: SavedVersion) -> bool:
+        """Say whether another version had all that is missing of this one. Both must have been compared."""
+        is_covered = bool(self.missing) and self.missing <= other.work and self.joins <= other.joins
+        return is_covered or self.entry.oid == other.entry.oid
+
     def compare(self, base: bytes) -> None:
         """Find the `work` that it added to `base`, what of that is `missing` now, and what is newly `written`.
 
@@ -227,6 +232,10 @@ class FileFates:
             # A step's version is the fuller one, unless the line had already destroyed what the checkpoint holds.
             if fate and not (earlier and earlier_fate == losses.LOST and not earlier.missing <= version.work):
                 chosen[version.kind, version.name] = version, fate
+        for (kind, name), (staged, fate) in chosen.items():
+            file, file_fate = chosen.get((losses.FILE, name), (staged, ""))
+            if (kind, fate, file_fate) == (losses.STAGED, losses.LOST, losses.OWN) and staged.adds_nothing_to(file):
+                chosen[kind, name] = staged, losses.OWN
         # An empty `__init__.py` is no loss by itself, but its package is not back without it.
         removed = {_removed_folder(version) for version, fate in chosen.values() if fate == losses.LOST} - {""}
         for version in self._empty if removed else ():

@@ -36,6 +36,29 @@ def test_the_remark_on_several_edits_can_drop_only_the_last(checkout, ann):
     assert checkout.read("src/shared.py") == with_values(one=1)
 
 
+@pytest.mark.parametrize(
+    ("edit", "line"),
+    [
+        ("echo x >> src/app.py; git add src", "git restore --staged src/app.py && git restore src/app.py"),
+        ("echo x >> src/app.py; git add src; echo y >> src/app.py", "git reset -q && git checkout -q src/app.py"),
+        ("mkdir try; seq 9 > try/it.py; git add try", "git restore --staged try && rm -r try"),
+    ],
+)
+def test_own_work_is_unstaged_and_dropped_in_silence(checkout, ann, edit, line):
+    ann.does(edit)
+    before = checkout.sh("git status --porcelain; git diff --cached")
+    assert ann.does(line).stderr == ""
+    assert attention(checkout) == []
+    assert checkout.verb("undo", checkout.log()[-1]["id"]).returncode == 0
+    assert checkout.sh("git status --porcelain; git diff --cached") == before
+
+
+def test_a_staged_version_that_the_file_lacks_is_still_reported(checkout, ann):
+    checkout.sh("echo theirs >> src/app.py; git add src; git restore -s HEAD src/app.py")
+    ann.does("echo x >> src/app.py")
+    assert "the staged version" in ann.does("git reset -q && git checkout -q src/app.py").stderr
+
+
 REFORMAT = "sed -i '1i # generated' src/*.py README.md"
 
 
