@@ -27,6 +27,7 @@ def as_own_revert(program: Program, risks: list[Risk]) -> list[Risk]:
         return risks
     takings = [taking for taking in program.affected_changes() if taking.act == DISCARD]
     edits: Edits = {}
+    moved: set[str] = set()
     for risk in reverts:
         assert risk.repository
         parts = [part for taking in takings if taking.repository.top == risk.repository.top for part in taking.parts]
@@ -35,9 +36,10 @@ def as_own_revert(program: Program, risks: list[Risk]) -> list[Risk]:
         if risk.effect == REVERT and not _is_one_edit(program.step, risk.repository, parts):
             return risks
         edits |= found
+        moved |= _moved_last(program.step, risk.repository, found)
     for risk in reverts:
         risk.effect, risk.cause = REVERT_OWN, risk.effect
-    reverts[0].remark = _remark(program.step, edits)
+    reverts[0].remark = _remark(program.step, edits, moved)
     return risks
 
 
@@ -65,7 +67,18 @@ def _is_one_edit(step: Step, repository: Repository, parts: list[Part]) -> bool:
     return edits is not None and len({writer.id for writers in edits.values() for writer in writers}) == 1
 
 
-def _remark(step: Step, edits: Edits) -> Callable[[str], str] | None:
+def _moved_last(step: Step, repository: Repository, edits: Edits) -> set[str]:
+    """Return the files that had another name before the last of their edits, so that `undo` cannot find that state."""
+    blames = Owners.for_step(step, repository).holds.blames
+    return {
+        path
+        for path, writers in edits.items()
+        if len({writer.id for writer in writers}) > 1
+        and not blames.was_there_for(repository.name(path), max(writers, key=lambda writer: writer.start))
+    }
+
+
+def _remark(step: Step, edits: Edits, moved: set[str]) -> Callable[[str], str] | None:
     """Word the remark on taking back several edits, since finished work may be going with an experiment."""
     starts = {writer.id: writer.start for writers in edits.values() for writer in writers}
     if len(starts) < 2:
@@ -75,13 +88,14 @@ def _remark(step: Step, edits: Edits) -> Callable[[str], str] | None:
     lines = {describe.path(path, cwd): {writer.id for writer in writers} for path, writers in edits.items()}
     edited_again = [path for path, ids in lines.items() if last in ids and len(ids) > 1]
     finished = [path for path, ids in lines.items() if last not in ids]
+    is_separable = {describe.path(path, cwd) for path in moved}.isdisjoint(edited_again)
     where = wording.printable(next(iter(lines))) if len(lines) == 1 else wording.count(len(lines), "file")
 
     def remark(line_id: str) -> str:
         undos = [(line_id, finished), (last, edited_again)]
         partly = " && ".join(wording.command(["safeexec", "undo", one, *paths]) for one, paths in undos if paths)
         rows = [f"safeexec: that took back {len(starts)} edits of yours in {where}, and saved them first."]
-        rows += [f"To drop only the last edit: {partly}"] * (len(finished + edited_again) <= _MOST_NAMED)
+        rows += [f"To drop only the last edit: {partly}"] * (is_separable and len(finished + edited_again) <= _MOST_NAMED)
         return "\n".join([*rows, f"To put them all back: safeexec undo {line_id}"])
 
     return remark

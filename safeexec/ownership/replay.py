@@ -102,6 +102,13 @@ class WorktreeBlame:
         moments = {one.author.at for one in blame.uncommitted_lines() if one.text not in kept}
         return found + [writer for moment in moments for writer in self._history.lines_running_at(moment)[-1:]]
 
+    def was_there_for(self, name: str, writer: Writer) -> bool:
+        """Say whether a file existed under this name when a line opened."""
+        version = self._history.version_before(name, writer.span.at + 1e-6)
+        if version and version.clean:
+            return self.blob(f"{version.clean}:{name}") is not None
+        return bool(version and version.oid)
+
     def _as_of(self, name: str, moment: float, returns: int) -> Blame:
         """Return the blame of a file as it was last seen before a moment."""
         version = self._history.version_before(name, moment)

@@ -36,6 +36,13 @@ def test_the_remark_on_several_edits_can_drop_only_the_last(checkout, ann):
     assert checkout.read("src/shared.py") == with_values(one=1)
 
 
+def test_the_remark_does_not_offer_a_version_that_had_another_name(ann):
+    ann.does("seq 9 > src/draft.py")
+    ann.does("mv src/draft.py src/final.py; echo 10 >> src/final.py")
+    remark = ann.does("git clean -fq src").stderr
+    assert "To put them all back" in remark and "To drop only" not in remark
+
+
 @pytest.mark.parametrize(
     ("edit", "line"),
     [
