@@ -32,7 +32,7 @@ _MOST_LOOKUPS = 20_000
 _MOST_NEW_BLOBS = 500
 # In place of the blob id of a file that is too large to read.
 _UNREAD = "unread"
-_INCOMING_COMMITS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
+_INCOMING_COMMITS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _CONVERTING_ATTRIBUTES = ("filter", "working-tree-encoding", "ident")
 
 
@@ -256,13 +256,19 @@ class CopiesSparedByStep:
         if self._step.destroys_repository:
             refs = {name: oid for name, oid in refs.items() if name.startswith(REMOTES)}
         # Until someone edits it, what a merge wrote can be made again by merging again.
-        merged = ["AUTO_MERGE"] if self._repository.has(*_INCOMING_COMMITS, "SQUASH_MSG") else []
+        merged = ["AUTO_MERGE"] if self._incoming or self._repository.has("SQUASH_MSG") else []
         return _CommittedCopies(self._git, refs, self._names, merged)
 
     @cached_property
     def _in_history(self) -> set[str]:
         names = [name for name in self._names if self._changes[name].origin != IGNORED]
-        return self._commits.in_history(names[:_NAMES_AT_ONCE], list(filter(self._repository.has, _INCOMING_COMMITS)))
+        return self._commits.in_history(names[:_NAMES_AT_ONCE], self._incoming)
+
+    @cached_property
+    def _incoming(self) -> list[str]:
+        """The commits that an unfinished operation brings in. git may leave REBASE_HEAD behind when a rebase ends."""
+        is_rebasing = self._repository.has("rebase-merge", "rebase-apply")
+        return list(filter(self._repository.has, [*_INCOMING_COMMITS, *["REBASE_HEAD"] * is_rebasing]))
 
     @cached_property
     def _stashed(self) -> dict[str, set[str]]:
