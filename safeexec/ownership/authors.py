@@ -14,7 +14,7 @@ from safeexec.worktree.repository import Repository
 SESSION, PERSON, UNKNOWN = "session", "person", "unknown"
 # An edit tool announces its edit up to this long before its line takes a checkpoint.
 _ANNOUNCED_SECONDS = 5
-_GIVE_BACK = frozenset(("stash", "undo", "rewind", "--autostash", "mv", "cp", "apply", "patch"))
+_GIVE_BACK = frozenset(("undo", "rewind", "--autostash", "mv", "cp", "apply", "patch"))
 _MAKE_COMMITS = frozenset(("commit", "stash", "merge", "cherry-pick", "revert", "am"))
 _BRING_COMMITS = frozenset(("pull", "fetch", "rebase"))
 
@@ -73,14 +73,17 @@ class Authors:
         since = writer.start - _ANNOUNCED_SECONDS
         return announced_checksums(self._repository.top, name, writer.session, since, writer.end)
 
-    def of_commit(self, oid: str) -> Author:
-        """Return who made a commit or a stash. A new one is a loose object, whose file says when it was made."""
+    def of_commit(self, oid: str, is_stash: bool = False) -> Author:
+        """Return who made a commit or a stash. A new one is a loose object, whose file says when it was made.
+
+        A pull or a rebase brings in other people's commits, but its autostash is its own.
+        """
         if not (info := lstat_or_none(f"{self._repository.common_dir}/objects/{oid[:2]}/{oid[2:]}")):
             return Author(UNKNOWN)
         made = info.st_mtime
         running = self._all_worktrees.running_between(made, made)
         writers = [one for one in running if _MAKE_COMMITS.intersection(one.named.words)] or [
-            one for one in running if one.is_busy_at(made) and _BRING_COMMITS.isdisjoint(one.named.words)
+            one for one in running if one.is_busy_at(made) and (is_stash or _BRING_COMMITS.isdisjoint(one.named.words))
         ]
         return self.of_write(writers, made) if writers else Author(UNKNOWN)
 
@@ -91,4 +94,4 @@ class Authors:
 
 def may_give_back(writers: list[Writer]) -> bool:
     """Say whether these lines may have put back content that someone else wrote."""
-    return not writers or any(_GIVE_BACK.intersection(writer.named.words) for writer in writers)
+    return not writers or any(writer.may_unstash or _GIVE_BACK.intersection(writer.named.words) for writer in writers)

@@ -81,7 +81,7 @@ class WorktreeBlame:
     def of_stash(self, name: str, stash: str, returns: int = _MOST_RETURNS) -> Blame:
         """Return the blame of a file as a stash holds it, compared with the commit that the stash was made on."""
         lines = diff.split_lines(self.blob(f"{stash}:{name}") or self.blob(f"{stash}^3:{name}"))
-        base, maker = diff.split_lines(self.blob(f"{stash}^:{name}")), self._authors.of_commit(stash)
+        base, maker = diff.split_lines(self.blob(f"{stash}^:{name}")), self._authors.of_commit(stash, is_stash=True)
         if lines == base or maker.kind != SESSION:
             return Blame(base, base, maker).then(lines, maker)
         blame = self._as_of(name, maker.at, returns)
@@ -97,7 +97,7 @@ class WorktreeBlame:
         ]
         found = [writer for version in edited for writer in self._history.writers_of(name, version)[-1:]]
         # What comes out of a stash is no edit itself, and may hold several.
-        found = [writer for writer in found if "stash" not in writer.named.words]
+        found = [writer for writer in found if not writer.may_unstash]
         kept = set(diff.split_lines(self.blob(since or "")))
         moments = {one.author.at for one in blame.uncommitted_lines() if one.text not in kept}
         return found + [writer for moment in moments for writer in self._history.lines_running_at(moment)[-1:]]
@@ -211,7 +211,7 @@ class WorktreeBlame:
         self, name: str, checkpoints: list[Snapshot], writers: list[Writer], returns: int
     ) -> list[Blame]:
         """Return the blame of a file in each stash that the lines which wrote it may have applied."""
-        if not checkpoints or not any("stash" in writer.named.words for writer in writers):
+        if not checkpoints or not any(writer.may_unstash for writer in writers):
             return []
         stashes = [oid for ref, oid in checkpoints[-1].manifest.refs().items() if ref.startswith(STASH)]
         return [self.of_stash(name, oid, returns) for oid in stashes]

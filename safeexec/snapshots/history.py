@@ -34,6 +34,7 @@ _UNCLOSED_SECONDS = 600
 _MOST_LINES, _MOST_VERSIONS, _MOST_VERSIONS_SEARCHED = 20_000, 200, 500
 # Starts what stands in for the blob id of a file too large to read, which goes by its size and time.
 _LARGE = "large:"
+_UNSTASHING = frozenset(("stash", "commit", "--continue", "--abort", "--skip"))
 # With these, what a stash holds can turn up under any name.
 _COPY_FROM_STASH = ("show", "diff", "cat-file", "mv", "cp")
 _KEYWORDS = frozenset(("do", "then", "else", "while", "until", "if", "!"))
@@ -74,6 +75,11 @@ class Writer:
     def named_for_writing(self) -> NamedFiles:
         """Return what the text names outside the steps that plainly write to no file, such as a later `git add`."""
         return NamedFiles(";".join(filter(_may_write, rough_commands(self.command))), self._command_and_cwd[1])
+
+    @property
+    def may_unstash(self) -> bool:
+        """Whether the text may apply a stash, as the end of a rebase or a merge does with its autostash."""
+        return not _UNSTASHING.isdisjoint(self.named.words)
 
     def writes_to(self, path: str) -> bool:
         return self.named_for_writing.names(path) or (self.is_edit_tool and path in self.command)

@@ -19,7 +19,7 @@ from safeexec.store.snapshots import losses_recorded_within
 from safeexec.system import paths
 from safeexec.system.caller import decode_context
 from safeexec.worktree.files import changed_since, lstat_or_none
-from safeexec.worktree.refs import refs_changed_since
+from safeexec.worktree.refs import STASH, autostashes, refs_changed_since, stashes
 from safeexec.worktree.repository import Repository
 from safeexec.worktree.workspace import Workspace
 
@@ -93,13 +93,21 @@ def _ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> 
     first = snapshots[0]
     if not first.manifest.git_dir:
         return []
-    if not any(one.manifest.dropped for one in snapshots) and not refs_changed_since(
-        Repository(first.worktree, first.manifest.git_dir), first.at
-    ):
+    repository = Repository(first.worktree, first.manifest.git_dir)
+    was_dropped = any(one.manifest.dropped for one in snapshots)
+    if not (was_dropped or refs_changed_since(repository, first.at) or _autostash_is_gone(repository, first)):
         return []
     from safeexec.snapshots.lost_commits import ref_losses
 
     return ref_losses(line, snapshots, policy)
+
+
+def _autostash_is_gone(repository: Repository, first: Snapshot) -> bool:
+    """Say whether a stash went though no ref changed, as when `.git/rebase-merge` is removed."""
+    if not changed_since(lstat_or_none(repository.git_dir), first.at):
+        return False
+    before = {oid for name, oid in first.manifest.refs().items() if name.startswith(STASH)}
+    return bool(before and before.difference(stashes(repository), autostashes(repository)))
 
 
 def _file_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy, killed: bool) -> list[Loss]:

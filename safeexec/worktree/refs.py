@@ -12,6 +12,7 @@ STASH = "stash:"
 # A branch or tag that a push dropped from a remote goes by this prefix and its full name there.
 ON_REMOTE = "remote:"
 HEADS, TAGS, NOTES, REMOTES = "refs/heads/", "refs/tags/", "refs/notes/", "refs/remotes/"
+_AUTOSTASH_FILES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 
 
 def start_reading_refs(repository: Repository, *more: str) -> Captured:
@@ -25,6 +26,7 @@ def finish_reading_refs(repository: Repository, running: Captured) -> dict[str, 
     refs = {name: oid for name, _, oid in (row.partition(" ") for row in rows if row)}
     if refs.pop("refs/stash", None):
         refs.update((STASH + oid, oid) for oid in stashes(repository))
+    refs.update((STASH + oid, oid) for oid in autostashes(repository))
     if head := detached_head(repository):
         refs["HEAD"] = head
     return refs
@@ -42,6 +44,14 @@ def stashes(repository: Repository) -> list[str]:
     if not any(os.path.exists(f"{repository.common_dir}/{name}") for name in ("reftable", "refs/stash")):
         return []
     return repository.git.value("rev-list", "-g", "refs/stash", "--").split()
+
+
+def autostashes(repository: Repository) -> list[str]:
+    """Return the stash that a stopped rebase or merge will apply when it ends. It is not on the stash list."""
+    found = [read_text(f"{repository.git_dir}/{name}") for name in _AUTOSTASH_FILES]
+    if repository.has("MERGE_HEAD") and os.path.exists(f"{repository.common_dir}/reftable"):
+        found.append(repository.git.resolve("MERGE_AUTOSTASH"))
+    return [oid for oid in found if oid]
 
 
 def head_ref(repository: Repository) -> str:
