@@ -35,6 +35,7 @@ _MOST_LINES, _MOST_VERSIONS, _MOST_VERSIONS_SEARCHED = 20_000, 200, 500
 # Starts what stands in for the blob id of a file too large to read, which goes by its size and time.
 _LARGE = "large:"
 _UNSTASHING = frozenset(("stash", "commit", "--continue", "--abort", "--skip"))
+_MOVE_WORK_HERE = frozenset(("mv", "undo", "rewind", "apply", "patch"))
 # With these, what a stash holds can turn up under any name.
 _COPY_FROM_STASH = ("show", "diff", "cat-file", "mv", "cp")
 _KEYWORDS = frozenset(("do", "then", "else", "while", "until", "if", "!"))
@@ -285,6 +286,17 @@ class History:
         checkpoint = next((one for one in reversed(self._checkpoints) if one.at - TICK <= entry.written), None)
         writer = self._ended_line(checkpoint, session) if checkpoint else None
         return writer if writer and entry.written <= writer.end else None
+
+    def before_own_edit(self, session: str, name: str, entry: Entry) -> str | None:
+        """Return the blob that a file held before the session's edit wrote this version, or None if no edit did."""
+        writer = self.last_written_by(session, entry)
+        if not writer or writer.may_unstash or not _MOVE_WORK_HERE.isdisjoint(writer.named.words):
+            return None
+        checkpoint = next(one for one in reversed(self._checkpoints) if one.line == writer.id)
+        if any(other.oid == entry.oid for other in checkpoint.manifest.files.values()):
+            return None
+        earlier = checkpoint.manifest.entry_for(name)
+        return earlier.oid if earlier else entry.base
 
     def was_begun_by(self, session: str, name: str, entry: Entry, before: float = float("inf")) -> bool:
         """Say whether a line of the session created a saved file, or made its first uncommitted change.

@@ -139,11 +139,16 @@ class _OwnFiles:
         return self._history.was_begun_by(self._line.session, name, entry)
 
     def is_scratch(self, name: str, entry: Entry) -> bool:
-        """Say whether the session made a file and now names it, or it is a program's output, untouched since."""
+        """Say whether the session made a file and now names it, or it is a program's output, untouched since.
+
+        A trial edit that the line takes back from a backup counts too.
+        """
         if entry.written >= self._line.started and not self._was_there(name):
             return not entry.base and self._is_named(name)
         writer = self._history.last_written_by(self._line.session, entry)
         if writer and writer.command == self._line.command:
+            return True
+        if self._restores_a_backup(name, entry):
             return True
         if entry.base:
             return False
@@ -151,6 +156,14 @@ class _OwnFiles:
             return self._is_named(name)
         is_output = writer is not None and not writer.named.names(f"{self._worktree}/{name}")
         return self.began(name, entry) and (is_output or self._is_named(name))
+
+    def _restores_a_backup(self, name: str, entry: Entry) -> bool:
+        """Say whether the line copied a file back, by name, to just how it was before the session's last edit."""
+        path = f"{self._worktree}/{name}"
+        if {"cp", "mv"}.isdisjoint(self._named.words) or not self._named.names(path):
+            return False
+        before = self._history.before_own_edit(self._line.session, name, entry)
+        return bool(before) and version_on_disk(path, object_format_of(entry.oid)).partition(" ")[2] == before
 
     def _was_there(self, name: str) -> bool:
         checkpoint = catalog.checkpoint_of(self._line.id, self._worktree)

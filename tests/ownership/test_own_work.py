@@ -273,3 +273,21 @@ def test_the_persons_file_stays_theirs_through_a_stash(checkout, ann, lines, nam
     for line in lines:
         ann.does(line)
     assert "dropped uncommitted work" in ann.does(f"rm {name}").stderr
+
+
+@pytest.mark.parametrize("earlier", ["true", "echo theirs >> src/app.py"])
+@pytest.mark.parametrize("back", ["mv src/app.py.orig src/app.py", "cp src/app.py.orig src/app.py && rm src/*.orig"])
+def test_one_own_edit_is_taken_back_from_a_backup_in_silence(checkout, ann, earlier, back):
+    checkout.sh(earlier)
+    ann.does("cp src/app.py src/app.py.orig; seq 9 >> src/app.py")
+    assert ann.does(back).stderr == ""
+    assert checkout.verb("undo", checkout.log()[-1]["id"]).returncode == 0
+    assert checkout.read("src/app.py").endswith("9\n")
+
+
+@pytest.mark.parametrize("by_person", [True, False])
+def test_a_stale_backup_that_takes_more_than_one_own_edit_is_reported(checkout, ann, by_person):
+    ann.does("cp src/app.py src/app.py.orig")
+    (checkout.sh if by_person else ann.does)("echo finished >> src/app.py")
+    ann.does("seq 9 >> src/app.py")
+    assert "dropped uncommitted work" in ann.does("mv src/app.py.orig src/app.py").stderr
