@@ -98,7 +98,8 @@ class Plan(Record):
     `files` and `index` map a path to the blob that it would hold. A folder stands for all that is in it, and "" for the
     whole worktree. `refs` maps a ref to its commit before and after. `asks` is set if the step lets a person pick the
     pieces, and `destroys` if it deletes the repository's objects too. `by_name` is set if the step names the paths or
-    the worktree that it removes, and does not sweep a tree.
+    the worktree that it removes, and does not sweep a tree. `gentler` has git's arguments for doing the rest of the
+    step's job and sparing the changes.
     """
 
     effect: str
@@ -109,6 +110,7 @@ class Plan(Record):
     asks: bool = False
     destroys: bool = False
     by_name: bool = False
+    gentler: list[str] = field(default_factory=list)
 
 
 class Risk(Record):
@@ -138,6 +140,7 @@ class Risk(Record):
     protected: list[str] = field(default_factory=list)
     cause: str = ""
     by_name: bool = False
+    gentler: list[str] = field(default_factory=list)
     listed: list[str] = field(default_factory=list)
     remark: Callable[[str], str] | None = None
     #: What is at stake, in words, where it is on a remote or nothing would be lost.

@@ -55,6 +55,7 @@ def _file_risks(step: Step, plan: Plan, doomed: list[str]) -> list[Risk]:
             getattr(risks.setdefault(effect, Risk(effect, repository, asks=plan.asks)), side).append(name)
     for risk in risks.values():
         risk.by_name = plan.by_name or plan.effect == REVERT_FILE
+        risk.gentler = plan.gentler
     return protected + list(risks.values())
 
 

@@ -194,7 +194,8 @@ def _ways_out(step: Step, risk: Risk, cwd: str) -> list[Way]:
     names = list(dict.fromkeys(risk.files + risk.staged))
     if not names:
         return [_move_aside(repository.path(risk.unlisted[0]), cwd, outside=repository.top)]
-    ways = _discards(step, repository, names, cwd)
+    ways = [("To move HEAD and keep these changes", [*git, *risk.gentler])] if risk.gentler else []
+    ways += _discards(step, repository, names, cwd)
     origins = {step.scan(repository).changes[name].origin for name in names}
     if len(names) > 1 and IGNORED not in origins and _can_stash(step, repository):
         ways.append(("To set all changes aside and keep them", [*git, "stash", *["-u"] * (UNTRACKED in origins)]))

@@ -33,6 +33,17 @@ def test_the_whole_message(world):
     ]
 
 
+@pytest.mark.parametrize(("changed", "is_offered"), [("src/app.py", True), ("README.md", False)])
+def test_dropping_a_commit_can_keep_unrelated_changes(world, changed, is_offered):
+    start = world.sh("git rev-parse HEAD")
+    world.sh(f"echo try >> README.md; git commit -qam try; echo work >> {changed}")
+    ways = [way for way in ways_out(world.line("git reset --hard HEAD~1").stderr) if "--keep" in way]
+    assert bool(ways) == is_offered
+    for way in ways:
+        assert world.line(way).returncode == 0
+        assert world.sh("git rev-parse HEAD") == start and world.read(changed).endswith("work\n")
+
+
 def test_taking_back_only_the_latest_edit(world):
     world.sh("echo earlier >> src/app.py")
     world.line("echo latest >> src/app.py", env=AGENT)

@@ -34,11 +34,23 @@ def reset(call: GitCall) -> list[Plan]:
     plans = _moving_head(call, head, commit)
     tree = commit or trees.empty_tree(call.git)
     if mode == "hard":
-        return plans + trees.plan_forced_checkout(call.step, call.worktree, tree, REVERT, call.recurses(options))
+        forced = trees.plan_forced_checkout(call.step, call.worktree, tree, REVERT, call.recurses(options))
+        if plans and _can_keep_changes(call, commit):
+            forced[0].gentler = ["reset", "--keep", commit[:12]]
+        return plans + forced
     if mode == "merge":
         in_conflict = call.worktree.has("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "AUTO_MERGE")
         return plans + trees.plan_merge_reset(call.step, call.worktree, tree, ABORT if in_conflict else REVERT)
     return plans + (trees.plan_switch(call.step, call.worktree, head, tree) if mode == "keep" else [])
+
+
+def _can_keep_changes(call: GitCall, commit: str) -> bool:
+    """Say whether there are changes that `reset --keep` would carry to a commit. It would drop what is staged."""
+    changes = call.step.scan(call.worktree).changes
+    if not any(one.in_index for one in changes.values()) or any(one.staged or one.sides for one in changes.values()):
+        return False
+    moved = {row.name for row in trees.against_index(call.git, commit)}
+    return moved.isdisjoint(changes) and not any(call.worktree.has(*names) for names in _UNDER_WAY.values())
 
 
 def _moving_head(call: GitCall, head: str, commit: str) -> list[Plan]:
