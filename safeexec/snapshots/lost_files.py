@@ -170,9 +170,10 @@ class _OwnFiles:
         return not checkpoint or bool(checkpoint.manifest.entry_for(name))
 
     def _is_named(self, name: str) -> bool:
-        """Say whether the line names a file: itself, by a folder with nothing committed, or a log by a glob."""
+        """Say whether the line names a file or its stem, a folder with nothing committed, or a log by any glob."""
         return (
             self._named.names(f"{self._worktree}/{name}")
+            or self._named.spells_out(name)
             or (name.endswith(_SCRATCH_SUFFIXES) and self._named.has_glob_for(name))
             or any(self._named.names(f"{self._worktree}/{up}") and not self._is_tracked(up) for up in parents(name))
         )

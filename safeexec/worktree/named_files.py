@@ -45,8 +45,17 @@ class NamedFiles:
 
     def has_glob_for(self, name: str) -> bool:
         """Say whether the last part of a word with `*` in it matches a file's own name."""
+        return bool(self._globs_for(name.rpartition("/")[2]))
+
+    def spells_out(self, name: str) -> bool:
+        """Say whether a glob leaves open only a file's number or extension, as `try*.py` does for `try2.py`."""
+        own_name = name.rpartition("/")[2]
+        stem = os.path.splitext(own_name)[0].rstrip("0123456789_-")
+        return bool(stem) and any(glob.startswith(stem) for glob in self._globs_for(own_name))
+
+    def _globs_for(self, own_name: str) -> list[str]:
         globs = [word.rpartition("/")[2] for word in self.words if "*" in word and len(word) < _LONGEST_GLOB]
-        return any(glob_matches(glob, name.rpartition("/")[2]) for glob in globs)
+        return [glob for glob in globs if glob_matches(glob, own_name)]
 
     def places(self) -> list[str]:
         """Return the absolute paths that the words may stand for, following `cd` roughly."""

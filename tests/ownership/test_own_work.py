@@ -291,3 +291,16 @@ def test_a_stale_backup_that_takes_more_than_one_own_edit_is_reported(checkout, 
     (checkout.sh if by_person else ann.does)("echo finished >> src/app.py")
     ann.does("seq 9 >> src/app.py")
     assert "dropped uncommitted work" in ann.does("mv src/app.py.orig src/app.py").stderr
+
+
+@pytest.mark.parametrize(
+    ("glob", "is_reported"), [("test_try*.py", False), ("test_try*", False), ("test_*.py", True), ("*try*", True)]
+)
+def test_a_glob_names_own_scratch_files_if_it_spells_out_their_stem(ann, glob, is_reported):
+    ann.does("seq 9 > src/test_try.py; seq 20 29 > src/test_try_2.py")
+    assert bool(ann.does(f"rm src/{glob}").stderr) == is_reported
+
+
+def test_a_glob_that_spells_out_the_persons_file_is_reported(checkout, ann):
+    checkout.sh("seq 9 > src/try.py")
+    assert "src/try.py" in ann.does("rm src/try*").stderr
