@@ -1,5 +1,6 @@
 """Gather what `safeexec status` reports. The fields are those of its JSON, and times are seconds since 1970."""
 
+import os
 import time
 from dataclasses import dataclass, field
 
@@ -94,6 +95,7 @@ def current_status() -> WorktreeStatus:
 
 def _sessions(holds: Holds) -> list[LiveSession]:
     rows = sorted(sessions.live(holds.repository, holds.policy), key=lambda row: (row.session, row.worktree))
+    rows = [row for row in rows if os.path.isdir(row.worktree)]
     harnesses = {row.session: known.harness for row in rows if (known := find_session(row.session))}
     return [LiveSession(row.session, harnesses.get(row.session), row.worktree, row.arrived, row.active) for row in rows]
 

@@ -101,6 +101,13 @@ def test_a_repository_with_no_commit_yet(empty_world):
     assert owners(empty_world) == {"a": ["ann"]}
 
 
+def test_status_lists_no_session_in_a_removed_worktree(checkout, ann):
+    ann.does("git worktree add -q ../side")
+    ann.does("touch x; rm x", cwd=checkout.root / "side")
+    ann.does("git worktree remove ../side")
+    assert [one["worktree"] for one in status(checkout)["sessions"]] == [str(checkout.repo)]
+
+
 def test_status_outside_a_worktree(empty_world):
     assert status(empty_world)["worktree"] is None
 
