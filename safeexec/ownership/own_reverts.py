@@ -95,7 +95,9 @@ def _remark(step: Step, edits: Edits, moved: set[str]) -> Callable[[str], str] |
         undos = [(line_id, finished), (last, edited_again)]
         partly = " && ".join(wording.command(["safeexec", "undo", one, *paths]) for one, paths in undos if paths)
         rows = [f"safeexec: that took back {len(starts)} edits of yours in {where}, and saved them first."]
-        rows += [f"To drop only the last edit: {partly}"] * (is_separable and len(finished + edited_again) <= _MOST_NAMED)
+        rows += [f"To drop only the last edit: {partly}"] * (
+            is_separable and len(finished + edited_again) <= _MOST_NAMED
+        )
         return "\n".join([*rows, f"To put them all back: safeexec undo {line_id}"])
 
     return remark

@@ -77,6 +77,13 @@ def has_succeeded_since(session: str, command: str, cwd: str, after: float) -> b
     return bool(connect().value(sql, session, after, command, cwd))
 
 
+def succeeded_commands(session: str, worktree: str, text: str, after: float, limit: int) -> list[str]:
+    """Return a session's next lines in a worktree that hold a text, and ran unrefused and with status 0."""
+    sql = """SELECT command FROM lines WHERE session = ? AND started > ? AND +worktree = ? AND instr(command, ?)
+        AND +verdict IN ('allow', 'snapshot') AND status = 0 ORDER BY started LIMIT ?"""
+    return list(connect().column(sql, session, after, worktree, text, limit))
+
+
 def writing_line_during(lines: LineFilter, earliest: float, latest: float) -> str | None:
     """Return the id of the last line that could write and was running at some moment in a span."""
     where = _writing(lines).also("NOT killed AND started <= ? AND ended >= ?", latest, earliest)

@@ -304,3 +304,33 @@ def test_a_glob_names_own_scratch_files_if_it_spells_out_their_stem(ann, glob, i
 def test_a_glob_that_spells_out_the_persons_file_is_reported(checkout, ann):
     checkout.sh("seq 9 > src/try.py")
     assert "src/try.py" in ann.does("rm src/try*").stderr
+
+
+TEAMMATES_PUSH = """
+git switch -qc topic; git push -qu origin topic; git clone -qb topic $(git remote get-url origin) ../mate
+(cd ../mate; echo mate > mate.py; git add -A; git commit -qm mate; git push -q)
+git commit -q --allow-empty -m mine
+"""
+
+
+@pytest.mark.parametrize(
+    ("setup", "refused", "unrelated", "other_way"),
+    [
+        ("echo A=1 > src/.env.local; touch new", "git add -A", "git add new", "git commit -qm new"),
+        (
+            "git commit -q --allow-empty -m try; echo theirs >> README.md",
+            "git reset --hard HEAD~1",
+            "git reset -q",
+            "git reset --keep HEAD~1",
+        ),
+        (TEAMMATES_PUSH, "git push -f", "git push -q origin HEAD:other", "git pull -q --rebase && git push -q"),
+    ],
+    ids=["secret", "reset", "push"],
+)
+def test_a_refusal_stops_waiting_once_its_job_is_done(checkout, ann, setup, refused, unrelated, other_way):
+    checkout.sh(setup)
+    assert ann.line(refused).returncode == 77
+    ann.does(unrelated)
+    assert len(waiting(checkout)) == 1
+    ann.does(other_way)
+    assert attention(checkout) == waiting(checkout) == []
