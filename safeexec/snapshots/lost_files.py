@@ -176,7 +176,17 @@ class _OwnFiles:
             or self._named.spells_out(name)
             or (name.endswith(_SCRATCH_SUFFIXES) and self._named.has_glob_for(name))
             or any(self._named.names(f"{self._worktree}/{up}") and not self._is_tracked(up) for up in parents(name))
+            or self._is_only_match(name)
         )
+
+    def _is_only_match(self, name: str) -> bool:
+        """Say whether a glob picks out this one file, among the uncommitted ones and those committed beside it."""
+        checkpoint = self._named.singles_out(name, []) and catalog.checkpoint_of(self._line.id, self._worktree)
+        if not checkpoint or not self._named.singles_out(name, list(checkpoint.manifest.files.keys() - {name})):
+            return False
+        repository, folder = repository_at(self._worktree), f"HEAD:{os.path.dirname(name)}"
+        beside = repository.git.attempt("ls-tree", "-z", "--name-only", folder).out if repository else b""
+        return self._named.singles_out(name, split_nul(beside))
 
     def _is_tracked(self, folder: str) -> bool:
         if folder not in self._tracked_folders:

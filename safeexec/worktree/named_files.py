@@ -53,6 +53,11 @@ class NamedFiles:
         stem = os.path.splitext(own_name)[0].rstrip("0123456789_-")
         return bool(stem) and any(glob.startswith(stem) for glob in self._globs_for(own_name))
 
+    def singles_out(self, name: str, others: list[str]) -> bool:
+        """Say whether a glob that starts with plain text matches a file's own name, and that of none of the others."""
+        globs = [glob for glob in self._globs_for(name.rpartition("/")[2]) if glob[0] not in "*?["]
+        return any(not any(glob_matches(glob, other.rpartition("/")[2]) for other in others) for glob in globs)
+
     def _globs_for(self, own_name: str) -> list[str]:
         globs = [word.rpartition("/")[2] for word in self.words if "*" in word and len(word) < _LONGEST_GLOB]
         return [glob for glob in globs if glob_matches(glob, own_name)]

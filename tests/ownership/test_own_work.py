@@ -301,6 +301,15 @@ def test_a_glob_names_own_scratch_files_if_it_spells_out_their_stem(ann, glob, i
     assert bool(ann.does(f"rm src/{glob}").stderr) == is_reported
 
 
+@pytest.mark.parametrize(
+    ("line", "is_reported"),
+    [("find src -name 'app-he*' -delete", False), ("rm src/app-*.txt", False), ("rm src/app*", True)],
+)
+def test_a_glob_names_the_one_file_that_it_matches(ann, line, is_reported):
+    ann.does("seq 9 > src/app-help.txt")
+    assert bool(ann.does(line).stderr) == is_reported
+
+
 def test_a_glob_that_spells_out_the_persons_file_is_reported(checkout, ann):
     checkout.sh("seq 9 > src/try.py")
     assert "src/try.py" in ann.does("rm src/try*").stderr
