@@ -256,4 +256,5 @@ def _take_back(repository: Repository, names: list[str], cwd: str) -> list[Way]:
     if not entry or data is None or entry.oid == blob_id(data, object_format_of(entry.oid)):
         return []
     purpose = f"To take back only the latest edit ({wording.ago(time.time() - moment)})"
-    return [(purpose, ["safeexec", "undo", before[0].line, shown(repository.path(name), cwd)])]
+    together = [shown(repository.path(one), cwd) for at, one in edited if at >= before[0].at or one == name]
+    return [(purpose, ["safeexec", "undo", before[0].line, *together])]
