@@ -114,6 +114,25 @@ def _may_write(step: str) -> bool:
     return bool(words) and not (is_harmless and set(">`(&").isdisjoint(step))
 
 
+def run_the_same_programs(first: str, second: str, cwd: str) -> bool:
+    """Say whether two lines differ only in steps that write to no file, or only to files that they name."""
+    if set(map(str.strip, filter(_may_write, rough_commands(first)))).isdisjoint(
+        map(str.strip, rough_commands(second))
+    ):
+        return False
+    from safeexec.shell.grammar import Unparsable
+    from safeexec.shell.parser import parse_steps
+
+    def programs(text: str) -> list[tuple[str, list[str], str | None]]:
+        steps = [step for step in parse_steps(text, cwd, os.environ) if step.argv[0] not in ("sed", "gsed")]
+        return [(step.cwd, step.argv, step.stdin) for step in steps if _may_write(" ".join(step.argv[:3]))]
+
+    try:
+        return bool(found := programs(first)) and found == programs(second)
+    except Unparsable:
+        return False
+
+
 def writers_among(running: list[Writer], worktree: str, name: str, moment: float) -> list[Writer]:
     """Return those of the running lines that best explain a write. None may, and several may equally."""
     busy = [writer for writer in running if writer.is_busy_at(moment)]

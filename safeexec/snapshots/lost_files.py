@@ -11,7 +11,7 @@ from safeexec.records import cached_property
 from safeexec.snapshots import catalog, losses, sqlite_files
 from safeexec.snapshots.catalog import Snapshot, repository_now
 from safeexec.snapshots.env_files import dropped_settings, is_env_file
-from safeexec.snapshots.history import ConcurrentLines, History
+from safeexec.snapshots.history import ConcurrentLines, History, Writer, run_the_same_programs
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.origins import OwnOutsideFiles
@@ -134,6 +134,7 @@ class _OwnFiles:
         self._named = NamedFiles(line.command, line.cwd)
         self._history = History(worktree, line.started, _MOST_LINES_BACK)
         self._tracked_folders: dict[str, bool] = {}
+        self._reruns: dict[str, bool] = {}
 
     def began(self, name: str, entry: Entry) -> bool:
         return self._history.was_begun_by(self._line.session, name, entry)
@@ -146,7 +147,7 @@ class _OwnFiles:
         if entry.written >= self._line.started and not self._was_there(name):
             return not entry.base and self._is_named(name)
         writer = self._history.last_written_by(self._line.session, entry)
-        if writer and writer.command == self._line.command:
+        if writer and (writer.command == self._line.command or self._regenerates(writer, name)):
             return True
         if self._restores_a_backup(name, entry):
             return True
@@ -156,6 +157,17 @@ class _OwnFiles:
             return self._is_named(name)
         is_output = writer is not None and not writer.named.names(f"{self._worktree}/{name}")
         return self.began(name, entry) and (is_output or self._is_named(name))
+
+    def _regenerates(self, writer: Writer, name: str) -> bool:
+        """Say whether the line ran again what had written a file, perhaps after editing the generator."""
+        path = f"{self._worktree}/{name}"
+        if not lstat_or_none(path) or any(
+            one.names(path) or one.has_glob_for(name) for one in (self._named, writer.named)
+        ):
+            return False
+        if writer.id not in self._reruns:
+            self._reruns[writer.id] = run_the_same_programs(writer.command, self._line.command, self._line.cwd)
+        return self._reruns[writer.id]
 
     def _restores_a_backup(self, name: str, entry: Entry) -> bool:
         """Say whether the line copied a file back, by name, to just how it was before the session's last edit."""

@@ -350,3 +350,25 @@ def test_a_refusal_stops_waiting_once_its_job_is_done(checkout, ann, setup, refu
     assert len(waiting(checkout)) == 1
     ann.does(other_way)
     assert attention(checkout) == waiting(checkout) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "is_reported"),
+    [
+        ("sed -i 's/first/second/' gen.sh && sh gen.sh src", False),
+        ("sed -i 's/first/second/' gen.sh && sh gen.sh src; git diff --stat | tail -1", False),
+        ("sh wipe.sh; sh check.sh", True),
+        ("sed -i 's/first/second/' gen.sh && sh gen.sh src && sh wipe.sh", True),
+    ],
+)
+def test_running_a_generator_again_replaces_its_output_in_silence(checkout, ann, line, is_reported):
+    checkout.sh("""echo 'echo none > "$1/app.py"' > gen.sh; echo ': > src/app.py' > wipe.sh; touch check.sh""")
+    ann.does("sed -i 's/none/first/' gen.sh && sh gen.sh src; git status -s")
+    assert ("src/app.py" in ann.does(line).stderr) == is_reported
+
+
+def test_taking_back_the_latest_edit_covers_all_its_files(checkout, ann):
+    ann.does("echo finished | tee -a src/app.py src/util.py")
+    ann.does("echo trial | tee -a src/app.py src/util.py")
+    ann.does(way(ann.line("git restore src").stderr, "To take back only"))
+    assert all(checkout.read(name).endswith("finished\n") for name in ("src/app.py", "src/util.py"))
