@@ -44,7 +44,8 @@ def as_own_revert(program: Program, risks: list[Risk]) -> list[Risk]:
         moved |= _moved_last(program.step, risk.repository, found)
     for risk in reverts:
         risk.effect, risk.cause = REVERT_OWN, risk.effect
-    reverts[0].remark = _remark(program.step, edits, moved)
+    if not any(risk.asks for risk in reverts):  # Otherwise the caller picks what goes, and may pick nothing.
+        reverts[0].remark = _remark(program.step, edits, moved)
     return risks
 
 

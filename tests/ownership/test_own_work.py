@@ -43,6 +43,14 @@ def test_a_clean_of_several_edits_is_remarked_on_only_among_committed_files(ann,
     assert bool(ann.does(f"git clean -fdq {path}").stderr) == is_remarked
 
 
+@pytest.mark.parametrize(("answers", "left"), [("n n", {"one": 1, "three": 3}), ("n y", {"one": 1})])
+def test_picking_hunks_to_take_back_draws_no_remark(checkout, ann, answers, left):
+    ann.sets("one", 1)
+    ann.sets("three", 3)
+    assert "safeexec" not in ann.does(f"printf '%s\\n' {answers} | git checkout -p src/shared.py").stderr
+    assert checkout.read("src/shared.py") == with_values(**left)
+
+
 def test_the_remark_does_not_offer_a_version_that_had_another_name(ann):
     ann.does("seq 9 > src/draft.py")
     ann.does("mv src/draft.py src/final.py; echo 10 >> src/final.py")
