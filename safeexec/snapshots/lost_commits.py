@@ -96,12 +96,12 @@ def _losses_in(
         dropped = _not_rewritten(repository, commits, refs) if fate == losses.LOST and NOTES not in name else commits
         if fate == losses.LOST and may_be_edit and not dropped:
             fate = losses.REPLACED
-        if oid in tags and fate != losses.LOST:
+        if only_message := oid in tags and fate != losses.LOST:
             fate = losses.REPLACED if keeps_message(repository, oid, refs.get(name, "")) else losses.LOST
         if snapshot or fate != losses.KEPT:
             snapshot = snapshot or _save_late(line, repository, first, name, oid, kept, policy)
             detail = "" if name.startswith(STASH) else wording.count(len(dropped or commits), "commit")
-            detail = detail if commits else "its message"
+            detail = "its message" if only_message else detail
             after = repository.git.resolve("HEAD") if name == "HEAD" and repository.top else refs.get(name, "")
             found.append(Loss(snapshot, losses.REF, name, oid, after, fate, detail))
             kept.append(oid)  # A second name for the same commits is no second loss.

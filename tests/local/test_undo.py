@@ -204,3 +204,8 @@ def test_a_plain_undo_works_from_the_folder_that_was_removed(world):
 def test_a_folder_too_full_for_a_checkpoint_is_called_lost_only_if_it_is(world, line, lost):
     world.sh("echo data/ >> .git/info/exclude; mkdir data; for n in {1..1100}; do echo $n > data/$n; done")
     assert ("cannot be put back" in world.line(line).stderr) == lost
+
+
+def test_a_tag_moved_to_an_amended_commit_loses_only_its_message(world):
+    world.sh("echo v1 >> README.md; git commit -qam release; git tag -am first rc; git commit -q --amend -m reworded")
+    assert "tag rc  its message" in world.line("git tag -fam second rc").stderr
