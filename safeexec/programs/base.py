@@ -7,7 +7,7 @@ from safeexec.snapshots import catalog
 from safeexec.snapshots.origins import Origins
 from safeexec.startup import Callable
 from safeexec.system.caller import LineContext
-from safeexec.worktree.files import birth_time, is_within
+from safeexec.worktree.files import birth_time, is_within, lstat_or_none
 from safeexec.worktree.repository import Repository, find_repository, policy_for
 from safeexec.worktree.scan import Scan, StatusRun
 from safeexec.worktree.workspace import Workspace
@@ -86,6 +86,11 @@ class Step(Record):
     def made_by_session(self, path: str) -> bool:
         """Return whether this line, or an earlier one of its session, made a file. To edit one is not to make it."""
         return self._origins.maker_of(path, birth_time(path)) is not None
+
+    def written_only_by_session(self, path: str) -> bool:
+        """Return whether the session made a file, and no edit from outside its lines is known."""
+        info = lstat_or_none(path)
+        return bool(info and self.made_by_session(path) and self._origins.maker_of(path, info.st_mtime) is not None)
 
     @cached_property
     def _origins(self) -> Origins:

@@ -5,7 +5,7 @@ from safeexec.ownership.foreign import foreign_risks
 from safeexec.policy.compiled import Match, Policy, load_policy, strictest_rule
 from safeexec.policy.triggers import PACKAGE_RUNNERS
 from safeexec.policy.verdicts import ALLOW, BLOCK, FORBID, SNAPSHOT, VERDICTS, strictest
-from safeexec.programs.base import CLEAN, PROTECTED, REVERT, REVERT_FILE, Risk, Step
+from safeexec.programs.base import CLEAN, DELETE_REPO, PROTECTED, REVERT, REVERT_FILE, Risk, Step
 from safeexec.programs.program import Program
 from safeexec.programs.registry import program_for
 from safeexec.records import Record, field
@@ -70,7 +70,7 @@ def judge(step: Step, parents: Parents = (), run_by_a_tool: Callable[[], bool] =
 
 
 def _by_owner(program: Program, risks: list[Risk]) -> list[Risk]:
-    """Adjust a step's risks for whose work it takes. Only a revert by name and a commit pay for finding that out."""
+    """Adjust a step's risks for whose work it takes. Only a few kinds of step pay for finding that out."""
     step = program.step
     try:
         if any(risk.by_name and risk.effect for risk in risks):
@@ -78,6 +78,11 @@ def _by_owner(program: Program, risks: list[Risk]) -> list[Risk]:
 
             allowed = all(_heeds_owner(policy, risk) for risk in risks for policy in _policies(step, risk))
             return as_own_revert(program, risks) if allowed else risks
+        if removals := [risk for risk in risks if risk.effect == DELETE_REPO]:
+            from safeexec.ownership.own_repositories import as_own_removal
+
+            allowed = all(_heeds_owner(policy, risk) for risk in removals for policy in _policies(step, risk))
+            return as_own_removal(step, risks) if allowed else risks
         if (step.program, program.verb) == ("git", "commit"):
             from safeexec.ownership.persons_work import swept_up
 
@@ -88,8 +93,8 @@ def _by_owner(program: Program, risks: list[Risk]) -> list[Risk]:
 
 
 def _heeds_owner(policy: Policy, risk: Risk) -> bool:
-    """Say whether `revert-own` may stand in for a risk's effect. For a folder, it only ever lifts a `block`."""
-    return policy.has_revert_own and (risk.effect != REVERT or policy.effects[REVERT] == BLOCK)
+    """Say whether own work may get a milder effect. For a folder or a repository, that only ever lifts a `block`."""
+    return policy.has_revert_own and (risk.effect not in (REVERT, DELETE_REPO) or policy.effects[risk.effect] == BLOCK)
 
 
 def judge_by_rules(step: Step, parents: Parents = ()) -> Decision:
