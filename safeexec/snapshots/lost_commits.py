@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from safeexec.snapshots.catalog import Snapshot, repository_now
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Manifest
 from safeexec.snapshots.objects import ObjectStore, pruning_lock
+from safeexec.store.log import commands_containing
 from safeexec.system.git import join_lines
 from safeexec.worktree import diff
 from safeexec.worktree.commits import changes_in_commits
@@ -24,6 +26,7 @@ from safeexec.worktree.refs import (
     ON_REMOTE,
     REMOTES,
     STASH,
+    TAGS,
     commits_only_in,
     keeps_message,
     refs_holding_commits,
@@ -35,6 +38,8 @@ from safeexec.worktree.scan import GITLINK
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from safeexec.store.log import LineRecord
+
+_MOST_LINES_BACK = 300
 
 
 def ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> list[Loss]:
@@ -98,6 +103,8 @@ def _losses_in(
             fate = losses.REPLACED
         if only_message := oid in tags and fate != losses.LOST:
             fate = losses.REPLACED if keeps_message(repository, oid, refs.get(name, "")) else losses.LOST
+            if fate == losses.LOST and _is_own_tag(line, repository, name, oid):
+                fate = losses.OWN
         if snapshot or fate != losses.KEPT:
             snapshot = snapshot or _save_late(line, repository, first, name, oid, kept, policy)
             detail = "" if name.startswith(STASH) else wording.count(len(dropped or commits), "commit")
@@ -106,6 +113,15 @@ def _losses_in(
             found.append(Loss(snapshot, losses.REF, name, oid, after, fate, detail))
             kept.append(oid)  # A second name for the same commits is no second loss.
     return found
+
+
+def _is_own_tag(line: LineRecord, repository: Repository, ref: str, oid: str) -> bool:
+    """Say whether a line names a tag whose message its own session typed in an earlier `git tag`."""
+    name = ref.removeprefix(ON_REMOTE).removeprefix(TAGS)
+    message = os.fsdecode(repository.git.blobs([oid]).get(oid, b"").partition(b"\n\n")[2]).strip()
+    earlier = [one for one in commands_containing(line.session, name, _MOST_LINES_BACK) if one != line.command]
+    typed = (NamedFiles(one, line.cwd).words for one in earlier)
+    return name in line.command and any({"git", "tag", name, message} <= set(words) for words in typed)
 
 
 def _removed_by_line(checkpoint: Snapshot, names: list[str]) -> bool:

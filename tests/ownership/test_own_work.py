@@ -380,3 +380,12 @@ def test_taking_back_the_latest_edit_covers_all_its_files(checkout, ann):
     ann.does("echo trial | tee -a src/app.py src/util.py")
     ann.does(way(ann.line("git restore src").stderr, "To take back only"))
     assert all(checkout.read(name).endswith("finished\n") for name in ("src/app.py", "src/util.py"))
+
+
+@pytest.mark.parametrize("by_person", [False, True])
+@pytest.mark.parametrize("line", ["git tag -d rc1", "git tag -fa rc1 -m Rebuilt"])
+def test_only_the_persons_tag_message_is_reported(checkout, ann, by_person, line):
+    (checkout.sh if by_person else ann.does)("git tag -a rc1 -m 'First candidate, at last'")
+    assert ("its message" in ann.does(line).stderr) == by_person
+    assert checkout.verb("undo", checkout.log()[-1]["id"]).returncode == 0
+    assert "First candidate" in checkout.sh("git tag -n rc1")
