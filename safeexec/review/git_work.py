@@ -70,8 +70,8 @@ class _RepositoryWork:
         """Map each commit to its author's date, which an amend or a rebase keeps, and its redacted subject."""
         asked = (
             "log",
-            "--stdin",
             "--ignore-missing",
+            "--stdin",
             "--no-walk=unsorted",
             "--no-show-signature",
             "--format=%H %at %s",

@@ -98,7 +98,7 @@ class OwnCommits:
             made, rewritten = self._reflog
             manifest = manifest_or_none(line.span.manifest)
             known = list(filter(None, [manifest.head, *manifest.refs().values()])) if manifest else []
-            asked = ("log", "--stdin", "--ignore-missing", "--no-show-signature", f"-{_MOST_COMMITS}")
+            asked = ("log", "--ignore-missing", "--stdin", "--no-show-signature", f"-{_MOST_COMMITS}")
             listed = self._git.attempt(*asked, "--format=%H %P%x00%at %ae %s", stdin=range_input(reached, known)).text
             rows = [(ids.split(), what) for ids, _, what in (row.partition("\0") for row in listed.split("\n")) if ids]
             originals |= {what for ids, what in rows if ids[0] in made}

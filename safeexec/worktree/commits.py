@@ -5,7 +5,7 @@ from safeexec.worktree.refs import range_input
 
 _SEARCH_SECONDS = 2
 _MOST_COMMITS = 1000
-_RAW_LOG = ("log", "--stdin", "--ignore-missing", "--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--root")
+_RAW_LOG = ("log", "--ignore-missing", "--stdin", "--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--root")
 
 
 class RawChange:

@@ -76,7 +76,10 @@ def refs_holding_commits(repository: Repository) -> dict[str, str]:
 
 
 def range_input(tips: list[str], kept: list[str]) -> bytes:
-    """Return the input for git's `--stdin` that selects what `tips` reach and `kept` do not."""
+    """Return the input for git's `--stdin` that selects what `tips` reach and `kept` do not.
+
+    git reads it on meeting that option, so `--ignore-missing` must come first.
+    """
     return join_lines([*tips, *(f"^{oid}" for oid in set(kept))])
 
 

@@ -389,3 +389,10 @@ def test_only_the_persons_tag_message_is_reported(checkout, ann, by_person, line
     assert ("its message" in ann.does(line).stderr) == by_person
     assert checkout.verb("undo", checkout.log()[-1]["id"]).returncode == 0
     assert "First candidate" in checkout.sh("git tag -n rc1")
+
+
+def test_a_commit_stays_the_sessions_after_gc_prunes_an_old_ref(checkout, ann):
+    checkout.sh("git tag -a old -m old")
+    ann.does("seq 9 > new.py; git add new.py; git commit -qm new")
+    checkout.sh("git tag -d old; git prune")
+    assert "new.py" in checkout.verb("diff", "ann", "--stat").stdout
