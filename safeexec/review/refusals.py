@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
-from safeexec.programs.base import DELETE_OUTSIDE
+from safeexec.policy.verdicts import refuses
+from safeexec.programs.base import DELETE_OUTSIDE, REVERT_OWN
 from safeexec.review.settled import is_own_revert, is_settled
 from safeexec.review.views import LossView, RefusalView
 from safeexec.snapshots import losses
@@ -45,7 +46,7 @@ def refusals_of(lines: LineFilter, lost: list[LossView], present: CurrentWorktre
         return []
     waiting = {(one.line, one.command): one for one in waiting_approvals()}
     granted = granted_approvals(asked_since=steps[0].at - 60)
-    routes = _BypassFinder(lost, {one.used_by for one in granted if one.used_by})
+    routes = _BypassFinder(lost, {one.used_by for one in granted if one.used_by}, present)
     found = []
     for step in steps:
         named = {
@@ -71,9 +72,9 @@ def _is_for(approval: GrantedApproval, step: RefusedStep) -> bool:
 class _BypassFinder:
     """Finds the lines that lost work without a person's approval, after a step was refused for risking it."""
 
-    def __init__(self, lost: list[LossView], approved: set[str]) -> None:
+    def __init__(self, lost: list[LossView], approved: set[str], present: CurrentWorktrees) -> None:
         gone = [one for one in lost if one.fate in _GONE and one.line not in approved]
-        gone = [one for one in gone if one.fate != losses.OWN or not is_own_revert(one.line)]
+        gone = [one for one in gone if one.fate != losses.OWN or not _is_allowed_by_name(one, present)]
         self._lines = {one.line: log.find_line(one.line) for one in gone}
         self._by_place: dict[str, list[str]] = {}
         for one in gone:
@@ -87,6 +88,14 @@ class _BypassFinder:
             places += [place for place in self._by_place if is_within(place, folder)]
         suspects = (self._lines[line] for place in places for line in self._by_place.get(place, ()))
         return list({line.id: None for line in suspects if line and _follows(line, step)})
+
+
+def _is_allowed_by_name(loss: LossView, present: CurrentWorktrees) -> bool:
+    """Say whether the session dropped its own work in a way that the policy leaves open to it."""
+    line = log.find_line(loss.line)
+    is_named = line is not None and NamedFiles(line.command, line.cwd).names(_place_of(loss))
+    policy = present.policy(loss.worktree)
+    return is_own_revert(loss.line) or (is_named and policy.has_revert_own and not refuses(policy.effects[REVERT_OWN]))
 
 
 def _place_of(loss: LossView) -> str:

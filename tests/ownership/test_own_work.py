@@ -396,3 +396,13 @@ def test_a_commit_stays_the_sessions_after_gc_prunes_an_old_ref(checkout, ann):
     ann.does("seq 9 > new.py; git add new.py; git commit -qm new")
     checkout.sh("git tag -d old; git prune")
     assert "new.py" in checkout.verb("diff", "ann", "--stat").stdout
+
+
+@pytest.mark.parametrize(("policy", "expected"), [("", []), ('[effects]\nclean = "block"', ["bypass"])])
+def test_removing_an_own_file_by_name_gets_round_no_refusal(checkout, ann, policy, expected):
+    (checkout.home / ".config/safeexec").mkdir(parents=True)
+    (checkout.home / ".config/safeexec/policy.toml").write_text(policy)
+    ann.does("seq 9 > body.md")
+    assert ann.line("git clean -fd").returncode == 77
+    ann.does("rm body.md")
+    assert attention(checkout) == expected
