@@ -9,8 +9,6 @@ from safeexec.programs.program import Program
 from safeexec.snapshots.history import Writer
 from safeexec.startup import Callable
 from safeexec.store.log import find_line
-from safeexec.worktree.files import parents
-from safeexec.worktree.named_files import NamedFiles
 from safeexec.worktree.repository import Repository
 
 _MOST_NAMED = 10
@@ -37,9 +35,6 @@ def as_own_revert(program: Program, risks: list[Risk]) -> list[Risk]:
             return risks
         if risk.effect == REVERT and not _is_one_edit(program.step, risk.repository, parts):
             return risks
-        if risk.effect == CLEAN:
-            meant = _meant_outright(program.step, risk.repository, risk.files)
-            found = {path: writers for path, writers in found.items() if path not in meant}
         edits |= found
         moved |= _moved_last(program.step, risk.repository, found)
     for risk in reverts:
@@ -71,15 +66,6 @@ def _is_one_edit(step: Step, repository: Repository, parts: list[Part]) -> bool:
     """Say whether one line of the session made all these changes, including those that are not at risk."""
     edits = None if step.follows_unrun_steps else _own_edits(step, repository, parts)
     return edits is not None and len({writer.id for writers in edits.values() for writer in writers}) == 1
-
-
-def _meant_outright(step: Step, repository: Repository, names: list[str]) -> set[str]:
-    """Return the files that a clean names, or that are in a named folder with nothing committed, as for `rm`."""
-    named = NamedFiles(wording.command(step.args), step.cwd)
-    folders = list({up for name in names for up in parents(name) if named.names(repository.path(up))})
-    trees = repository.git.resolve_many([f"HEAD:{folder}" for folder in folders])
-    new = {folder for folder, tree in zip(folders, trees, strict=True) if not tree}
-    return {path for name in names if named.names(path := repository.path(name)) or not new.isdisjoint(parents(name))}
 
 
 def _moved_last(step: Step, repository: Repository, edits: Edits) -> set[str]:

@@ -36,13 +36,6 @@ def test_the_remark_on_several_edits_can_drop_only_the_last(checkout, ann):
     assert checkout.read("src/shared.py") == with_values(one=1)
 
 
-@pytest.mark.parametrize(("path", "is_remarked"), [("src/try", False), ("src/try/it.py", False), ("src", True)])
-def test_a_clean_of_several_edits_is_remarked_on_only_among_committed_files(ann, path, is_remarked):
-    ann.does("mkdir src/try; seq 9 > src/try/it.py")
-    ann.does("echo 10 >> src/try/it.py")
-    assert bool(ann.does(f"git clean -fdq {path}").stderr) == is_remarked
-
-
 @pytest.mark.parametrize(("answers", "left"), [("n n", {"one": 1, "three": 3}), ("n y", {"one": 1})])
 def test_picking_hunks_to_take_back_draws_no_remark(checkout, ann, answers, left):
     ann.sets("one", 1)
