@@ -4,7 +4,7 @@ from safeexec import wording
 from safeexec.ownership import describe
 from safeexec.ownership.owners import Owners
 from safeexec.programs.affected_changes import DISCARD, Part
-from safeexec.programs.base import CLEAN, REVERT, REVERT_FILE, REVERT_OWN, Risk, Step
+from safeexec.programs.base import CLEAN, REVERT_FILE, REVERT_OWN, Risk, Step
 from safeexec.programs.program import Program
 from safeexec.snapshots.history import Writer
 from safeexec.startup import Callable
@@ -17,12 +17,8 @@ Edits = dict[str, list[Writer]]
 
 
 def as_own_revert(program: Program, risks: list[Risk]) -> list[Risk]:
-    """Give a step's reverts the effect `revert-own` if all that they put at risk is the session's own.
-
-    A folder may hold finished work that the session has forgotten. So all its changes must come from one line, such as
-    a formatter that reached too far.
-    """
-    reverts = [risk for risk in risks if risk.effect in (REVERT, REVERT_FILE, CLEAN)]
+    """Give a step's reverts the effect `revert-own` if all that they put at risk is the session's own."""
+    reverts = [risk for risk in risks if risk.effect in (REVERT_FILE, CLEAN)]
     if not reverts or not all(risk.by_name and not risk.unlisted for risk in reverts):
         return risks
     takings = [taking for taking in program.affected_changes() if taking.act == DISCARD]
@@ -32,8 +28,6 @@ def as_own_revert(program: Program, risks: list[Risk]) -> list[Risk]:
         assert risk.repository
         parts = [part for taking in takings if taking.repository.top == risk.repository.top for part in taking.parts]
         if (found := _own_edits(program.step, risk.repository, _at_risk(risk, parts, program.step))) is None:
-            return risks
-        if risk.effect == REVERT and not _is_one_edit(program.step, risk.repository, parts):
             return risks
         edits |= found
         moved |= _moved_last(program.step, risk.repository, found)
@@ -60,12 +54,6 @@ def _own_edits(step: Step, repository: Repository, parts: list[Part]) -> Edits |
     if not all(owners.is_own(author) for part in parts for author in owners.authors(part)):
         return None
     return {repository.path(part.name): owners.holds.blames.edits(part.name, part.spared) for part in parts}
-
-
-def _is_one_edit(step: Step, repository: Repository, parts: list[Part]) -> bool:
-    """Say whether one line of the session made all these changes, including those that are not at risk."""
-    edits = None if step.follows_unrun_steps else _own_edits(step, repository, parts)
-    return edits is not None and len({writer.id for writers in edits.values() for writer in writers}) == 1
 
 
 def _moved_last(step: Step, repository: Repository, edits: Edits) -> set[str]:

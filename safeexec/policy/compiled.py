@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-_FORMAT = 8  # The version of the cached data. Raise it when that data changes shape.
+_FORMAT = 9  # The version of the cached data. Raise it when that data changes shape.
 
 
 class Policy:
@@ -32,7 +32,7 @@ class Policy:
     not `usable`, and holds only the other layers. `waiting` is a digest of the loosenings that nobody has trusted, or
     "" if there are none. `stamp` is a digest of all that shims are made from. `leases` has each one's `wait_seconds`.
     `pruning` has the user's own limits on the store and the log, by their dotted keys. Without `has_revert_own`, a
-    session's own work is judged as anybody's.
+    session's own work is judged as anybody's. With `frees_own_repositories`, it may remove a repository that it made.
     """
 
     def __init__(self, data: dict[str, Any]) -> None:
@@ -50,6 +50,7 @@ class Policy:
         self.exceptions: list[dict[str, Any]] = data["exceptions"]
         self.pruning: dict[str, float] = data["pruning"]
         self.has_revert_own: bool = data["has_revert_own"]
+        self.frees_own_repositories: bool = data["frees_own_repositories"]
         self.notify: str = tables[""].get("notify", "")
         self.errors: list[str] = data["errors"]
         self.usable: bool = data["usable"]

@@ -45,7 +45,8 @@ def compile_policy(loaded: LoadedPolicy) -> dict[str, Any]:
     programs = _by_program(selectors, others)
     return {
         "tables": _tables(layers),
-        "has_revert_own": not layers.values[REVERT_OWN_KEY].implied,
+        "has_revert_own": (has_revert_own := not layers.values[REVERT_OWN_KEY].implied),
+        "frees_own_repositories": has_revert_own and not _sets_delete_repo(loaded),
         "pruning": {key: loaded.users.values[key].value for key in _PRUNING},
         "leases": {name: placed.lease.wait_seconds for name, placed in layers.leases.items()},
         "exceptions": [placed.exception.model_dump() for placed in layers.exceptions],
@@ -74,6 +75,11 @@ def _script_runners(layers: Layers, selectors: list[dict[str, Any]]) -> dict[str
 
 def _digest(value: object) -> str:
     return hashlib.blake2b(ascii(value).encode(), digest_size=12).hexdigest()
+
+
+def _sets_delete_repo(loaded: LoadedPolicy) -> bool:
+    """Tell whether a policy file has its own verdict on removing repositories, which it then means for all of them."""
+    return any(one.file and one.file.effects.delete_repo for one in loaded.files.values())
 
 
 def _tables(layers: Layers) -> dict[str, dict[str, Any]]:

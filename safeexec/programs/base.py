@@ -28,8 +28,7 @@ class Step(Record):
 
     `read_input` returns the bytes of a file that the step would read ("-" is stdin), or None if they cannot be read.
     `scope` has the absolute paths that are all it can touch, where its program knows them. `peek_input` returns
-    what is known of stdin without waiting for it or using it up. With `follows_unrun_steps`, it is judged from the
-    text, before earlier steps of its line have made their changes.
+    what is known of stdin without waiting for it or using it up.
     """
 
     program: str
@@ -42,7 +41,6 @@ class Step(Record):
     scans: dict[str, Scan] = field(default_factory=dict)
     scope: list[str] = field(default_factory=list)
     peek_input: Callable[[], str] | None = None
-    follows_unrun_steps: bool = False
 
     @property
     def argv(self) -> list[str]:

@@ -76,12 +76,12 @@ def _by_owner(program: Program, risks: list[Risk]) -> list[Risk]:
         if any(risk.by_name and risk.effect for risk in risks):
             from safeexec.ownership.own_reverts import as_own_revert
 
-            allowed = all(_heeds_owner(policy, risk) for risk in risks for policy in _policies(step, risk))
+            allowed = all(policy.has_revert_own for risk in risks for policy in _policies(step, risk))
             return as_own_revert(program, risks) if allowed else risks
         if removals := [risk for risk in risks if risk.effect == DELETE_REPO]:
             from safeexec.ownership.own_repositories import as_own_removal
 
-            allowed = all(_heeds_owner(policy, risk) for risk in removals for policy in _policies(step, risk))
+            allowed = all(policy.frees_own_repositories for risk in removals for policy in _policies(step, risk))
             return as_own_removal(step, risks) if allowed else risks
         if (step.program, program.verb) == ("git", "commit"):
             from safeexec.ownership.persons_work import swept_up
@@ -90,11 +90,6 @@ def _by_owner(program: Program, risks: list[Risk]) -> list[Risk]:
     except (GitError, StateError):
         pass  # Without the history, nothing is known to be anybody's.
     return risks
-
-
-def _heeds_owner(policy: Policy, risk: Risk) -> bool:
-    """Say whether own work may get a milder effect. For a folder or a repository, that only ever lifts a `block`."""
-    return policy.has_revert_own and (risk.effect not in (REVERT, DELETE_REPO) or policy.effects[risk.effect] == BLOCK)
 
 
 def judge_by_rules(step: Step, parents: Parents = ()) -> Decision:

@@ -54,7 +54,6 @@ def judge_steps(
     earlier = _EarlierSteps()
     for parsed in steps:
         step = _make_step(parsed, line, policy)
-        step.follows_unrun_steps = earlier.may_write
         if not with_effects(parsed):
             decision = judge_by_rules(step, parsed.parents)
         else:
@@ -109,12 +108,10 @@ class _EarlierSteps:
 
     def __init__(self) -> None:
         self.git_calls: list[list[str]] = []
-        self.may_write = False
         self._kept_effects: frozenset[str] = frozenset()
         self._moved: list[str] = []
 
     def add(self, step: Step, verb: str) -> None:
-        self.may_write |= step.program != "cd"
         self._kept_effects |= _keeps(step, verb)
         if step.program == "git":
             self.git_calls.append(step.args)

@@ -31,9 +31,12 @@ def test_it_is_refused_from_inside_and_to_another_session(checkout, ann, bob):
     assert bob.line("rm -rf ~/demo").returncode == 77
 
 
-@pytest.mark.parametrize("policy", ['profile = "strict"', '[effects]\ndelete-repo = "forbid"'])
-def test_a_stricter_policy_refuses_it(checkout, ann, policy):
+@pytest.mark.parametrize("policy", ['profile = "strict"', '[effects]\ndelete-repo = "block"'])
+@pytest.mark.parametrize("is_users", [True, False])
+def test_a_stricter_policy_refuses_it(checkout, ann, policy, is_users):
     (checkout.home / ".config/safeexec").mkdir(parents=True)
-    (checkout.home / ".config/safeexec/policy.toml").write_text(policy)
+    (checkout.home / ".config/safeexec/policy.toml" if is_users else checkout.repo / ".safeexec.toml").write_text(
+        policy
+    )
     ann.does(MAKE)
     assert ann.line("rm -rf ~/demo").returncode == 77

@@ -74,49 +74,8 @@ def test_a_staged_version_that_the_file_lacks_is_still_reported(checkout, ann):
     assert "the staged version" in ann.does("git reset -q && git checkout -q src/app.py").stderr
 
 
-REFORMAT = "sed -i '1i # generated' src/*.py README.md"
-
-
-@pytest.mark.parametrize("line", ["git checkout -- README.md src/", "git restore src", "git checkout HEAD src"])
-def test_one_own_edit_of_a_whole_folder_is_taken_back_in_silence(checkout, ann, line):
-    checkout.sh("echo theirs >> docs/guide.md")
-    ann.does(REFORMAT)
-    assert ann.does(line).stderr.count("safeexec") == 0
-    assert checkout.sh("git status --porcelain src") == ""
-    assert checkout.log()[-1]["effects"] == ["revert-own"]
-    assert checkout.verb("undo", checkout.log()[-1]["id"]).returncode == 0
-    assert checkout.read("src/shared.py").startswith("# generated")
-
-
-@pytest.mark.parametrize(
-    ("second", "line"),
-    [
-        (REFORMAT, "git restore src"),
-        ("echo x >> src/app.py", "git restore src"),
-        ("rm src/app.py", "git restore src"),
-        ("true", f"{REFORMAT} && git restore src"),
-        ("true", "echo x >> src/app.py && git restore src"),
-        ("true", "cd src && git restore ."),
-        ("true", "git restore 'src/*.py'"),
-    ],
-)
-def test_a_folder_with_more_than_one_edit_or_with_no_name_is_refused(checkout, ann, second, line):
-    ann.sets("one", 1)
-    ann.does(second)
-    assert checkout.verb("check", line, env=ann.env).stdout.startswith("block")
-    assert ann.line(line).returncode == 77
-
-
-def test_a_folder_with_the_persons_work_is_refused(checkout, ann):
-    checkout.sh("echo theirs >> src/app.py")
-    ann.does(REFORMAT)
-    assert ann.line("git restore src").returncode == 77
-
-
-def test_a_policy_that_forbids_reverts_covers_own_folders(checkout, ann):
-    (checkout.home / ".config/safeexec").mkdir(parents=True)
-    (checkout.home / ".config/safeexec/policy.toml").write_text('[effects]\nrevert = "forbid"')
-    ann.does(REFORMAT)
+def test_a_folder_is_refused_even_for_one_own_edit(ann):
+    ann.does("sed -i '1i # generated' src/*.py")
     assert ann.line("git restore src").returncode == 77
 
 

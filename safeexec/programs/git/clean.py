@@ -5,10 +5,10 @@ import os
 from safeexec.programs.base import CLEAN, DROP_HISTORY, REVERT, Plan
 from safeexec.programs.git import trees
 from safeexec.programs.git.argv import GitCall, WouldFail, unquote
-from safeexec.programs.git.paths import matching_paths, names_paths
+from safeexec.programs.git.paths import matching_paths
 from safeexec.programs.removal import removal
 from safeexec.system.git import split_nul
-from safeexec.worktree.files import real_path
+from safeexec.worktree.files import is_within, real_path
 from safeexec.worktree.repository import Repository, repository_at
 from safeexec.worktree.scan import GITLINK
 
@@ -26,8 +26,16 @@ def clean(call: GitCall) -> list[Plan]:
     names = [call.name_of(unquote(row.removeprefix(_WOULD_REMOVE))) for row in rows if row.startswith(_WOULD_REMOVE)]
     plans = removal(call.step, [call.worktree.path(name) for name in names], CLEAN)
     for plan in plans:
-        plan.asks, plan.by_name = options.on("interactive"), names_paths(call, options.operands)
+        plan.asks, plan.by_name = options.on("interactive"), _names_paths(call, options.operands)
     return plans
+
+
+def _names_paths(call: GitCall, pathspecs: list[str]) -> bool:
+    """Say whether each pathspec is a plain path, other than the folder that git runs in and those above it."""
+    here = call.worktree.path(call.prefix).rstrip("/")
+    paths = [call.worktree.path(call.name_of(word)).rstrip("/") for word in pathspecs]
+    is_plain = all(os.path.lexists(path) or set("*?[:").isdisjoint(call.worktree.name(path)) for path in paths)
+    return bool(paths) and is_plain and not any(is_within(here, path) for path in paths)
 
 
 def worktree(call: GitCall) -> list[Plan]:

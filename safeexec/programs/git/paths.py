@@ -8,7 +8,7 @@ from safeexec.programs.git.argv import PATHSPEC_OPTIONS, GitCall, WouldFail
 from safeexec.programs.removal import removal
 from safeexec.shell.argv import Options
 from safeexec.system.git import split_nul
-from safeexec.worktree.files import is_folder, is_within, stored_case
+from safeexec.worktree.files import is_folder, stored_case
 from safeexec.worktree.scan import CONFLICTED, GITLINK
 
 SHARED_OPTIONS = "q|quiet recurse-submodules? progress m|merge conflict= U|unified= inter-hunk-context="
@@ -25,14 +25,6 @@ def _effect(call: GitCall, pathspecs: list[str], matched: list[str]) -> str:
     """Return `revert-file` if every pathspec names one file, or else `revert`."""
     named = {call.name_of(word) if not word.startswith(":/") else word[2:] for word in pathspecs}
     return REVERT_FILE if named <= set(matched) else REVERT
-
-
-def names_paths(call: GitCall, pathspecs: list[str]) -> bool:
-    """Say whether each pathspec is a plain path, other than the folder that git runs in and those above it."""
-    here = call.worktree.path(call.prefix).rstrip("/")
-    paths = [call.worktree.path(call.name_of(word)).rstrip("/") for word in pathspecs]
-    is_plain = all(os.path.lexists(path) or set("*?[:").isdisjoint(call.worktree.name(path)) for path in paths)
-    return bool(paths) and is_plain and not any(is_within(here, path) for path in paths)
 
 
 def overwrite(
@@ -70,7 +62,6 @@ def overwrite(
         index = dict.fromkeys(_resolved(call).intersection(changes), OTHER)
         wanted |= index
     plans = [Plan(effect, repository, trees.spare_folders(repository, wanted), index, asks=options.on("patch"))]
-    plans[0].by_name = names_paths(call, pathspecs)
     for name in set(scan.nested).intersection(matched) if call.recurses(options) else ():
         plans += trees.into_submodule(call.step, repository, name, repository.git.resolve(f"{tree}:{name}"), REVERT)
     return plans
