@@ -30,9 +30,9 @@ test: $(READY)
 test-long: $(READY)
 	$(BIN)/pytest -q -n auto $(LONG)
 
-# The outcome cases that `make test` leaves out.
+# The outcome cases that `make test` leaves out, and the working day.
 test-outcomes: $(READY)
-	$(BIN)/pytest -q -n auto -m slow tests/local/test_cases.py
+	$(BIN)/pytest -q -n auto -m slow tests/local/test_cases.py tests/local/test_working_day.py
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n auto -m slow

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-KIND = "edit"
 _MOST_BYTES = 16_000_000
 _PATCH_HEADERS = (b"*** Add File: ", b"*** Update File: ", b"*** Delete File: ")
 _PATCH_MOVE = b"*** Move to: "
@@ -33,7 +32,7 @@ def begin_edit(event: HookEvent) -> Line:
     cwd = _starting_folder(list(files), event.cwd)
     inside = cwd.rstrip("/") + "/"
     text = wording.command([event.tool, *(path.removeprefix(inside) for path in files)])
-    line = Line.open(LineRequest(text, cwd, kind=KIND, whole=False, session=event.session, by_hook=True))
+    line = Line.open(LineRequest(text, cwd, kind=log.EDIT, whole=False, session=event.session, by_hook=True))
     for path, new in files.items() if line.context.id else ():
         if refusal := check_edit(event.session, path, new, line.policy, event.cwd):
             log.record_step(line.context.id, text, event.cwd, BLOCK, effect="foreign", message=refusal, told=True)

@@ -1,14 +1,17 @@
 """Find the person's work that a commit would sweep up, and anyone else's that a discard would drop."""
 
+import os
+
 from safeexec import wording
-from safeexec.ownership.authors import SESSION
+from safeexec.ownership.authors import SESSION, UNKNOWN, Author
 from safeexec.ownership.owners import Owners
 from safeexec.programs.affected_changes import COMMIT, not_named
 from safeexec.programs.base import COMMIT_UNNAMED, Risk, Step
 from safeexec.programs.program import Program
+from safeexec.store import log
 from safeexec.worktree.repository import Repository
 
-_MOST_FILES, _MOST_SHOWN = 200, 10
+_MOST_FILES, _MOST_SHOWN, _MOST_LINES = 200, 10, 300
 # While one of these is under way, the index holds what other commits brought.
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 
@@ -24,9 +27,26 @@ def swept_up(program: Program) -> list[Risk]:
         owners = Owners.for_step(step, repository)
         owners.holds.blames.prepare(unnamed)
         parts = [part for part in taking.parts if part.name in unnamed]
-        if names := [part.name for part in parts if any(map(owners.is_persons, owners.authors(part)))]:
+        theirs = {one.name: found for one in parts if (found := list(filter(owners.is_persons, owners.authors(one))))}
+        if names := _not_by_an_unseen_tool(step, theirs, is_whole_commit=len(theirs) == len(taking.parts)):
             return [_sweep(repository, names)]
     return []
+
+
+def _not_by_an_unseen_tool(step: Step, changes: dict[str, list[Author]], is_whole_commit: bool) -> list[str]:
+    """Return these files, apart from those that the session may have changed itself with a tool that no hook reports.
+
+    Those were changed only between its lines, and either its lines mention them or the commit has nothing else.
+    """
+    lines = log.latest_lines(step.line.session, _MOST_LINES) if changes else []
+    if not lines or any(line.kind == log.EDIT for line in lines):
+        return list(changes)
+
+    def may_be_own(name: str, author: Author) -> bool:
+        is_between_lines = author.kind == UNKNOWN and author.at > lines[-1].started
+        return is_between_lines and (is_whole_commit or any(os.path.basename(name) in line.command for line in lines))
+
+    return [name for name, authors in changes.items() if not all(may_be_own(name, author) for author in authors)]
 
 
 def _sweep(repository: Repository, names: list[str]) -> Risk:

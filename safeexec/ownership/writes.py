@@ -15,6 +15,7 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.objects import ObjectStore
 from safeexec.store import counters
 from safeexec.store.database import transaction
+from safeexec.store.log import EDIT
 from safeexec.store.ownership import claims_in
 from safeexec.store.snapshots import WriteRecord, add_write
 from safeexec.system import paths
@@ -55,7 +56,7 @@ def _note_shared_worktree(line: LineRecord, checkpoint: Snapshot, policy: Policy
             if saved[n].origin != IGNORED and changed_since(lstat_or_none(checkpoint.path(n)), checkpoint.at)
         ]
         has_claims = written and claims_in(repository.top)
-        if line.kind != "edit" and (earlier or has_claims):
+        if line.kind != EDIT and (earlier or has_claims):
             from safeexec.ownership.overwrites import report_overwrites
 
             report_overwrites(line, checkpoint, repository, policy, [*earlier, *written][:_MOST_FILES])

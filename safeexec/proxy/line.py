@@ -195,7 +195,7 @@ class Line:
             recorded = True
             note_home(common_dir)
             if not self.read_only:
-                self._take_checkpoints(repository, edit=request.kind == "edit")
+                self._take_checkpoints(repository, edit=request.kind == log.EDIT)
             if taken_over:
                 log.drop_earlier_snapshots(context)
         except Exception as error:

@@ -9,12 +9,12 @@ from safeexec.review.selection import Selection, matching_entries
 from safeexec.review.views import LineView, SessionView
 from safeexec.store.database import transaction
 from safeexec.store.line_filter import LineFilter
-from safeexec.store.log import LATE_STEP, MCP, SHELL, LineRecord, find_line, is_running, open_lines, parent_of
+from safeexec.store.log import EDIT, LATE_STEP, MCP, SHELL, LineRecord, find_line, is_running, open_lines, parent_of
 from safeexec.store.log_reader import LogEntry, open_log_reader
 
 _POLL_SECONDS = 0.2
 # The kinds of line that an agent runs. A person's own `undo` or `approve` is not among them.
-_AGENT_KINDS = (SHELL, "edit", LATE_STEP, MCP)
+_AGENT_KINDS = (SHELL, EDIT, LATE_STEP, MCP)
 
 
 def read_log(selection: Selection, limit: int | None = None) -> Iterator[LineView]:

@@ -18,7 +18,7 @@ from safeexec.snapshots import catalog
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.objects import store_for
-from safeexec.store.log import LineRecord, find_line, overlapping
+from safeexec.store.log import EDIT, LineRecord, find_line, overlapping
 from safeexec.store.snapshots import LineSpan, checkpoint_spans, latest_spans, latest_write
 from safeexec.worktree.diff import MOST_TEXT_BYTES
 from safeexec.worktree.files import TICK, folder_changed, holds_content, is_within, lstat_or_none, read_content
@@ -57,7 +57,7 @@ class Writer:
         self.start = span.at - TICK
         self.end = span.ended or (time.time() if span.pid else self.start + _UNCLOSED_SECONDS)
         self.finished = bool(span.ended) and not span.killed
-        self.is_edit_tool = span.kind == "edit"
+        self.is_edit_tool = span.kind == EDIT
 
     @cached_property
     def _command_and_cwd(self) -> tuple[str, str]:

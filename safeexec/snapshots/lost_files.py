@@ -15,7 +15,7 @@ from safeexec.snapshots.history import ConcurrentLines, History, Writer, run_the
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.origins import OwnOutsideFiles
-from safeexec.store.log import StepRecord, steps_of
+from safeexec.store.log import EDIT, StepRecord, steps_of
 from safeexec.system.git import split_nul
 from safeexec.worktree import diff
 from safeexec.worktree.copies import CopiesLeftByLine, LineStart, named_copies
@@ -361,7 +361,7 @@ class FileFates:
 
     def _edited_by_name(self, version: SavedVersion) -> bool:
         """Say whether a stream editor or an edit tool changed the file, and left most of it in place."""
-        by_tool = self._line.kind == "edit"
+        by_tool = self._line.kind == EDIT
         if not (by_tool or _STREAM_EDITORS.intersection(self._named.words)) or not self._named.names(version.path):
             return False
         before, after = diff.distinct_lines(version.saved()), diff.distinct_lines(version.now() or b"")

@@ -15,7 +15,7 @@ from safeexec.system.caller import LineContext
 from safeexec.system.locks import hold_line, line_is_held
 
 # What a row stands for: a line of shell, a step that outlived its line, or one of safeexec's own verbs.
-SHELL, LATE_STEP, UNDO, DISCARD = "shell", "step", "undo", "discard"
+SHELL, EDIT, LATE_STEP, UNDO, DISCARD = "shell", "edit", "step", "undo", "discard"
 REWIND = "rewind"
 # A call of an MCP tool that writes, whose command is the tool's name.
 MCP = "mcp"
@@ -200,6 +200,12 @@ def commands_containing(session: str, text: str, most: int) -> list[str]:
     """Return those of a session's latest lines that could write whose command holds a text."""
     sql = "SELECT command FROM lines WHERE session = ? AND NOT read_only ORDER BY started DESC LIMIT ?"
     return [command for command in connect().column(sql, session, most) if text in command]
+
+
+def latest_lines(session: str, most: int) -> list[LineRecord]:
+    """Return a session's latest lines, newest first."""
+    sql = "SELECT * FROM lines WHERE session = ? ORDER BY started DESC LIMIT ?"
+    return connect().records(LineRecord, sql, session, most)
 
 
 def record_step(

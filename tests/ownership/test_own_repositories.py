@@ -35,8 +35,7 @@ def test_it_is_refused_from_inside_and_to_another_session(checkout, ann, bob):
 @pytest.mark.parametrize("is_users", [True, False])
 def test_a_stricter_policy_refuses_it(checkout, ann, policy, is_users):
     (checkout.home / ".config/safeexec").mkdir(parents=True)
-    (checkout.home / ".config/safeexec/policy.toml" if is_users else checkout.repo / ".safeexec.toml").write_text(
-        policy
-    )
+    path = checkout.home / ".config/safeexec/policy.toml" if is_users else checkout.repo / ".safeexec.toml"
+    path.write_text(policy)
     ann.does(MAKE)
     assert ann.line("rm -rf ~/demo").returncode == 77

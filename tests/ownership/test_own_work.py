@@ -152,6 +152,19 @@ def test_a_commit_of_the_persons_work_is_remarked_on_unless_it_was_named(checkou
     assert ([one["command"] for one in review["remarks"]], review["attention"]) == (["git commit -qam all"], [])
 
 
+@pytest.mark.parametrize(
+    ("look", "is_between_lines", "is_remarked"),
+    [("cat README.md", True, False), ("ls", True, True), ("cat README.md", False, True)],
+)
+def test_without_hooks_a_file_that_the_session_looked_at_may_be_its_own(
+    checkout, ann, look, is_between_lines, is_remarked
+):
+    checkout.sh("true" if is_between_lines else "echo by hand >> README.md")
+    ann.does(f"echo x >> src/app.py; {look}")
+    checkout.sh("echo by a tool >> README.md")
+    assert ("README.md" in ann.does("git commit -qam all").stderr) == is_remarked
+
+
 def test_a_new_secret_is_committed_only_by_name(checkout, ann):
     checkout.sh("echo A=1 > src/.env.local; echo A= > .env.example")
     refusal = ann.line("git add -A && git commit -qm all").stderr
