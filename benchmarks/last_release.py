@@ -13,7 +13,8 @@ from tests.world import SAFEEXEC, World
 MOST = 1.05
 LINES = (
     ("a read-only line", "git status", 0),
-    ("a line that writes", WRITING, 0),
+    ("a line that writes in the repository", "touch d0/f0.py", 0),
+    ("a line that writes outside it", WRITING, 0),
     ("a judged step that runs", "git switch -q main", 0),
     ("a refusal of a later step", "cd . && git checkout -- .", 77),
 )

@@ -26,6 +26,7 @@ REF_MOVE, STAGING, TIP = "ref", "staged", "tip"
 AS_COMMITTED = "="
 # While a branch is checked out, the value of the ref HEAD is this and the branch's full name.
 SYMBOLIC = "ref: "
+_refs_at_close: dict[int, dict[str, str]] = {}
 
 
 def note_git_changes(line_id: str) -> None:
@@ -43,7 +44,7 @@ def _changes_since(checkpoint: Snapshot, repository: Repository) -> list[GitChan
     manifest, index = checkpoint.manifest, lstat_or_none(f"{repository.git_dir}/index")
     found, tip = [], manifest.head
     if refs_changed_since(repository, checkpoint.at):
-        was, now = refs_in(manifest), refs_now(repository)
+        was, now = refs_in(manifest), _with_head(refs_at_close(checkpoint, repository), head_ref(repository))
         found += [
             GitChange(checkpoint.n, REF_MOVE, name, before, after, _moved_at(repository, name, checkpoint.at))
             for name, before, after in _differences(was, now, "")
@@ -74,6 +75,13 @@ def _moved_at(repository: Repository, name: str, since: float) -> float:
 def refs_in(checkpoint: Manifest) -> dict[str, str]:
     """Return the local refs, the stashes and HEAD, as a checkpoint saw them."""
     return _with_head(checkpoint.refs(), checkpoint.branch)
+
+
+def refs_at_close(checkpoint: Snapshot, repository: Repository) -> dict[str, str]:
+    """Return the refs as a checkpoint's line left them. The search for losses asks too, and git is started once."""
+    if checkpoint.n not in _refs_at_close:
+        _refs_at_close[checkpoint.n] = read_refs(repository)
+    return _refs_at_close[checkpoint.n]
 
 
 def refs_now(repository: Repository) -> dict[str, str]:

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import os
 
+from safeexec.errors import GitError
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog, losses
 from safeexec.snapshots.capture import current_stamp
 from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.git_state import refs_at_close
 from safeexec.snapshots.losses import Loss
 from safeexec.snapshots.manifest import Entry
 from safeexec.store.log import REWIND, UNDO
@@ -93,13 +95,24 @@ def _ref_losses(line: LineRecord, snapshots: list[Snapshot], policy: Policy) -> 
     first = snapshots[0]
     if not first.manifest.git_dir:
         return []
-    repository = Repository(first.worktree, first.manifest.git_dir)
-    was_dropped = any(one.manifest.dropped for one in snapshots)
-    if not (was_dropped or refs_changed_since(repository, first.at) or _autostash_is_gone(repository, first)):
+    if not any(one.manifest.dropped for one in snapshots) and not _a_ref_may_have_moved(first):
         return []
     from safeexec.snapshots.lost_commits import ref_losses
 
     return ref_losses(line, snapshots, policy)
+
+
+def _a_ref_may_have_moved(first: Snapshot) -> bool:
+    """Say whether any ref that a snapshot saw may be elsewhere now. A new branch or a switch moves none."""
+    repository = Repository(first.worktree, first.manifest.git_dir)
+    if not refs_changed_since(repository, first.at) and not _autostash_is_gone(repository, first):
+        return False
+    if first.kind != catalog.CHECKPOINT or not (present := catalog.repository_now(first)) or not present.top:
+        return True
+    try:
+        return not first.manifest.refs().items() <= refs_at_close(first, present).items()
+    except GitError:
+        return True
 
 
 def _autostash_is_gone(repository: Repository, first: Snapshot) -> bool:

@@ -43,21 +43,24 @@ class StatusRun:
     """Starts the git commands that a `Scan` reads, and leaves them running.
 
     With `only`, git looks at nothing but those files and folders. A repository at home has only its tracked files,
-    unless the `whole` home is asked for.
+    unless the `whole` home is asked for. A caller that knows that the index hides no file passes `may_hide=False`.
     """
 
-    def __init__(self, repository: Repository, only: list[str] | None = None, whole: bool = False) -> None:
+    def __init__(
+        self, repository: Repository, only: list[str] | None = None, whole: bool = False, may_hide: bool = True
+    ) -> None:
         others = ("-uall", "--ignored=matching") if whole or not repository.is_home() else ("-uno",)
         paths = ["--", *(f":(literal){name}" for name in only)] if only else []
         self.status = repository.git.start(*_STATUS, *others, "--ignore-submodules=none", *paths)
-        self.flags = repository.git.start("ls-files", "-v", "-z", *paths)
+        self.flags = repository.git.start("ls-files", "-v", "-z", *paths) if may_hide else None
 
 
 class Scan:
     """Runs `git status`, and holds the worktree's `changes`, `nested` repositories and `ignored_folders`.
 
     `changes` has ignored files only where git names them, until `walk_ignored` adds those in ignored folders, and finds
-    the `ignored_clones`. A caller that has started a `run` already passes it in.
+    the `ignored_clones`. `marks` are the letters by which git lists the hidden files that the index has. A caller that
+    has started a `run` already passes it in.
     """
 
     def __init__(self, repository: Repository, disposable: list[str], run: StatusRun | None = None) -> None:
@@ -69,12 +72,14 @@ class Scan:
         self.nested: list[str] = []
         self.ignored_folders: list[str] = []
         self.ignored_clones: list[str] = []
-        flags, result = run.flags.finish(SCAN_SECONDS), run.status.finish(SCAN_SECONDS)
+        flags, result = run.flags.finish(SCAN_SECONDS) if run.flags else None, run.status.finish(SCAN_SECONDS)
         if result.cut:
             raise TooSlow
         for record in split_nul(checked(result, "status").out):
             self._read(record)
-        self._add_hidden(b"\0" + checked(flags, "ls-files").out)
+        listed = b"\0" + checked(flags, "ls-files").out if flags else b""
+        self.marks = [mark for mark in (b"h", b"s", b"S") if b"\0" + mark + b" " in listed]
+        self._add_hidden()
 
     def _read(self, record: str) -> None:
         if record.startswith("# branch.oid "):
@@ -111,11 +116,11 @@ class Scan:
             change.head = self.changes[name].head
         self.changes[name] = change
 
-    def _add_hidden(self, flags: bytes) -> None:
+    def _add_hidden(self) -> None:
         """Add the files marked assume-unchanged or skip-worktree, at which git status does not look."""
         # In a sparse checkout git itself clears the mark from every file that is present.
-        tags = [b"h", b"s"] if self.repository.has("info/sparse-checkout") else [b"h", b"s", b"S"]
-        if not any(b"\0" + tag + b" " in flags for tag in tags):
+        tags = [mark for mark in self.marks if mark != b"S" or not self.repository.has("info/sparse-checkout")]
+        if not tags:
             return
         for record in split_nul(self.repository.git.run("ls-files", "-v", "-s", "-z").out):
             tag, mode, oid, _ = record.split(" ", 3)

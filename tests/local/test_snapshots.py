@@ -95,3 +95,13 @@ def test_pruning_by_size_happens_by_itself_and_takes_routine_checkpoints_first(w
     until(lambda: world.query("SELECT 1 FROM counters WHERE name = 'store_bytes' AND value < 300000"))
     world.verb("undo", line)
     world.sh("cmp lost ~/original")
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_a_file_that_the_index_starts_to_hide_is_still_saved(world, mark):
+    for _ in range(2):
+        assert world.line("touch ~/stamp").returncode == 0
+    world.sh(f"git update-index {mark} README.md; seq 9 >> README.md")
+    for _ in range(2):
+        assert world.verb("undo", undo_id(world.line("echo > README.md").stderr)).returncode == 0
+        assert world.read("README.md").endswith("8\n9\n")

@@ -152,6 +152,16 @@ class GitCall:
         oid = self.object(revision)
         return oid and self.git.resolve(f"{oid}^{{tree}}")
 
+    def branch(self, name: str) -> str:
+        """Return a local branch's commit, or "" if there is no such branch. git is asked once for each name."""
+        if name not in self._branches:
+            self._branches[name] = self.git.resolve(f"refs/heads/{name}")
+        return self._branches[name]
+
+    @cached_property
+    def _branches(self) -> dict[str, str]:
+        return {}
+
     def commit(self, revision: str) -> str:
         oid = self.object(revision)
         return oid and self.git.resolve(f"{oid}^{{commit}}")

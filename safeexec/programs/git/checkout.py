@@ -58,7 +58,7 @@ def switch(call: GitCall) -> list[Plan]:
     makes_head = options.on("create", "force-create", "orphan", "detach", "track")
     if len(options.operands) > 1 or not (revision or makes_head) or call.worktree.has(*_IN_PROGRESS):
         raise WouldFail
-    is_branch = revision.startswith(("-", "@{")) or call.git.resolve(f"refs/heads/{revision}")
+    is_branch = revision.startswith(("-", "@{")) or call.branch(revision)
     if not makes_head and not is_branch and not _remote_branch(call, options, revision):
         raise WouldFail
     if not revision and not options.on("orphan"):
@@ -80,15 +80,11 @@ def _switch(
     repository, head = call.worktree, call.git.resolve("HEAD")
     # A branch wins over a tag of the same name here, though not for rev-parse.
     commit = (
-        (call.git.resolve(f"refs/heads/{revision}") or call.commit(revision) or _remote_branch(call, options, revision))
+        (call.branch(revision) or call.commit(revision) or _remote_branch(call, options, revision))
         if revision
         else head
     )
-    if (
-        (revision and not commit)
-        or (new and call.git.resolve(f"refs/heads/{new}"))
-        or (forced and options.on("merge", "conflict"))
-    ):
+    if (revision and not commit) or (new and call.branch(new)) or (forced and options.on("merge", "conflict")):
         raise WouldFail
     stays_a_branch = not (new or options.on("detach", "ignore-other-worktrees"))
     if stays_a_branch and not reset and f"refs/heads/{revision}" in map(head_ref, repository.worktrees()[1:]):
@@ -97,7 +93,7 @@ def _switch(
         return []
     tree = trees.empty_tree(call.git) if empties else commit
     plans = trees.leaving_head(repository, "" if options.on("orphan") else commit)
-    if reset and (old := call.git.resolve(f"refs/heads/{reset}")):
+    if reset and (old := call.branch(reset)):
         plans.append(Plan(DROP_HISTORY, repository, refs={f"refs/heads/{reset}": (old, commit)}))
     if forced:
         return plans + trees.plan_forced_checkout(call.step, repository, tree, REVERT, call.recurses(options))
