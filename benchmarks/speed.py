@@ -43,8 +43,10 @@ def peer(world: World, line: str) -> Case:
 
 
 def fill_history(world: World, home: str) -> None:
-    """1,000,000 lines and 10,000 snapshots, copied from a real line's rows."""
+    """1,000,000 lines and 10,000 snapshots, copied from a real line's rows. That line saw none of today's changes."""
+    world.sh("git stash -q")
     world.line(WRITING, env=AGENT | {"SAFEEXEC_HOME": home})
+    world.sh("git stash pop -q")
     numbers = "WITH RECURSIVE numbers (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM numbers WHERE i < ?1)"
     with closing(sqlite3.connect(f"{home}/safeexec.db")) as database, database:
         database.execute(

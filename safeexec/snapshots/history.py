@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import os
 import time
-from bisect import bisect_left
 
 from safeexec.errors import StateError
 from safeexec.records import Record, cached_property, field
@@ -19,7 +18,7 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.objects import store_for
 from safeexec.store.log import EDIT, LineRecord, find_line, overlapping
-from safeexec.store.snapshots import LineSpan, checkpoint_spans, latest_spans, latest_write
+from safeexec.store.snapshots import LineSpan, checkpoint_spans, latest_write, spans_between
 from safeexec.worktree.diff import MOST_TEXT_BYTES
 from safeexec.worktree.files import TICK, folder_changed, holds_content, is_within, lstat_or_none, read_content
 from safeexec.worktree.named_files import NamedFiles
@@ -31,7 +30,12 @@ from safeexec.worktree.repository import blob_id, repository_at
 _FIRST_SECONDS, _LAST_SECONDS = 60, 5
 # A line whose closing hook never came is taken to have run for this long.
 _UNCLOSED_SECONDS = 600
+_HOUR = 3600
+# Just over the precision of a stored time.
+_INSTANT = 3e-7
 _MOST_LINES, _MOST_VERSIONS, _MOST_VERSIONS_SEARCHED = 20_000, 200, 500
+# A deleted file has no time of its own, so the search for its deletion reads every checkpoint since.
+_MOST_SIGHTINGS = 2000
 # Starts what stands in for the blob id of a file too large to read, which goes by its size and time.
 _LARGE = "large:"
 _UNSTASHING = frozenset(("stash", "commit", "--continue", "--abort", "--skip"))
@@ -161,17 +165,24 @@ class Timeline:
 
     def __init__(self, worktrees: list[str]) -> None:
         self._worktrees = worktrees
+        self._writers: dict[str, Writer] = {}
+        self._by_hours: dict[tuple[int, int], list[Writer]] = {}
         self._by_seconds: dict[tuple[int, int], list[Writer]] = {}
 
-    @cached_property
-    def _all(self) -> list[Writer]:
-        return [Writer(span) for span in latest_spans(self._worktrees, _MOST_LINES)]
+    def _in_hours_around(self, start: int, end: int) -> list[Writer]:
+        """Read the log by whole hours, since most questions are about a few of them and it may hold weeks."""
+        hours = (start - start % _HOUR, end - end % _HOUR + _HOUR)
+        if hours not in self._by_hours:
+            spans = spans_between(self._worktrees, hours[0], hours[1] + TICK, _MOST_LINES)
+            self._by_hours[hours] = [self._writers.setdefault(span.id, Writer(span)) for span in spans]
+        return self._by_hours[hours]
 
     def running_between(self, start: float, end: float) -> list[Writer]:
         # A line may have written thousands of files in one second, and there may be thousands of lines.
         seconds = (int(start), int(end) + 1)
         if seconds not in self._by_seconds:
-            self._by_seconds[seconds] = [one for one in self._all if one.start <= seconds[1] and seconds[0] <= one.end]
+            near = self._in_hours_around(*seconds)
+            self._by_seconds[seconds] = [one for one in near if one.start <= seconds[1] and seconds[0] <= one.end]
         return [writer for writer in self._by_seconds[seconds] if writer.start <= end and start <= writer.end]
 
 
@@ -201,15 +212,19 @@ class FileVersion(Record):
 class History:
     """The versions that a worktree's uncommitted files went through, and the lines that wrote them.
 
-    It reads the latest `most` checkpoints up to the moment `until`.
+    It knows of no checkpoint after the moment `until`, and searches the latest `most` for the line that wrote a file.
     """
 
     def __init__(self, worktree: str, until: float = float("inf"), most: int = _MOST_LINES) -> None:
         self._worktree, self._timeline = worktree, Timeline([worktree])
-        self._checkpoints = catalog.checkpoints_before(worktree, until, most)[::-1]
-        self._times = [checkpoint.at for checkpoint in self._checkpoints]
+        self._until, self._most = until, most
+        self._before: dict[tuple[float, int], list[Snapshot]] = {}
         self._taken_by: dict[int, Writer | None] = {}
         self._deleted: dict[str, set[str]] = {}
+
+    @cached_property
+    def _checkpoints(self) -> list[Snapshot]:
+        return self.checkpoints_before(float("inf"), self._most)
 
     def current_version(self, name: str, object_format: str) -> FileVersion:
         path = f"{self._worktree}/{name}"
@@ -221,8 +236,7 @@ class History:
 
     def version_before(self, name: str, moment: float) -> FileVersion | None:
         """Return a file as a checkpoint or a closing line last saw it before a moment, or None if none did."""
-        at = bisect_left(self._times, moment)
-        checkpoint = self._checkpoints[at - 1] if at else None
+        checkpoint = next(iter(self.checkpoints_before(moment, 1)), None)
         write = latest_write(self._worktree, name, checkpoint.at if checkpoint else 0, moment)
         if write and (not write.oid or store_for(write.oid).has(write.oid)):
             return FileVersion(write.oid, write.changed, write.at)
@@ -248,9 +262,9 @@ class History:
 
     def versions_up_to(self, name: str, latest: FileVersion) -> list[FileVersion]:
         """Return the versions that led to `latest`, oldest first, from a clean one unless the record starts later."""
-        found, moment = [latest], latest.seen
-        while found[-1].clean is None and len(found) < _MOST_VERSIONS:
-            version = found[-1]
+        found, moment, sightings = [latest], latest.seen, 0
+        while found[-1].clean is None and len(found) < _MOST_VERSIONS and sightings < _MOST_SIGHTINGS:
+            version, sightings = found[-1], sightings + 1
             # Whatever was seen since the file last changed shows the same.
             earlier = self.version_before(name, min(moment, version.changed + TICK) if version.changed else moment)
             if not earlier:
@@ -262,13 +276,17 @@ class History:
             else:
                 version.after = earlier.seen
                 found.append(earlier)
-        if len(found) == _MOST_VERSIONS:
+        if len(found) == _MOST_VERSIONS or sightings == _MOST_SIGHTINGS:
             found[-1].has_past = True
         return found[::-1]
 
     def earlier_copy(self, name: str, version: FileVersion) -> FileVersion | None:
         """Find the same content from before something else took its place, as a stash or an undo gives it back."""
         moment = version.after
+        is_blob = version.oid and not version.oid.startswith(_LARGE)
+        # Most versions are new, and the store can tell so without a search through the checkpoints.
+        if is_blob and not store_for(version.oid).may_have_had(version.oid, version.changed + TICK):
+            return None
         for _ in range(_MOST_VERSIONS_SEARCHED):
             if not (earlier := self.version_before(name, moment)):
                 break
@@ -279,8 +297,10 @@ class History:
 
     def checkpoints_before(self, moment: float, most: int) -> list[Snapshot]:
         """Return the last few checkpoints that were taken before a moment, oldest first."""
-        at = bisect_left(self._times, moment)
-        return self._checkpoints[max(0, at - most) : at]
+        if (moment, most) not in self._before:
+            found = catalog.checkpoints_before(self._worktree, min(moment - _INSTANT, self._until), most)
+            self._before[moment, most] = found[::-1]
+        return self._before[moment, most]
 
     def lines_running_at(self, moment: float) -> list[Writer]:
         return self._timeline.running_between(moment, moment)

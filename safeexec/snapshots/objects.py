@@ -14,6 +14,7 @@ from safeexec.startup import hex_digest
 from safeexec.system import paths
 from safeexec.system.git import Git
 from safeexec.system.locks import Lock
+from safeexec.worktree.files import lstat_or_none
 from safeexec.worktree.repository import object_format_of
 
 TYPE_CHECKING = False
@@ -58,6 +59,11 @@ class ObjectStore:
 
     def has(self, oid: str) -> bool:
         return self.is_loose(oid) or any(pack.has(oid) for pack in self.pack_indexes())
+
+    def may_have_had(self, oid: str, moment: float) -> bool:
+        """Say whether a blob may have been stored by some moment. A loose one is written once, so its time tells."""
+        info = lstat_or_none(self.loose_path(oid))
+        return bool(info and info.st_mtime <= moment) or any(pack.has(oid) for pack in self.pack_indexes())
 
     def pack_indexes(self) -> list[PackIndex]:
         """Return the packs of blobs that are there now."""

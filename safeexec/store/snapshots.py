@@ -166,11 +166,12 @@ class LineSpan(Record, frozen=True):
 _SPANS = "SELECT id, lines.kind, session, {} AS at, ended, killed, pid, manifest FROM snapshots JOIN lines ON id = line"
 
 
-def latest_spans(worktrees: list[str], most: int) -> list[LineSpan]:
-    """Return the spans of the lines that took a snapshot in any of these worktrees, newest first."""
+def spans_between(worktrees: list[str], start: float, end: float, most: int) -> list[LineSpan]:
+    """Return the spans of the lines that may have run in any of these worktrees during a period, newest first."""
     among = f"snapshots.worktree IN ({', '.join('?' * len(worktrees))})"
-    sql = f"{_SPANS.format('min(at)')} WHERE {among} GROUP BY line ORDER BY at DESC LIMIT ?"
-    return connect().records(LineSpan, sql, *worktrees, most)
+    where = f"{among} AND at <= ? AND (ended IS NULL OR ended >= ?)"
+    sql = f"{_SPANS.format('min(at)')} WHERE {where} GROUP BY line ORDER BY at DESC LIMIT ?"
+    return connect().records(LineSpan, sql, *worktrees, end, start, most)
 
 
 def checkpoint_spans(worktree: str, since: float, until: float) -> list[LineSpan]:
