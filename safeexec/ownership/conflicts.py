@@ -100,7 +100,7 @@ def _classify_files(found: OwnershipConflict, persons_too: bool) -> None:
     changes = found.step.scan(taking.repository).changes
     # Every session's tests write to the same ignored files. Only a claim holds one.
     parts = [p for p in taking.parts if holds.claim_on(p.name) or getattr(changes.get(p.name), "origin", "") != IGNORED]
-    holds.blames.prepare([part.name for part in parts])
+    holds.blames.prepare_parts(parts)
     own, unclear = {}, {}
     for part in parts:
         for region in affected_regions(holds, part):

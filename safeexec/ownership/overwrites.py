@@ -27,7 +27,8 @@ def report_overwrites(
     if not refuses(policy.effects["foreign"]):
         return
     holds, by_holder = Holds(repository, policy, line.session), dict[str, list[str]]()
-    names = [name for name in dict.fromkeys(names) if holds.claim_on(name) or _lost_new_lines(checkpoint, holds, name)]
+    shortened = _with_new_lines_gone(checkpoint, holds, names)
+    names = [name for name in dict.fromkeys(names) if holds.claim_on(name) or name in shortened]
     holds.blames.prepare(names)
     for name in names:
         for holder in _overwritten_holders(holds, checkpoint, name):
@@ -46,13 +47,15 @@ def report_overwrites(
             events.post(holds.session, _EVENT, key, text + wording.command(undo + shown))
 
 
-def _lost_new_lines(checkpoint: Snapshot, holds: Holds, name: str) -> bool:
-    """Say whether a file has lost any uncommitted line. If not, its history need not be read."""
-    if not (entry := checkpoint.manifest.files.get(name)):
-        return False
-    now = read_content(checkpoint.path(name), diff.MOST_TEXT_BYTES) or b""
-    gone = distinct_lines(checkpoint.manifest.store.get(entry.oid)) - distinct_lines(now)
-    return bool(gone and gone - distinct_lines(holds.blames.blob(f"HEAD:{name}") or b""))
+def _with_new_lines_gone(checkpoint: Snapshot, holds: Holds, names: list[str]) -> set[str]:
+    """Return those files that have lost any uncommitted line. The history of the others need not be read."""
+    manifest, gone = checkpoint.manifest, {}
+    for name in manifest.files.keys() & names:
+        now = read_content(checkpoint.path(name), diff.MOST_TEXT_BYTES) or b""
+        if lines := distinct_lines(manifest.store.get(manifest.files[name].oid)) - distinct_lines(now):
+            gone[name] = lines
+    holds.blames.read([f"HEAD:{name}" for name in gone])
+    return {name for name, lines in gone.items() if lines - distinct_lines(holds.blames.blob(f"HEAD:{name}") or b"")}
 
 
 def _overwritten_holders(holds: Holds, checkpoint: Snapshot, name: str) -> set[str]:

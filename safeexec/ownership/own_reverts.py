@@ -50,7 +50,7 @@ def _at_risk(risk: Risk, parts: list[Part], step: Step) -> list[Part]:
 def _own_edits(step: Step, repository: Repository, parts: list[Part]) -> Edits | None:
     """Return the edits that made these changes, or None unless all are the session's own."""
     owners = Owners.for_step(step, repository)
-    owners.holds.blames.prepare([part.name for part in parts])
+    owners.holds.blames.prepare_parts(parts)
     if not all(owners.is_own(author) for part in parts for author in owners.authors(part)):
         return None
     return {repository.path(part.name): owners.holds.blames.edits(part.name, part.spared) for part in parts}

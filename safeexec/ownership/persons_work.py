@@ -25,8 +25,8 @@ def swept_up(program: Program) -> list[Risk]:
             continue
         unnamed = not_named(step, taking, [part.name for part in taking.parts])[:_MOST_FILES]
         owners = Owners.for_step(step, repository)
-        owners.holds.blames.prepare(unnamed)
         parts = [part for part in taking.parts if part.name in unnamed]
+        owners.holds.blames.prepare_parts(parts)
         theirs = {one.name: found for one in parts if (found := list(filter(owners.is_persons, owners.authors(one))))}
         if names := _not_by_an_unseen_tool(step, theirs, is_whole_commit=len(theirs) == len(taking.parts)):
             return [_sweep(repository, names)]

@@ -4,6 +4,7 @@ from safeexec.errors import StateError
 from safeexec.ownership.authors import SESSION, UNKNOWN, Author, Authors, may_give_back
 from safeexec.ownership.blame import Blame, Written
 from safeexec.policy.compiled import Policy
+from safeexec.programs.affected_changes import Part
 from safeexec.snapshots.capture import current_stamp
 from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.history import FileVersion, History, Writer
@@ -50,16 +51,22 @@ class WorktreeBlame:
             for name in fresh
         }
         starts = [f"{commit}:{name}" for name in fresh if (commit := self._versions[name][0].clean)]
-        self._read([*(f"HEAD:{name}" for name in fresh), *starts])
+        self.read([*(f"HEAD:{name}" for name in fresh), *starts])
 
-    def _read(self, revisions: list[str]) -> None:
+    def prepare_parts(self, parts: list[Part]) -> None:
+        """Prepare these files, and read the other versions of them that the parts name."""
+        self.prepare([part.name for part in parts])
+        self.read([oid for part in parts for oid in (part.version, part.spared) if oid])
+
+    def read(self, revisions: list[str]) -> None:
+        """Ask git once for all these blobs, so that `blob` need not ask for each."""
         wanted = [revision for revision in revisions if revision not in self._blobs]
         oids = self._repository.git.resolve_many(wanted)
         blobs = self._repository.git.blobs(oids)
         self._blobs |= {revision: blobs.get(oid) for revision, oid in zip(wanted, oids, strict=True)}
 
     def blob(self, revision: str) -> bytes | None:
-        self._read([revision] if revision else [])
+        self.read([revision] if revision else [])
         return self._blobs.get(revision)
 
     def of(self, name: str) -> Blame:

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.ownership.team import FUNCTIONS, way, with_values
+from tests.world import need
 
 
 def attention(world):
@@ -371,3 +372,15 @@ def test_removing_an_own_file_by_name_gets_round_no_refusal(checkout, ann, polic
     assert ann.line("git clean -fd").returncode == 77
     ann.does("rm body.md")
     assert attention(checkout) == expected
+
+
+def test_git_is_not_started_for_each_file_of_a_commit(checkout, ann, bob):
+    counter = checkout.home / "bin/git"
+    counter.parent.mkdir()
+    counter.write_text(f'#!/bin/sh\necho >> ~/calls\nexec {need("git")} "$@"\n')
+    counter.chmod(0o755)
+    checkout.sh("for n in $(seq 100); do echo $n > $n.txt; done; git add -A; sed -i 's/$/ more/' *.txt")
+    bob.does("touch ~/here")
+    checkout.env["PATH"] = f"{counter.parent}:{checkout.env['PATH']}"
+    ann.does("git commit -qm many && rm *.txt")
+    assert 0 < (checkout.home / "calls").read_text().count("\n") < 100
