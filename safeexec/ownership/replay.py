@@ -66,7 +66,11 @@ class WorktreeBlame:
         self._blobs |= {revision: blobs.get(oid) for revision, oid in zip(wanted, oids, strict=True)}
 
     def blob(self, revision: str) -> bytes | None:
-        self.read([revision] if revision else [])
+        """Return a blob by its id or as `COMMIT:NAME`, or None if there is none."""
+        if revision and revision not in self._blobs:
+            commit, has_name, _ = revision.partition(":")
+            # Files change together, so the others that are being replayed are likely to need this commit too.
+            self.read([revision, *(f"{commit}:{name}" for name in self._versions if has_name)])
         return self._blobs.get(revision)
 
     def of(self, name: str) -> Blame:
