@@ -139,7 +139,7 @@ def value_tightens(key: str, old: Any, new: Any) -> bool:
     match TIGHTENED_BY[key]:
         case Stricter.VERDICT:
             return is_stricter(new, old)
-        case Stricter.HIGHER:
+        case Stricter.HIGHER | Stricter.ON:
             return bool(new > old)
         case Stricter.LOWER | Stricter.OFF:
             return bool(new < old)

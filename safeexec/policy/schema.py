@@ -15,6 +15,7 @@ class Stricter(Enum):
     VERDICT = "a stricter verdict"
     HIGHER = "a higher number"
     LOWER = "a lower number"
+    ON = "`true`"
     OFF = "`false`"
     ADDED = "a new entry"
     NEGATED = "a new entry that starts with `!`"
@@ -179,7 +180,7 @@ class Remote(Table):
     """The same, for comments."""
     protected_branches: Annotated[list[Text], Stricter.ADDED] = []
     """Branches that no push may create, move or delete, such as `release/*`. Each layer adds to the list."""
-    hold: Annotated[bool | None, Stricter.HIGHER] = None
+    hold: Annotated[bool | None, Stricter.ON] = None
     """Whether a write that nothing can check is held back while an identical one's outcome is unknown."""
     hold_exempt_hosts: list[Text] = []
     """Hosts whose writes are never held. `*` is any text. Each layer adds to the list."""
@@ -229,9 +230,9 @@ class StaticCheck(Table):
 
     effects: bool | None = None
     """Whether the shell judges their effects as well as the rules. If not, only the line's checkpoint guards them."""
-    input: Annotated[bool | None, Stricter.HIGHER] = None
+    input: Annotated[bool | None, Stricter.ON] = None
     """Whether a rule's `statement` is also looked for in a step's input: a here-document, or `echo … |`."""
-    package_scripts: Annotated[bool | None, Stricter.HIGHER] = None
+    package_scripts: Annotated[bool | None, Stricter.ON] = None
     """Whether rules see the commands of the script that `npm run`, pnpm, yarn or bun starts."""
 
 
