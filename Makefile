@@ -16,7 +16,7 @@ SHORT := tests/local/test_installed.py tests/local/test_start_up.py tests/local/
 	tests/harness/test_hooks.py::test_geminis_dialect \
 	tests/remote/test_finishing.py::test_a_pull_request_gets_the_details_that_gh_never_sent \
 	tests/remote/test_finishing.py::test_an_upload_of_ours_that_fails_and_yet_arrives_counts
-# These take longest for their number. `make test` leaves them to `make test-long`, so that it ends in a few minutes.
+# The files with the slowest tests. `make test` leaves them to `make test-long`, so that it ends in a few minutes.
 LONG := tests/faults tests/upgrade tests/harness/test_setup.py tests/policy/test_one_verdict.py \
 	tests/local/test_demo.py tests/local/test_generated.py tests/local/test_new_git.py tests/local/test_tools.py \
 	tests/ownership/test_interleaved.py tests/review/test_large_page.py tests/rewind/test_generated.py

@@ -78,7 +78,7 @@ class Authors:
 
         A pull or a rebase brings in other people's commits, but its autostash is its own.
         """
-        if not (info := lstat_or_none(f"{self._repository.common_dir}/objects/{oid[:2]}/{oid[2:]}")):
+        if not (info := lstat_or_none(self._repository.loose_object(oid))):
             return Author(UNKNOWN)
         made = info.st_mtime
         running = self._all_worktrees.running_between(made, made)

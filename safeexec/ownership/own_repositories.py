@@ -25,6 +25,5 @@ def _is_own(step: Step, risk: Risk) -> bool:
         return False
     # A commit that was made here is a loose object, whose file says when.
     commits = commits_only_in(repository, list(risk.refs.values()), risk.kept)
-    paths = [f"{repository.common_dir}/objects/{oid[:2]}/{oid[2:]}" for oid in commits]
-    paths += map(repository.path, {*risk.files, *risk.staged})
+    paths = [*map(repository.loose_object, commits), *map(repository.path, {*risk.files, *risk.staged})]
     return len(paths) <= _MOST_CHECKED and all(map(step.written_only_by_session, paths))

@@ -206,6 +206,7 @@ class Line:
     def _take_checkpoints(self, repository: Repository | None, edit: bool) -> None:
         from safeexec.snapshots.survey import start_early
 
+        # git is started before the next import, so that it reads the worktree while that code loads.
         survey = start_early(repository)
         from safeexec.proxy.checkpoints import take_checkpoints
 

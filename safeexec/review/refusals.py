@@ -92,10 +92,12 @@ class _BypassFinder:
 
 def _is_allowed_by_name(loss: LossView, present: CurrentWorktrees) -> bool:
     """Say whether the session dropped its own work in a way that the policy leaves open to it."""
+    if is_own_revert(loss.line):
+        return True
     line = log.find_line(loss.line)
     is_named = line is not None and NamedFiles(line.command, line.cwd).names(_place_of(loss))
     policy = present.policy(loss.worktree)
-    return is_own_revert(loss.line) or (is_named and policy.has_revert_own and not refuses(policy.effects[REVERT_OWN]))
+    return is_named and policy.has_revert_own and not refuses(policy.effects[REVERT_OWN])
 
 
 def _place_of(loss: LossView) -> str:

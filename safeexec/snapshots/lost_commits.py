@@ -118,10 +118,12 @@ def _losses_in(
 def _is_own_tag(line: LineRecord, repository: Repository, ref: str, oid: str) -> bool:
     """Say whether a line names a tag whose message its own session typed in an earlier `git tag`."""
     name = ref.removeprefix(ON_REMOTE).removeprefix(TAGS)
+    if name not in line.command:
+        return False
     message = os.fsdecode(repository.git.blobs([oid]).get(oid, b"").partition(b"\n\n")[2]).strip()
     earlier = [one for one in commands_containing(line.session, name, _MOST_LINES_BACK) if one != line.command]
     typed = (NamedFiles(one, line.cwd).words for one in earlier)
-    return name in line.command and any({"git", "tag", name, message} <= set(words) for words in typed)
+    return any({"git", "tag", name, message} <= set(words) for words in typed)
 
 
 def _removed_by_line(checkpoint: Snapshot, names: list[str]) -> bool:

@@ -14,7 +14,7 @@ from safeexec.system import caller
 from safeexec.system.caller import LineContext
 from safeexec.system.locks import hold_line, line_is_held
 
-# What a row stands for: a line of shell, a step that outlived its line, or one of safeexec's own verbs.
+# What a row stands for: a line of shell, an edit tool's call, a step that outlived its line, or a verb of ours.
 SHELL, EDIT, LATE_STEP, UNDO, DISCARD = "shell", "edit", "step", "undo", "discard"
 REWIND = "rewind"
 # A call of an MCP tool that writes, whose command is the tool's name.

@@ -35,6 +35,10 @@ class Repository:
         """Say whether this is a repository of dotfiles, whose top is the user's home. The rest of a home is not its."""
         return self.top == os.path.realpath(paths.user_home())
 
+    def loose_object(self, oid: str) -> str:
+        """Return the path of the file that holds an object until git packs it."""
+        return f"{self.common_dir}/objects/{oid[:2]}/{oid[2:]}"
+
     def has(self, *git_files: str) -> bool:
         """Say whether the git directory has any of these files."""
         return any(os.path.exists(f"{self.git_dir}/{name}") for name in git_files)

@@ -72,7 +72,8 @@ class Scan:
         self.nested: list[str] = []
         self.ignored_folders: list[str] = []
         self.ignored_clones: list[str] = []
-        flags, result = run.flags.finish(SCAN_SECONDS) if run.flags else None, run.status.finish(SCAN_SECONDS)
+        flags = run.flags.finish(SCAN_SECONDS) if run.flags else None
+        result = run.status.finish(SCAN_SECONDS)
         if result.cut:
             raise TooSlow
         for record in split_nul(checked(result, "status").out):
