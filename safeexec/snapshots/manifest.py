@@ -13,6 +13,9 @@ _READABLE = ("safeexec-snapshot\t1", _HEADER)
 _MOST_RECORDS = 256
 _SETTINGS = ("git_dir", "common_dir", "head", "branch", "refs_blob", "refs_digest", "config_blob", "stash", "identity")
 SQLITE = "sqlite"
+# One checkpoint differs from the next in few records. This maps a record to its table, its name and its entry.
+_read_entries: "dict[str, tuple[str, str, Entry]]" = {}
+_MOST_SHARED_ENTRIES = 20_000
 
 
 class Entry:
@@ -147,42 +150,46 @@ class Manifest:
         self._parts += parts
         return [f"part\t{oid}" for oid in parts]
 
-    def _with_parts_read(self, records: list[str]) -> list[str]:
-        """Replace each `part` record with the records that its blob holds."""
-        found = []
+    def _read(self, records: list[str]) -> None:
+        """Add what these records say, and what those in their parts do."""
+        tables = self._tables()
         for record in records:
-            if record.startswith("part\t"):
-                self._parts.append(record.removeprefix("part\t"))
-                found += self._with_parts_read(os.fsdecode(self.store.get(self._parts[-1])).split("\0"))
-            else:
-                found.append(record)
-        return found
+            if known := _read_entries.get(record):
+                kind, name, entry = known
+                tables[kind][name] = entry
+                continue
+            kind, _, rest = record.partition("\t")
+            if kind in tables:
+                mode, blob, base, origin, stamp, note, name = rest.split("\t", 6)
+                entry = tables[kind][name] = Entry(mode, blob, base, origin, stamp, note)
+                _read_entries[record] = kind, name, entry
+            elif kind in _SETTINGS:
+                setattr(self, kind, rest)
+            elif kind == "part":
+                self._parts.append(rest)
+                self._read(os.fsdecode(self.store.get(rest)).split("\0"))
+            elif kind == "deleted":
+                self.deleted.append(rest)
+            elif kind in ("dropped", "unpushed", "lfs"):
+                commit, _, name = rest.partition("\t")
+                getattr(self, kind)[name] = commit
+            elif kind == "index":
+                version, _, name = rest.partition("\t")
+                self.index_only[name] = version
+            elif kind == "removed":
+                moment, _, name = rest.partition("\t")
+                self.removed_by[name] = float(moment)
+            elif kind == "pack":
+                self.packs.append(rest)
 
 
 def load_manifest(oid: str) -> Manifest:
+    """Read a manifest. It shares its entries with other manifests, so replace one rather than change it."""
     manifest = Manifest(store_for(oid))
     header, *records = os.fsdecode(manifest.store.get(oid)).split("\0")
     if header not in _READABLE:
         raise StateError(f"snapshot {oid[:12]} was saved by a newer safeexec. Upgrade safeexec to read it")
-    tables = manifest._tables()
-    for record in manifest._with_parts_read(records):
-        kind, _, rest = record.partition("\t")
-        if kind in tables:
-            mode, blob, base, origin, stamp, note, name = rest.split("\t", 6)
-            tables[kind][name] = Entry(mode, blob, base, origin, stamp, note)
-        elif kind == "deleted":
-            manifest.deleted.append(rest)
-        elif kind in ("dropped", "unpushed", "lfs"):
-            commit, _, name = rest.partition("\t")
-            getattr(manifest, kind)[name] = commit
-        elif kind == "index":
-            version, _, name = rest.partition("\t")
-            manifest.index_only[name] = version
-        elif kind == "removed":
-            moment, _, name = rest.partition("\t")
-            manifest.removed_by[name] = float(moment)
-        elif kind == "pack":
-            manifest.packs.append(rest)
-        elif kind in _SETTINGS:
-            setattr(manifest, kind, rest)
+    if len(_read_entries) > _MOST_SHARED_ENTRIES:
+        _read_entries.clear()
+    manifest._read(records)
     return manifest

@@ -13,7 +13,7 @@ from safeexec.errors import GitError, StateError
 from safeexec.snapshots import losses
 from safeexec.snapshots.capture import MB
 from safeexec.snapshots.large_files import prune_held
-from safeexec.snapshots.manifest import Manifest, load_manifest
+from safeexec.snapshots.manifest import Entry, Manifest, load_manifest
 from safeexec.snapshots.objects import pruning_lock
 from safeexec.snapshots.pack_index import PackIndex
 from safeexec.snapshots.repack import maintenance_lock, pack_versions, remove_pack, stores, write_pack
@@ -141,8 +141,8 @@ def _thin(oid: str, keep: set[str]) -> tuple[str, set[str]]:
     """Save a manifest again with the files that are not kept marked as skipped. Return its id, and what it needs."""
     manifest = load_manifest(oid)
     for name in [name for name, entry in manifest.files.items() if entry.oid not in keep]:
-        entry = manifest.skipped[name] = manifest.files.pop(name)
-        entry.oid, entry.note = "", _PRUNED_NOTE
+        saved = manifest.files.pop(name)
+        manifest.skipped[name] = Entry(saved.mode, "", saved.base, saved.origin, saved.stamp, _PRUNED_NOTE)
     thinned = manifest.save()
     return thinned, _files_needed_by(thinned, manifest)
 

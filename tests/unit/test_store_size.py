@@ -61,6 +61,15 @@ def test_a_manifest_grows_with_the_change():
     assert loaded.blobs() == manifest.blobs()
 
 
+def test_pruning_leaves_a_manifest_that_was_read_before_as_it_was():
+    store, chance = ObjectStore("sha1"), random.Random(2)
+    oids = [publish(store, f"line{n}", {"server.log": chance.randbytes(200_000)})["server.log"] for n in range(8)]
+    read_before = load_manifest(catalog.of_line("line0")[0].manifest_id)
+    prune({"store_mb": 0.7, "store_days": 14, "held_mb": 100})
+    assert catalog.of_line("line0")[0].manifest.skipped["server.log"].oid == ""
+    assert read_before.files["server.log"].oid == oids[0]
+
+
 def test_a_log_pushes_out_its_own_versions_and_no_source_file():
     store, chance, oids = ObjectStore("sha1"), random.Random(1), {}
     many = {f"src/{n}.py": b"%d" % n for n in range(300)}
