@@ -123,21 +123,26 @@ class Blame(Record):
         """
         edits = diff.hunks_ignoring_spacing(self.lines, lines)
         result = Blame(self.base, lines, latest, removals=[_shifted(one, edits) for one in self.removals])
-        for old, new in diff.unchanged_lines(edits, len(self.lines)):
-            if self.lines[old] != lines[new] and diff.without_ending(self.lines[old]) != diff.without_ending(
-                lines[new]
-            ):
-                result.written[new] = self.written.get(old, latest)
-                if old not in self.written:
-                    result.removals.append(Removal(new, diff.without_ending(self.lines[old]), latest))
-            elif old in self.written:
-                result.written[new] = self.written[old]
+        for old, new in diff.unchanged_stretches(edits, len(self.lines)):
+            self._carry_stretch(result, old, new)
         for edit in edits:
             author = author_of(edit) if author_of else latest
             result.written |= dict.fromkeys(edit.new, author)
             result.removals += [Removal(edit.new.start, diff.without_ending(self.lines[at]), author) for at in edit.old]
         self._carry_authors(result, edits, brought_in)
         return result
+
+    def _carry_stretch(self, result: "Blame", old: range, new: range) -> None:
+        """Keep the authors of lines that changed in spacing at most. A respaced committed line is new work."""
+        written, shift = self.written, new.start - old.start
+        result.written |= {at + shift: written[at] for at in old if at in written}
+        if self.lines[old.start : old.stop] == result.lines[new.start : new.stop]:
+            return
+        for at in old:
+            text = diff.without_ending(self.lines[at])
+            if at not in written and text != diff.without_ending(result.lines[at + shift]):
+                result.written[at + shift] = result.latest
+                result.removals.append(Removal(at + shift, text, result.latest))
 
     def _carry_authors(
         self, result: "Blame", edits: list[Hunk], brought_in: Callable[[list[bytes]], list[Written]]
@@ -188,7 +193,7 @@ def _shifted(removal: Removal, edits: list[Hunk]) -> Removal:
     if not (passed := bisect_left(edits, removal.place, key=lambda edit: edit.old.start)):
         return removal
     edit = edits[passed - 1]
-    return removal._replace(place=edit.new.stop + max(0, removal.place - edit.old.stop))
+    return Removal(edit.new.stop + max(0, removal.place - edit.old.stop), removal.text, removal.author)
 
 
 def _nearest(removals: list[Removal], span: range) -> Removal:

@@ -40,6 +40,7 @@ class WorktreeBlame:
         self._by_content: dict[tuple[str, str], Blame] = {}
         self._earlier: dict[tuple[str, str, float], Blame] = {}
         self._undone: dict[str, bool] = {}
+        self._present: dict[str, tuple[set[bytes], set[bytes]]] = {}
         self._departed: dict[tuple[str, str], list[bytes]] = {}
         self._departed_since: dict[int, dict[str, list[bytes]]] = {}
 
@@ -212,7 +213,7 @@ class WorktreeBlame:
 
         result = blame.then(lines, latest, author_of, brought_in)
         # A deletion has no text to follow, so whoever made one in the file's source has a share in the file.
-        went = set(blame.lines) - set(lines)
+        went = set(blame.lines) - set(lines) if stashed else set()
         for source in (*stashed, *renamed):
             deletions = [Written(source.base[at], author) for at, author in source.removed.items()]
             deletions = [one for one in deletions if source in renamed or one.text in went]
@@ -252,14 +253,21 @@ class WorktreeBlame:
         if (name, entry.oid) not in self._departed:
             path, gone = self._repository.path(name), []
             if entry.size <= diff.MOST_TEXT_BYTES and current_stamp(path, entry) != entry.stamp:
-                now = set(map(bare, diff.split_lines(read_content(path, diff.MOST_TEXT_BYTES))))
+                lines, bare_lines = self._lines_now(name)
                 try:
                     saved = diff.split_lines(FileVersion(entry.oid, 0, 0).content())
-                    gone = [line for line in saved if bare(line) not in now]
+                    gone = [line for line in saved if line not in lines and bare(line) not in bare_lines]
                 except StateError:
                     pass  # It has been pruned.
             self._departed[name, entry.oid] = gone
         return self._departed[name, entry.oid]
+
+    def _lines_now(self, name: str) -> tuple[set[bytes], set[bytes]]:
+        """Return the lines that a file has now, as they are and without formatting. Only the latest file's are kept."""
+        if name not in self._present:
+            lines = set(diff.split_lines(read_content(self._repository.path(name), diff.MOST_TEXT_BYTES)))
+            self._present = {name: (lines, set(map(bare, lines)))}
+        return self._present[name]
 
 
 def _is_reformat(before: FileVersion, after: FileVersion) -> bool:

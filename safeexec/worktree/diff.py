@@ -7,6 +7,7 @@ rearrangements.py uses the ordered one for the work that adds no new text.
 
 from __future__ import annotations
 
+import io
 import os
 import zlib
 from bisect import bisect_left
@@ -47,10 +48,7 @@ def split_lines(data: bytes | None) -> list[bytes]:
     """Return a file's lines with their endings. What is not text is one line."""
     if not data:
         return []
-    if not is_text(data):
-        return [data]
-    *whole, last = data.split(b"\n")
-    return [line + b"\n" for line in whole] + [last] * bool(last)
+    return io.BytesIO(data).readlines() if is_text(data) else [data]
 
 
 def without_ending(line: bytes) -> bytes:
@@ -110,14 +108,17 @@ def _trimmed(
 ) -> Hunk:
     """Narrow a stretch by the lines that both sides start and end with."""
 
-    def alike(olds: range, news: range) -> int:
-        pairs = enumerate(zip(olds, news, strict=False))
-        differing = (n for n, (a, b) in pairs if old[a] != new[b] and key(old[a]) != key(new[b]))
-        return next(differing, min(len(olds), len(news)))
+    def alike(olds: Sequence[Item], news: Sequence[Item]) -> int:
+        count = 0
+        for first, second in zip(olds, news, strict=False):
+            if first != second and key(first) != key(second):
+                break
+            count += 1
+        return count
 
-    start = alike(left, right)
+    start = alike(old[left.start : left.stop], new[right.start : right.stop])
     left, right = left[start:], right[start:]
-    end = alike(left[::-1], right[::-1])
+    end = alike(old[left.start : left.stop][::-1], new[right.start : right.stop][::-1])
     return Hunk(left[: len(left) - end], right[: len(right) - end])
 
 
@@ -159,12 +160,19 @@ def _hunks_within(old: Sequence[Hashable], new: Sequence[Hashable], stretch: Hun
     ]
 
 
+def unchanged_stretches(hunks: list[Hunk], old_length: int) -> Iterator[tuple[range, range]]:
+    """Yield each stretch of lines that the hunks leave alone, as its indexes before and after."""
+    old_at = new_at = 0
+    for hunk in hunks:
+        yield range(old_at, hunk.old.start), range(new_at, hunk.new.start)
+        old_at, new_at = hunk.old.stop, hunk.new.stop
+    yield range(old_at, old_length), range(new_at, new_at + old_length - old_at)
+
+
 def unchanged_lines(hunks: list[Hunk], old_length: int) -> Iterator[tuple[int, int]]:
     """Yield each line that the hunks leave alone, as its index before and after."""
-    old_at = new_at = 0
-    for hunk in [*hunks, Hunk(range(old_length, old_length), range(0))]:
-        yield from ((old_at + step, new_at + step) for step in range(hunk.old.start - old_at))
-        old_at, new_at = hunk.old.stop, hunk.new.stop
+    for old, new in unchanged_stretches(hunks, old_length):
+        yield from zip(old, new, strict=True)
 
 
 def unified_rows(hunks: list[Hunk], old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, str]]:

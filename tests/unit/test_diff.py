@@ -42,6 +42,10 @@ def test_endings_and_a_byte_order_mark_are_no_difference_but_indentation_is():
     assert diff.hunks_ignoring_spacing(old, indented) == []
 
 
+def test_only_a_line_feed_ends_a_line():
+    assert diff.split_lines(b"a\rb\f\r\n\nc") == [b"a\rb\f\r\n", b"\n", b"c"]
+
+
 def test_what_is_not_text_is_one_line():
     assert diff.split_lines(b"a\0\nb\n") == [b"a\0\nb\n"]
     assert diff.split_lines(None) == diff.split_lines(b"") == []
