@@ -6,7 +6,7 @@ from safeexec.ownership import sessions
 from safeexec.policy.compiled import Policy
 from safeexec.records import NamedTuple, cached_property
 from safeexec.snapshots.writers import HOUR, Timeline, Writer
-from safeexec.store.ownership import Visit, announced_checksums, had_line_between, visits_between
+from safeexec.store.ownership import Visit, announced_checksums, last_line_between, visits_between
 from safeexec.worktree.diff import Hunk, checksums, words_of
 from safeexec.worktree.files import lstat_or_none
 from safeexec.worktree.repository import Repository
@@ -34,6 +34,7 @@ class Authors:
         self._repository, self._idle_seconds = repository, sessions.idle_seconds(policy)
         self._words: dict[str, set[bytes]] = {}
         self._visits: dict[float, list[Visit]] = {}
+        self._last_lines: dict[str, tuple[float, float] | None] = {}
 
     def of_write(self, writers: list[Writer], moment: float) -> Author:
         """Return the one session that these lines belong to or, with no line and no agent around, the person."""
@@ -51,9 +52,16 @@ class Authors:
         return any(
             visit.arrived < moment <= (visit.ended or moment)
             and (visit.seen > moment or not sessions.has_exited(visit.session))
-            and had_line_between(visit.session, moment - self._idle_seconds, moment)
+            and self._had_line_between(visit.session, moment - self._idle_seconds, moment)
             for visit in self._visits[hour]
         )
+
+    def _had_line_between(self, session: str, start: float, end: float) -> bool:
+        """Say whether a session ran a line during a period. The one found for a version usually serves for the next."""
+        line = self._last_lines.get(session)
+        if not line or line[0] >= end or line[1] <= start:
+            line = self._last_lines[session] = last_line_between(session, start, end)
+        return line is not None
 
     def narrow_to_hunk(
         self, writers: list[Writer], name: str, hunk: Hunk, old: list[bytes], new: list[bytes]

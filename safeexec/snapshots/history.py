@@ -16,7 +16,7 @@ from safeexec.snapshots.catalog import Snapshot
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.objects import store_for
 from safeexec.snapshots.writers import MOST_LINES, Timeline, Writer, deleters_among, writers_among
-from safeexec.store.snapshots import checkpoint_spans, latest_write
+from safeexec.store.snapshots import WriteRecord, checkpoint_spans, latest_write
 from safeexec.worktree.diff import MOST_TEXT_BYTES
 from safeexec.worktree.files import TICK, folder_changed, holds_content, lstat_or_none, read_content
 from safeexec.worktree.refs import STASH
@@ -68,6 +68,7 @@ class History:
         self._until, self._most = until, most
         self._before: dict[tuple[float, int], list[Snapshot]] = {}
         self._taken_by: dict[int, Writer | None] = {}
+        self._last_writes: dict[str, tuple[float, WriteRecord | None]] = {}
         self._deleted: dict[str, set[str]] = {}
 
     @cached_property
@@ -92,13 +93,21 @@ class History:
     def version_before(self, name: str, moment: float) -> FileVersion | None:
         """Return a file as a checkpoint or a closing line last saw it before a moment, or None if none did."""
         checkpoint = next(iter(self.checkpoints_before(moment, 1)), None)
-        write = latest_write(self._worktree, name, checkpoint.at if checkpoint else 0, moment)
-        if write and (not write.oid or store_for(write.oid).has(write.oid)):
+        write, since = self._write_before(name, moment), checkpoint.at if checkpoint else 0
+        if write and write.at > since and (not write.oid or store_for(write.oid).has(write.oid)):
             return FileVersion(write.oid, write.changed, write.at)
         try:
             return self._version_in(checkpoint, name) if checkpoint else None
         except StateError:
             return None
+
+    def _write_before(self, name: str, moment: float) -> WriteRecord | None:
+        """Return a file as a closing line last noted it. One answer holds for every moment back to that line."""
+        asked, write = self._last_writes.get(name, (float("-inf"), None))
+        if moment > asked or (write and moment <= write.at):
+            write = latest_write(self._worktree, name, moment)
+            self._last_writes[name] = moment, write
+        return write
 
     def _version_in(self, checkpoint: Snapshot, name: str) -> FileVersion:
         manifest = checkpoint.manifest

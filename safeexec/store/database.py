@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 _open: dict[str, Database] = {}
+# The fields of each kind of record that are true or false, which SQLite stores as numbers.
+_flags: dict[type, list[str]] = {}
 
 
 def connect() -> Database:
@@ -129,11 +131,10 @@ class Database:
 
     def records(self, kind: type[AnyRecord], sql: str, *values: object) -> list[AnyRecord]:
         """Return the rows as records. The query's columns must be the record's fields."""
-        if not (rows := self.rows(sql, *values)):
-            return []
-        declared = [pair for base in kind.__mro__[:-1] for pair in base.__annotations__.items()]
-        flags = [name for name, annotation in declared if annotation in (bool, "bool")]
-        return [kind(**row | {name: bool(row[name]) for name in flags}) for row in rows]
+        if kind not in _flags:
+            declared = [pair for base in kind.__mro__[:-1] for pair in base.__annotations__.items()]
+            _flags[kind] = [name for name, annotation in declared if annotation in (bool, "bool")]
+        return [kind(**row | {name: bool(row[name]) for name in _flags[kind]}) for row in self.rows(sql, *values)]
 
     def record(self, kind: type[AnyRecord], sql: str, *values: object) -> AnyRecord | None:
         return next(iter(self.records(kind, sql, *values)), None)

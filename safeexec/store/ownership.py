@@ -87,10 +87,11 @@ def visits_between(worktree: str, start: float, end: float) -> list[Visit]:
     return connect().records(Visit, sql, worktree, end, start)
 
 
-def had_line_between(session: str, start: float, end: float) -> bool:
-    """Say whether a line of the session was running at some time during a period."""
-    sql = "SELECT 1 FROM lines WHERE session = ?1 AND started < ?3 AND coalesce(ended, ?3) > ?2 ORDER BY started DESC"
-    return bool(connect().value(f"{sql} LIMIT 1", session, start, end))
+def last_line_between(session: str, start: float, end: float) -> tuple[float, float] | None:
+    """Return the start and the end of the session's last line that ran during a period. An open one ends with it."""
+    sql = "SELECT started, coalesce(ended, ?3) AS until FROM lines WHERE session = ?1 AND started < ?3 AND until > ?2"
+    row = connect().row(f"{sql} ORDER BY started DESC LIMIT 1", session, start, end)
+    return (row["started"], row["until"]) if row else None
 
 
 def claims_in(worktree: str) -> list[Claim]:

@@ -124,9 +124,9 @@ def add_write(write: WriteRecord) -> None:
     connect().insert("writes", **write.as_dict())
 
 
-def latest_write(worktree: str, name: str, after: float, before: float) -> WriteRecord | None:
-    sql = "SELECT * FROM writes WHERE worktree = ? AND name = ? AND at > ? AND at < ? ORDER BY at DESC LIMIT 1"
-    return connect().record(WriteRecord, sql, worktree, name, after, before)
+def latest_write(worktree: str, name: str, before: float) -> WriteRecord | None:
+    sql = "SELECT * FROM writes WHERE worktree = ? AND name = ? AND at < ? ORDER BY at DESC LIMIT 1"
+    return connect().record(WriteRecord, sql, worktree, name, before)
 
 
 class GitChange(Record, frozen=True):

@@ -12,7 +12,7 @@ _pinned: dict[str, str] = {}
 
 
 def pin(state: str, config: str) -> None:
-    """Fix both homes. A shim does this, so that a variable set within the line cannot move them."""
+    """Fix both homes at absolute paths. A shim does this, so that a variable set within the line cannot move them."""
     _pinned.update(state=state, config=config)
 
 
@@ -36,7 +36,9 @@ def homes_in(env: dict[str, str]) -> tuple[str, str]:
 
 
 def state_home() -> str:
-    chosen = _pinned.get("state") or os.environ.get("SAFEEXEC_HOME") or _xdg("XDG_STATE_HOME", ".local/state")
+    if pinned := _pinned.get("state"):
+        return pinned
+    chosen = os.environ.get("SAFEEXEC_HOME") or _xdg("XDG_STATE_HOME", ".local/state")
     return os.path.abspath(os.path.expanduser(chosen))
 
 

@@ -8,6 +8,8 @@ import pytest
 from safeexec import events
 from safeexec.errors import SafeexecError, UsageError
 from safeexec.ownership import claims, describe, handoffs, sessions
+from safeexec.ownership.authors import PERSON, SESSION, UNKNOWN, Author, Authors
+from safeexec.ownership.blame import Blame
 from safeexec.ownership.claims import HeldByAnother
 from safeexec.ownership.edits import check_edit
 from safeexec.ownership.foreign import foreign_risks
@@ -15,6 +17,7 @@ from safeexec.policy.compiled import load_policy
 from safeexec.programs.base import Step
 from safeexec.programs.git.program import GitProgram
 from safeexec.snapshots.checkpoint import Checkpoint
+from safeexec.snapshots.history import History
 from safeexec.snapshots.own_operations import logged_operation
 from safeexec.store.log import SHELL, end_session
 from safeexec.system import caller, paths
@@ -90,6 +93,37 @@ def test_each_session_holds_its_own_lines_against_the_others(here):
     assert here.holders("ann") == [None, "bob"]
     assert here.holders("bob") == ["ann", None]
     assert here.holders("eve") == ["ann", "bob"]
+
+
+def test_lines_keep_their_authors_when_they_move_down_and_are_indented():
+    ann, bob, base = Author(SESSION, "ann"), Author(SESSION, "bob"), [b"a\n", b"b\n"]
+    blame = Blame(base, base, Author(UNKNOWN)).then([b"a\n", b"new\n", b"b\n"], ann)
+    blame = blame.then([b"top\n", b"a\r\n", b"  new\n", b"  b\n"], bob)
+    assert blame.written == {0: bob, 2: ann, 3: bob}
+    assert blame.removed == {1: bob}
+
+
+def test_earlier_versions_can_be_asked_for_in_any_order(here):
+    moments = []
+    for n in range(3):
+        here.world.line(f"printf 'version {n}' > {SHARED}")
+        moments.append(time.time())
+    history = History(here.top)
+    for n in (1, 2, 0, 0, 2, 1):
+        assert history.version_before(SHARED, moments[n]).content() == b"version %d" % n
+
+
+def test_a_change_between_lines_is_the_persons_only_while_the_session_is_idle(here):
+    here.write("ann", "first")
+    here.write("ann", "second")
+    idle, now = sessions.idle_seconds(here.policy), time.time()
+    first = now - 3 * idle
+    here.world.query("UPDATE lines SET started = ?1, ended = ?1 + 1 WHERE n = 1", first)
+    here.world.query("UPDATE presence SET arrived = ?", first)
+    here.world.query("UPDATE sessions SET seen = ?", now + 1)
+    authors, kinds = Authors(here.repository, here.policy), {first + 2: UNKNOWN, now - idle: PERSON, now: UNKNOWN}
+    for moment in (*kinds, *reversed(kinds)):
+        assert authors.of_write([], moment).kind == kinds[moment]
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,7 @@ def overwrite(
     repository, pathspecs = call.worktree, pathspecs or [":/"]
     call.step.start_scan(repository)
     matched = matching_paths(call, pathspecs, tree)
+    effect = _effect(call, pathspecs, matched)  # This takes a moment, and git is still scanning.
     scan = call.step.scan(repository)
     changes = {name: scan.changes[name] for name in matched if name in scan.changes}
     if tree:
@@ -57,7 +58,6 @@ def overwrite(
         _settle_conflicts(call, options, wanted, from_tree=bool(tree))
     if not options.on("ignore-skip-worktree-bits"):
         wanted = {name: oid for name, oid in wanted.items() if not (name in changes and changes[name].skip_worktree)}
-    effect = _effect(call, pathspecs, matched)
     index = wanted if stages and tree else {}
     if not tree and options.on("merge", "conflict"):
         index = dict.fromkeys(_resolved(call).intersection(changes), OTHER)
