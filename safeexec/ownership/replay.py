@@ -6,7 +6,7 @@ from safeexec.ownership.blame import Blame, Written
 from safeexec.policy.compiled import Policy
 from safeexec.programs.affected_changes import Part
 from safeexec.snapshots.capture import current_stamp
-from safeexec.snapshots.catalog import Snapshot
+from safeexec.snapshots.catalog import Snapshot, manifest_before
 from safeexec.snapshots.history import FileVersion, History
 from safeexec.snapshots.manifest import Entry
 from safeexec.snapshots.writers import Writer
@@ -49,7 +49,8 @@ class WorktreeBlame:
         if not (fresh := [name for name in names if name not in self._versions]):
             return
         # While the history is read, git reads what it will probably start from: the commit of the last checkpoint.
-        likely = [f"{commit}:{name}" for commit in ("HEAD", self._history.latest_head()) if commit for name in fresh]
+        latest = manifest_before(self._repository.top, float("inf"))
+        likely = [f"{commit}:{name}" for commit in ("HEAD", latest and latest.head) if commit for name in fresh]
         reading, object_format = self._repository.git.start_blobs(likely), self._repository.object_format()
         self._versions |= {
             name: self._history.versions_up_to(name, self._history.current_version(name, object_format))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from safeexec.errors import StateError
 from safeexec.snapshots.manifest import Manifest, load_manifest
 from safeexec.store import snapshots
 from safeexec.store.counters import BYTES_TO_PACK, STORE_BYTES, add_to_counter
@@ -69,6 +70,14 @@ def checkpoint_of(line: str, worktree: str) -> Snapshot | None:
 def checkpoints_before(worktree: str, moment: float, most: int) -> list[Snapshot]:
     """Return a worktree's checkpoints up to a moment, newest first."""
     return [Snapshot(record) for record in snapshots.latest_checkpoints(worktree, moment, most)]
+
+
+def manifest_before(worktree: str, moment: float) -> Manifest | None:
+    """Return the last checkpoint's manifest, or None if it cannot be read. Use it only as a hint that saves time."""
+    try:
+        return next((one.manifest for one in checkpoints_before(worktree, moment, 1)), None)
+    except StateError:
+        return None
 
 
 def repository_now(snapshot: Snapshot) -> Repository | None:

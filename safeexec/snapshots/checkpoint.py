@@ -7,7 +7,6 @@ something only when a ref has moved, and then packs only what is new.
 import os
 import time
 
-from safeexec.errors import StateError
 from safeexec.policy.compiled import Policy
 from safeexec.snapshots import catalog
 from safeexec.snapshots.capture import MB, Capture, current_stamp
@@ -44,7 +43,7 @@ class Checkpoint:
         survey = survey or Survey(repository)
         started = survey.started
         with pruning_lock():
-            _previous_manifest(repository, started)  # It stays loaded, and git is still at work.
+            catalog.manifest_before(repository.top, started)  # It stays loaded, and git is still at work.
         scan, refs = survey.finish(policy.files["disposable"])
         cut = scan.walk_ignored(scan.ignored_folders, policy.limits["ignored_files"])
         reached = {repository.name(path) for path in named.reached() if is_within(path, repository.top)}
@@ -54,7 +53,7 @@ class Checkpoint:
             )
         self.repository, self.scan = repository, scan
         with pruning_lock():
-            previous = _previous_manifest(repository, started)
+            previous = catalog.manifest_before(repository.top, started)
             known = previous.files if previous else {}
             recent = {name: entry for name, entry in known.items() if self._is_recent(name, entry, scan, named)}
             capture = Capture(repository, policy.limits, known)
@@ -107,13 +106,6 @@ def _index_only(scan: Scan, object_format: str) -> dict[str, str]:
 def _is_part_of(name: str, databases: dict[str, Entry]) -> bool:
     """Say whether a file is one of these databases, or a journal of one."""
     return bool(databases) and (name in databases or database_of(name) in databases)
-
-
-def _previous_manifest(repository: Repository, moment: float) -> Manifest | None:
-    try:
-        return next((one.manifest for one in catalog.checkpoints_before(repository.top, moment, 1)), None)
-    except StateError:
-        return None  # The previous manifest only saves time.
 
 
 def _add_unpushed(

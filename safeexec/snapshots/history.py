@@ -75,13 +75,6 @@ class History:
     def _checkpoints(self) -> list[Snapshot]:
         return self.checkpoints_before(float("inf"), self._most)
 
-    def latest_head(self) -> str:
-        """Return the commit that HEAD was at in the latest checkpoint, or "" if that is not known."""
-        try:
-            return next((one.manifest.head for one in self.checkpoints_before(float("inf"), 1)), "")
-        except StateError:
-            return ""
-
     def current_version(self, name: str, object_format: str) -> FileVersion:
         path = f"{self._worktree}/{name}"
         data, info = read_content(path, MOST_TEXT_BYTES), lstat_or_none(path)
