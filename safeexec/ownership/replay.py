@@ -264,7 +264,7 @@ class WorktreeBlame:
         return self._departed[name, entry.oid]
 
     def _lines_now(self, name: str) -> tuple[set[bytes], set[bytes]]:
-        """Return the lines that a file has now, as they are and without formatting. Only the latest file's are kept."""
+        """Return a file's present lines, as they are and without formatting. One file is cached, to bound memory."""
         if name not in self._present:
             lines = set(diff.split_lines(read_content(self._repository.path(name), diff.MOST_TEXT_BYTES)))
             self._present = {name: (lines, set(map(bare, lines)))}

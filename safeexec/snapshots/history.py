@@ -95,7 +95,7 @@ class History:
             return None
 
     def _write_before(self, name: str, moment: float) -> WriteRecord | None:
-        """Return a file as a closing line last noted it. One answer holds for every moment back to that line."""
+        """Return a file's last recorded write before a moment. It is reused for earlier moments that follow it."""
         asked, write = self._last_writes.get(name, (float("-inf"), None))
         if moment > asked or (write and moment <= write.at):
             write = latest_write(self._worktree, name, moment)
